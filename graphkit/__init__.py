@@ -1,0 +1,1 @@
+"""TensorFlow 1 programs, compiled through JAX to XLA."""

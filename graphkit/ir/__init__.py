@@ -1,0 +1,1 @@
+"""The graph: operations, tensors, dtypes, shapes, errors and the op registry."""
