@@ -1,1 +1,27 @@
-"""TensorFlow 1 programs, compiled through JAX to XLA."""
+"""TensorFlow 1 programs, compiled through JAX to XLA. `import graphkit as tf` gives TensorFlow 1.15's API."""
+
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from graphkit.ir.errors import UnsupportedError as UnsupportedError
+from graphkit.v1 import namespace as _namespace
+
+__version__ = "1.15.5"
+
+# graphkit's additions to the API, each with the module that is imported when it is first used.
+_OWN_NAMES = {
+    "install": "graphkit.porting.alias",
+    "lower": "graphkit.runtime.session",
+    "export": "graphkit.interop",
+    "load": "graphkit.interop",
+    "to_flax": "graphkit.interop",
+    "from_flax": "graphkit.interop",
+    "OptaxOptimizer": "graphkit.interop",
+}
+
+if _TYPE_CHECKING:
+    from typing import Any
+
+    def __getattr__(name: str) -> Any: ...
+
+
+_namespace.adopt(__name__, _OWN_NAMES)

@@ -1,0 +1,1 @@
+"""The `graphkit` command. Every module here but `main` is a subcommand."""

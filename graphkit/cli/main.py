@@ -1,0 +1,33 @@
+"""Finds the subcommands and calls one.
+
+A subcommand is a module of this package, named as the command is. The first line of its docstring is its
+help. It defines `configure(parser)`, which adds its arguments, and `main(args)`, which returns the exit
+status. All of them are imported for every command, so each imports what is heavy inside its `main`.
+"""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import pkgutil
+from collections.abc import Sequence
+
+from graphkit import cli
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="graphkit", description="Runs TensorFlow 1 programs on JAX and XLA.")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for found in pkgutil.iter_modules(cli.__path__):
+        if found.name != "main" and not found.name.startswith("_"):
+            module = importlib.import_module(f"{cli.__name__}.{found.name}")
+            summary = (module.__doc__ or "").partition("\n")[0]
+            command = commands.add_parser(found.name, help=summary, description=summary, allow_abbrev=False)
+            module.configure(command)
+            command.set_defaults(main=module.main, parser=command)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = build_parser().parse_args(argv)
+    return args.main(args) or 0

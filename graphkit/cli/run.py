@@ -1,0 +1,25 @@
+"""Run a script or module as `python` would, with `import tensorflow` giving graphkit."""
+
+from __future__ import annotations
+
+import argparse
+
+from graphkit.porting import alias, launch
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [options] (SCRIPT | -m MODULE) [ARGS ...]"
+    parser.add_argument("-m", dest="module", nargs=argparse.REMAINDER, help="run a module, with its arguments")
+    parser.add_argument("script", nargs=argparse.REMAINDER, help="the script, with its arguments")
+
+
+def main(args: argparse.Namespace) -> int:
+    # argparse ends the words of -m at a `--`, and gives the rest to the positional argument.
+    words = (args.module or []) + args.script
+    if words[:1] == ["--"]:
+        del words[0]
+    if not words:
+        args.parser.error("give a script, or -m and a module")
+    alias.install()
+    run = launch.run_script if args.module is None else launch.run_module
+    return run(words[0], words[1:])

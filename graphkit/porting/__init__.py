@@ -1,0 +1,1 @@
+"""Moving TensorFlow 1 code to graphkit: the import alias, the launcher and the checker."""

@@ -1,0 +1,157 @@
+"""Records TensorFlow 1.15.5's modules, names and aliases in graphkit/v1/names.txt.
+
+    $(scripts/reference-env tf1) scripts/record_names.py
+
+graphkit/v1/names.py describes the format.
+"""
+
+import collections
+import importlib
+import inspect
+import os
+import re
+import sys
+import types
+import warnings
+
+os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
+warnings.simplefilter("ignore")
+
+import tensorflow as tf  # noqa: E402
+
+ROOT = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+INTERNAL = ("python", "core", "contrib", "examples")
+# Generated copies of the public API, tests, and programs that act when imported.
+SKIPPED = re.compile(
+    r"(^|\.)(_\w+|\w+_test|\w+_benchmark|kernel_tests|testdata|setup|lib\w+_(ops?|so)|pywrap_tensorflow_internal)"
+    r"(\.|$)|^python\.(keras\.api|tools\.api|debug\.examples)|^contrib\..*\.examples"
+)
+OWN_PACKAGES = ("tensorflow", "keras_", "absl.flags")
+PLAIN = (str, bytes, int, float, tuple, frozenset, type(None))
+
+
+def is_module(value):
+    return isinstance(value, types.ModuleType)
+
+
+def members(module):
+    """The attributes of a module, with TensorFlow's lazy modules loaded."""
+    found = {}
+    for name in sorted(set(dir(module))):
+        if name.startswith("__") or name in ("absolute_import", "division", "print_function"):
+            continue
+        try:
+            value = getattr(module, name)
+            if type(value).__name__.endswith("LazyLoader"):
+                value = value._load()
+        except (AttributeError, ImportError):
+            continue
+        found[name] = value
+    return found
+
+
+def internal_modules():
+    """Every module that a file in TensorFlow's internal packages defines, by path."""
+    base = os.path.dirname(os.path.dirname(importlib.import_module("tensorflow.python").__file__))
+    modules = {}
+    for top in INTERNAL:
+        for folder, _, files in sorted(os.walk(os.path.join(base, top))):
+            for file in sorted(files):
+                path = os.path.relpath(os.path.join(folder, file), base).replace(os.sep, ".")
+                path = re.sub(r"(\.__init__)?\.py$", "", path)
+                if not file.endswith(".py") or SKIPPED.search(path):
+                    continue
+                try:
+                    modules[path] = importlib.import_module("tensorflow." + path)
+                except Exception as error:
+                    print("cannot import", path, repr(error)[:80], file=sys.stderr)
+    return modules
+
+
+def public_modules():
+    """The generated modules of the public API, by path. `compat.v1` is left out: it is the root again."""
+    modules = {}
+    queue = collections.deque([("", tf)])
+    while queue:
+        path, module = queue.popleft()
+        modules[path] = module
+        for name, value in members(module).items():
+            child = (path + "." + name).lstrip(".")
+            if child in INTERNAL or child.endswith("compat.v1") or child == "compat.v2.compat.v2":
+                continue
+            if is_module(value) and re.search(r"\._?api\.", value.__name__) and not name.startswith("_"):
+                queue.append((child, value))
+    return modules
+
+
+def is_kept(path, name, value, public):
+    """Whether an attribute is a name of the module's own, and not something it imported for itself."""
+    if public:
+        return not name.startswith("_") and (bool(path) or name not in ("compiler", "tools"))
+    generated = inspect.isfunction(value) and ".gen_" in (value.__module__ or "")
+    if generated and (not name[0].islower() or name.endswith("_eager_fallback")):
+        return False
+    if path.endswith("pywrap_tensorflow") and re.match("TFE?_|_|.*_swigregister", name):
+        return False
+    if inspect.isclass(value) or inspect.isroutine(value):
+        return (getattr(value, "__module__", None) or "").startswith(OWN_PACKAGES)
+    return not name.startswith("_")
+
+
+def group_key(name, value):
+    """Objects are aliases when identical; plain constants when equal and named alike."""
+    return (name, repr(value)) if isinstance(value, PLAIN) else id(value)
+
+
+def record():
+    """Each module's entries: {path: {name: the path of a module, or (group key, object)}}."""
+    public = public_modules()
+    modules = dict(internal_modules(), **public)
+    paths = {module.__name__.replace("tensorflow_core", "tensorflow"): path for path, module in modules.items()}
+    table = {}
+    for path, module in modules.items():
+        entries = table[path] = {}
+        gathers = path in public or hasattr(module, "__path__")
+        for name, value in members(module).items():
+            child = (path + "." + name).lstrip(".")
+            if not is_kept(path, name, value, path in public):
+                continue
+            if not is_module(value):
+                entries[name] = (group_key(name, value), value)
+            elif child.endswith(("compat.v1", "compat.v2.compat.v2")):
+                entries[name] = "" if name == "v1" else "compat.v2"
+            elif child not in modules and gathers:
+                target = paths.get(value.__name__.replace("tensorflow_core", "tensorflow"))
+                if target is not None:
+                    entries[name] = target
+                elif path in public:
+                    entries[name] = (id(value), value)
+    for path in list(table):
+        while path:
+            path = path.rpartition(".")[0]
+            table.setdefault(path, {})
+    return table
+
+
+def main():
+    tf.compat.v1.logging.set_verbosity(tf.compat.v1.logging.ERROR)
+    table = record()
+    sizes = collections.Counter(
+        entry[0] for entries in table.values() for entry in entries.values() if isinstance(entry, tuple)
+    )
+    numbers = {}
+    with open(os.path.join(ROOT, "graphkit", "v1", "names.txt"), "w") as file:
+        for path, entries in sorted(table.items()):
+            words = []
+            for name, entry in entries.items():
+                if isinstance(entry, str):
+                    words.append(name + ">" + entry)
+                elif sizes[entry[0]] > 1:
+                    words.append("%s=%x" % (name, numbers.setdefault(entry[0], len(numbers))))
+                else:
+                    words.append(name)
+            file.write(" ".join([path + ":"] + words) + "\n")
+
+
+if __name__ == "__main__":
+    main()
