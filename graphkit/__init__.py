@@ -24,4 +24,4 @@ if _TYPE_CHECKING:
     def __getattr__(name: str) -> Any: ...
 
 
-_namespace.adopt(__name__, _OWN_NAMES)
+_namespace.adopt(_OWN_NAMES)

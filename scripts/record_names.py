@@ -26,6 +26,7 @@ SKIPPED = re.compile(
     r"(^|\.)(_\w+|\w+_test|\w+_benchmark|kernel_tests|testdata|setup|lib\w+_(ops?|so)|pywrap_tensorflow_internal)"
     r"(\.|$)|^python\.(keras\.api|tools\.api|debug\.examples)|^contrib\..*\.examples"
 )
+GENERATED = re.compile(r"\._?api\.|^tensorboard\.summary\._tf\.summary$")
 OWN_PACKAGES = ("tensorflow", "keras_", "absl.flags")
 PLAIN = (str, bytes, int, float, tuple, frozenset, type(None))
 
@@ -79,7 +80,7 @@ def public_modules():
             child = (path + "." + name).lstrip(".")
             if child in INTERNAL or child.endswith("compat.v1") or child == "compat.v2.compat.v2":
                 continue
-            if is_module(value) and re.search(r"\._?api\.", value.__name__) and not name.startswith("_"):
+            if is_module(value) and GENERATED.search(value.__name__) and not name.startswith("_"):
                 queue.append((child, value))
     return modules
 
@@ -105,14 +106,19 @@ def group_key(name, value):
 
 def record():
     """Each module's entries: {path: {name: the path of a module, or (group key, object)}}."""
+    tf.compat.v1.logging.set_verbosity(tf.compat.v1.logging.ERROR)
     public = public_modules()
     modules = dict(internal_modules(), **public)
-    paths = {module.__name__.replace("tensorflow_core", "tensorflow"): path for path, module in modules.items()}
+    paths = {
+        module.__name__.replace("tensorflow_core", "tensorflow"): path for path, module in modules.items()
+    }
     table = {}
     for path, module in modules.items():
         entries = table[path] = {}
-        gathers = path in public or hasattr(module, "__path__")
-        for name, value in members(module).items():
+        found = members(module)
+        defines = any(getattr(value, "__module__", None) == module.__name__ for value in found.values())
+        gathers = path in public or hasattr(module, "__path__") or not defines
+        for name, value in found.items():
             child = (path + "." + name).lstrip(".")
             if not is_kept(path, name, value, path in public):
                 continue
@@ -134,7 +140,6 @@ def record():
 
 
 def main():
-    tf.compat.v1.logging.set_verbosity(tf.compat.v1.logging.ERROR)
     table = record()
     sizes = collections.Counter(
         entry[0] for entries in table.values() for entry in entries.values() if isinstance(entry, tuple)

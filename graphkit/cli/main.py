@@ -16,7 +16,9 @@ from graphkit import cli
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="graphkit", description="Runs TensorFlow 1 programs on JAX and XLA.")
+    parser = argparse.ArgumentParser(
+        prog="graphkit", description="Runs TensorFlow 1 programs on JAX and XLA."
+    )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for found in pkgutil.iter_modules(cli.__path__):
         if found.name != "main" and not found.name.startswith("_"):

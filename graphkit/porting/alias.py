@@ -1,12 +1,57 @@
-"""Makes `import tensorflow` give graphkit."""
+"""Makes `import tensorflow` give graphkit, in this process and in the Python processes that it starts."""
 
 from __future__ import annotations
 
+import json
+import os
+import re
 import sys
+from types import ModuleType
 
+from graphkit.porting import legacy
 from graphkit.v1 import namespace
 
+_STARTUP = os.path.join(os.path.dirname(os.path.abspath(__file__)), "startup")
+_finder = namespace.Finder("tensorflow")
 
-def install() -> None:
-    """Makes `import tensorflow` give graphkit."""
-    sys.meta_path.insert(0, namespace.Finder("tensorflow"))
+
+def install(*, tf_version: str | None = None, legacy_names: bool = True, children: bool = True) -> None:
+    """Makes `import tensorflow` give graphkit. Call it first in a notebook, or in pytest's `conftest.py`.
+
+    `tf_version` is what `tf.__version__` says. `legacy_names` puts back names that NumPy, Pillow and the
+    standard library have dropped. `children` does all this in child processes too.
+    """
+    if tf_version is not None and not re.fullmatch(r"\d+\.\d+(\.\d+[\w.+-]*)?", tf_version):
+        raise ValueError(f"A TensorFlow version looks like 1.12.0, got {tf_version!r}")
+    root = namespace.module("")
+    if sys.modules.get("tensorflow") not in (None, root):
+        raise RuntimeError(
+            "TensorFlow is already imported. Call graphkit.install() before the first `import tensorflow`; "
+            "in a notebook, restart the kernel."
+        )
+    if _finder not in sys.meta_path:
+        sys.meta_path.insert(0, _finder)
+    _keep_libraries_off_tensorflow()
+    if tf_version is not None:
+        for path in ("", "version", "python.framework.versions"):
+            vars(namespace.module(path)).update(VERSION=tf_version, __version__=tf_version)
+    if legacy_names:
+        legacy.restore()
+    if children:
+        _pass_on({"tf_version": root.__version__, "legacy_names": legacy_names})
+
+
+def _keep_libraries_off_tensorflow() -> None:
+    """Orbax's paths and TensorBoard switch to TensorFlow's file system when `tensorflow` can be imported."""
+    os.environ["EPATH_USE_TF"] = "0"
+    sys.modules.setdefault("tensorboard.compat.notf", ModuleType("tensorboard.compat.notf"))
+
+
+def _pass_on(options: dict[str, object]) -> None:
+    """Sets the environment so that a child Python runs startup/sitecustomize.py."""
+    os.environ["GRAPHKIT_ALIAS"] = json.dumps({"prefix": sys.prefix, "options": options})
+    search_path = os.environ.get("PYTHONPATH")
+    if not search_path:
+        os.environ["PYTHONPATH"] = _STARTUP
+    elif _STARTUP not in search_path.split(os.pathsep):
+        os.environ["PYTHONPATH"] = _STARTUP + os.pathsep + search_path

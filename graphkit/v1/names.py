@@ -36,6 +36,15 @@ def _entries(module: str) -> dict[str, str]:
     return entries
 
 
+@cache
+def _submodules() -> dict[str, set[str]]:
+    found: dict[str, set[str]] = {}
+    for path in filter(None, _lines()):
+        parent, _, name = path.rpartition(".")
+        found.setdefault(parent, set()).add(name)
+    return found
+
+
 def _entry(path: str) -> str | None:
     module, _, name = path.rpartition(".")
     return _entries(module).get(name)
@@ -67,8 +76,7 @@ def group(path: str) -> str:
 
 def children(module: str) -> set[str]:
     """The names and the submodules of a canonical module."""
-    parts = (path.rpartition(".") for path in _lines() if path)
-    return {name for parent, _, name in parts if parent == module} | _entries(module).keys()
+    return _submodules().get(module, set()) | _entries(module).keys()
 
 
 def objects() -> Iterator[str]:

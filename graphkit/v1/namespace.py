@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import importlib
-import importlib.machinery
+import pkgutil
 import sys
 import threading
 from collections.abc import Mapping, Sequence
+from functools import cache
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
@@ -58,6 +59,12 @@ _own_names: dict[str, str] = {}
 
 def _force(value: Any) -> Any:
     return value.value if isinstance(value, api.Lazy) else value
+
+
+@cache
+def own_packages() -> frozenset[str]:
+    """The names of graphkit's real subpackages, which share the root with TensorFlow's names."""
+    return frozenset(found.name for found in pkgutil.iter_modules(module("").__path__))
 
 
 def load_all() -> None:
@@ -131,11 +138,10 @@ class Namespace(ModuleType):
         return value
 
     def _find(self, name: str) -> Any:
-        if not self._path and name not in names.children(""):
-            if name in _own_names:
-                return getattr(importlib.import_module(_own_names[name]), name)
-            if importlib.machinery.PathFinder.find_spec(name, self.__path__):
-                return importlib.import_module(f"graphkit.{name}")
+        if not self._path and name in _own_names:
+            return getattr(importlib.import_module(_own_names[name]), name)
+        if not self._path and name in own_packages():
+            return importlib.import_module(f"graphkit.{name}")
         return resolve(names.join(self._path, name))
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -158,7 +164,14 @@ class Finder:
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
         top, _, rest = name.partition(".")
-        if top != self.top or rest.partition(".")[0] == "v1" or not is_module(names.canonical(rest)):
+        if top != self.top:
+            return None
+        if rest.partition(".")[0] in own_packages():
+            if top == "graphkit":
+                return None
+            # The next finder would load a second copy of graphkit's own package under this name.
+            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+        if not is_module(names.canonical(rest)):
             return None
         return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
 
@@ -169,12 +182,12 @@ class Finder:
         sys.modules[blank.__name__] = module(names.canonical(blank.__name__.partition(".")[2]))
 
 
-def adopt(package: str, own_names: Mapping[str, str]) -> None:
-    """Makes a package the root of the tree. `own_names` maps more names to the modules that define them."""
-    root: Any = sys.modules[package]
+def adopt(own_names: Mapping[str, str]) -> None:
+    """Makes `graphkit` the root of the tree. `own_names` maps more names to the modules that define them."""
+    root: Any = sys.modules["graphkit"]
     root.__class__ = Namespace
     _modules[""] = root
     _own_names.update(own_names)
-    sys.meta_path.append(Finder(package))
+    sys.meta_path.append(Finder("graphkit"))
     floors.load("tensors")
     floors.load("state")

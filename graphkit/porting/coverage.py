@@ -1,0 +1,86 @@
+"""Which of TensorFlow's names graphkit implements: the one source of `check` and of the coverage table."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from graphkit.v1 import names, namespace
+
+EAGER_SWITCHES = ("enable_eager_execution", "enable_v2_behavior", "contrib.eager.enable_eager_execution")
+"""Names that ask for eager execution. graphkit may define them, but only to refuse."""
+
+
+class Status(enum.Enum):
+    IMPLEMENTED = "implemented"
+    MISSING = "not implemented"
+    UNKNOWN = "not in TensorFlow 1.15"
+
+
+class Verdict(NamedTuple):
+    """The status of a dotted path, and the part of the path that it is about."""
+
+    path: str
+    status: Status
+
+
+def is_implemented(path: str) -> bool:
+    """Whether graphkit has the function, class or constant at a canonical path."""
+    refused = names.group(path) in map(names.group, EAGER_SWITCHES)
+    return not refused and namespace.implementation(path) is not namespace.ABSENT
+
+
+@cache
+def judge(path: str) -> Verdict:
+    """Follows `tf.<path>` to the first function, class or constant, and on to an attribute of a class."""
+    parts = path.split(".") if path else []
+    here = ""
+    for count, part in enumerate(parts, 1):
+        if part.startswith("__"):
+            return Verdict(path, Status.IMPLEMENTED)
+        here = names.canonical(names.join(here, part))
+        written = ".".join(parts[:count])
+        following = parts[count] if count < len(parts) else ""
+        hidden = names.is_object(here) and following not in names.children(here)
+        if names.is_module(here) and not hidden:
+            continue
+        if is_implemented(here):
+            value = namespace.implementation(here)
+            if following and isinstance(value, type) and not hasattr(value, following):
+                return Verdict(f"{written}.{following}", Status.MISSING)
+            return Verdict(written, Status.IMPLEMENTED)
+        if names.is_object(here):
+            return Verdict(written, Status.MISSING)
+        if not namespace.is_module(here):
+            return Verdict(written, Status.UNKNOWN)
+    usable = not here or not names.is_module(here) or any(map(is_implemented, _objects_in(here, {here})))
+    return Verdict(path, Status.IMPLEMENTED if usable else Status.MISSING)
+
+
+def _objects_in(module: str, seen: set[str]) -> Iterator[str]:
+    """The canonical paths of all that a module holds, at any depth."""
+    for name in sorted(names.children(module)):
+        path = names.canonical(names.join(module, name))
+        if names.is_object(path):
+            yield path
+        elif path not in seen:
+            seen.add(path)
+            yield from _objects_in(path, seen)
+
+
+def distinct_names(prefix: str, deep: bool = True) -> list[str]:
+    """One name for each public object under `tf.<prefix>`, the shortest of its aliases there.
+
+    Internal modules count only when `prefix` is one. `raw_ops` repeats the rest, and counts only by name.
+    """
+    prefix = names.canonical(prefix)
+    any_name = not names.is_public(f"{prefix}.name") or prefix == "raw_ops"
+    chosen: dict[str, str] = {}
+    for path in sorted(names.objects(), key=lambda path: (path.startswith("contrib."), len(path), path)):
+        inside = path.rpartition(".")[0] == prefix or (deep and f"{path}.".startswith(f"{prefix}."))
+        public = names.is_public(path) and not path.startswith("raw_ops.")
+        if inside and (public or (any_name and "._" not in path)):
+            chosen.setdefault(names.group(path), path)
+    return sorted(chosen.values())

@@ -1,0 +1,183 @@
+"""Puts back the names that NumPy, Pillow and the standard library had in TensorFlow 1's day.
+
+A name that still exists is left as it is. A module that is not imported yet is mended when it is.
+"""
+
+from __future__ import annotations
+
+import collections.abc
+import ctypes
+import gc
+import math
+import sys
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any, NamedTuple
+
+_NUMPY_RENAMED = {
+    "float_": "float64",
+    "complex_": "complex128",
+    "cfloat": "complex128",
+    "singlecomplex": "complex64",
+    "longfloat": "longdouble",
+    "string_": "bytes_",
+    "unicode_": "str_",
+    "bool8": "bool_",
+    "int0": "intp",
+    "uint0": "uintp",
+    **dict.fromkeys(("Inf", "Infinity", "infty", "PINF"), "inf"),
+    **dict.fromkeys(("NaN", "NAN"), "nan"),
+    "product": "prod",
+    "cumproduct": "cumprod",
+    "alltrue": "all",
+    "sometrue": "any",
+    "round_": "round",
+    "rank": "ndim",
+    "mat": "asmatrix",
+    "row_stack": "vstack",
+    "trapz": "trapezoid",
+    "typeDict": "sctypeDict",
+}
+_UNITTEST_RENAMED = {
+    "assert_": "assertTrue",
+    "assertEquals": "assertEqual",
+    "assertNotEquals": "assertNotEqual",
+    "assertAlmostEquals": "assertAlmostEqual",
+    "assertRegexpMatches": "assertRegex",
+    "assertRaisesRegexp": "assertRaisesRegex",
+}
+
+
+class ArgSpec(NamedTuple):
+    args: list[str]
+    varargs: str | None
+    keywords: str | None
+    defaults: tuple[Any, ...] | None
+
+
+def _add(owner: Any, **values: Any) -> None:
+    for name, value in values.items():
+        if name not in vars(owner):
+            setattr(owner, name, value)
+
+
+def _rename(owner: Any, renamed: Mapping[str, str]) -> None:
+    _add(owner, **{old: getattr(owner, new) for old, new in renamed.items()})
+
+
+def _numpy(np: Any) -> None:
+    def asfarray(a: Any, dtype: Any = np.float64) -> Any:
+        return np.asarray(a, dtype if np.issubdtype(dtype, np.inexact) else np.float64)
+
+    _rename(np, _NUMPY_RENAMED)
+    _add(np, float=float, int=int, complex=complex, object=object, str=str, unicode=str)
+    _add(np, NINF=-math.inf, PZERO=0.0, NZERO=-0.0, math=math, warnings=warnings, asfarray=asfarray)
+    _add(
+        np,
+        asscalar=lambda a: a.item(),
+        alen=lambda a: len(np.atleast_1d(a)),
+        msort=lambda a: np.sort(a, axis=0),
+        in1d=lambda ar1, ar2, *args, **kwargs: np.isin(ar1, ar2, *args, **kwargs).ravel(),
+    )
+    moved = ("AxisError", "ComplexWarning", "RankWarning", "VisibleDeprecationWarning")
+    _add(np, **{name: getattr(np.exceptions, name) for name in moved})
+    _add(np.lib, pad=np.pad)
+    _numpy_bytes(np)
+
+
+def _numpy_bytes(np: Any) -> None:
+    """`array.tostring()` and `np.fromstring(data)`, the old way to fill and to read a TFRecord."""
+    parse_text = np.fromstring
+
+    def fromstring(string: Any, dtype: Any = float, count: int = -1, sep: str = "", **kwargs: Any) -> Any:
+        if sep:
+            return parse_text(string, dtype, count, sep=sep, **kwargs)
+        return np.frombuffer(string.encode() if isinstance(string, str) else string, dtype, count).copy()
+
+    np.fromstring = fromstring
+    if not hasattr(np.ndarray, "tostring"):
+        # A type written in C refuses setattr, so write to the dictionary behind its read-only view.
+        (attributes,) = gc.get_referents(vars(np.ndarray))
+        attributes["tostring"] = np.ndarray.tobytes
+        ctypes.pythonapi.PyType_Modified(ctypes.py_object(np.ndarray))
+
+
+def _collections(module: Any) -> None:
+    _add(module, **{name: getattr(collections.abc, name) for name in collections.abc.__all__})
+
+
+def _inspect(inspect: Any) -> None:
+    _add(inspect, ArgSpec=ArgSpec, getargspec=lambda func: ArgSpec(*inspect.getfullargspec(func)[:4]))
+
+
+def _pillow_fonts(module: Any) -> None:
+    for font in (module.ImageFont, module.FreeTypeFont):
+        _add(font, getsize=lambda self, text, *args, **kwargs: self.getbbox(text, *args, **kwargs)[2:])
+
+
+def _pillow_drawing(module: Any) -> None:
+    def textsize(self: Any, text: str, font: Any = None, spacing: int = 4, **kwargs: Any) -> Any:
+        return self.textbbox((0, 0), text, font, spacing=spacing, **kwargs)[2:]
+
+    _add(module.ImageDraw, textsize=textsize)
+
+
+_MENDERS: dict[str, Callable[[Any], None]] = {
+    "numpy": _numpy,
+    "collections": _collections,
+    "inspect": _inspect,
+    "time": lambda module: _rename(module, {"clock": "process_time"}),
+    "base64": lambda module: _rename(module, {"encodestring": "encodebytes", "decodestring": "decodebytes"}),
+    "fractions": lambda module: _add(module, gcd=math.gcd),
+    "threading": lambda module: _rename(module.Thread, {"isAlive": "is_alive"}),
+    "configparser": lambda module: _rename(module, {"SafeConfigParser": "ConfigParser"}),
+    "unittest": lambda module: _rename(module.TestCase, _UNITTEST_RENAMED),
+    "PIL.Image": lambda module: _rename(
+        module, {"ANTIALIAS": "LANCZOS", "LINEAR": "BILINEAR", "CUBIC": "BICUBIC"}
+    ),
+    "PIL.ImageFont": _pillow_fonts,
+    "PIL.ImageDraw": _pillow_drawing,
+}
+
+
+class _MendingLoader:
+    """Loads a module with its own loader, then mends it."""
+
+    def __init__(self, loader: Any) -> None:
+        self._loader = loader
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def exec_module(self, module: Any) -> None:
+        module.__loader__ = module.__spec__.loader = self._loader
+        self._loader.exec_module(module)
+        _MENDERS[module.__spec__.name](module)
+
+
+class _MendingFinder:
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name not in _MENDERS:
+            return None
+        for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
+            spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
+            if spec is not None:
+                spec.loader = _MendingLoader(spec.loader)  # type: ignore[assignment]
+                return spec
+        return None
+
+
+_finder = _MendingFinder()
+
+
+def restore() -> None:
+    """Puts the names back. A second call does nothing."""
+    if _finder not in sys.meta_path:
+        sys.meta_path.insert(0, _finder)
+        for name, mend in _MENDERS.items():
+            if name in sys.modules:
+                mend(sys.modules[name])

@@ -1,0 +1,1 @@
+"""The folder that `graphkit.install()` puts on the PYTHONPATH of child processes."""
