@@ -1,0 +1,79 @@
+"""The text file, usually named `checkpoint`, that lists a folder's checkpoints."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from graphkit.formats import files, protos
+from graphkit.formats.checkpoints.layout import locate
+from graphkit.ir.errors import DataLossError
+
+_MAX_BYTES = 1 << 26
+
+
+def _with_paths(state: Any, change: Callable[[str], str]) -> Any:
+    changed = protos.CheckpointState()
+    changed.CopyFrom(state)
+    changed.model_checkpoint_path = change(state.model_checkpoint_path)
+    changed.all_model_checkpoint_paths[:] = [change(path) for path in state.all_model_checkpoint_paths]
+    return changed
+
+
+def _resolve(directory: str, written: str) -> str:
+    """The path as written or, if nothing is there, the checkpoint of that name beside the state file."""
+    path = os.path.join(directory, written)
+    beside = os.path.join(directory, re.split(r"[/\\]", written)[-1])
+    candidates = [path, beside, os.path.join(directory, "")] if written == "." else [path, beside]
+    return next((candidate for candidate in candidates if locate(candidate)), path)
+
+
+def read_state(directory: Any, filename: str | None = None) -> Any:
+    """The `CheckpointState` of a folder, with usable paths, or None if it has no state file."""
+    from google.protobuf import text_format
+
+    directory = files.local_path(directory)
+    path = Path(directory, filename or "checkpoint")
+    with files.accessing(path):
+        if not path.is_file():
+            return None
+        with path.open("rb") as file:
+            data = file.read(_MAX_BYTES)
+    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+    try:
+        lines = re.split(r"\r\n?|\n", data.decode(encoding))
+        state = text_format.MergeLines(lines, protos.CheckpointState())
+    except (text_format.ParseError, ValueError) as error:
+        raise DataLossError.of(f"{path} is not a list of checkpoints: {str(error)[:300]}") from None
+    paths = [state.model_checkpoint_path, *state.all_model_checkpoint_paths]
+    if not state.model_checkpoint_path or any("\0" in written for written in paths):
+        raise DataLossError.of(f"{path} does not name a checkpoint.")
+    return _with_paths(state, lambda written: _resolve(directory, written))
+
+
+def write_state(directory: Any, state: Any, filename: str | None = None, relative: bool = False) -> None:
+    """Replaces a folder's state file atomically. `state` holds prefixes as they were given to the save.
+
+    Relative prefixes are stored relative to the folder, and with `relative` absolute ones are too.
+    """
+    from google.protobuf import text_format
+
+    directory = files.local_path(directory)
+    path = os.path.join(directory, filename or "checkpoint")
+    if os.path.abspath(path) == os.path.abspath(state.model_checkpoint_path):
+        raise RuntimeError(f"The checkpoint {path} has the name of the state file. Save under another name.")
+
+    def stored(prefix: str) -> str:
+        if os.path.isabs(prefix) and not relative:
+            return prefix
+        parent, name = os.path.split(prefix)
+        parent = os.path.relpath(parent or ".", directory or ".")
+        return name if parent == "." and name else os.path.join(parent, name)
+
+    files.write_atomically(
+        path, text_format.MessageToString(_with_paths(state, stored), as_utf8=True).encode()
+    )
