@@ -1,0 +1,73 @@
+"""`raw`: builds a node of any primitive op, as in `raw.MatMul(a, b, transpose_b=True, name="y")`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from graphkit.ir import dtypes, shapes
+from graphkit.ir.convert import constant, convert_to_tensor, index_tensor, is_symbolic
+from graphkit.ir.errors import UnsupportedError
+from graphkit.ir.graph import graph_of
+from graphkit.ir.registry import OPS, positions
+from graphkit.ir.tensor import Operation, Tensor
+
+
+def node(kind: str, inputs: Sequence[Any], name: str | None = None, **attrs: Any) -> Operation:
+    """Add a node, converting each input that is not yet a tensor."""
+    if kind not in OPS:
+        raise UnsupportedError(f"graphkit has no op {kind}")
+    definition, graph = OPS[kind], graph_of(inputs)
+    if all(isinstance(value, Tensor) for value in inputs):
+        return graph.add(definition, inputs, attrs, name)
+    with graph.as_default(), graph.name_scope(name or kind) as scope:
+        labels = definition.input_names
+        labels += tuple(f"values_{i}" for i in range(len(inputs) - len(labels)))
+        tensors = list(inputs)
+        if definition.writes and hasattr(tensors[0], "_as_graph_element"):
+            tensors[0] = tensors[0]._as_graph_element()
+        shared, static = positions(definition.same, len(inputs)), positions(definition.static, len(inputs))
+        dtype = None
+        for i in sorted(range(len(inputs)), key=lambda i: not is_symbolic(inputs[i])):
+            if i in shared:
+                tensors[i] = convert_to_tensor(
+                    tensors[i], None if is_symbolic(inputs[i]) else dtype, labels[i]
+                )
+                dtype = dtype or tensors[i].dtype
+            else:
+                convert = index_tensor if i in static else convert_to_tensor
+                tensors[i] = convert(tensors[i], name=labels[i])
+        return graph.add(definition, tensors, attrs, scope)
+
+
+class _Raw:
+    """Each attribute builds one op, and gives its tensor, its list of tensors, or with none the node."""
+
+    def __getattr__(self, kind: str) -> Callable[..., Any]:
+        def build(*inputs: Any, name: str | None = None, **attrs: Any) -> Any:
+            op = node(kind, inputs, name, **attrs)
+            return op.outputs[0] if len(op.outputs) == 1 else list(op.outputs) or op
+
+        setattr(self, kind, build)
+        return build
+
+
+raw = _Raw()
+
+
+def shape_of(x: Tensor) -> Tensor:
+    """A tensor's int32 shape, as a constant where it is known."""
+    if shapes.is_known(x.spec.shape):
+        with x.graph.as_default():
+            return constant(x.spec.shape, dtypes.int32, name="Shape")
+    return raw.Shape(x)
+
+
+def zeros_like(x: Tensor) -> Tensor:
+    """Zeros that do not wait for `x` if its shape is known."""
+    if x.dtype.kind in "SO":
+        return raw.ZerosLike(x)
+    with x.graph.as_default():
+        zeros = raw.Fill(shape_of(x), constant(0, x.dtype), name="zeros")
+    zeros.set_shape(x.spec.shape)
+    return zeros

@@ -1,0 +1,127 @@
+"""Values that are known, wholly or in part, while the graph is built."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from graphkit.ir import errors, shapes
+from graphkit.ir.backend import Backend
+from graphkit.ir.registry import Runs, Spec, positions
+from graphkit.ir.tensor import Operation, Tensor
+
+SHAPE_OPS = frozenset({"Shape", "Size", "Rank"})
+"""Ops that look at their input's shape alone."""
+
+# These only move elements, so their kernels also work on object arrays with None for unknown elements.
+_MOVERS = frozenset(
+    "Identity Pack Unpack ConcatV2 StridedSlice Slice Reshape Squeeze ExpandDims GatherV2".split()
+)
+_LARGEST = 4096
+_NUMPY = Backend()
+
+
+def _foldable(op: Operation) -> bool:
+    definition = op.op_def
+    if definition.stateful or op.regions or definition.where(op.attrs) is not Runs.ANYWHERE:
+        return False
+    sizes = [shapes.size_of(tensor.spec.shape) for tensor in op.outputs]
+    small = all(size is not None and size <= _LARGEST for size in sizes)
+    return small and not op.type.startswith("Placeholder")
+
+
+def _of_shape(op: Operation) -> Any:
+    shape = op.inputs[0].spec.shape
+    if shape is None:
+        return None
+    found = {"Shape": shape, "Size": shapes.size_of(shape), "Rank": len(shape)}[op.type]
+    return np.array(found, dtype=object)
+
+
+def _evaluate(op: Operation, values: list[Any]) -> list[Any] | None:
+    partial = [v is None or (v.dtype == object and t.dtype.kind != "S") for t, v in zip(op.inputs, values)]
+    if any(partial):
+        if op.type == "Cast" and op.inputs[0].dtype.is_integer and op.outputs[0].dtype.is_integer:
+            return values
+        indexing = [1] if op.type == "GatherV2" else []
+        if op.type not in _MOVERS or not op.outputs[0].dtype.is_integer:
+            return None
+        if any(partial[i] for i in [*positions(op.op_def.static, len(values)), *indexing]):
+            return None
+        if not all(shapes.is_known(tensor.spec.shape) for tensor in op.inputs):
+            return None
+        values = [np.full(t.spec.shape, None) if v is None else v for t, v in zip(op.inputs, values)]
+    try:
+        with np.errstate(all="ignore"):
+            found = op.op_def.kernel(_NUMPY, *values, **op.attrs)
+    except (errors.OpError, ValueError, IndexError):
+        return None  # The run reports it, if the node is ever needed.
+    return list(found) if isinstance(found, (list, tuple)) else [found]
+
+
+def _settle(tensor: Tensor, value: Any) -> Any:
+    if value is None:
+        return None
+    value = np.asarray(value)
+    if value.dtype == object and any(item is None for item in value.flat):
+        return value
+    return value.astype(tensor.dtype.numpy)
+
+
+def _fold(target: Tensor) -> Any:
+    """A tensor's value, an object array with None for unknown elements, or None."""
+    known: dict[Tensor, Any] = target.graph.extras.setdefault("folded", {})
+    pending = [target]
+    while pending:
+        op = pending[-1].op
+        if pending[-1] in known:
+            pending.pop()
+            continue
+        found: list[Any] | None = None
+        if op.type == "Const":
+            known[op.outputs[0]] = op.attrs["value"]
+            continue
+        if op.type in SHAPE_OPS:
+            found = [_of_shape(op)]
+        elif _foldable(op):
+            if missing := [tensor for tensor in op.inputs if tensor not in known]:
+                pending += missing
+                continue
+            found = _evaluate(op, [known[tensor] for tensor in op.inputs])
+        for i, tensor in enumerate(op.outputs):
+            known[tensor] = _settle(tensor, found[i]) if found else None
+    return known[target]
+
+
+def known_spec(tensor: Tensor) -> Spec:
+    """A tensor's Spec, with as much of its value as is known."""
+    value, shape = _fold(tensor), tensor.spec.shape
+    if value is None:
+        unknown = (
+            [None] * shape[0] if shape is not None and len(shape) == 1 and shape[0] is not None else None
+        )
+        return Spec(tensor.dtype, shape, partial=unknown)
+    if value.dtype == object and tensor.dtype.kind != "S":
+        return Spec(tensor.dtype, shape, partial=value.tolist())
+    return Spec(tensor.dtype, shape, value)
+
+
+def constant_value(tensor: Any) -> Any:
+    """The NumPy value of a tensor, or None if it is not known yet. Anything else is returned as it is."""
+    if hasattr(tensor, "_as_graph_element") and not isinstance(tensor, Tensor):
+        return None
+    if not isinstance(tensor, Tensor):
+        return tensor
+    value = _fold(tensor)
+    if value is None or (value.dtype == object and tensor.dtype.kind != "S"):
+        return None
+    return value[()]
+
+
+def constant_shape(tensor: Tensor) -> shapes.Shape:
+    """The shape that a vector of sizes describes; -1 and unknown sizes become None."""
+    sizes = known_spec(tensor).partial
+    if not isinstance(sizes, list):
+        return None
+    return tuple(None if size is None or size < 0 else size for size in sizes)

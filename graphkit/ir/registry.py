@@ -1,0 +1,166 @@
+"""The one definition of each primitive op: static rule, kernel, compile-time inputs and gradient."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from graphkit.ir.dtypes import DType
+from graphkit.ir.shapes import Shape, show
+
+Array = Any
+"""What a kernel takes and gives: a NumPy array, or a JAX tracer."""
+
+
+class Spec:
+    """What a static rule knows of a tensor.
+
+    For a compile-time input, `value` is its NumPy value where that is known, and `partial` is the
+    same as nested lists, with None for each element that is not known.
+    """
+
+    __slots__ = ("dtype", "shape", "value", "partial")
+
+    def __init__(
+        self, dtype: DType, shape: Sequence[Any] | None, value: Any = None, partial: Any = None
+    ) -> None:
+        self.dtype = dtype
+        self.shape: Shape = shape if shape is None or type(shape) is tuple else tuple(shape)
+        self.value = value
+        self.partial = value.tolist() if value is not None else partial
+
+    @property
+    def rank(self) -> Any:
+        return None if self.shape is None else len(self.shape)
+
+    def dims(self, rank: int, what: str = "The input") -> tuple[Any, ...]:
+        """The sizes of a tensor that must have this rank."""
+        if self.shape is None:
+            return (None,) * rank
+        if len(self.shape) != rank:
+            raise ValueError(
+                f"{what} must be rank {rank} but is rank {self.rank}, of shape {show(self.shape)}"
+            )
+        return self.shape
+
+    def like(self, shape: Sequence[Any] | None) -> Spec:
+        """The same dtype with another shape."""
+        return Spec(self.dtype, shape)
+
+
+class Runs(enum.Enum):
+    """Where a kernel can run."""
+
+    ANYWHERE = "anywhere"  # Written against `xp`: NumPy and XLA.
+    XLA = "xla"
+    HOST = "host"  # NumPy alone: strings, side effects, shapes that depend on data.
+
+
+GENERIC: Any = object()
+"""The default gradient: `jax.vjp` of the kernel."""
+ALL = range(1 << 30)
+"""Every input."""
+REQUIRED: Any = object()
+
+
+def _keywords(function: Any) -> dict[str, Any] | None:
+    """A function's keyword-only parameters with their defaults; None if it takes `**attrs`."""
+    code = function.__code__
+    if code.co_flags & 0x08:
+        return None
+    names = code.co_varnames[code.co_argcount : code.co_argcount + code.co_kwonlyargcount]
+    return {name: (function.__kwdefaults__ or {}).get(name, REQUIRED) for name in names}
+
+
+@dataclass
+class OpDef:
+    """A primitive op, under TensorFlow's type name. `op` describes the fields."""
+
+    name: str
+    kernel: Callable[..., Any]
+    rule: Callable[..., Any]
+    grad: Any = GENERIC
+    runs: Runs | Callable[..., Runs] = Runs.ANYWHERE
+    static: Collection[int] = ()
+    peek: Collection[int] = ()
+    same: Collection[int] = ()
+    kinds: str = ""
+    heavy: bool = False
+    stateful: bool = False
+    writes: bool = False
+    state: Callable[..., Any] | None = None
+    attrs: dict[str, Any] | None = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.attrs = _keywords(self.kernel)
+        self._rule_attrs = _keywords(self.rule)
+        self.stateful = self.stateful or self.writes or self.state is not None
+
+    @property
+    def input_names(self) -> tuple[str, ...]:
+        code = self.kernel.__code__
+        return code.co_varnames[2 if self.state else 1 : code.co_argcount]
+
+    def complete(self, attrs: Mapping[str, Any]) -> dict[str, Any]:
+        """A node's attributes, checked and with defaults filled in."""
+        if self.attrs is None:
+            return dict(attrs)
+        full = {**self.attrs, **attrs}
+        if len(full) > len(self.attrs):
+            raise TypeError(f"{self.name} has no attribute {sorted(set(full) - set(self.attrs))}")
+        if missing := [name for name, value in full.items() if value is REQUIRED]:
+            raise TypeError(f"{self.name} needs the attribute {missing}")
+        return full
+
+    def infer(self, inputs: Sequence[Spec], attrs: Mapping[str, Any]) -> list[Spec]:
+        if self._rule_attrs is not None:
+            attrs = {name: attrs[name] for name in self._rule_attrs}
+        found = self.rule(*inputs, **attrs)
+        return [found] if isinstance(found, Spec) else list(found)
+
+    def where(self, attrs: Mapping[str, Any]) -> Runs:
+        return self.runs if isinstance(self.runs, Runs) else self.runs(attrs)
+
+
+def positions(chosen: Collection[int], count: int) -> list[int]:
+    """The inputs, out of `count`, that a field of OpDef names. Negative positions count from the end."""
+    return [i for i in range(count) if i in chosen or i - count in chosen] if chosen else []
+
+
+OPS: dict[str, OpDef] = {}
+
+
+def op(
+    name: str, rule: Callable[..., Any], **fields: Any
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Define a primitive op by its kernel, `kernel(xp, *inputs, **attrs)`.
+
+    The kernel's keyword-only parameters are the op's attributes. It returns one array, or a tuple or
+    list where the op has any other number of outputs; each is cast to the dtype that the rule gave.
+
+    rule: `rule(*specs, **attrs)` gives a Spec per output, and takes only the attributes that it names.
+        It raises ValueError or TypeError for bad arguments. It runs again on the real shapes before
+        the kernel does, so a kernel checks only what depends on data, with `xp.check`.
+    grad: GENERIC, None, or `grad(node, *cotangents)`, which builds a gradient (or None) per input;
+        missing trailing ones are None. A cotangent is None where an output has none.
+    runs: a `Runs`, or a function from the attributes to one.
+    static: the inputs that must be known at compile time. The kernel gets them as NumPy arrays.
+    peek: inputs that stay NumPy arrays where they happen to be constant.
+    same: inputs that share one dtype. Python values among them are converted to it.
+    kinds: the dtype kinds that the first input may have, out of "biufcS"; empty for any.
+    heavy: worth compiling even for one run.
+    stateful: has a side effect, or gives different results from run to run.
+    writes: the first input is a variable, and the first output becomes its value.
+    state: `state(attrs)` starts an array that each session keeps for the node. The kernel is then
+        `kernel(xp, state, *inputs)` and returns `(new_state, *outputs)`.
+    """
+
+    def define(kernel: Callable[..., Any]) -> Callable[..., Any]:
+        if name in OPS:
+            raise ValueError(f"The op {name} is defined twice.")
+        OPS[name] = OpDef(name, kernel, rule, **fields)
+        return kernel
+
+    return define

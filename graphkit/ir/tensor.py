@@ -1,0 +1,271 @@
+"""Operations, the tensors that they give, and the regions that hold control flow."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from graphkit.ir import shapes, stacks
+from graphkit.ir.dtypes import DType
+from graphkit.ir.errors import Source, user_line
+from graphkit.ir.registry import OpDef, Spec
+from graphkit.ir.shapes import TensorShape
+
+if TYPE_CHECKING:
+    from graphkit.ir.graph import Graph
+
+
+class OperatorNotAllowedInGraphError(TypeError):
+    """A tensor was used where Python needs a value now."""
+
+
+class Operand:
+    """What takes part in tensor arithmetic. The API layer installs the operators."""
+
+    __array_priority__ = 100
+
+    if TYPE_CHECKING:
+        __add__: Any
+        __radd__: Any
+        __sub__: Any
+        __rsub__: Any
+        __mul__: Any
+        __rmul__: Any
+        __truediv__: Any
+        __rtruediv__: Any
+        __floordiv__: Any
+        __rfloordiv__: Any
+        __mod__: Any
+        __rmod__: Any
+        __pow__: Any
+        __rpow__: Any
+        __matmul__: Any
+        __and__: Any
+        __or__: Any
+        __xor__: Any
+        __lt__: Any
+        __le__: Any
+        __gt__: Any
+        __ge__: Any
+        __neg__: Any
+        __abs__: Any
+        __invert__: Any
+        __getitem__: Any
+
+
+class Tensor(Operand):
+    """One output of an operation."""
+
+    def __init__(self, op: Operation, value_index: int, spec: Spec) -> None:
+        self.op = op
+        self.value_index = value_index
+        self.spec = spec
+        self.dtype: DType = spec.dtype.base_dtype
+        self._consumers: list[Operation] = []
+
+    @property
+    def name(self) -> str:
+        return f"{self.op.name}:{self.value_index}"
+
+    @property
+    def graph(self) -> Graph:
+        return self.op.graph
+
+    @property
+    def device(self) -> str:
+        return self.op.device
+
+    @property
+    def shape(self) -> TensorShape:
+        return TensorShape(self.spec.shape)
+
+    def get_shape(self) -> TensorShape:
+        return self.shape
+
+    def set_shape(self, shape: Any) -> None:
+        try:
+            self.spec = self.spec.like(shapes.merge(self.spec.shape, shapes.plain(shape)))
+        except ValueError as error:
+            raise ValueError(f"{error}, in set_shape of '{self.name}' at {user_line()}") from None
+
+    def consumers(self) -> list[Operation]:
+        return list(self._consumers)
+
+    def eval(self, feed_dict: Any = None, session: Any = None) -> Any:
+        return stacks.session_for(self.graph, session).run(self, feed_dict)
+
+    def _shape_tuple(self) -> shapes.Shape:
+        return self.spec.shape
+
+    def _shape_as_list(self) -> list[Any] | None:
+        return None if self.spec.shape is None else list(self.spec.shape)
+
+    def _rank(self) -> int | None:
+        return self.spec.rank
+
+    def _no_value(self, use: str, instead: str) -> OperatorNotAllowedInGraphError:
+        return OperatorNotAllowedInGraphError(
+            f"The tensor '{self.name}' has no value until it is run, so {use} is not allowed: "
+            f"use {instead} (at {user_line()})"
+        )
+
+    def __bool__(self) -> bool:
+        raise self._no_value("using it as a Python bool", "`is not None` or tf.cond")
+
+    def __array__(self, *args: Any, **kwargs: Any) -> Any:
+        raise self._no_value("making a NumPy array of it", "Session.run")
+
+    def __iter__(self) -> Iterator[Tensor]:
+        shape = self.spec.shape
+        if not shape or shape[0] is None:
+            raise self._no_value("iterating over an unknown first dimension", "tf.map_fn")
+        return (self[i] for i in range(shape[0]))
+
+    def __copy__(self) -> Tensor:
+        return self
+
+    def __deepcopy__(self, memo: Any) -> Tensor:
+        return self
+
+    def __str__(self) -> str:
+        shape = "" if self.spec.shape is None else f", shape={self.shape}"
+        device = f", device={self.device}" if self.device else ""
+        return f'Tensor("{self.name}"{shape}, dtype={self.dtype.name}{device})'
+
+    def __repr__(self) -> str:
+        return f"<tf.Tensor '{self.name}' shape={self.shape} dtype={self.dtype.name}>"
+
+
+class Region:
+    """The body of a branch, a loop or a function.
+
+    Its nodes capture outer tensors by using them; the node that owns the region, as one of its
+    attributes, lists those tensors after its own inputs.
+    """
+
+    def __init__(self, parent: Region | None, kind: str) -> None:
+        self.parent = parent
+        self.kind = kind  # "branch", "loop" or "function".
+        self.params: list[Tensor] = []
+        self.results: list[Tensor] = []
+        self.ops: list[Operation] = []
+        self.captures: dict[Tensor, None] = {}
+        self.owner: Any = None
+        # Inner tensors that the owner gives as extra outputs: a tape for a loop, the value for a branch.
+        self.exposed: dict[Tensor, Tensor] = {}
+        # A gradient's region mirrors a forward region, whose tensors it reaches through `recall`.
+        self.mirror: Region | None = None
+        self.recall: Callable[[Tensor], Tensor] = lambda tensor: tensor
+
+    def lineage(self) -> Iterator[Region]:
+        """This region and those around it, innermost first."""
+        region: Region | None = self
+        while region is not None:
+            yield region
+            region = region.parent
+
+    def expose(self, tensor: Tensor, spec: Spec) -> Tensor:
+        """The owner's output for an inner tensor, added on first use."""
+        if tensor not in self.exposed:
+            outputs = self.owner.outputs
+            outputs.append(Tensor(self.owner, len(outputs), spec))
+            self.exposed[tensor] = outputs[-1]
+        return self.exposed[tensor]
+
+
+class Operation:
+    """A node of a graph. `Graph.add` makes them."""
+
+    node_def: Any  # Installed by the API layer.
+
+    def __init__(
+        self,
+        graph: Graph,
+        definition: OpDef,
+        name: str,
+        inputs: Sequence[Tensor],
+        attrs: dict[str, Any],
+        outputs: Sequence[Spec],
+        source: Source,
+    ) -> None:
+        self.graph = graph
+        self.op_def = definition
+        self.type = definition.name
+        self.name = name
+        self.attrs = attrs
+        self.source = source
+        self.regions = [value for value in attrs.values() if isinstance(value, Region)]
+        self.arity = len(inputs)  # The inputs after these are the regions' captures.
+        self.inputs = list(inputs)
+        self.outputs = [Tensor(self, i, spec) for i, spec in enumerate(outputs)]
+        self.control_inputs: list[Operation] = []
+        self.region: Region | None = None
+        self.device = ""
+        self.gradient: str | Callable[..., Any] | None = None  # Replaces the definition's gradient.
+        self._id = 0
+
+    @property
+    def traceback(self) -> list[tuple[str, int, str, str]]:
+        return [(*self.source, "", "")]
+
+    def values(self) -> tuple[Tensor, ...]:
+        return tuple(self.outputs)
+
+    def get_attr(self, name: str) -> Any:
+        if name == "T" and name not in self.attrs:
+            return (self.inputs or self.outputs)[0].dtype
+        if name not in self.attrs:
+            raise ValueError(f"Operation '{self.name}' has no attr named '{name}'.")
+        value = self.attrs[name]
+        return value.encode() if isinstance(value, str) else value
+
+    def colocation_groups(self) -> list[bytes]:
+        return [f"loc:@{self.name}".encode()]
+
+    def run(self, feed_dict: Any = None, session: Any = None) -> None:
+        stacks.session_for(self.graph, session).run(self, feed_dict)
+
+    def describe(self) -> str:
+        return f"[[node {self.name} ({self.type}), defined at {self.source}]]"
+
+    def _add_control_inputs(self, ops: Sequence[Operation]) -> None:
+        self.control_inputs += [op for op in ops if op not in self.control_inputs]
+        self.graph.edits += 1
+
+    def _add_control_input(self, op: Operation) -> None:
+        self._add_control_inputs([op])
+
+    def _update_input(self, index: int, tensor: Tensor) -> None:
+        self.inputs[index]._consumers.remove(self)
+        self.inputs[index] = tensor
+        tensor._consumers.append(self)
+        self.graph.edits += 1
+
+    def _set_device(self, device: Any) -> None:
+        self.device = device if isinstance(device, str) else device.to_string()
+
+    def _get_control_flow_context(self) -> Region | None:
+        return self.region
+
+    def __deepcopy__(self, memo: Any) -> Operation:
+        return self
+
+    def __repr__(self) -> str:
+        return f"<tf.Operation '{self.name}' type={self.type}>"
+
+
+def variable_behind(tensor: Tensor) -> Tensor | None:
+    """The variable that a tensor stands for: a node that uses it reads the variable when it runs."""
+    op = tensor.op
+    if op.type == "Identity" and op.name.endswith("/read") and not op.control_inputs:
+        source = op.inputs[0]
+        if source.op.type == "VariableV2" and op.name == source.op.name + "/read":
+            return source
+    return tensor if op.type == "VariableV2" else None
+
+
+def variable_written(tensor: Tensor) -> Tensor | None:
+    """The variable that an assignment to this tensor changes."""
+    while tensor.op.op_def.writes or tensor.op.type == "Identity":
+        tensor = tensor.op.inputs[0]
+    return tensor if tensor.op.type == "VariableV2" else None

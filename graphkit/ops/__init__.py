@@ -1,0 +1,7 @@
+"""Primitive ops, one file per family. Importing the package defines them all."""
+
+import importlib
+import pkgutil
+
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")

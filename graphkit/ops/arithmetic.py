@@ -1,0 +1,155 @@
+"""Elementwise ops of two operands, with broadcasting: arithmetic, comparisons and logic."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from graphkit.ir import dtypes
+from graphkit.ir.backend import Backend
+from graphkit.ir.build import raw
+from graphkit.ir.registry import ALL, Array, op
+from graphkit.ir.tensor import Operation, Tensor
+from graphkit.ops import rules
+
+Slopes = Callable[[Tensor, Tensor, Tensor, Tensor], tuple[Any, Any]]
+"""`slopes(g, x, y, z)` gives the gradients of x and y for z = f(x, y), before they are summed to shape."""
+
+
+def binary(name: str, kinds: str, slopes: Slopes | None, **fields: Any) -> Callable[..., Any]:
+    """Define a broadcasting op of two operands by its kernel."""
+
+    def grad(node: Operation, g: Tensor) -> Any:
+        assert slopes is not None
+        x, y = node.inputs
+        dx, dy = slopes(g, rules.conj(x), rules.conj(y), rules.conj(node.outputs[0]))
+        return [None if d is None else rules.unbroadcast(d, a, b) for d, a, b in ((dx, x, y), (dy, y, x))]
+
+    return op(name, rules.broadcast, same=ALL, kinds=kinds, grad=grad if slopes else None, **fields)
+
+
+def _where(condition: Tensor, x: Any, y: Any) -> Tensor:
+    return raw.SelectV2(condition, x, y)
+
+
+def _select_grad(node: Operation, g: Tensor) -> Any:
+    condition, x, y = node.inputs
+    return [
+        None,
+        rules.unbroadcast(_where(condition, g, 0), x),
+        rules.unbroadcast(_where(condition, 0, g), y),
+    ]
+
+
+@op("SelectV2", lambda c, x, y: rules.broadcast(x, y, c), same=[1, 2], kinds="b", grad=_select_grad)
+def _select_v2(xp: Backend, condition: Array, t: Array, e: Array) -> Array:
+    return xp.where(condition, t, e)
+
+
+def _chosen(first: Tensor, g: Tensor) -> tuple[Tensor, Tensor]:
+    return _where(first, g, 0), _where(first, 0, g)
+
+
+for _name, _kinds in (("Add", "iufcS"), ("AddV2", "iufc")):
+    binary(_name, _kinds, lambda g, x, y, z: (g, g))(lambda xp, x, y: xp.add(x, y))
+binary("Sub", "iufc", lambda g, x, y, z: (g, -g))(lambda xp, x, y: xp.subtract(x, y))
+binary("Mul", "iufc", lambda g, x, y, z: (g * y, g * x))(lambda xp, x, y: xp.multiply(x, y))
+binary("Maximum", "iuf", lambda g, x, y, z: _chosen(x >= y, g))(lambda xp, x, y: xp.maximum(x, y))
+binary("Minimum", "iuf", lambda g, x, y, z: _chosen(x <= y, g))(lambda xp, x, y: xp.minimum(x, y))
+
+
+@binary("SquaredDifference", "ifc", lambda g, x, y, z: (d := 2 * g * rules.conj(x - y), -d))
+def _squared_difference(xp: Backend, x: Array, y: Array) -> Array:
+    return xp.conj(x - y) * (x - y) if x.dtype.kind == "c" else xp.square(x - y)
+
+
+@binary("MulNoNan", "fc", lambda g, x, y, z: (raw.MulNoNan(g, y), raw.MulNoNan(x, g)))
+def _mul_no_nan(xp: Backend, x: Array, y: Array) -> Array:
+    return xp.where(y == 0, xp.zeros_like(y), x * y)
+
+
+def _quotient(divide: Callable[[Any, Any], Tensor]) -> Slopes:
+    return lambda g, x, y, z: (divide(g, y), g * divide(divide(-x, y), y))
+
+
+@binary("DivNoNan", "fc", _quotient(raw.DivNoNan))
+def _div_no_nan(xp: Backend, x: Array, y: Array) -> Array:
+    return xp.where(y == 0, xp.zeros_like(y), x / y)
+
+
+def _is_integer_divisor(xp: Backend, y: Array) -> bool:
+    """Whether the divisor is an integer, which must not be zero."""
+    if y.dtype.kind in "iu" and not (isinstance(y, np.ndarray) and y.all()):
+        xp.check(y != 0, "Integer division by zero")
+    return y.dtype.kind in "iu"
+
+
+def _divide(xp: Backend, x: Array, y: Array) -> Array:
+    """Integers are divided towards zero."""
+    return xp.floor_divide(x - xp.fmod(x, y), y) if _is_integer_divisor(xp, y) else xp.true_divide(x, y)
+
+
+binary("RealDiv", "iufc", _quotient(raw.RealDiv), peek=[1])(_divide)
+binary("Div", "iufc", _quotient(raw.Div), peek=[1])(_divide)
+binary("TruncateDiv", "iu", None, peek=[1])(_divide)
+
+
+@binary("FloorDiv", "iuf", None, peek=[1])
+def _floor_div(xp: Backend, x: Array, y: Array) -> Array:
+    return xp.floor_divide(x, y) if _is_integer_divisor(xp, y) else xp.floor(x / y)
+
+
+@binary("FloorMod", "iuf", lambda g, x, y, z: (g, g * -raw.FloorDiv(x, y)), peek=[1])
+def _floor_mod(xp: Backend, x: Array, y: Array) -> Array:
+    _is_integer_divisor(xp, y)
+    return xp.mod(x, y)
+
+
+def _truncate_mod(xp: Backend, x: Array, y: Array) -> Array:
+    _is_integer_divisor(xp, y)
+    return xp.fmod(x, y)
+
+
+for _name in ("TruncateMod", "Mod"):
+    binary(_name, "iuf", None, peek=[1])(_truncate_mod)
+
+
+def _pow_slopes(g: Tensor, x: Tensor, y: Tensor, z: Tensor) -> tuple[Any, Any]:
+    if x.dtype.is_integer:
+        return g * y * x ** (y - 1), None
+    has_log = raw.NotEqual(x, 0) if x.dtype.is_complex else x > 0
+    return g * y * x ** (y - 1), g * z * raw.Log(_where(has_log, x, 1))
+
+
+@binary("Pow", "ifc", _pow_slopes, peek=[1])
+def _pow(xp: Backend, x: Array, y: Array) -> Array:
+    if y.dtype.kind == "i":
+        xp.check(y >= 0, "Integers to negative integer powers are not allowed")
+    if isinstance(y, np.ndarray) and y.ndim == 0 and y.dtype.kind != "c" and y in (1, 2, 3, 4):
+        return functools.reduce(operator.mul, [x] * int(y))
+    return xp.power(x, y)
+
+
+_PREDICATES = {
+    "Less": (operator.lt, "iuf"),
+    "LessEqual": (operator.le, "iuf"),
+    "Greater": (operator.gt, "iuf"),
+    "GreaterEqual": (operator.ge, "iuf"),
+    "Equal": (operator.eq, "biufcS"),
+    "NotEqual": (operator.ne, "biufcS"),
+    "LogicalAnd": (operator.and_, "b"),
+    "LogicalOr": (operator.or_, "b"),
+}
+
+
+def _predicate(name: str, function: Callable[[Array, Array], Array], kinds: str) -> None:
+    rule = rules.giving(dtypes.bool, rules.broadcast)
+    op(name, rule, same=ALL, kinds=kinds, grad=None)(lambda xp, x, y: function(x, y))
+
+
+for _name, _entry in _PREDICATES.items():
+    _predicate(_name, *_entry)

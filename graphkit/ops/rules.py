@@ -1,0 +1,90 @@
+"""Small pieces from which static rules and gradient rules are made."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from graphkit.ir import shapes
+from graphkit.ir.build import raw, shape_of
+from graphkit.ir.dtypes import DType
+from graphkit.ir.registry import Spec
+from graphkit.ir.shapes import Shape
+from graphkit.ir.tensor import Tensor
+
+
+def unchanged(x: Spec, *others: Spec) -> Spec:
+    """The output is like the first input."""
+    return x.like(x.shape)
+
+
+def no_outputs(*inputs: Spec) -> list[Spec]:
+    return []
+
+
+def declared(*inputs: Spec, dtype: DType, shape: Shape) -> Spec:
+    """The output is what the `dtype` and `shape` attributes say."""
+    return Spec(dtype, shape)
+
+
+def broadcast_shapes(*given: Shape) -> Shape:
+    known = [shape for shape in given if shape is not None]
+    if len(known) < len(given):
+        return None
+    rank = max(map(len, known))
+    result = []
+    for sizes in zip(*[(1,) * (rank - len(shape)) + shape for shape in known]):
+        fixed = set(sizes) - {1, None}
+        if len(fixed) > 1:
+            raise ValueError(f"Dimensions must be equal, but are {' and '.join(map(str, sorted(fixed)))}")
+        result.append(fixed.pop() if fixed else None if None in sizes else 1)
+    return tuple(result)
+
+
+def broadcast(*inputs: Spec) -> Spec:
+    """The output has the first input's dtype, and the shape that all broadcast to."""
+    return inputs[0].like(broadcast_shapes(*[x.shape for x in inputs]))
+
+
+def giving(dtype: DType, rule: Callable[..., Spec] = unchanged) -> Callable[..., Spec]:
+    """Another rule's shape with a fixed dtype."""
+    return lambda *inputs: Spec(dtype, rule(*inputs).shape)
+
+
+def equal_size(a: int | None, b: int | None, what: str = "Dimensions") -> int | None:
+    """One size described twice."""
+    if a is not None and b is not None and a != b:
+        raise ValueError(f"{what} must be equal, but are {a} and {b}")
+    return b if a is None else a
+
+
+def axis_in(axis: Any, rank: int) -> int:
+    """An axis counted from the front."""
+    if not -rank <= axis < rank:
+        raise ValueError(f"Axis {axis} is not in [{-rank}, {rank})")
+    return int(axis) % rank
+
+
+def requested_shape(sizes: Spec) -> Shape:
+    """The shape that a compile-time vector of sizes asks for."""
+    if not sizes.dtype.is_integer:
+        raise TypeError(f"A shape must be int32 or int64, not {sizes.dtype.name}")
+    sizes.dims(1, "A shape")
+    if sizes.partial is not None and any(size is not None and size < 0 for size in sizes.partial):
+        raise ValueError(f"Sizes must be >= 0, but are {sizes.partial}")
+    return None if sizes.partial is None else tuple(sizes.partial)
+
+
+def unbroadcast(gradient: Tensor, x: Tensor, *others: Tensor) -> Tensor:
+    """Sum a gradient over the axes along which `x` was broadcast, against `others` if they are given."""
+    shape = x.spec.shape
+    against_scalars = bool(others) and all(other.spec.shape == () for other in others)
+    if against_scalars or (shapes.is_known(shape) and shape == gradient.spec.shape):
+        return gradient
+    summed = raw.SumToShape(gradient, shape_of(x))
+    summed.set_shape(shape)
+    return summed
+
+
+def conj(x: Tensor) -> Tensor:
+    return raw.Conj(x) if x.dtype.is_complex else x

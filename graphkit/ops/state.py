@@ -1,0 +1,71 @@
+"""Variables and the ops that write them. A write's kernel computes the new value; the runtime stores it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from graphkit.ir import dtypes, shapes
+from graphkit.ir.backend import Backend
+from graphkit.ir.dtypes import DType
+from graphkit.ir.registry import ALL, Array, Runs, Spec, op
+from graphkit.ir.shapes import Shape
+from graphkit.ops import rules
+
+
+@op("VariableV2", rules.declared, grad=None, stateful=True)
+def _variable(xp: Backend, *, dtype: DType, shape: Shape) -> Array:
+    raise AssertionError("A variable is read by the nodes that use it.")
+
+
+@op("IsVariableInitialized", lambda ref: Spec(dtypes.bool, ()), grad=None, runs=Runs.HOST, stateful=True)
+def _is_variable_initialized(xp: Backend, ref: Array) -> Array:
+    return ref is not None
+
+
+def _assign_rule(ref: Spec, value: Spec, *, validate_shape: bool) -> Spec:
+    return value.like(shapes.merge(ref.shape, value.shape) if validate_shape else value.shape)
+
+
+@op("Assign", _assign_rule, same=ALL, grad=None, writes=True)
+def _assign(xp: Backend, ref: Array, value: Array, *, validate_shape: bool = True) -> Array:
+    """`ref` is None: a variable need not be initialised to be assigned."""
+    return value
+
+
+def _update_rule(ref: Spec, value: Spec) -> Spec:
+    return ref.like(shapes.merge(ref.shape, value.shape))
+
+
+_WRITE: dict[str, Any] = {"grad": None, "writes": True}
+op("AssignAdd", _update_rule, same=ALL, kinds="iufc", **_WRITE)(lambda xp, ref, value: ref + value)
+op("AssignSub", _update_rule, same=ALL, kinds="iufc", **_WRITE)(lambda xp, ref, value: ref - value)
+
+
+def _scatter_rule(ref: Spec, indices: Spec, updates: Spec) -> Spec:
+    if not indices.dtype.is_integer:
+        raise TypeError(f"The indices must be int32 or int64, not {indices.dtype.name}")
+    if ref.shape == ():
+        raise ValueError("The variable must be at least rank 1")
+    if ref.shape is not None and indices.shape is not None and updates.shape != ():
+        shapes.merge(indices.shape + ref.shape[1:], updates.shape)
+    return ref.like(ref.shape)
+
+
+def _scatter(name: str, how: str) -> None:
+    @op(name, _scatter_rule, same=[0, 2], **_WRITE)
+    def kernel(xp: Backend, ref: Array, indices: Array, updates: Array) -> Array:
+        xp.check_range(indices, ref.shape[0])
+        return xp.scatter_rows(ref, indices, updates, how)
+
+
+SCATTERS = {
+    "ScatterUpdate": "set",
+    "ScatterAdd": "add",
+    "ScatterSub": "subtract",
+    "ScatterMul": "multiply",
+    "ScatterDiv": "divide",
+    "ScatterMin": "minimum",
+    "ScatterMax": "maximum",
+}
+for _name, _how in SCATTERS.items():
+    _scatter(_name, _how)

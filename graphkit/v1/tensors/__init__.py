@@ -1,0 +1,3 @@
+"""Functions from tensors to tensors."""
+
+import graphkit.ops  # noqa: F401

@@ -1,0 +1,136 @@
+"""Arithmetic, comparisons and logic on two tensors, as functions and as operators."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from graphkit.ir import dtypes
+from graphkit.ir.build import raw
+from graphkit.ir.composite import SparseTensor
+from graphkit.ir.convert import convert_to_tensor, is_symbolic
+from graphkit.ir.graph import name_scope
+from graphkit.ir.tensor import Operand, Tensor
+from graphkit.v1.api import export
+
+Binary = Callable[..., Tensor]
+
+
+def binary(kind: str, *names: str) -> Binary:
+    """Export the function that builds one op of two operands."""
+
+    def function(x: Any, y: Any, name: str | None = None) -> Tensor:
+        return getattr(raw, kind)(x, y, name=name)
+
+    function.__name__ = function.__qualname__ = names[0].rpartition(".")[2]
+    return export(*names)(function)
+
+
+add = binary("Add", "math.add")
+subtract = binary("Sub", "math.subtract", "python.ops.math_ops.sub")
+multiply = binary("Mul", "math.multiply", "python.ops.math_ops.mul")
+maximum = binary("Maximum", "math.maximum")
+minimum = binary("Minimum", "math.minimum")
+squared_difference = binary("SquaredDifference", "math.squared_difference")
+multiply_no_nan = binary("MulNoNan", "math.multiply_no_nan")
+realdiv = binary("RealDiv", "realdiv")
+floor_div = binary("FloorDiv", "floor_div")
+truncatediv = binary("TruncateDiv", "truncatediv")
+floormod = binary("FloorMod", "math.floormod")
+truncatemod = binary("TruncateMod", "truncatemod")
+pow = binary("Pow", "math.pow")
+less = binary("Less", "math.less")
+less_equal = binary("LessEqual", "math.less_equal")
+greater = binary("Greater", "math.greater")
+greater_equal = binary("GreaterEqual", "math.greater_equal")
+equal = binary("Equal", "math.equal")
+not_equal = binary("NotEqual", "math.not_equal")
+logical_and = binary("LogicalAnd", "math.logical_and")
+logical_or = binary("LogicalOr", "math.logical_or")
+
+
+@export("math.logical_xor")
+def logical_xor(x: Any, y: Any, name: str = "LogicalXor") -> Tensor:
+    return raw.LogicalAnd(raw.LogicalOr(x, y), raw.NotEqual(x, y), name=name)
+
+
+@export("math.truediv")
+def truediv(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """Integers are divided as floats wide enough to hold them."""
+    with name_scope(name, "truediv", [x, y]) as scope:
+        x, y = convert_to_tensor(x, name="x"), convert_to_tensor(y, name="y")
+        if x.dtype.is_integer and x.dtype == y.dtype:
+            wide = dtypes.float32 if x.dtype.size <= 2 else dtypes.float64
+            x, y = raw.Cast(x, DstT=wide), raw.Cast(y, DstT=wide)
+        return raw.RealDiv(x, y, name=scope)
+
+
+@export("math.divide")
+def divide(x: Any, y: Any, name: str | None = None) -> Tensor:
+    if name is None:
+        return x / y
+    x = convert_to_tensor(x)
+    return truediv(x, convert_to_tensor(y, x.dtype), name)
+
+
+@export("div")
+def div(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """Python 2's division: integers are floored."""
+    with name_scope(name, "div", [x, y]) as scope:
+        x = convert_to_tensor(x, name="x")
+        return (raw.FloorDiv if x.dtype.is_integer else raw.RealDiv)(x, y, name=scope)
+
+
+@export("math.floordiv")
+def floordiv(x: Any, y: Any, name: str | None = None) -> Tensor:
+    return raw.FloorDiv(x, y, name=name or "floordiv")
+
+
+@export("math.divide_no_nan")
+def div_no_nan(x: Any, y: Any, name: str | None = None) -> Tensor:
+    return raw.DivNoNan(x, y, name=name or "div_no_nan")
+
+
+def _add_operator(x: Tensor, y: Tensor, name: str) -> Tensor:
+    return (raw.Add if x.dtype.kind == "S" else raw.AddV2)(x, y, name=name)
+
+
+def _install(operator: str, function: Binary, reflected: bool = True, label: str | None = None) -> None:
+    def apply(tensor: Any, other: Any, swap: bool) -> Any:
+        if isinstance(other, SparseTensor) or hasattr(other, f"__r{operator}__") and _defers(other):
+            return NotImplemented
+        with name_scope(None, label or operator, [tensor]) as scope:
+            tensor = convert_to_tensor(tensor)
+            other = convert_to_tensor(
+                other, None if is_symbolic(other) else tensor.dtype, "x" if swap else "y"
+            )
+            return function(other, tensor, name=scope) if swap else function(tensor, other, name=scope)
+
+    setattr(Operand, f"__{operator}__", lambda x, y: apply(x, y, False))
+    if reflected:
+        setattr(Operand, f"__r{operator}__", lambda y, x: apply(y, x, True))
+
+
+def _defers(other: Any) -> bool:
+    """Whether an object is no tensor and no data, so that its own reflected operator should be tried."""
+    data = hasattr(other, "__array__") or hasattr(other, "__index__") or hasattr(other, "__len__")
+    return not (data or isinstance(other, (float, complex)) or is_symbolic(other))
+
+
+_install("add", _add_operator)
+_install("sub", subtract)
+_install("mul", multiply)
+_install("div", div)
+_install("truediv", truediv)
+_install("floordiv", floordiv)
+_install("mod", floormod)
+_install("pow", pow)
+_install("and", logical_and)
+_install("or", logical_or)
+_install("xor", logical_xor)
+_install("lt", less, False, "Less")
+_install("le", less_equal, False, "LessEqual")
+_install("gt", greater, False, "Greater")
+_install("ge", greater_equal, False, "GreaterEqual")
+setattr(Operand, "__neg__", lambda x: raw.Neg(x))  # noqa: B010
+setattr(Operand, "__invert__", lambda x: raw.LogicalNot(x))  # noqa: B010

@@ -1,0 +1,30 @@
+"""Every record against TensorFlow 1.15.5's answers, through the NumPy kernels and through XLA."""
+
+import json
+from pathlib import Path
+
+import check
+import pytest
+import recording
+
+from graphkit.ir.registry import OPS
+from graphkit.runtime import settings
+
+FILES = sorted(Path(__file__).with_name("records").glob("*.py"))
+RECORDS = {(path, name): record for path in FILES for name, record in check.load(path).RECORDS.items()}
+
+
+@pytest.mark.parametrize("engine", ["numpy", "xla"])
+@pytest.mark.parametrize("key", RECORDS, ids=lambda key: f"{key[0].stem}-{key[1]}")
+def test_record(key, engine):
+    path, name = key
+    record, want = RECORDS[key], json.loads(path.with_suffix(".json").read_text())[name]
+    with settings.using(engine=engine):
+        assert check.difference(want, recording.observe(record), record.rtol, record.atol) is None
+
+
+@pytest.mark.slow
+def test_every_op_has_a_record():
+    covered = {kind for record in RECORDS.values() for kind in record.covers}
+    assert sorted(set(OPS) - covered) == []
+    assert sorted(covered - set(OPS)) == []
