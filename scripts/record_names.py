@@ -96,7 +96,7 @@ def is_kept(path, name, value, public):
         return False
     if inspect.isclass(value) or inspect.isroutine(value):
         return (getattr(value, "__module__", None) or "").startswith(OWN_PACKAGES)
-    return not name.startswith("_")
+    return not name.startswith("_") or (isinstance(value, (str, int, float)) and not path.endswith("_pb2"))
 
 
 def group_key(name, value):
@@ -108,6 +108,8 @@ def record():
     """Each module's entries: {path: {name: the path of a module, or (group key, object)}}."""
     tf.compat.v1.logging.set_verbosity(tf.compat.v1.logging.ERROR)
     public = public_modules()
+    # Importing every internal module hides a few public names, `tf.arg_max` among them.
+    at_first = {path: members(module) for path, module in public.items()}
     modules = dict(internal_modules(), **public)
     paths = {
         module.__name__.replace("tensorflow_core", "tensorflow"): path for path, module in modules.items()
@@ -115,7 +117,10 @@ def record():
     table = {}
     for path, module in modules.items():
         entries = table[path] = {}
-        found = members(module)
+        # `tf.contrib.eager` is one module as an attribute and another as an import.
+        parent, _, last = path.rpartition(".")
+        twin = getattr(modules.get(parent), last, None)
+        found = at_first.get(path) or dict(members(twin) if is_module(twin) else {}, **members(module))
         defines = any(getattr(value, "__module__", None) == module.__name__ for value in found.values())
         gathers = path in public or hasattr(module, "__path__") or not defines
         for name, value in found.items():

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from graphkit.v1 import names, namespace
 
-EAGER_SWITCHES = ("enable_eager_execution", "enable_v2_behavior", "contrib.eager.enable_eager_execution")
+EAGER_SWITCHES = ("enable_eager_execution", "enable_v2_behavior")
 """Names that ask for eager execution. graphkit may define them, but only to refuse."""
 
 
@@ -71,16 +71,15 @@ def _objects_in(module: str, seen: set[str]) -> Iterator[str]:
 
 
 def distinct_names(prefix: str, deep: bool = True) -> list[str]:
-    """One name for each public object under `tf.<prefix>`, the shortest of its aliases there.
+    """One name for each public object in the module `tf.<prefix>`, the shortest of its aliases there.
 
     Internal modules count only when `prefix` is one. `raw_ops` repeats the rest, and counts only by name.
     """
     prefix = names.canonical(prefix)
     any_name = not names.is_public(f"{prefix}.name") or prefix == "raw_ops"
     chosen: dict[str, str] = {}
-    for path in sorted(names.objects(), key=lambda path: (path.startswith("contrib."), len(path), path)):
-        inside = path.rpartition(".")[0] == prefix or (deep and f"{path}.".startswith(f"{prefix}."))
+    for path in sorted(names.objects(prefix, deep), key=lambda path: (len(path), path)):
         public = names.is_public(path) and not path.startswith("raw_ops.")
-        if inside and (public or (any_name and "._" not in path)):
+        if public or (any_name and "._" not in path):
             chosen.setdefault(names.group(path), path)
     return sorted(chosen.values())

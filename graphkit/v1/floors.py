@@ -53,13 +53,13 @@ def _import_tree(name: str) -> None:
 
 
 def search(path: str) -> Iterator[None]:
-    """Loads ever more floors, the likeliest for `path` first, and yields whenever a look-up is worth trying."""
+    """Loads ever more floors, the likeliest for `path` first, and yields for a look-up after each."""
     parts = path.split(".")
     home = _HOMES.get(".".join(parts[:2])) or _HOMES.get(parts[0])
     if home:
         load(home)
+    remaining = [floor for floor in FLOORS if floor not in _loaded]
     yield
-    for floor in FLOORS:
-        if floor not in _loaded:
-            load(floor)
+    for floor in remaining:
+        load(floor)
         yield

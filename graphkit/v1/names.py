@@ -79,10 +79,11 @@ def children(module: str) -> set[str]:
     return _submodules().get(module, set()) | _entries(module).keys()
 
 
-def objects() -> Iterator[str]:
-    """The canonical path of every function, class and constant."""
-    for module in _lines():
-        yield from (join(module, name) for name, entry in _entries(module).items() if entry[:1] != ">")
+def objects(module: str, deep: bool = True) -> Iterator[str]:
+    """The path of each function, class and constant in a canonical module and, if `deep`, below it."""
+    yield from (join(module, name) for name, entry in _entries(module).items() if not entry.startswith(">"))
+    for name in sorted(_submodules().get(module, ())) if deep else ():
+        yield from objects(join(module, name))
 
 
 def is_public(path: str) -> bool:

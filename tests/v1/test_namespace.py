@@ -1,0 +1,160 @@
+"""The tree of modules, on made-up floors in a fresh process where the test needs to control the exports."""
+
+import copy
+import importlib
+import pickle
+import shutil
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+from unittest import mock
+
+import pytest
+
+import graphkit as tf
+from graphkit.v1 import api, floors, names, namespace
+
+
+@pytest.fixture
+def with_floors(tmp_path):
+    """Runs code against a copy of the namespace whose floors hold only the given files."""
+
+    def run(files, code):
+        package = Path(tf.__file__).parent
+        ignored = shutil.ignore_patterns("__pycache__", *floors.FLOORS)
+        shutil.copytree(package / "v1", tmp_path / "graphkit/v1", ignore=ignored)
+        shutil.copytree(package / "ir", tmp_path / "graphkit/ir")
+        shutil.copy(package / "__init__.py", tmp_path / "graphkit")
+        for name, text in files.items():
+            file = tmp_path / "graphkit/v1" / name
+            file.parent.mkdir(parents=True, exist_ok=True)
+            (file.parent / "__init__.py").touch()
+            file.write_text("from graphkit.v1.api import *\n" + text)
+        program = "import sys\nimport graphkit as tf\n" + textwrap.dedent(code)
+        done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+
+    return run
+
+
+def test_one_export_gives_every_alias_and_an_explicit_one_wins(with_floors):
+    files = {
+        "tensors/a.py": "export_value('math.add', 'add'); export_value('float32', 'f32')",
+        "contrib/deep/a.py": "export_value('contrib.layers.flatten', 'group')",
+        "contrib/deep/b.py": "export_value('contrib.slim.flatten', 'own')",
+    }
+    with_floors(
+        files,
+        """
+        from graphkit.python.ops import gen_math_ops, math_ops
+        assert tf.add == tf.compat.v1.add == tf.compat.v2.add == math_ops.add == gen_math_ops.add == 'add'
+        assert tf.dtypes.float32 == 'f32'
+        assert tf.contrib.layers.python.layers.layers.flatten == 'group'
+        assert tf.contrib.slim.flatten == 'own'
+        assert repr(tf.subtract) == '<unsupported tf.subtract>'
+        """,
+    )
+
+
+def test_floors_and_lazy_values_load_only_when_needed(with_floors):
+    files = {
+        "nn/a.py": "export_value('nn.relu', 1)",
+        "layers/a.py": "export_lazy('GraphDef', lambda: []); export_lazy('NodeDef', lambda: 1 / 0)",
+        "keras/a.py": "export_value('keras.layers.Dense', 3)",
+    }
+    with_floors(
+        files,
+        """
+        def loaded():
+            return [floor for floor in ('nn', 'layers', 'keras') if 'graphkit.v1.' + floor in sys.modules]
+        assert tf.keras.layers and loaded() == []
+        assert tf.keras.layers.Dense == 3 and loaded() == ['keras']
+        assert tf.nn.relu == 1 and loaded() == ['nn', 'keras']
+        assert tf.GraphDef is tf.core.framework.graph_pb2.GraphDef
+        """,
+    )
+
+
+def test_new_names_and_whole_modules_can_be_exported(with_floors):
+    files = {"platform/a.py": "import math; export_value('flags', math); export_value('nn.new.thing', 5)"}
+    with_floors(
+        files,
+        """
+        from graphkit.nn.new import thing
+        from graphkit.app.flags import sqrt
+        assert thing == 5 and sqrt(4) == 2 and 'new' in dir(tf.nn)
+        """,
+    )
+
+
+def test_importing_graphkit_imports_nothing_heavy():
+    code = "import graphkit, sys; print({'jax', 'orbax', 'flax', 'h5py', 'PIL', 'scipy'} & set(sys.modules))"
+    root = Path(tf.__file__).parents[1]
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=root, text=True) == "set()\n"
+
+
+def test_exporting_a_name_twice_is_an_error(monkeypatch):
+    monkeypatch.setattr(api, "exports", {})
+    assert api.export("a.b")(len) is api.export("a.b")(len) is len
+    with pytest.raises(ValueError, match="tf.a.b is exported twice: as builtins.len and as builtins.abs"):
+        api.export("a.b")(abs)
+    with pytest.raises(ValueError, match="no 'tf.' in front"):
+        api.export_value("tf.add", 1)
+
+
+def test_no_export_is_hidden_by_another_or_by_a_package():
+    namespace.load_all()
+    paths = {}
+    for name, value in api.exports.items():
+        assert paths.setdefault(names.canonical(name), value) is value, name
+    roots = names.children("") | {path.partition(".")[0] for path in paths}
+    assert not roots & (namespace.own_packages() | set(tf._OWN_NAMES))
+
+
+def test_a_missing_name_imports_and_raises_when_used():
+    from graphkit.contrib.bigtable import BigtableClient
+
+    class Mine(BigtableClient):
+        def __init__(self):
+            pass
+
+    assert not isinstance(1, BigtableClient)
+    assert pickle.loads(pickle.dumps(BigtableClient)) is BigtableClient
+    for use in (BigtableClient, Mine, lambda: BigtableClient.table, lambda: BigtableClient * 2):
+        with pytest.raises(tf.UnsupportedError, match=r"bigtable.*BigtableClient.*test_namespace.py:\d+"):
+            use()
+
+
+def test_a_name_that_tensorflow_never_had_is_an_ordinary_error():
+    assert not hasattr(tf, "pack") and not hasattr(tf.nn, "nothing")
+    with pytest.raises(ImportError):
+        from graphkit.python.ops import nothing  # noqa: F401
+    with pytest.raises(ModuleNotFoundError):
+        importlib.import_module("graphkit.contrib.nothing")
+
+
+def test_modules_behave_as_modules():
+    import graphkit.compat.v1 as v1
+    import graphkit.contrib.slim as slim
+
+    assert v1 is tf and slim is tf.contrib.slim and tf.app.flags is tf.flags
+    assert tf.__version__ == "1.15.5"
+    assert {"relu", "rnn_cell"} <= set(dir(tf.nn))
+    assert copy.deepcopy(tf.nn) is pickle.loads(pickle.dumps(tf.nn)) is tf.nn
+    scope = {}
+    exec("from graphkit import *", scope)
+    assert scope["nn"] is tf.nn and scope["matmul"] is tf.matmul and "install" not in scope
+
+
+def test_a_function_still_hides_the_module_of_its_name_after_an_import():
+    from graphkit.contrib.framework.python.ops.arg_scope import arg_scope
+
+    assert tf.contrib.framework.python.ops.arg_scope is arg_scope
+
+
+def test_attributes_can_be_patched():
+    original = tf.nn.relu
+    with mock.patch("graphkit.nn.relu", "patched"):
+        assert tf.compat.v1.nn.relu == "patched"
+    assert tf.nn.relu is original
