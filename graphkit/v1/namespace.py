@@ -130,7 +130,9 @@ class Namespace(ModuleType):
         return sorted({*self._names(), *vars(self)})
 
     def __getattr__(self, name: str) -> Any:
-        value = self._find(name) if name.isidentifier() and not name.startswith("__") else ABSENT
+        # Tools probe every module for special names, which must not load every floor.
+        special = name.startswith("__") and not name.endswith("version__")
+        value = self._find(name) if name.isidentifier() and not special else ABSENT
         if value is ABSENT:
             raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}")
         if not isinstance(value, missing.Missing):

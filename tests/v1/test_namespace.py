@@ -32,7 +32,9 @@ def with_floors(tmp_path):
             (file.parent / "__init__.py").touch()
             file.write_text("from graphkit.v1.api import *\n" + text)
         program = "import sys\nimport graphkit as tf\n" + textwrap.dedent(code)
-        done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
+        done = subprocess.run(
+            [sys.executable, "-E", "-c", program], cwd=tmp_path, capture_output=True, text=True
+        )
         assert done.returncode == 0, done.stderr
 
     return run
