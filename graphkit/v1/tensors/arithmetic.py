@@ -95,7 +95,9 @@ def _add_operator(x: Tensor, y: Tensor, name: str) -> Tensor:
     return (raw.Add if x.dtype.kind == "S" else raw.AddV2)(x, y, name=name)
 
 
-def _install(operator: str, function: Binary, reflected: bool = True, label: str | None = None) -> None:
+def install_operator(
+    operator: str, function: Binary, reflected: bool = True, label: str | None = None
+) -> None:
     def apply(tensor: Any, other: Any, swap: bool) -> Any:
         if isinstance(other, SparseTensor) or hasattr(other, f"__r{operator}__") and _defers(other):
             return NotImplemented
@@ -117,20 +119,20 @@ def _defers(other: Any) -> bool:
     return not (data or isinstance(other, (float, complex)) or is_symbolic(other))
 
 
-_install("add", _add_operator)
-_install("sub", subtract)
-_install("mul", multiply)
-_install("div", div)
-_install("truediv", truediv)
-_install("floordiv", floordiv)
-_install("mod", floormod)
-_install("pow", pow)
-_install("and", logical_and)
-_install("or", logical_or)
-_install("xor", logical_xor)
-_install("lt", less, False, "Less")
-_install("le", less_equal, False, "LessEqual")
-_install("gt", greater, False, "Greater")
-_install("ge", greater_equal, False, "GreaterEqual")
+install_operator("add", _add_operator)
+install_operator("sub", subtract)
+install_operator("mul", multiply)
+install_operator("div", div)
+install_operator("truediv", truediv)
+install_operator("floordiv", floordiv)
+install_operator("mod", floormod)
+install_operator("pow", pow)
+install_operator("and", logical_and)
+install_operator("or", logical_or)
+install_operator("xor", logical_xor)
+install_operator("lt", less, False, "Less")
+install_operator("le", less_equal, False, "LessEqual")
+install_operator("gt", greater, False, "Greater")
+install_operator("ge", greater_equal, False, "GreaterEqual")
 setattr(Operand, "__neg__", lambda x: raw.Neg(x))  # noqa: B010
 setattr(Operand, "__invert__", lambda x: raw.LogicalNot(x))  # noqa: B010

@@ -1,0 +1,215 @@
+"""Ops that reduce or accumulate along axes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from graphkit.ir import dtypes, errors
+from graphkit.ir.backend import Backend
+from graphkit.ir.build import raw, shape_of
+from graphkit.ir.dtypes import DType
+from graphkit.ir.registry import GENERIC, Array, Spec, op
+from graphkit.ir.tensor import Operation, Tensor
+from graphkit.ops import rules
+
+Axes = tuple[int, ...]
+
+
+def _axes_in(axes: Array, rank: int) -> Axes:
+    return tuple(sorted({rules.axis_in(axis, rank) for axis in axes.reshape(-1).tolist()}))
+
+
+def _require_integers(axes: Spec) -> None:
+    if not axes.dtype.is_integer:
+        raise TypeError(f"Axes must be int32 or int64, not {axes.dtype.name}")
+
+
+def _reduced(x: Spec, axes: Spec, *, keep_dims: bool) -> Spec:
+    _require_integers(axes)
+    if (axes.rank or 0) > 1:
+        raise ValueError(f"The axes must be at most rank 1 but are rank {axes.rank}")
+    if x.shape is None or axes.value is None:
+        return x.like((None,) * x.rank if keep_dims and x.shape is not None else None)
+    gone = _axes_in(axes.value, x.rank)
+    if keep_dims:
+        return x.like([1 if i in gone else size for i, size in enumerate(x.shape)])
+    return x.like([size for i, size in enumerate(x.shape) if i not in gone])
+
+
+def _unreduce_grad(node: Operation, g: Tensor) -> Any:
+    reduce = raw.Mean if node.attrs["average"] else raw.Sum
+    return [reduce(g, node.inputs[2], keep_dims=node.attrs["keep_dims"])]
+
+
+@op(
+    "Unreduce",
+    lambda x, shape, axes: x.like(rules.requested_shape(shape)),
+    static=[1, 2],
+    grad=_unreduce_grad,
+)
+def _unreduce(
+    xp: Backend, x: Array, shape: Array, axes: Array, *, keep_dims: bool = False, average: bool = False
+) -> Array:
+    """The transpose of Sum or of Mean, for gradients: spreads `x` over the axes that were reduced."""
+    sizes = tuple(shape.tolist())
+    gone = _axes_in(axes, len(sizes))
+    if average:
+        x = _divided(x, max(math.prod(sizes[i] for i in gone), 1))
+    return xp.broadcast_to(x.reshape([1 if i in gone else size for i, size in enumerate(sizes)]), sizes)
+
+
+def _widened(x: Array) -> Array:
+    """Half-precision floats as float32, in which sums and counts fit."""
+    return x.astype(np.float32) if x.dtype.kind in "fV" and x.dtype.itemsize == 2 else x
+
+
+def _divided(x: Array, count: int) -> Array:
+    return _widened(x) / count
+
+
+def _spread(node: Operation, reduced: Tensor) -> Tensor:
+    """A tensor shaped like a reduction's output, in the shape of its input."""
+    x, axes = node.inputs
+    spread = raw.Unreduce(reduced, shape_of(x), axes, average=node.type == "Mean", **node.attrs)
+    spread.set_shape(x.spec.shape)
+    return spread
+
+
+def _sum_grad(node: Operation, g: Tensor) -> Any:
+    return [_spread(node, g)]
+
+
+def _extreme_grad(node: Operation, g: Tensor) -> Any:
+    """Ties share the gradient equally."""
+    x, axes = node.inputs
+    winners = raw.Cast(raw.Equal(x, _spread(node, node.outputs[0])), DstT=g.dtype)
+    return [winners * _spread(node, g / raw.Sum(winners, axes, **node.attrs))]
+
+
+def _norm_grad(node: Operation, g: Tensor) -> Any:
+    return [node.inputs[0] * _spread(node, g / node.outputs[0])]
+
+
+def _sum(xp: Backend, x: Array, axes: Axes) -> Array:
+    x = _widened(x)
+    return xp.sum(x, axes, dtype=x.dtype)
+
+
+def _mean(xp: Backend, x: Array, axes: Axes) -> Array:
+    count = math.prod(x.shape[i] for i in axes)
+    if x.dtype.kind not in "iu":
+        return _sum(xp, x, axes) / count
+    total = xp.sum(x, axes, dtype=np.int64)
+    return xp.sign(total) * (xp.abs(total) // max(count, 1))
+
+
+def _limits(x: Array) -> tuple[Any, Any]:
+    return (np.iinfo(x.dtype).min, np.iinfo(x.dtype).max) if x.dtype.kind in "iu" else (-np.inf, np.inf)
+
+
+def _max(xp: Backend, x: Array, axes: Axes) -> Array:
+    return xp.max(x, axes) if x.size else xp.max(x, axes, initial=_limits(x)[0])
+
+
+def _min(xp: Backend, x: Array, axes: Axes) -> Array:
+    return xp.min(x, axes) if x.size else xp.min(x, axes, initial=_limits(x)[1])
+
+
+def _reduction(name: str, kinds: str, grad: Any, reduce: Callable[[Backend, Array, Axes], Array]) -> None:
+    @op(name, _reduced, static=[1], kinds=kinds, grad=grad)
+    def kernel(xp: Backend, input: Array, reduction_indices: Array, *, keep_dims: bool = False) -> Array:
+        axes = _axes_in(reduction_indices, input.ndim)
+        result = reduce(xp, input, axes)
+        return xp.expand_dims(result, axes) if keep_dims else result
+
+
+_reduction("Sum", "iufc", _sum_grad, _sum)
+_reduction("Mean", "iufc", _sum_grad, _mean)
+_reduction("Prod", "iufc", GENERIC, lambda xp, x, axes: xp.prod(x, axes, dtype=x.dtype))
+_reduction("Max", "iuf", _extreme_grad, _max)
+_reduction("Min", "iuf", _extreme_grad, _min)
+_reduction("All", "b", None, lambda xp, x, axes: xp.all(x, axes))
+_reduction("Any", "b", None, lambda xp, x, axes: xp.any(x, axes))
+_reduction("EuclideanNorm", "iufc", _norm_grad, lambda xp, x, axes: xp.sqrt(_sum(xp, x * xp.conj(x), axes)))
+
+
+def _one_axis(x: Spec, axis: Spec) -> int | None:
+    """The axis that an op works along, where it is known."""
+    _require_integers(axis)
+    axis.dims(0, "The axis")
+    return None if x.shape is None or axis.value is None else rules.axis_in(int(axis.value), x.rank)
+
+
+def _position_rule(x: Spec, dimension: Spec, *, output_type: DType) -> Spec:
+    if output_type not in (dtypes.int32, dtypes.int64):
+        raise TypeError(f"output_type must be int32 or int64, not {output_type.name}")
+    axis = _one_axis(x, dimension)
+    if x.shape is None or axis is None:
+        return Spec(output_type, None if x.shape is None else (None,) * (x.rank - 1))
+    return Spec(output_type, x.shape[:axis] + x.shape[axis + 1 :])
+
+
+def _position(name: str, worst: float) -> None:
+    @op(name, _position_rule, static=[1], kinds="iuf", grad=None)
+    def kernel(xp: Backend, input: Array, dimension: Array, *, output_type: DType = dtypes.int64) -> Array:
+        if not input.shape[int(dimension)]:
+            raise errors.InvalidArgumentError.of(
+                f"Reduction axis {dimension} is empty in shape {input.shape}"
+            )
+        if input.dtype.kind not in "iu":
+            input = xp.where(xp.isnan(input), worst, input)
+        return getattr(xp, name.lower())(input, int(dimension))
+
+
+_position("ArgMax", -np.inf)
+_position("ArgMin", np.inf)
+
+
+def _scan_rule(x: Spec, axis: Spec) -> Spec:
+    _one_axis(x, axis)
+    return x.like(x.shape)
+
+
+def _backwards(node: Operation) -> dict[str, bool]:
+    return {"exclusive": node.attrs["exclusive"], "reverse": not node.attrs["reverse"]}
+
+
+def _cumsum_grad(node: Operation, g: Tensor) -> Any:
+    return [raw.Cumsum(g, node.inputs[1], **_backwards(node))]
+
+
+def _cumprod_grad(node: Operation, g: Tensor) -> Any:
+    x, axis = node.inputs
+    return [raw.Cumsum(g * rules.conj(node.outputs[0]), axis, **_backwards(node)) / rules.conj(x)]
+
+
+def _logsumexp_scan(xp: Backend, x: Array, axis: int) -> Array:
+    return xp.lax.cumlogsumexp(x, axis) if xp.traced else np.logaddexp.accumulate(x, axis)
+
+
+def _scan(
+    name: str, kinds: str, grad: Any, start: float, scan: Callable[[Backend, Array, int], Array]
+) -> None:
+    @op(name, _scan_rule, static=[1], kinds=kinds, grad=grad)
+    def kernel(
+        xp: Backend, x: Array, axis: Array, *, exclusive: bool = False, reverse: bool = False
+    ) -> Array:
+        along = int(axis) % x.ndim
+        if not x.size:
+            return x
+        if reverse:
+            x = xp.flip(x, along)
+        if exclusive:
+            before = (slice(None),) * along
+            x = xp.concatenate([xp.full_like(x[*before, :1], start), x[*before, :-1]], along)
+        result = scan(xp, x, along)
+        return xp.flip(result, along) if reverse else result
+
+
+_scan("Cumsum", "iufc", _cumsum_grad, 0, lambda xp, x, axis: xp.cumsum(x, axis, dtype=x.dtype))
+_scan("Cumprod", "iufc", _cumprod_grad, 1, lambda xp, x, axis: xp.cumprod(x, axis, dtype=x.dtype))
+_scan("CumulativeLogsumexp", "f", GENERIC, -np.inf, _logsumexp_scan)

@@ -1,0 +1,85 @@
+"""Clipping by value and by norm."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from graphkit.ir import shapes
+from graphkit.ir.build import raw
+from graphkit.ir.composite import IndexedSlices
+from graphkit.ir.convert import convert_to_tensor
+from graphkit.ir.graph import name_scope
+from graphkit.ir.tensor import Tensor
+from graphkit.v1.api import export
+from graphkit.v1.tensors.math import add_n
+from graphkit.v1.tensors.reductions import reduce_sum
+
+
+def _values(t: Any) -> Tensor:
+    return convert_to_tensor(t.values if isinstance(t, IndexedSlices) else t, name="t")
+
+
+def _like(t: Any, values: Tensor) -> Any:
+    """New values in the form of `t`, dense or not."""
+    return IndexedSlices(values, t.indices, t.dense_shape) if isinstance(t, IndexedSlices) else values
+
+
+def _require_list(t_list: Any) -> None:
+    if not isinstance(t_list, Sequence) or isinstance(t_list, str):
+        raise TypeError(f"t_list should be a sequence, not {type(t_list).__name__}")
+
+
+@export("clip_by_value")
+def clip_by_value(t: Any, clip_value_min: Any, clip_value_max: Any, name: str | None = None) -> Any:
+    with name_scope(name, "clip_by_value", [t, clip_value_min, clip_value_max]) as scope:
+        values = _values(t)
+        clipped = raw.Maximum(raw.Minimum(values, clip_value_max), clip_value_min, name=scope)
+        shapes.merge(values.spec.shape, clipped.spec.shape)
+        return _like(t, clipped)
+
+
+@export("clip_by_norm")
+def clip_by_norm(t: Any, clip_norm: Any, axes: Any = None, name: str | None = None) -> Any:
+    with name_scope(name, "clip_by_norm", [t, clip_norm]) as scope:
+        values = _values(t)
+        squares = reduce_sum(raw.Square(values), axes, keepdims=True)
+        nonzero = squares > 0
+        norm = raw.SelectV2(nonzero, raw.Sqrt(raw.SelectV2(nonzero, squares, 1)), squares)
+        scaled = values * clip_norm
+        shapes.merge(values.spec.shape, scaled.spec.shape)
+        return _like(t, raw.RealDiv(scaled, raw.Maximum(norm, clip_norm), name=scope))
+
+
+@export("linalg.global_norm")
+def global_norm(t_list: Any, name: str | None = None) -> Tensor:
+    _require_list(t_list)
+    with name_scope(name, "global_norm", t_list):
+        squares = [reduce_sum(raw.Square(_values(t))) for t in t_list if t is not None]
+        return raw.Sqrt(add_n(squares) if squares else 0.0, name="global_norm")
+
+
+@export("clip_by_global_norm")
+def clip_by_global_norm(
+    t_list: Any, clip_norm: Any, use_norm: Any = None, name: str | None = None
+) -> tuple[list[Any], Any]:
+    """If the norm is not finite, every result is NaN."""
+    _require_list(t_list)
+    if use_norm is None:
+        use_norm = global_norm(t_list, name)
+    with name_scope(name, "clip_by_global_norm", [*t_list, clip_norm]):
+        norm = convert_to_tensor(use_norm)
+        limit = convert_to_tensor(clip_norm, norm.dtype)
+        scale = raw.SelectV2(raw.IsFinite(norm), limit * raw.Minimum(1 / norm, 1 / limit), np.nan)
+        return [None if t is None else _like(t, _values(t) * scale) for t in t_list], use_norm
+
+
+@export("clip_by_average_norm")
+def clip_by_average_norm(t: Any, clip_norm: Any, name: str | None = None) -> Tensor:
+    with name_scope(name, "clip_by_average_norm", [t, clip_norm]) as scope:
+        t = convert_to_tensor(t, name="t")
+        limit = convert_to_tensor(clip_norm, t.dtype)
+        inverse = raw.Rsqrt(reduce_sum(raw.Square(t))) * raw.Cast(raw.Size(t), DstT=t.dtype)
+        return raw.Mul(t * limit, raw.Minimum(inverse, 1 / limit), name=scope)

@@ -1,0 +1,158 @@
+"""Elementwise functions, complex numbers and sums of several tensors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from graphkit.ir import dtypes
+from graphkit.ir.build import raw, zeros_like
+from graphkit.ir.composite import IndexedSlices, SparseTensor
+from graphkit.ir.convert import convert_to_tensor
+from graphkit.ir.graph import name_scope
+from graphkit.ir.tensor import Operand, Tensor
+from graphkit.v1.api import export
+
+Unary = Callable[..., Any]
+
+
+def unary(kind: str, public: str, sparse: bool = False) -> Unary:
+    """Export the function that builds one op of one operand. With `sparse`, it takes a SparseTensor too."""
+
+    def function(x: Any, name: str | None = None) -> Any:
+        if sparse and isinstance(x, SparseTensor):
+            return SparseTensor(x.indices, function(x.values, name), x.dense_shape)
+        return getattr(raw, kind)(x, name=name)
+
+    function.__name__ = function.__qualname__ = public
+    return export(f"math.{public}")(function)
+
+
+negative = unary("Neg", "negative", sparse=True)
+sign = unary("Sign", "sign", sparse=True)
+square = unary("Square", "square", sparse=True)
+sqrt = unary("Sqrt", "sqrt", sparse=True)
+tanh = unary("Tanh", "tanh", sparse=True)
+rsqrt = unary("Rsqrt", "rsqrt")
+reciprocal = unary("Reciprocal", "reciprocal")
+exp = unary("Exp", "exp")
+expm1 = unary("Expm1", "expm1")
+log = unary("Log", "log")
+log1p = unary("Log1p", "log1p")
+sigmoid = unary("Sigmoid", "sigmoid")
+sin = unary("Sin", "sin")
+cos = unary("Cos", "cos")
+tan = unary("Tan", "tan")
+asin = unary("Asin", "asin")
+acos = unary("Acos", "acos")
+atan = unary("Atan", "atan")
+sinh = unary("Sinh", "sinh")
+cosh = unary("Cosh", "cosh")
+asinh = unary("Asinh", "asinh")
+acosh = unary("Acosh", "acosh")
+atanh = unary("Atanh", "atanh")
+floor = unary("Floor", "floor")
+ceil = unary("Ceil", "ceil")
+rint = unary("Rint", "rint")
+round = unary("Round", "round")
+logical_not = unary("LogicalNot", "logical_not")
+is_nan = unary("IsNan", "is_nan")
+is_inf = unary("IsInf", "is_inf")
+is_finite = unary("IsFinite", "is_finite")
+
+
+@export("math.abs")
+def abs(x: Any, name: str | None = None) -> Any:
+    if isinstance(x, SparseTensor):
+        return SparseTensor(x.indices, abs(x.values, name), x.dense_shape)
+    with name_scope(name, "Abs", [x]) as scope:
+        x = convert_to_tensor(x, name="x")
+        return (raw.ComplexAbs if x.dtype.is_complex else raw.Abs)(x, name=scope)
+
+
+setattr(Operand, "__abs__", abs)  # noqa: B010
+
+
+@export("math.atan2")
+def atan2(y: Any, x: Any, name: str | None = None) -> Tensor:
+    return raw.Atan2(y, x, name=name)
+
+
+@export("math.reciprocal_no_nan")
+def reciprocal_no_nan(x: Any, name: str | None = None) -> Tensor:
+    return raw.DivNoNan(1, convert_to_tensor(x), name=name or "reciprocal_no_nan")
+
+
+@export("dtypes.complex")
+def complex(real: Any, imag: Any, name: str | None = None) -> Tensor:
+    return raw.Complex(real, imag, name=name)
+
+
+def _complex_part(kind: str, of_real: Callable[[Tensor], Tensor], x: Any, name: str | None) -> Tensor:
+    with name_scope(name, kind, [x]) as scope:
+        x = convert_to_tensor(x, name="input")
+        return getattr(raw, kind)(x, name=scope) if x.dtype.is_complex else of_real(x)
+
+
+@export("math.real")
+def real(input: Any, name: str | None = None) -> Tensor:
+    return _complex_part("Real", lambda x: x, input, name)
+
+
+@export("math.imag")
+def imag(input: Any, name: str | None = None) -> Tensor:
+    return _complex_part("Imag", zeros_like, input, name)
+
+
+@export("math.angle")
+def angle(input: Any, name: str | None = None) -> Tensor:
+    return _complex_part("Angle", lambda x: raw.Cast(x < 0, DstT=x.dtype) * np.pi, input, name)
+
+
+@export("math.conj")
+def conj(x: Any, name: str | None = None) -> Tensor:
+    return _complex_part("Conj", lambda x: x, x, name)
+
+
+@export("math.add_n")
+def add_n(inputs: Any, name: str | None = None) -> Tensor:
+    if not isinstance(inputs, (list, tuple)) or not inputs:
+        raise ValueError("inputs must be a list of at least one tensor, all of one dtype and shape")
+    if len(inputs) == 1:
+        only = convert_to_tensor(inputs[0])
+        return raw.Identity(only, name=name) if name else only
+    return raw.AddN(*inputs, name=name)
+
+
+@export("math.accumulate_n")
+def accumulate_n(inputs: Any, shape: Any = None, tensor_dtype: Any = None, name: str | None = None) -> Tensor:
+    total = add_n(inputs, name)
+    if tensor_dtype is not None and total.dtype != dtypes.as_dtype(tensor_dtype):
+        raise TypeError(f"tensor_dtype is {tensor_dtype}, but the inputs are {total.dtype.name}")
+    total.set_shape(shape)
+    return total
+
+
+@export("math.scalar_mul")
+def scalar_mul(scalar: Any, x: Any, name: str | None = None) -> Any:
+    scalar = convert_to_tensor(scalar, x.dtype, "scalar")
+    if scalar.spec.shape != ():
+        raise ValueError(f"The factor must be a scalar, but has shape {scalar.shape}")
+    if isinstance(x, IndexedSlices):
+        return IndexedSlices(raw.Mul(scalar, x.values, name=name), x.indices, x.dense_shape)
+    return raw.Mul(scalar, x, name=name)
+
+
+@export("math.polyval")
+def polyval(coeffs: Any, x: Any, name: str | None = None) -> Tensor:
+    """A polynomial by Horner's rule, highest power first."""
+    with name_scope(name, "polyval", [*coeffs, x]):
+        x = convert_to_tensor(x, name="x")
+        if not len(coeffs):
+            return zeros_like(x)
+        total = convert_to_tensor(coeffs[0], dtype_hint=x.dtype)
+        for coefficient in coeffs[1:]:
+            total = total * x + coefficient
+        return total

@@ -1,0 +1,171 @@
+"""Reductions along axes, the positions of extremes, and running sums."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from graphkit.ir import dtypes
+from graphkit.ir.build import raw
+from graphkit.ir.convert import constant, convert_to_tensor, index_tensor
+from graphkit.ir.dtypes import as_dtype
+from graphkit.ir.graph import name_scope
+from graphkit.ir.tensor import Tensor
+from graphkit.v1.api import export
+
+Reduce = Callable[[Tensor, Tensor, bool, str], Tensor]
+"""`reduce(x, axes, keepdims, name)`."""
+
+
+def either(new_name: str, new: Any, old_name: str, old: Any) -> Any:
+    """The value of an argument that also has an older name."""
+    if new is not None and old is not None:
+        raise ValueError(f"Cannot specify both '{old_name}' and '{new_name}'")
+    return old if new is None else new
+
+
+def axes_of(x: Tensor, axis: Any) -> Tensor:
+    """An `axis` argument as a tensor, where None stands for every axis."""
+    if axis is not None:
+        return index_tensor(axis, "reduction_indices")
+    if x.spec.shape is None:
+        return raw.Range(0, raw.Rank(x), 1)
+    return constant(np.arange(x.spec.rank, dtype=np.int32))
+
+
+def _reduce(reduce: Reduce, x: Any, axis: Any, keepdims: Any, name: str) -> Tensor:
+    with name_scope(name, values=[x]) as scope:
+        x = convert_to_tensor(x, name="input")
+        result = reduce(x, axes_of(x, axis), bool(keepdims), scope)
+    if axis is None and not keepdims:
+        result.set_shape(())
+    return result
+
+
+def _by_op(kind: str) -> Reduce:
+    return lambda x, axes, keepdims, name: getattr(raw, kind)(x, axes, keep_dims=keepdims, name=name)
+
+
+def _modern(public: str, label: str, reduce: Reduce) -> Callable[..., Tensor]:
+    def function(
+        input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
+    ) -> Tensor:
+        return _reduce(reduce, input_tensor, axis, keepdims, name or label)
+
+    function.__name__ = function.__qualname__ = public.rpartition(".")[2]
+    return export(public)(function)
+
+
+def _classic(public: str, label: str, reduce: Reduce | None = None) -> Callable[..., Tensor]:
+    """Export a reduction that takes the older argument names too, and its TensorFlow 2 form."""
+    modern = _modern(f"compat.v2.math.{public}", label, reduce or _by_op(label))
+
+    def function(
+        input_tensor: Any,
+        axis: Any = None,
+        keepdims: bool | None = None,
+        name: str | None = None,
+        reduction_indices: Any = None,
+        keep_dims: bool | None = None,
+    ) -> Tensor:
+        axis = either("axis", axis, "reduction_indices", reduction_indices)
+        return modern(input_tensor, axis, either("keepdims", keepdims, "keep_dims", keep_dims), name)
+
+    function.__name__ = function.__qualname__ = public
+    return export(f"math.{public}")(function)
+
+
+def _logsumexp(x: Tensor, axes: Tensor, keepdims: bool, name: str) -> Tensor:
+    top = raw.Max(x, axes, keep_dims=True)
+    top = raw.StopGradient(raw.SelectV2(raw.IsFinite(top), top, 0))
+    total = raw.Log(raw.Sum(raw.Exp(x - top), axes, keep_dims=keepdims))
+    return raw.Add(total, top if keepdims else raw.Sum(top, axes), name=name)
+
+
+def _variance(x: Tensor, axes: Tensor, keepdims: bool, name: str | None) -> Tensor:
+    deviations = x - raw.Mean(x, axes, keep_dims=True)
+    return raw.Mean(raw.Square(deviations), axes, keep_dims=keepdims, name=name)
+
+
+def _std(x: Tensor, axes: Tensor, keepdims: bool, name: str) -> Tensor:
+    return raw.Sqrt(_variance(x, axes, keepdims, None), name=name)
+
+
+reduce_sum = _classic("reduce_sum", "Sum")
+reduce_mean = _classic("reduce_mean", "Mean")
+reduce_prod = _classic("reduce_prod", "Prod")
+reduce_max = _classic("reduce_max", "Max")
+reduce_min = _classic("reduce_min", "Min")
+reduce_all = _classic("reduce_all", "All")
+reduce_any = _classic("reduce_any", "Any")
+reduce_logsumexp = _classic("reduce_logsumexp", "ReduceLogSumExp", _logsumexp)
+reduce_variance = _modern("math.reduce_variance", "reduce_variance", _variance)
+reduce_std = _modern("math.reduce_std", "reduce_std", _std)
+reduce_euclidean_norm = _modern("math.reduce_euclidean_norm", "EuclideanNorm", _by_op("EuclideanNorm"))
+
+
+@export("math.count_nonzero")
+def count_nonzero(
+    input_tensor: Any = None,
+    axis: Any = None,
+    keepdims: bool | None = None,
+    dtype: Any = dtypes.int64,
+    name: str | None = None,
+    reduction_indices: Any = None,
+    keep_dims: bool | None = None,
+    input: Any = None,
+) -> Tensor:
+    x = either("input", input, "input_tensor", input_tensor)
+    with name_scope(name, "count_nonzero", [x]):
+        x = convert_to_tensor(x, name="input")
+        nonzero = raw.Cast(raw.NotEqual(x, b"" if x.dtype.kind == "S" else 0), DstT=dtypes.int64)
+        count = reduce_sum(nonzero, axis, keepdims, None, reduction_indices, keep_dims)
+        return raw.Cast(count, DstT=as_dtype(dtype))
+
+
+def _position(kind: str, public: str) -> Callable[..., Tensor]:
+    """Export argmax or argmin in its three forms."""
+
+    @export(public.replace("arg", "arg_"))
+    def plain(input: Any, dimension: Any, output_type: Any = dtypes.int64, name: str | None = None) -> Tensor:
+        axis = 0 if dimension is None else dimension
+        return getattr(raw, kind)(input, axis, output_type=as_dtype(output_type), name=name)
+
+    @export(f"compat.v2.math.{public}")
+    def modern(
+        input: Any, axis: Any = None, output_type: Any = dtypes.int64, name: str | None = None
+    ) -> Tensor:
+        return plain(input, axis, output_type, name)
+
+    def function(
+        input: Any,
+        axis: Any = None,
+        name: str | None = None,
+        dimension: Any = None,
+        output_type: Any = dtypes.int64,
+    ) -> Tensor:
+        return plain(input, either("axis", axis, "dimension", dimension), output_type, name)
+
+    function.__name__ = function.__qualname__ = public
+    return export(f"math.{public}")(function)
+
+
+argmax = _position("ArgMax", "argmax")
+argmin = _position("ArgMin", "argmin")
+
+
+def _running(kind: str, public: str) -> Callable[..., Tensor]:
+    def function(
+        x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False, name: str | None = None
+    ) -> Tensor:
+        return getattr(raw, kind)(x, axis, exclusive=bool(exclusive), reverse=bool(reverse), name=name)
+
+    function.__name__ = function.__qualname__ = public
+    return export(f"math.{public}")(function)
+
+
+cumsum = _running("Cumsum", "cumsum")
+cumprod = _running("Cumprod", "cumprod")
+cumulative_logsumexp = _running("CumulativeLogsumexp", "cumulative_logsumexp")
