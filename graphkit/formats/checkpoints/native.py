@@ -86,8 +86,8 @@ def write(folder: str, variables: Mapping[str, Variable], metadata: Mapping[str,
         entries[name] = entry = dict[str, Any](dtype=variable.dtype.name, shape=list(variable.array.shape))
         if variable.array.size:  # Orbax refuses empty arrays, and the manifest says all about them.
             tree[keys[name]] = stored = _stored_form(variable)
-            chunk = ".".join("0" * max(stored.ndim, 1))
-            entry.update(file=f"{keys[name]}/{chunk}", size=stored.nbytes, crc32c=crc32c(raw_bytes(stored)))
+            path = orbax_writer.data_file(keys[name], stored)
+            entry.update(file=path, size=stored.nbytes, crc32c=crc32c(raw_bytes(stored)))
     orbax_writer.save_tree(folder, tree or {_PLACEHOLDER: np.zeros((), np.uint8)})
     write_durably(os.path.join(folder, _COMMIT_NOTE), [])  # Orbax's note holds this machine's path.
 

@@ -3,15 +3,23 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import logging
 import os
 import re
 import tempfile
+import threading
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from graphkit.ir.errors import UnsupportedError
+from graphkit.formats.checkpoints.disk import raw_bytes, write_durably
+
+_WRITES_AT_ONCE = 16
+_forked = threading.Event()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forked.set)
 
 
 @contextlib.contextmanager
@@ -46,28 +54,82 @@ def _plain_path(folder: str) -> Iterator[str]:
         yield link
 
 
-def save_tree(folder: str, tree: dict[str, np.ndarray]) -> None:
-    """Makes `folder` a PyTree checkpoint, with each array uncompressed in a single file."""
+def data_file(key: str, array: np.ndarray) -> str:
+    """Where an array's bytes are, relative to the checkpoint: Zarr's name for its only chunk."""
+    return f"{key}/{'.'.join('0' * max(array.ndim, 1))}"
+
+
+def _array_handler() -> Any:
+    """Orbax's writer of NumPy arrays, made to copy nothing and to leave no write running after an error."""
+    import orbax.checkpoint as ocp
+
+    class Handler(ocp.type_handlers.NumpyHandler):
+        async def serialize(self, values: Any, infos: Any, args: Any) -> list[Any]:
+            for start in range(0, len(values), _WRITES_AT_ONCE):
+                with contextlib.ExitStack() as running:
+                    for index in range(start, min(start + _WRITES_AT_ONCE, len(values))):
+                        for write in await super().serialize([values[index]], [infos[index]], [args[index]]):
+                            running.callback(write.result)
+            return []
+
+    return Handler(deepcopy_host_arrays=False)
+
+
+def _save_with_orbax(folder: str, tree: dict[str, np.ndarray]) -> bool:
+    """Returns False if Orbax cannot run in this process."""
     os.environ.setdefault("EPATH_USE_TF", "0")  # Or Orbax's paths go through whatever `tensorflow` is.
     with _quiet_logging(), _plain_path(os.path.dirname(folder)) as parent:
         import orbax.checkpoint as ocp
 
         if ocp.multihost.process_index() != 0:
-            raise UnsupportedError("Only the first process of a distributed JAX program can save")
+            return False
         alone = ocp.options.MultiprocessingOptions(active_processes={0})
-        uncopied = ocp.type_handlers.NumpyHandler(deepcopy_host_arrays=False)
+        registry = ocp.type_handlers.create_type_handler_registry((np.ndarray, _array_handler()))
         handler = ocp.PyTreeCheckpointHandler(
             use_ocdbt=False,
             use_zarr3=False,
             use_compression=False,
             multiprocessing_options=alone,
-            type_handler_registry=ocp.type_handlers.create_type_handler_registry((np.ndarray, uncopied)),
+            type_handler_registry=registry,
         )
-        try:
-            with ocp.Checkpointer(handler, multiprocessing_options=alone) as checkpointer:
-                checkpointer.save(os.path.join(parent, os.path.basename(folder)), tree)
-        except ValueError as error:
-            # TensorStore, which writes for Orbax, reports the system's errors as text.
-            if found := re.search(r"os_error_code='(\d+)'", str(error)):
-                raise OSError(int(found[1]), os.strerror(int(found[1]))) from error
+        with ocp.Checkpointer(handler, multiprocessing_options=alone) as checkpointer:
+            checkpointer.save(os.path.join(parent, os.path.basename(folder)), tree)
+    return True
+
+
+def _save_without_threads(folder: str, tree: dict[str, np.ndarray]) -> None:
+    """Writes the files that Orbax would."""
+    leaves = {}
+    for key, array in tree.items():
+        dtype = "bfloat16" if array.dtype.name == "bfloat16" else array.dtype.str
+        description = dict(zarr_format=2, dtype=dtype, shape=array.shape, chunks=array.shape, order="C")
+        description.update(compressor=None, fill_value=None, filters=None, dimension_separator=".")
+        os.makedirs(os.path.join(folder, key), exist_ok=True)
+        write_durably(os.path.join(folder, key, ".zarray"), [json.dumps(description).encode()])
+        write_durably(os.path.join(folder, data_file(key, array)), [raw_bytes(array)])
+        leaves[str((key,))] = {
+            "key_metadata": [{"key": key, "key_type": 2}],
+            "value_metadata": {"value_type": "np.ndarray", "skip_deserialize": False},
+        }
+    metadata = dict(tree_metadata=leaves, use_ocdbt=False, use_zarr3=False)
+    write_durably(os.path.join(folder, "_METADATA"), [json.dumps(metadata).encode()])
+
+
+def save_tree(folder: str, tree: dict[str, np.ndarray]) -> None:
+    """Makes `folder` a PyTree checkpoint, with each array uncompressed in a single file.
+
+    Orbax needs threads, so it fails in an `atexit` hook or once the main thread has ended, and it aborts
+    a forked child. A save there may be the program's last, so it goes ahead without Orbax.
+    """
+    try:
+        if not _forked.is_set() and _save_with_orbax(folder, tree):
+            return
+    except ValueError as error:
+        # TensorStore, which writes for Orbax, reports the system's errors as text.
+        if found := re.search(r"os_error_code='(\d+)'", str(error)):
+            raise OSError(int(found[1]), os.strerror(int(found[1]))) from error
+        raise
+    except RuntimeError as error:
+        if "shutdown" not in str(error):
             raise
+    _save_without_threads(folder, tree)

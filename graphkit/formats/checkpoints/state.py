@@ -26,10 +26,11 @@ def _with_paths(state: Any, change: Callable[[str], str]) -> Any:
 
 def _resolve(directory: str, written: str) -> str:
     """The path as written or, if nothing is there, the checkpoint of that name beside the state file."""
+    if written == ".":  # TensorFlow's spelling of the prefix `directory/`.
+        written = ""
     path = os.path.join(directory, written)
     beside = os.path.join(directory, re.split(r"[/\\]", written)[-1])
-    candidates = [path, beside, os.path.join(directory, "")] if written == "." else [path, beside]
-    return next((candidate for candidate in candidates if locate(candidate)), path)
+    return beside if not locate(path) and locate(beside) else path
 
 
 def read_state(directory: Any, filename: str | None = None) -> Any:
@@ -72,7 +73,7 @@ def write_state(directory: Any, state: Any, filename: str | None = None, relativ
             return prefix
         parent, name = os.path.split(prefix)
         parent = os.path.relpath(parent or ".", directory or ".")
-        return name if parent == "." and name else os.path.join(parent, name)
+        return (name or ".") if parent == "." else os.path.join(parent, name)
 
     files.write_atomically(
         path, text_format.MessageToString(_with_paths(state, stored), as_utf8=True).encode()

@@ -9,6 +9,7 @@ import contextlib
 import os
 import shutil
 import sys
+import uuid
 from collections.abc import Iterator
 
 from graphkit.formats import files
@@ -58,10 +59,11 @@ class Transaction:
         self.prefix = prefix
         self.parent = os.path.dirname(prefix) or "."
         self.scratch = layout.scratch(prefix)
+        self._stem = uuid.uuid4().hex  # A write that outlives an interrupted save cannot land in the next.
 
     def staged(self, suffix: str) -> str:
         """Where to prepare what will become `prefix + suffix`."""
-        return os.path.join(self.scratch, "new" + suffix)
+        return os.path.join(self.scratch, self._stem + suffix)
 
     def stage(self, suffix: str, contents: bytes) -> None:
         write_durably(self.staged(suffix), [contents])
@@ -139,7 +141,7 @@ def transaction(prefix: str) -> Iterator[Transaction]:
         with _locked(change.parent):
             change.settle()
             try:
-                os.mkdir(change.scratch)
+                os.makedirs(change.scratch, exist_ok=True)
                 yield change
             finally:
                 change.settle()
