@@ -44,7 +44,7 @@ def _evaluate(op: Operation, values: list[Any]) -> list[Any] | None:
     if any(partial):
         if op.type == "Cast" and op.inputs[0].dtype.is_integer and op.outputs[0].dtype.is_integer:
             return values
-        indexing = [1] if op.type == "GatherV2" else []
+        indexing = positions(op.op_def.peek, len(values))
         if op.type not in _MOVERS or not op.outputs[0].dtype.is_integer:
             return None
         if any(partial[i] for i in [*positions(op.op_def.static, len(values)), *indexing]):

@@ -62,6 +62,7 @@ class Graph:
         name = self.node_name(name or definition.name)
         inputs = [self.reach(tensor) for tensor in inputs]
         attrs = definition.complete(attrs)
+        definition = definition.fitted(inputs, attrs)
         op = Operation(
             self, definition, name, inputs, attrs, _infer(definition, name, inputs, attrs), user_line()
         )

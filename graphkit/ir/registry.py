@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from graphkit.ir.dtypes import DType
@@ -85,6 +85,7 @@ class OpDef:
     runs: Runs | Callable[..., Runs] = Runs.ANYWHERE
     static: Collection[int] = ()
     peek: Collection[int] = ()
+    dynamic: Callable[..., Collection[int]] | None = None
     same: Collection[int] = ()
     kinds: str = ""
     heavy: bool = False
@@ -113,6 +114,13 @@ class OpDef:
         if missing := [name for name, value in full.items() if value is REQUIRED]:
             raise TypeError(f"{self.name} needs the attribute {missing}")
         return full
+
+    def fitted(self, inputs: Sequence[Any], attrs: Mapping[str, Any]) -> OpDef:
+        """The definition for one node, whose `static` leaves out what that node can take at run time."""
+        free = self.dynamic(inputs, attrs) if self.dynamic else ()
+        if not free:
+            return self
+        return replace(self, static=[i for i in self.static if i not in free], peek=[*self.peek, *free])
 
     def infer(self, inputs: Sequence[Spec], attrs: Mapping[str, Any]) -> list[Spec]:
         if self._rule_attrs is not None:
@@ -148,6 +156,7 @@ def op(
     runs: a `Runs`, or a function from the attributes to one.
     static: the inputs that must be known at compile time. The kernel gets them as NumPy arrays.
     peek: inputs that stay NumPy arrays where they happen to be constant.
+    dynamic: `dynamic(inputs, attrs)` names the static inputs that one node only needs to peek at.
     same: inputs that share one dtype. Python values among them are converted to it.
     kinds: the dtype kinds that the first input may have, out of "biufcS"; empty for any.
     heavy: worth compiling even for one run.

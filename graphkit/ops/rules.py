@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from graphkit.ir import shapes
 from graphkit.ir.build import raw, shape_of
 from graphkit.ir.dtypes import DType
@@ -88,3 +90,51 @@ def unbroadcast(gradient: Tensor, x: Tensor, *others: Tensor) -> Tensor:
 
 def conj(x: Tensor) -> Tensor:
     return raw.Conj(x) if x.dtype.is_complex else x
+
+
+def require_integers(x: Spec, what: str) -> None:
+    if not x.dtype.is_integer:
+        raise TypeError(f"{what} must be int32 or int64, not {x.dtype.name}")
+
+
+def require_rank(x: Spec, least: int, what: str = "The input") -> None:
+    if x.shape is not None and x.rank < least:
+        raise ValueError(f"{what} must be at least rank {least} but is rank {x.rank}")
+
+
+def vector(x: Spec, what: str) -> Any:
+    """A vector of integers as a list, with None for unknown elements; None if its length is unknown."""
+    require_integers(x, what)
+    (length,) = x.dims(1, what)
+    return x.partial if x.partial is not None or length is None else [None] * length
+
+
+def count(x: Spec, what: str) -> int | None:
+    """A compile-time scalar that must not be negative."""
+    require_integers(x, what)
+    x.dims(0, what)
+    if x.value is not None and x.value < 0:
+        raise ValueError(f"{what} must be >= 0, but is {x.value}")
+    return None if x.value is None else int(x.value)
+
+
+def product(*sizes: int | None) -> int | None:
+    return 0 if 0 in sizes else shapes.size_of(sizes)
+
+
+def inserted(shape: tuple[Any, ...], axis: int, size: int | None) -> tuple[Any, ...]:
+    """A shape with one more axis."""
+    axis = axis_in(axis, len(shape) + 1)
+    return (*shape[:axis], size, *shape[axis:])
+
+
+def replaced(shape: Any, axis: int, size: Any) -> tuple[Any, ...]:
+    """A shape with one size changed."""
+    sizes = list(shape)
+    sizes[axis] = size
+    return tuple(sizes)
+
+
+def zero(dtype: Any) -> Any:
+    """The scalar that fills the gaps in an array of a NumPy dtype."""
+    return np.array(b"", object) if dtype.kind == "O" else np.zeros((), dtype)

@@ -1,0 +1,249 @@
+"""Slices. Their offsets may be run-time values wherever the result's shape does not depend on them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from graphkit.ir import folding, shapes
+from graphkit.ir.backend import Backend
+from graphkit.ir.build import raw, shape_of
+from graphkit.ir.registry import Array, Spec, op
+from graphkit.ir.shapes import Shape
+from graphkit.ir.tensor import Operation, Tensor
+from graphkit.ops import rules
+
+
+def _slice_rule(x: Spec, begin: Spec, size: Spec) -> Spec:
+    starts, lengths = rules.vector(begin, "begin"), rules.vector(size, "size")
+    rank = next((len(known) for known in (starts, lengths, x.shape) if known is not None), None)
+    if rank is None:
+        return x.like(None)
+    starts, lengths = starts or [None] * rank, lengths or [None] * rank
+    rules.equal_size(len(starts), len(lengths), "The lengths of begin and size")
+    result = []
+    for axis, (total, start, length) in enumerate(zip(x.dims(rank), starts, lengths)):
+        if start is not None and not 0 <= start <= (start if total is None else total):
+            raise ValueError(f"Expected begin[{axis}] in [0, {total}], but got {start}")
+        room = None if total is None else total - (start or 0)
+        if length is not None and not -1 <= length <= (length if room is None else room):
+            raise ValueError(f"Expected size[{axis}] in [0, {room}], but got {length}")
+        result.append(length if length != -1 else None if start is None else room)
+    return x.like(result)
+
+
+def _free_begin(inputs: Sequence[Tensor], attrs: Mapping[str, Any]) -> Collection[int]:
+    """`begin` decides the shape only where a size is -1."""
+    if folding.constant_value(inputs[1]) is not None:
+        return ()
+    return (1,) if _never_negative(inputs[2]) else ()
+
+
+def _never_negative(sizes: Tensor) -> bool:
+    value, node = folding.constant_value(sizes), sizes.op
+    if value is not None:
+        return bool(np.all(value >= 0))
+    if node.type in ("Pack", "Add", "AddV2", "Mul", "FloorDiv", "Minimum", "Maximum"):
+        return all(map(_never_negative, node.inputs))
+    if node.type in ("StridedSlice", "Cast", "Identity", "Unpack"):
+        return _never_negative(node.inputs[0])
+    return node.type in (*folding.SHAPE_OPS, "Abs")
+
+
+def _slice_grad(node: Operation, g: Tensor) -> Any:
+    return [raw.SliceGrad(shape_of(node.inputs[0]), node.inputs[1], g)]
+
+
+def _window(begin: Array, sizes: Sequence[int]) -> tuple[Any, ...]:
+    return (*(slice(b, None if n == -1 else b + n) for b, n in zip(begin.tolist(), sizes)), ...)
+
+
+@op("Slice", _slice_rule, static=[1, 2], dynamic=_free_begin, grad=_slice_grad)
+def _slice(xp: Backend, input: Array, begin: Array, size: Array) -> Array:
+    known = isinstance(begin, np.ndarray)
+    for axis, room in enumerate(np.subtract(input.shape, np.maximum(size, 0)).tolist()):
+        if not known or not 0 <= begin[axis] <= room:
+            ok = (begin[axis] >= 0) & (begin[axis] <= room)
+            xp.check(ok, f"Expected begin[{axis}] in [0, {room}], but got {{}}", begin[axis])
+    if known:
+        return input[_window(begin, size.tolist())]
+    return xp.lax.dynamic_slice(input, list(begin), size.tolist())
+
+
+def _slice_grad_grad(node: Operation, g: Tensor) -> Any:
+    _, begin, dy = node.inputs
+    return [None, None, raw.Slice(g, begin, shape_of(dy))]
+
+
+def _sized_rule(shape: Spec, *others: Spec) -> Spec:
+    return others[-1].like(rules.requested_shape(shape))
+
+
+@op("SliceGrad", _sized_rule, static=[0], peek=[1], grad=_slice_grad_grad)
+def _unslice(xp: Backend, shape: Array, begin: Array, dy: Array) -> Array:
+    """Zeros, with `dy` at an offset."""
+    if isinstance(begin, np.ndarray):
+        return _embedded(xp, shape, _window(begin, dy.shape)[:-1], dy)
+    return xp.lax.dynamic_update_slice(xp.zeros(shape.tolist(), dy.dtype), dy, list(begin))
+
+
+def _embedded(xp: Backend, shape: Array, key: tuple[Any, ...], dy: Array) -> Array:
+    """Zeros with `dy` at a key. XLA fuses a pad with its neighbours, which it cannot do with a scatter."""
+    sizes = shape.tolist()
+    if not xp.traced:
+        result = np.zeros(sizes, dy.dtype)
+        result[key] = dy
+        return result
+    key_of_axes = [item for item in key if item is not None]
+    if not dy.size or not all(isinstance(item, (slice, int, np.integer)) for item in key_of_axes):
+        return xp.scatter(xp.zeros(sizes, dy.dtype), key, dy)
+    spans = [
+        range(n)[item] if isinstance(item, slice) else range(int(item) % n, int(item) % n + 1)
+        for item, n in zip(key_of_axes, sizes)
+    ]
+    dy = xp.lax.rev(dy.reshape([len(span) for span in spans]), [i for i, s in enumerate(spans) if s.step < 0])
+    ends = [sorted((span[0], span[-1])) for span in spans]
+    config = [(low, n - 1 - high, abs(span.step) - 1) for (low, high), n, span in zip(ends, sizes, spans)]
+    return xp.lax.pad(dy, xp.zeros((), dy.dtype), config)
+
+
+_UNKNOWN: Any = object()
+"""A bound of a slice that is not known yet."""
+
+
+def _key(rank: int, begin: Any, end: Any, strides: Any, masks: Mapping[str, int]) -> list[Any]:
+    """A strided slice as a NumPy key, with one item per axis and None per new axis."""
+    key: list[Any] = []
+    for i, stride in enumerate(strides):
+        flags = {name for name, mask in masks.items() if mask >> i & 1}
+        if "ellipsis_mask" in flags:
+            key.append(...)
+        elif "new_axis_mask" in flags:
+            key.append(None)
+        elif "shrink_axis_mask" in flags:
+            key.append(begin[i])
+        else:
+            start = None if "begin_mask" in flags else begin[i]
+            key.append(slice(start, None if "end_mask" in flags else end[i], stride))
+    ellipses = [i for i, item in enumerate(key) if item is ...]
+    if len(ellipses) > 1:
+        raise ValueError("Multiple ellipses in slice spec not allowed")
+    used = sum(item is not None and item is not ... for item in key)
+    if used > rank:
+        raise ValueError(f"Index out of range using input dim {rank}; input has only {rank} dims")
+    at = ellipses[0] if ellipses else len(key)
+    key[at : at + 1] = [slice(None)] * (rank - used)
+    return key
+
+
+def _sliced_shape(shape: Shape, bounds: Sequence[Spec], masks: Mapping[str, int]) -> Shape:
+    vectors = [rules.vector(bound, "Each of begin, end and strides") for bound in bounds]
+    lengths = {len(vector) for vector in vectors if vector is not None}
+    if len(lengths) > 1:
+        raise ValueError("begin, end and strides must have one length")
+    if shape is None or not lengths:
+        return None
+    begin, end, strides = (
+        [_UNKNOWN if n is None else n for n in v or [None] * max(lengths)] for v in vectors
+    )
+    sizes, result = iter(enumerate(shape)), []
+    for item in _key(len(shape), begin, end, strides, masks):
+        if item is None:
+            result.append(1)
+            continue
+        axis, size = next(sizes)
+        if isinstance(item, slice):
+            if item.step == 0:
+                raise ValueError("Strides must be non-zero")
+            known = size is not None and _UNKNOWN not in (item.start, item.stop, item.step)
+            result.append(len(range(size)[item]) if known else None)  # type: ignore[arg-type]
+        elif size == 0 or (size is not None and item is not _UNKNOWN and not -size <= item < size):
+            shown = "?" if item is _UNKNOWN else item
+            raise ValueError(f"slice index {shown} of dimension {axis} out of bounds.")
+    return tuple(result)
+
+
+def _checked_key(
+    xp: Backend, shape: Sequence[int], begin: Array, end: Array, strides: Array, masks: Mapping[str, int]
+) -> tuple[Any, ...]:
+    begin, end = (bound.tolist() if isinstance(bound, np.ndarray) else bound for bound in (begin, end))
+    key = _key(len(shape), begin, end, strides.tolist(), masks)
+    for axis, (item, size) in enumerate(zip([item for item in key if item is not None], shape)):
+        if not isinstance(item, slice) and not (isinstance(item, int) and -size <= item < size):
+            ok = (item >= -size) & (item < size)
+            xp.check(ok, f"slice index {{}} of dimension {axis} out of bounds.", item)
+    return tuple(key)
+
+
+def _free_bounds(inputs: Sequence[Tensor], attrs: Mapping[str, Any]) -> Collection[int]:
+    """`begin` and `end` do not decide the shape if each axis is either indexed or taken whole."""
+    count = shapes.size_of(inputs[3].spec.shape)
+    free = attrs["begin_mask"] & attrs["end_mask"]
+    free |= attrs["ellipsis_mask"] | attrs["new_axis_mask"] | attrs["shrink_axis_mask"]
+    if count is None or ~free & ((1 << count) - 1) or folding.constant_value(inputs[1]) is not None:
+        return ()
+    return (1, 2)
+
+
+def _strided_op(name: str, rule: Any, **fields: Any) -> Any:
+    """Define an op whose inputs 1 to 3 describe a strided slice, by `kernel(xp, first, key_for, *rest)`."""
+
+    def define(kernel: Any) -> None:
+        @op(name, rule, dynamic=_free_bounds, **fields)
+        def with_masks(
+            xp: Backend,
+            input: Array,
+            begin: Array,
+            end: Array,
+            strides: Array,
+            *rest: Array,
+            begin_mask: int = 0,
+            end_mask: int = 0,
+            ellipsis_mask: int = 0,
+            new_axis_mask: int = 0,
+            shrink_axis_mask: int = 0,
+        ) -> Array:
+            masks = dict(
+                begin_mask=begin_mask,
+                end_mask=end_mask,
+                ellipsis_mask=ellipsis_mask,
+                new_axis_mask=new_axis_mask,
+                shrink_axis_mask=shrink_axis_mask,
+            )
+            return kernel(xp, input, lambda shape: _checked_key(xp, shape, begin, end, strides, masks), *rest)
+
+    return define
+
+
+def _strided_slice_rule(x: Spec, *bounds: Spec, **masks: int) -> Spec:
+    return x.like(_sliced_shape(x.shape, bounds, masks))
+
+
+def _strided_slice_grad(node: Operation, g: Tensor) -> Any:
+    return [raw.StridedSliceGrad(shape_of(node.inputs[0]), *node.inputs[1:], g, **node.attrs)]
+
+
+@_strided_op("StridedSlice", _strided_slice_rule, static=[1, 2, 3], grad=_strided_slice_grad)
+def _strided_slice(xp: Backend, input: Array, key_for: Any) -> Array:
+    return input[(*key_for(input.shape), ...)]
+
+
+def _strided_slice_grad_grad(node: Operation, g: Tensor) -> Any:
+    return [None] * 4 + [raw.StridedSlice(g, *node.inputs[1:4], **node.attrs)]
+
+
+@_strided_op("StridedSliceGrad", _sized_rule, static=[0, 1, 2, 3], grad=_strided_slice_grad_grad)
+def _strided_unslice(xp: Backend, shape: Array, key_for: Any, dy: Array) -> Array:
+    return _embedded(xp, shape, key_for(shape.tolist()), dy)
+
+
+def _assign_rule(ref: Spec, begin: Spec, end: Spec, strides: Spec, value: Spec, **masks: int) -> Spec:
+    shapes.merge(_sliced_shape(ref.shape, (begin, end, strides), masks), value.shape)
+    return ref.like(ref.shape)
+
+
+@_strided_op("StridedSliceAssign", _assign_rule, static=[1, 2, 3], same=[0, 4], grad=None, writes=True)
+def _strided_slice_assign(xp: Backend, ref: Array, key_for: Any, value: Array) -> Array:
+    return xp.scatter(ref, (*key_for(ref.shape), ...), value)

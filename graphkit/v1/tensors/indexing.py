@@ -1,0 +1,235 @@
+"""Slices, `[]`, gathers, scatters and masks."""
+
+from __future__ import annotations
+
+import builtins
+import operator
+from typing import Any
+
+import numpy as np
+
+from graphkit.ir import dtypes, folding
+from graphkit.ir.build import raw
+from graphkit.ir.convert import constant, convert_to_tensor, index_tensor, is_symbolic
+from graphkit.ir.dtypes import as_dtype
+from graphkit.ir.graph import name_scope
+from graphkit.ir.tensor import Operand, Tensor
+from graphkit.v1.api import export, export_value
+from graphkit.v1.tensors import arrays
+
+export_value("newaxis", None)
+_WHOLE = builtins.slice(None)
+
+
+@export("slice")
+def slice(input_: Any, begin: Any, size: Any, name: str | None = None) -> Tensor:
+    return raw.Slice(input_, begin, size, name=name)
+
+
+@export("strided_slice")
+def strided_slice(
+    input_: Any,
+    begin: Any,
+    end: Any,
+    strides: Any = None,
+    begin_mask: int = 0,
+    end_mask: int = 0,
+    ellipsis_mask: int = 0,
+    new_axis_mask: int = 0,
+    shrink_axis_mask: int = 0,
+    var: Any = None,
+    name: str | None = None,
+) -> Tensor:
+    masks = dict(
+        begin_mask=begin_mask,
+        end_mask=end_mask,
+        ellipsis_mask=ellipsis_mask,
+        new_axis_mask=new_axis_mask,
+        shrink_axis_mask=shrink_axis_mask,
+    )
+    with name_scope(name, "StridedSlice", [input_]) as scope:
+        begin, end = index_tensor(begin, "begin"), index_tensor(end, "end")
+        strides = arrays.ones_like(begin) if strides is None else index_tensor(strides, "strides")
+        result = raw.StridedSlice(input_, begin, end, strides, name=scope, **masks)
+
+    def assign(val: Any, name: str | None = None) -> Tensor:
+        if var is None:
+            raise ValueError("Sliced assignment is only supported for variables")
+        name = name or f"{result.op.name}/_assign"
+        return raw.StridedSliceAssign(var, begin, end, strides, val, name=name, **masks)
+
+    if var is not None:
+        result.assign = assign
+    return result
+
+
+def _index(item: Any) -> Any:
+    """One index or bound, as an int or a scalar tensor."""
+    if is_symbolic(item) and not isinstance(item, (list, tuple)):
+        item = convert_to_tensor(item)
+        if item.dtype.is_integer and item.spec.rank in (None, 0):
+            return item
+    elif hasattr(item, "__index__") and np.ndim(item) == 0 and not isinstance(item, (bool, np.bool_)):
+        return operator.index(item)
+    raise TypeError(
+        "Only integers, slices (`:`), ellipsis (`...`), tf.newaxis (`None`) and scalar tf.int32/tf.int64 "
+        f"tensors are valid indices, got {item!r}; use tf.gather for a list of indices"
+    )
+
+
+def _varies(index: Any) -> bool:
+    return isinstance(index, Tensor) and folding.constant_value(index) is None
+
+
+def _subscript(x: Tensor, key: list[Any], var: Any, name: str | None) -> Tensor:
+    """One StridedSlice node for a key whose indices are ints and tensors."""
+    masks = dict.fromkeys(("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask"), 0)
+    rows: list[tuple[Any, ...]] = []
+    for i, item in enumerate(key):
+        if isinstance(item, builtins.slice):
+            masks["begin_mask"] |= (item.start is None) << i
+            masks["end_mask"] |= (item.stop is None) << i
+            given = (item.start, 0), (item.stop, 0), (item.step, 1)
+            rows.append(tuple(default if bound is None else bound for bound, default in given))
+        elif item is None or item is ...:
+            masks["new_axis_mask" if item is None else "ellipsis_mask"] |= 1 << i
+            rows.append((0, 0, 1))
+        else:
+            masks["shrink_axis_mask"] |= 1 << i
+            rows.append((item, item + 1, 1))
+    wide = any(b.dtype.size == 8 if isinstance(b, Tensor) else abs(b) >= 2**31 for row in rows for b in row)
+    dtype = dtypes.int64 if wide else dtypes.int32
+    begin, end, strides = (convert_to_tensor([row[i] for row in rows], dtype, "stack") for i in range(3))
+    return strided_slice(x, begin, end, strides, **masks, var=var, name=name)
+
+
+def _parsed(item: Any) -> Any:
+    if isinstance(item, builtins.slice):
+        bounds = (item.start, item.stop, item.step)
+        unknown = [bound is None or getattr(bound, "value", 0) is None for bound in bounds]
+        return builtins.slice(*[None if absent else _index(bound) for bound, absent in zip(bounds, unknown)])
+    return item if item is None or item is ... else _index(item)
+
+
+def _getitem(operand: Any, key: Any) -> Tensor:
+    if isinstance(key, (bool, Tensor, np.ndarray)) and as_dtype(getattr(key, "dtype", bool)).is_bool:
+        return boolean_mask(operand, key)
+    var = None if isinstance(operand, Tensor) else operand
+    with name_scope(None, "strided_slice", [operand]) as scope:
+        x = convert_to_tensor(operand)
+        items = [_parsed(item) for item in (key if isinstance(key, (list, tuple)) else [key])]
+        bounded = [isinstance(item, builtins.slice) and item != _WHOLE for item in items]
+        if var is None and any(bounded) and any(map(_varies, items)):
+            # Run-time indices get a node of their own, whose shape does not depend on them.
+            x = _subscript(
+                x, [i if i is ... or _varies(i) else _WHOLE for i in items if i is not None], None, None
+            )
+            items = [item for item in items if not _varies(item)]
+        return _subscript(x, items, var, scope)
+
+
+Operand.__getitem__ = _getitem
+
+
+@export("gather")
+def gather(
+    params: Any,
+    indices: Any,
+    validate_indices: Any = None,
+    name: str | None = None,
+    axis: Any = None,
+    batch_dims: int = 0,
+) -> Tensor:
+    """Indices are always checked, so `validate_indices` has no effect."""
+    with name_scope(name, "GatherV2", [params, indices]) as scope:
+        indices = index_tensor(indices, "indices")
+        if batch_dims < 0:
+            if indices.spec.rank is None:
+                raise ValueError("A negative batch_dims needs indices of known rank")
+            batch_dims += indices.spec.rank
+        return raw.GatherV2(
+            params, indices, batch_dims if axis is None else axis, batch_dims=batch_dims, name=scope
+        )
+
+
+@export("batch_gather")
+def batch_gather(params: Any, indices: Any, name: str | None = None) -> Tensor:
+    return gather(params, indices, name=name or "BatchGather", batch_dims=-1)
+
+
+@export("one_hot")
+def one_hot(
+    indices: Any,
+    depth: Any,
+    on_value: Any = None,
+    off_value: Any = None,
+    axis: int | None = None,
+    dtype: Any = None,
+    name: str | None = None,
+) -> Tensor:
+    with name_scope(name, "one_hot", [indices, depth, on_value, off_value]) as scope:
+        given = [None if x is None else convert_to_tensor(x, dtype_hint=dtype) for x in (on_value, off_value)]
+        found = {x.dtype for x in given if x is not None} | (
+            {as_dtype(dtype)} if dtype is not None else set()
+        )
+        if len(found) > 1:
+            raise TypeError(
+                f"on_value, off_value and dtype must agree, but are {sorted(t.name for t in found)}"
+            )
+        dtype = found.pop() if found else dtypes.float32
+        on, off = (constant(default, dtype) if x is None else x for x, default in zip(given, (1, 0)))
+        return raw.OneHot(
+            index_tensor(indices), depth, on, off, axis=-1 if axis is None else axis, name=scope
+        )
+
+
+def _where(kind: str, condition: Any, x: Any, y: Any, name: str | None) -> Tensor:
+    if (x is None) != (y is None):
+        raise ValueError("x and y must both be non-None or both be None.")
+    if x is None:
+        return raw.Where(condition, name=name)
+    with name_scope(name, kind, [condition, x, y]) as scope:
+        condition = convert_to_tensor(condition, name="condition", dtype_hint=dtypes.bool)
+        return getattr(raw, kind)(condition, x, y, name=scope)
+
+
+@export("where")
+def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None) -> Tensor:
+    return _where("Select", condition, x, y, name)
+
+
+@export("where_v2")
+def where_v2(condition: Any, x: Any = None, y: Any = None, name: str | None = None) -> Tensor:
+    return _where("SelectV2", condition, x, y, name)
+
+
+@export("boolean_mask")
+def boolean_mask(
+    tensor: Any, mask: Any, name: str | None = "boolean_mask", axis: int | None = None
+) -> Tensor:
+    with name_scope(name, "boolean_mask", [tensor, mask]):
+        tensor, mask = convert_to_tensor(tensor, name="tensor"), convert_to_tensor(mask, name="mask")
+        if not mask.spec.rank:
+            raise ValueError("The mask cannot be a scalar, and its rank must be known.")
+        first = arrays.static_int(axis) or 0
+        last = first + mask.spec.rank
+        tensor.shape[first:last].assert_is_compatible_with(mask.shape)
+        if mask.spec.rank > 1:
+            sizes = arrays.shape(tensor)
+            tensor = raw.Reshape(tensor, raw.ConcatV2(sizes[:first], [raw.Size(mask)], sizes[last:], 0))
+        return gather(tensor, raw.Where(raw.Reshape(mask, [-1]))[:, 0], axis=first)
+
+
+@export("sequence_mask")
+def sequence_mask(
+    lengths: Any, maxlen: Any = None, dtype: Any = dtypes.bool, name: str | None = None
+) -> Tensor:
+    with name_scope(name, "SequenceMask", [lengths, maxlen]):
+        lengths = convert_to_tensor(lengths)
+        if maxlen is None:
+            maxlen = raw.Maximum(raw.Max(raw.Reshape(lengths, [-1]), [0]), 0)
+        maxlen = convert_to_tensor(maxlen)
+        if maxlen.spec.rank not in (None, 0):
+            raise ValueError("maxlen must be scalar for sequence_mask")
+        mask = arrays.range(maxlen) < arrays.cast(raw.ExpandDims(lengths, -1), maxlen.dtype)
+        return mask if dtype is None else arrays.cast(mask, dtype)
