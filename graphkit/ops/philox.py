@@ -1,0 +1,127 @@
+"""The Philox-4x32-10 generator in integer ops, and how TensorFlow turns its bits into numbers.
+
+A stream is three uint64: the key, and the high and low halves of the counter. Each count gives one
+block of four 32-bit words.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from graphkit.ir.backend import Backend
+from graphkit.ir.registry import Array
+
+RESERVED = 256
+"""The counts that an op sets aside for each number that it draws."""
+
+_U32, _U64 = np.uint32, np.uint64
+_MULTIPLIERS = _U64(0xD2511F53), _U64(0xCD9E8D57)
+_KEY_STEPS = np.outer(np.arange(10), [0x9E3779B9, 0xBB67AE85]).astype(_U32)
+_SCRAMBLING_KEY = _U64(0x02461E293EC8F720)
+_CHUNK = 1 << 14  # Blocks that NumPy works on at a time, to stay in the cache.
+
+Words = Sequence[Array]
+Lanes = tuple[Array, ...]
+
+
+def start(attrs: Mapping[str, Any]) -> np.ndarray:
+    """The stream for an op's `seed` and `seed2`; an unpredictable one if both are 0."""
+    seeds = [attrs["seed"], attrs["seed2"]]
+    if not any(seeds):
+        seeds = np.frombuffer(os.urandom(16), _U64).tolist()
+    return np.array([seed % 2**64 for seed in seeds] + [0], _U64)
+
+
+def skip(stream: Array, count: int) -> Array:
+    return stream + np.array([0, 0, count], _U64)
+
+
+def _halves(x: Array) -> tuple[Array, Array]:
+    return x.astype(_U32), (x >> _U64(32)).astype(_U32)
+
+
+def joined(low: Array, high: Array) -> Array:
+    return low.astype(_U64) | (high.astype(_U64) << _U64(32))
+
+
+def blocks(stream: Array, offsets: Array) -> Words:
+    """The four words of the block at each of the uint64 offsets."""
+    key_low, key_high = _halves(stream[:1])
+    a, b = _halves(stream[2:] + offsets)
+    c, d = _halves(stream[1:2])
+    for step_low, step_high in _KEY_STEPS:
+        low_a, high_a = _halves(a.astype(_U64) * _MULTIPLIERS[0])
+        low_c, high_c = _halves(c.astype(_U64) * _MULTIPLIERS[1])
+        a, b, c, d = high_c ^ b ^ (key_low + step_low), low_c, high_a ^ d ^ (key_high + step_high), low_a
+    return a, b, c, d
+
+
+def scrambled(xp: Backend, seed: Array) -> Array:
+    """The stream of a stateless op, from its two seeds."""
+    low, high = seed.astype(np.int64).astype(_U64)
+    a, b, c, d = blocks(xp.stack([_SCRAMBLING_KEY, high, low]), np.zeros(1, _U64))
+    return xp.concatenate([joined(a, b), joined(c, d), np.zeros(1, _U64)])
+
+
+def per_block(dtype: np.dtype) -> int:
+    """How many numbers one block gives."""
+    return 2 if dtype.itemsize == 8 else 4
+
+
+def fill(xp: Backend, count: int, dtype: np.dtype, draw: Callable[[Array], Words]) -> Array:
+    """`count` numbers, where `draw(indices)` gives `per_block` of them for each index."""
+    width = per_block(dtype)
+    groups = -(-count // width)
+    if xp.traced:
+        return xp.stack(draw(xp.arange(groups, dtype=_U64)), -1).reshape(-1)[:count].astype(dtype)
+    result = np.empty((groups, width), dtype)
+    for first in range(0, groups, _CHUNK):
+        last = min(first + _CHUNK, groups)
+        for i, column in enumerate(draw(np.arange(first, last, dtype=_U64))):
+            result[first:last, i] = column
+    return result.reshape(-1)[:count]
+
+
+def until(xp: Backend, done: Array, attempt: Callable[..., tuple[Array, Lanes]], lanes: Lanes) -> Lanes:
+    """Rejection sampling: repeat `done, lanes = attempt(*lanes)` on each element until it is done."""
+    if xp.traced:
+
+        def step(state: tuple[Array, Lanes]) -> tuple[Array, Lanes]:
+            finished, old = state
+            accepted, new = attempt(*old)
+            return finished | accepted, tuple(xp.where(finished, a, b) for a, b in zip(old, new))
+
+        return xp.loop(lambda state: ~xp.all(state[0]), step, (done, lanes))[1]
+    lanes, left = tuple(np.array(lane) for lane in lanes), np.flatnonzero(~done)
+    while left.size:
+        accepted, new = attempt(*[lane[left] for lane in lanes])
+        for lane, values in zip(lanes, new):
+            lane[left] = values
+        left = left[~accepted]
+    return lanes
+
+
+def uniforms(xp: Backend, words: Words, dtype: Any) -> Words:
+    """Numbers in [0, 1), whose mantissas are the low bits of the words."""
+    dtype = np.dtype(dtype)
+    if dtype.itemsize == 8:
+        words = [joined(words[1], words[0]), joined(words[3], words[2])]
+    bits = np.dtype(f"u{dtype.itemsize}")
+    one, two = np.array([1, 2], dtype).view(bits)
+    mantissa = two - one - bits.type(1)
+    return [xp.bitcast((word.astype(bits) & mantissa) | one, dtype) - dtype.type(1) for word in words]
+
+
+def normals(xp: Backend, words: Words, dtype: Any) -> Words:
+    """Standard normal numbers by the Box-Muller transform; float32 for anything but float64."""
+    u = uniforms(xp, words, np.float64 if np.dtype(dtype).itemsize == 8 else np.float32)
+    result = []
+    for first, second in zip(u[::2], u[1::2]):
+        radius, angle = xp.sqrt(-2 * xp.log(xp.maximum(first, 1e-7))), 2 * math.pi * second
+        result += [xp.sin(angle) * radius, xp.cos(angle) * radius]
+    return result
