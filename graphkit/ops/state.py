@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphkit.ir import dtypes, shapes
+from graphkit.ir import dtypes, errors, shapes
 from graphkit.ir.backend import Backend
 from graphkit.ir.dtypes import DType
 from graphkit.ir.registry import ALL, Array, Runs, Spec, op
@@ -69,3 +69,13 @@ SCATTERS = {
 }
 for _name, _how in SCATTERS.items():
     _scatter(_name, _how)
+
+
+def _increment_rule(ref: Spec) -> Spec:
+    return ref.like(ref.dims(0, "The counter"))
+
+
+@op("IncrementBelow", _increment_rule, kinds="i", **_WRITE)
+def _increment_below(xp: Backend, ref: Array, *, limit: int) -> Array:
+    xp.check(ref < limit, f"Reached limit of {limit}", error=errors.OutOfRangeError)
+    return ref + 1

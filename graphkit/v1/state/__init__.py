@@ -1,0 +1,1 @@
+"""Variables: making, naming, sharing, initialising and assigning them."""

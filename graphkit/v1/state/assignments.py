@@ -1,0 +1,109 @@
+"""The functions that write to a variable. Every write is atomic, so `use_locking` changes nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from graphkit.ir.build import raw
+from graphkit.ir.convert import constant, convert_to_tensor, index_tensor
+from graphkit.ir.errors import user_line
+from graphkit.ir.graph import name_scope
+from graphkit.ir.tensor import Tensor
+from graphkit.v1.api import export
+
+
+def target(ref: Any) -> Tensor:
+    """The tensor through which `ref` is written: a variable's own, or the result of an earlier write."""
+    tensor = ref._as_graph_element() if hasattr(ref, "_as_graph_element") else ref
+    if isinstance(tensor, Tensor) and (tensor.op.type == "VariableV2" or tensor.op.op_def.writes):
+        return tensor
+    # TensorFlow fails here while looking for an `assign` method, hence the class.
+    raise AttributeError(f"Only a variable can be assigned to, and {ref!r:.200} is none (at {user_line()})")
+
+
+def _assigns_itself(ref: Any) -> bool:
+    """Whether `ref` is a view of variables with `assign` methods of its own, as a slice is."""
+    return hasattr(ref, "assign") and (isinstance(ref, Tensor) or not hasattr(ref, "_as_graph_element"))
+
+
+@export("assign")
+def assign(
+    ref: Any,
+    value: Any,
+    validate_shape: bool | None = None,
+    use_locking: bool | None = None,
+    name: str | None = None,
+) -> Tensor:
+    if _assigns_itself(ref):
+        return ref.assign(value, name=name)
+    return raw.Assign(target(ref), value, validate_shape=validate_shape is None or validate_shape, name=name)
+
+
+@export("assign_add")
+def assign_add(ref: Any, value: Any, use_locking: bool | None = None, name: str | None = None) -> Tensor:
+    if _assigns_itself(ref):
+        return ref.assign_add(value, name=name)
+    return raw.AssignAdd(target(ref), value, name=name)
+
+
+@export("assign_sub")
+def assign_sub(ref: Any, value: Any, use_locking: bool | None = None, name: str | None = None) -> Tensor:
+    if _assigns_itself(ref):
+        return ref.assign_sub(value, name=name)
+    return raw.AssignSub(target(ref), value, name=name)
+
+
+def _scatter(kind: str, label: str, locking: bool = False) -> Callable[..., Tensor]:
+    def function(
+        ref: Any, indices: Any, updates: Any, use_locking: bool = locking, name: str | None = None
+    ) -> Tensor:
+        written = target(ref)
+        with name_scope(name, kind, [written]) as scope:
+            return getattr(raw, kind)(written, index_tensor(indices, "indices"), updates, name=scope)
+
+    function.__name__ = function.__qualname__ = label
+    return export(label)(function)
+
+
+scatter_update = _scatter("ScatterUpdate", "scatter_update", locking=True)
+scatter_add = _scatter("ScatterAdd", "scatter_add")
+scatter_sub = _scatter("ScatterSub", "scatter_sub")
+scatter_mul = _scatter("ScatterMul", "scatter_mul")
+scatter_div = _scatter("ScatterDiv", "scatter_div")
+scatter_min = _scatter("ScatterMin", "scatter_min")
+scatter_max = _scatter("ScatterMax", "scatter_max")
+scatter_nd_update = _scatter("ScatterNdUpdate", "scatter_nd_update", locking=True)
+scatter_nd_add = _scatter("ScatterNdAdd", "scatter_nd_add")
+scatter_nd_sub = _scatter("ScatterNdSub", "scatter_nd_sub")
+
+
+@export("batch_scatter_update")
+def batch_scatter_update(
+    ref: Any, indices: Any, updates: Any, use_locking: bool = True, name: str | None = None
+) -> Tensor:
+    """`ref[i, ..., indices[i, ..., j]] = updates[i, ..., j]`."""
+    with name_scope(name, "batch_scatter_update", [ref]):
+        indices = convert_to_tensor(indices, name="indices")
+        rank = indices.spec.rank
+        if rank is None:
+            raise ValueError(f"batch_scatter_update needs indices of known rank (at {user_line()})")
+        sizes = raw.Shape(indices, out_type=indices.dtype)
+        zero, one = constant(0, indices.dtype), constant(1, indices.dtype)
+        places = []
+        for axis in range(rank - 1):
+            counted = raw.Reshape(raw.Range(zero, sizes[axis], one), [-1] + [1] * (rank - 1 - axis))
+            places.append(raw.BroadcastTo(counted, sizes))
+        return scatter_nd_update(ref, raw.Pack(*places, indices, axis=-1), updates)
+
+
+@export("count_up_to")
+def count_up_to(ref: Any, limit: int, name: str | None = None) -> Tensor:
+    """Add one and give the value from before; at the limit a run raises OutOfRangeError."""
+    with name_scope(name, "CountUpTo", [ref]) as scope:
+        return raw.Sub(raw.IncrementBelow(target(ref), limit=int(limit)), 1, name=scope)
+
+
+@export("is_variable_initialized")
+def is_variable_initialized(variable: Any) -> Tensor:
+    return raw.IsVariableInitialized(target(variable))

@@ -1,0 +1,96 @@
+"""The collections of variables, and the ops that initialise them or report on that."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from graphkit.ir import dtypes
+from graphkit.ir.build import raw
+from graphkit.ir.convert import constant
+from graphkit.ir.graph import get_default_graph, graph_of, name_scope
+from graphkit.ir.keys import GraphKeys
+from graphkit.ir.tensor import Operation, Tensor
+from graphkit.v1.api import export
+from graphkit.v1.state.assignments import is_variable_initialized
+
+
+@export("global_variables")
+def global_variables(scope: str | None = None) -> list[Any]:
+    return get_default_graph().get_collection(GraphKeys.GLOBAL_VARIABLES, scope)
+
+
+@export("local_variables")
+def local_variables(scope: str | None = None) -> list[Any]:
+    return get_default_graph().get_collection(GraphKeys.LOCAL_VARIABLES, scope)
+
+
+@export("model_variables")
+def model_variables(scope: str | None = None) -> list[Any]:
+    return get_default_graph().get_collection(GraphKeys.MODEL_VARIABLES, scope)
+
+
+@export("trainable_variables")
+def trainable_variables(scope: str | None = None) -> list[Any]:
+    return get_default_graph().get_collection(GraphKeys.TRAINABLE_VARIABLES, scope)
+
+
+@export("moving_average_variables")
+def moving_average_variables(scope: str | None = None) -> list[Any]:
+    return get_default_graph().get_collection(GraphKeys.MOVING_AVERAGE_VARIABLES, scope)
+
+
+@export("all_variables")
+def all_variables() -> list[Any]:
+    return global_variables()
+
+
+@export("python.ops.variables._all_saveable_objects")
+def all_saveable_objects(scope: str | None = None) -> list[Any]:
+    return global_variables(scope) + get_default_graph().get_collection(GraphKeys.SAVEABLE_OBJECTS, scope)
+
+
+@export("variables_initializer", "initialize_variables")
+def variables_initializer(var_list: Iterable[Any], name: str = "init") -> Operation:
+    initializers = [variable.initializer for variable in var_list or ()]
+    graph = graph_of(initializers)
+    with graph.as_default(), graph.control_dependencies(initializers):
+        return raw.NoOp(name=name)
+
+
+@export("global_variables_initializer", "initialize_all_variables")
+def global_variables_initializer() -> Operation:
+    return variables_initializer(global_variables())
+
+
+@export("local_variables_initializer", "initialize_local_variables")
+def local_variables_initializer() -> Operation:
+    return variables_initializer(local_variables())
+
+
+@export("assert_variables_initialized")
+def assert_variables_initialized(var_list: Sequence[Any] | None = None) -> Tensor | None:
+    """A tensor whose run raises FailedPreconditionError if a variable has no value; None for no variables."""
+    chosen = global_variables() + local_variables() if var_list is None else var_list
+    reads = [variable.read_value() for variable in chosen]
+    if not reads:
+        return None
+    with reads[0].graph.control_dependencies(reads):
+        ranks = [raw.Rank(read) for read in reads]
+        return ranks[0] if len(ranks) == 1 else raw.Pack(*ranks)
+
+
+@export("report_uninitialized_variables")
+def report_uninitialized_variables(
+    var_list: Sequence[Any] | None = None, name: str = "report_uninitialized_variables"
+) -> Tensor:
+    """The names of the variables that have no value yet."""
+    chosen = list(global_variables() + local_variables() if var_list is None else var_list)
+    with name_scope(name, values=chosen):
+        names = constant(np.array([variable.op.name for variable in chosen], object), dtypes.string)
+        if not chosen:
+            return names
+        missing = raw.LogicalNot(raw.Pack(*map(is_variable_initialized, chosen)))
+        return raw.GatherV2(names, raw.Reshape(raw.Where(missing), [-1]), 0)
