@@ -1,0 +1,200 @@
+"""Convolutions. A forward op and the ops for its two gradients are each other's gradients."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from graphkit.ir import shapes
+from graphkit.ir.backend import Backend
+from graphkit.ir.build import raw, shape_of
+from graphkit.ir.registry import OPS, REQUIRED, Array, Spec, op
+from graphkit.ir.tensor import Operation, Tensor
+from graphkit.ops import rules
+from graphkit.ops.nn import windows
+from graphkit.ops.nn.forms import convolution as forms
+
+Attrs = Mapping[str, Any]
+Sizes = tuple[Any, ...]
+
+
+def _paddings(attrs: Attrs, rank: int, first: bool) -> list[windows.Padding]:
+    padding, explicit = attrs["padding"], tuple(attrs.get("explicit_paddings", ()))
+    if padding != "EXPLICIT" or "explicit_paddings" not in attrs:
+        windows.check_padding(padding)
+        if explicit:
+            raise ValueError(f'explicit_paddings needs the padding "EXPLICIT", not {padding!r}')
+        return [padding] * (rank - 2)
+    if len(explicit) != 2 * rank or min(explicit) < 0:
+        raise ValueError(f"Explicit padding must be {rank} pairs of sizes >= 0, but is {list(explicit)}")
+    batch, *space, channels = windows.to_last(list(zip(explicit[::2], explicit[1::2])), first)
+    if any(batch + channels):
+        raise ValueError(f"The batch and the channels cannot be padded, but the padding is {list(explicit)}")
+    return space
+
+
+@dataclass(frozen=True)
+class Family:
+    """The three ops of one kind of convolution."""
+
+    forward: str
+    backprop_input: str
+    backprop_filter: str
+    rank: int
+    depthwise: bool = False
+
+    def channels_first(self, attrs: Attrs) -> bool:
+        return windows.is_channels_first(attrs["data_format"], self.rank)
+
+    def steps(self, attrs: Attrs) -> list[tuple[int, int, windows.Padding]]:
+        """The stride, dilation and padding along each spatial axis."""
+        first = self.channels_first(attrs)
+        windows.check_steps(self.rank, strides=attrs["strides"], dilations=attrs["dilations"])
+        strides, dilations = (windows.to_last(attrs[name], first) for name in ("strides", "dilations"))
+        if {strides[0], strides[-1], dilations[0], dilations[-1]} != {1}:
+            raise ValueError(
+                "Strides and dilations must be 1 along the batch and the channels, "
+                f"but are {list(attrs['strides'])} and {list(attrs['dilations'])}"
+            )
+        return list(zip(strides[1:-1], dilations[1:-1], _paddings(attrs, self.rank, first)))
+
+    def _features(self, channels: int | None, depth: int | None, last: int | None) -> int | None:
+        if self.depthwise:
+            depth = rules.equal_size(channels, depth, "The channels of the input and of the filter")
+            return None if depth is None or last is None else depth * last
+        if channels is not None and depth is not None and channels != depth:
+            if not channels or not depth or channels % depth:
+                raise ValueError(f"The input's {channels} channels are no multiple of the filter's {depth}")
+            if last is not None and last % (channels // depth):
+                raise ValueError(f"The {last} output channels do not divide into {channels // depth} groups")
+        return last
+
+    def output(self, x: Spec, w: Spec, attrs: Attrs) -> Sizes:
+        first, steps = self.channels_first(attrs), self.steps(attrs)
+        batch, *sizes, channels = windows.to_last(x.dims(self.rank), first)
+        *taps, depth, last = w.dims(self.rank, "The filter")
+        space = [windows.output_size(size, count, *step) for size, count, step in zip(sizes, taps, steps)]
+        return windows.from_last([batch, *space, self._features(channels, depth, last)], first)
+
+    def _check_backprop(self, x: Spec, w: Spec, g: Spec, attrs: Attrs) -> None:
+        expected = self.output(x, w, attrs)
+        if not shapes.compatible(expected, g.dims(self.rank, "out_backprop")):
+            raise ValueError(
+                f"Convolving {shapes.show(x.shape)} with {shapes.show(w.shape)} gives "
+                f"{shapes.show(expected)}, but the tensor to take back has shape {shapes.show(g.shape)}"
+            )
+
+    def input_rule(self, sizes: Spec, w: Spec, g: Spec, **attrs: Any) -> Spec:
+        x = g.like(rules.requested_shape(sizes))
+        if shapes.is_known(g.shape) and shapes.is_known(x.shape):  # TensorFlow builds the rest unchecked.
+            self._check_backprop(x, w, g, attrs)
+        self.steps(attrs)
+        w.dims(self.rank, "The filter")
+        return g.like(x.dims(self.rank, "The result"))
+
+    def filter_rule(self, x: Spec, sizes: Spec, g: Spec, **attrs: Any) -> Spec:
+        w = g.like(rules.requested_shape(sizes))
+        self._check_backprop(x, w, g, attrs)
+        return g.like(w.dims(self.rank))
+
+    def _plan(self, x: Sizes, w: Sizes, attrs: Attrs) -> tuple[Sizes, Sizes, list[windows.Slide]]:
+        """The shapes of the input and the filter as `forms` takes them, and the slides."""
+        x = windows.to_last(x, self.channels_first(attrs))
+        slides = [windows.slide(size, taps, *step) for size, taps, step in zip(x[1:], w, self.steps(attrs))]
+        return x, (*w[:-2], 1, w[-2] * w[-1]) if self.depthwise else w, slides
+
+    def _entering(self, xp: Backend, x: Array, attrs: Attrs) -> Array:
+        return xp.moveaxis(x, 1, -1) if self.channels_first(attrs) else x
+
+    def _leaving(self, xp: Backend, y: Array, attrs: Attrs) -> Array:
+        return xp.moveaxis(y, -1, 1) if self.channels_first(attrs) else y
+
+    def convolve(self, xp: Backend, x: Array, w: Array, attrs: Attrs) -> Array:
+        if not x.size or not w.size:
+            return xp.zeros(self.output(Spec(x.dtype, x.shape), Spec(w.dtype, w.shape), attrs), x.dtype)
+        _, shape, slides = self._plan(x.shape, w.shape, attrs)
+        y = forms.forward(xp, self._entering(xp, x, attrs), w.reshape(shape), slides)
+        return self._leaving(xp, y, attrs)
+
+    def to_input(self, xp: Backend, sizes: Sizes, w: Array, g: Array, attrs: Attrs) -> Array:
+        if 0 in sizes or not g.size:
+            return xp.zeros(sizes, g.dtype)
+        x_shape, w_shape, slides = self._plan(sizes, w.shape, attrs)
+        dx = forms.input_gradient(xp, x_shape, w.reshape(w_shape), self._entering(xp, g, attrs), slides)
+        return self._leaving(xp, dx, attrs)
+
+    def to_filter(self, xp: Backend, x: Array, sizes: Sizes, g: Array, attrs: Attrs) -> Array:
+        if not x.size or not g.size:
+            return xp.zeros(sizes, g.dtype)
+        _, shape, slides = self._plan(x.shape, sizes, attrs)
+        x, g = self._entering(xp, x, attrs), self._entering(xp, g, attrs)
+        return forms.filter_gradient(xp, x, shape, g, slides).reshape(sizes)
+
+
+def _define(family: Family, **more_attrs: Any) -> None:
+    def convolved(node: Operation, x: Tensor, w: Tensor) -> Tensor:
+        return getattr(raw, family.forward)(x, w, **node.attrs)
+
+    def for_input(node: Operation, x: Tensor, w: Tensor, g: Tensor) -> Tensor:
+        return getattr(raw, family.backprop_input)(shape_of(x), w, g, **node.attrs)
+
+    def for_filter(node: Operation, x: Tensor, w: Tensor, g: Tensor) -> Tensor:
+        return getattr(raw, family.backprop_filter)(x, shape_of(w), g, **node.attrs)
+
+    def forward_grad(node: Operation, g: Tensor) -> Any:
+        x, w = node.inputs
+        return [for_input(node, x, w, g), for_filter(node, x, w, g)]
+
+    def input_grad(node: Operation, x: Tensor) -> Any:
+        _, w, g = node.inputs
+        return [None, for_filter(node, x, w, g), convolved(node, x, w)]
+
+    def filter_grad(node: Operation, w: Tensor) -> Any:
+        x, _, g = node.inputs
+        return [for_input(node, x, w, g), None, convolved(node, x, w)]
+
+    def forward_rule(x: Spec, w: Spec, **attrs: Any) -> Spec:
+        return x.like(family.output(x, w, attrs))
+
+    @op(family.forward, forward_rule, same=[0, 1], kinds="if", grad=forward_grad, heavy=True)
+    def forward(xp: Backend, input: Array, filter: Array, **attrs: Any) -> Array:
+        return family.convolve(xp, input, filter, attrs)
+
+    @op(family.backprop_input, family.input_rule, static=[0], same=[1, 2], grad=input_grad, heavy=True)
+    def backprop_input(
+        xp: Backend, input_sizes: Array, filter: Array, out_backprop: Array, **attrs: Any
+    ) -> Array:
+        return family.to_input(xp, tuple(input_sizes.tolist()), filter, out_backprop, attrs)
+
+    @op(
+        family.backprop_filter,
+        family.filter_rule,
+        static=[1],
+        same=[0, 2],
+        kinds="if",
+        grad=filter_grad,
+        heavy=True,
+    )
+    def backprop_filter(
+        xp: Backend, input: Array, filter_sizes: Array, out_backprop: Array, **attrs: Any
+    ) -> Array:
+        return family.to_filter(xp, input, tuple(filter_sizes.tolist()), out_backprop, attrs)
+
+    defaults = {"data_format": windows.FORMATS[family.rank][0], "dilations": (1,) * family.rank}
+    for name in (family.forward, family.backprop_input, family.backprop_filter):
+        OPS[name].attrs = {"strides": REQUIRED, "padding": REQUIRED, **defaults, **more_attrs}
+
+
+PLANAR = Family("Conv2D", "Conv2DBackpropInput", "Conv2DBackpropFilter", 4)
+VOLUMETRIC = Family("Conv3D", "Conv3DBackpropInputV2", "Conv3DBackpropFilterV2", 5)
+DEPTHWISE = Family(
+    "DepthwiseConv2dNative",
+    "DepthwiseConv2dNativeBackpropInput",
+    "DepthwiseConv2dNativeBackpropFilter",
+    4,
+    True,
+)
+_define(PLANAR, use_cudnn_on_gpu=True, explicit_paddings=())
+_define(VOLUMETRIC)
+_define(DEPTHWISE)

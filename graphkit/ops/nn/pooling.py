@@ -1,0 +1,167 @@
+"""Max and average pools, with the ops for their gradients."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from graphkit.ir import dtypes, shapes
+from graphkit.ir.backend import Backend
+from graphkit.ir.build import raw, shape_of
+from graphkit.ir.dtypes import DType
+from graphkit.ir.registry import ALL, OPS, REQUIRED, Array, Spec, op
+from graphkit.ir.tensor import Operation, Tensor
+from graphkit.ops import rules
+from graphkit.ops.nn import windows
+from graphkit.ops.nn.forms import pooling as forms
+
+Steps = Sequence[int]
+
+
+def _pooled(
+    x: Spec, rank: int, ksize: Steps, strides: Steps, padding: str, data_format: str = "NHWC"
+) -> Spec:
+    windows.is_channels_first(data_format, rank)
+    windows.check_padding(padding)
+    windows.check_steps(rank, ksize=ksize, strides=strides)
+    if ksize[0] != 1 or strides[0] != 1:
+        raise ValueError(f"A pool cannot slide along the batch: ksize is {ksize} and strides is {strides}")
+    sizes = zip(x.dims(rank)[1:], ksize[1:], strides[1:])
+    return x.like([x.dims(rank)[0], *[windows.output_size(n, k, s, 1, padding) for n, k, s in sizes]])
+
+
+def _slides(shape: Steps, ksize: Steps, strides: Steps, padding: str, **_: Any) -> list[windows.Slide]:
+    return [windows.slide(n, k, s, 1, padding if n else "SAME") for n, k, s in zip(shape, ksize, strides)]
+
+
+def _empty(xp: Backend, x: Array, slides: Sequence[windows.Slide]) -> Array:
+    return xp.zeros([s.out for s in slides], x.dtype)
+
+
+def _max_pool(xp: Backend, input: Array, **attrs: Any) -> Array:
+    slides = _slides(input.shape, **attrs)
+    return forms.maximum(xp, input, slides) if input.size else _empty(xp, input, slides)
+
+
+def _max_pool_grad(xp: Backend, orig_input: Array, orig_output: Array, grad: Array, **attrs: Any) -> Array:
+    if not grad.size:
+        return xp.zeros_like(orig_input)
+    return forms.to_winners(xp, orig_input, grad, _slides(orig_input.shape, **attrs))
+
+
+def _max_pool_grad_grad(
+    xp: Backend, orig_input: Array, orig_output: Array, grad: Array, **attrs: Any
+) -> Array:
+    if not grad.size:
+        return xp.zeros_like(orig_output)
+    return forms.from_winners(xp, orig_input, grad, _slides(orig_input.shape, **attrs))
+
+
+def _avg_pool(xp: Backend, value: Array, **attrs: Any) -> Array:
+    slides = _slides(value.shape, **attrs)
+    return forms.average(xp, value, slides) if value.size else _empty(xp, value, slides)
+
+
+def _avg_pool_grad(xp: Backend, orig_input_shape: Array, grad: Array, **attrs: Any) -> Array:
+    shape = orig_input_shape.tolist()
+    return (
+        forms.average_gradient(xp, grad, _slides(shape, **attrs))
+        if grad.size
+        else xp.zeros(shape, grad.dtype)
+    )
+
+
+def _define(rank: int, maximum: str, average: str) -> None:
+    def pool_rule(x: Spec, **attrs: Any) -> Spec:
+        return _pooled(x, rank, **attrs)
+
+    def max_grad_rule(x: Spec, y: Spec, g: Spec, **attrs: Any) -> Spec:
+        shapes.merge(shapes.merge(pool_rule(x, **attrs).shape, y.shape), g.shape)
+        return x.like(x.dims(rank))
+
+    def max_grad_grad_rule(x: Spec, y: Spec, g: Spec, **attrs: Any) -> Spec:
+        return x.like(shapes.merge(pool_rule(x.like(shapes.merge(x.shape, g.shape)), **attrs).shape, y.shape))
+
+    def avg_grad_rule(sizes: Spec, g: Spec, **attrs: Any) -> Spec:
+        x = g.like(rules.requested_shape(sizes))
+        return max_grad_rule(x, g, g, **attrs)
+
+    def build(kind: str, node: Operation, *inputs: Tensor) -> Tensor:
+        return getattr(raw, kind)(*inputs, **node.attrs)
+
+    def through_winners(kind: str) -> Any:
+        def grad(node: Operation, g: Tensor) -> Any:
+            x, y, _ = node.inputs
+            return [raw.ZerosLike(x), raw.ZerosLike(y), build(kind, node, x, y, g)]
+
+        return grad
+
+    def max_grad(node: Operation, g: Tensor) -> Any:
+        return [build(f"{maximum}Grad", node, node.inputs[0], node.outputs[0], g)]
+
+    def avg_grad(node: Operation, g: Tensor) -> Any:
+        return [build(f"{average}Grad", node, shape_of(node.inputs[0]), g)]
+
+    def avg_grad_grad(node: Operation, g: Tensor) -> Any:
+        return [None, build(average, node, g)]
+
+    backward, twice = f"{maximum}Grad", f"{maximum}GradGrad"
+    op(maximum, pool_rule, kinds="iuf", grad=max_grad)(_max_pool)
+    op(backward, max_grad_rule, same=ALL, kinds="iuf", grad=through_winners(twice))(_max_pool_grad)
+    op(twice, max_grad_grad_rule, same=ALL, kinds="iuf", grad=through_winners(backward))(_max_pool_grad_grad)
+    op(average, pool_rule, kinds="f", grad=avg_grad)(_avg_pool)
+    op(f"{average}Grad", avg_grad_rule, static=[0], grad=avg_grad_grad)(_avg_pool_grad)
+    for name in (maximum, backward, twice, average, f"{average}Grad"):
+        required = dict.fromkeys(("ksize", "strides", "padding"), REQUIRED)
+        OPS[name].attrs = {**required, "data_format": windows.FORMATS[rank][0]}
+
+
+_define(4, "MaxPool", "AvgPool")
+_define(5, "MaxPool3D", "AvgPool3D")
+
+
+def _fed_window_rule(x: Spec, ksize: Spec, strides: Spec, *, padding: str, data_format: str) -> Spec:
+    if ksize.value is None or strides.value is None:
+        return x.like([None] * 4)
+    ksize.dims(1, "ksize"), strides.dims(1, "strides")
+    return _pooled(x, 4, ksize.partial, strides.partial, padding, data_format)
+
+
+@op("MaxPoolV2", _fed_window_rule, static=[1, 2], kinds="iuf")
+def _max_pool_v2(
+    xp: Backend, input: Array, ksize: Array, strides: Array, *, padding: str, data_format: str = "NHWC"
+) -> Array:
+    slides = _slides(input.shape, ksize.tolist(), strides.tolist(), padding)
+    return forms.from_winners(xp, input, input, slides) if input.size else _empty(xp, input, slides)
+
+
+def _argmax_rule(x: Spec, *, ksize: Steps, strides: Steps, padding: str, Targmax: DType) -> list[Spec]:
+    y = _pooled(x, 4, ksize, strides, padding)
+    return [y, Spec(Targmax, y.shape)]
+
+
+def _argmax_grad(node: Operation, g: Tensor | None, _: Any) -> Any:
+    attrs = {name: node.attrs[name] for name in ("ksize", "strides", "padding")}
+    return [None if g is None else raw.MaxPoolGrad(node.inputs[0], node.outputs[0], g, **attrs)]
+
+
+@op("MaxPoolWithArgmax", _argmax_rule, kinds="iuf", grad=_argmax_grad)
+def _max_pool_with_argmax(
+    xp: Backend,
+    input: Array,
+    *,
+    ksize: Steps,
+    strides: Steps,
+    padding: str,
+    Targmax: DType = dtypes.int64,
+    include_batch_in_index: bool = False,
+) -> Any:
+    slides = _slides(input.shape, ksize, strides, padding)
+    if not input.size:
+        return [_empty(xp, input, slides)] * 2
+    shape = input.shape if include_batch_in_index else input.shape[1:]
+    places = xp.broadcast_to(xp.arange(math.prod(shape), dtype=np.int64).reshape(shape), input.shape)
+    return forms.maximum(xp, input, slides), forms.from_winners(xp, input, places, slides)

@@ -1,0 +1,1 @@
+"""`tf.nn`, `tf.losses` and `tf.metrics`."""

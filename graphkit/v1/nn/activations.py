@@ -1,0 +1,120 @@
+"""Activations, softmax and biases."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from graphkit.ir import dtypes
+from graphkit.ir.build import raw
+from graphkit.ir.convert import convert_to_tensor, is_symbolic
+from graphkit.ir.folding import constant_value
+from graphkit.ir.graph import name_scope
+from graphkit.ir.tensor import Tensor
+from graphkit.ops import rules
+from graphkit.v1.api import export
+from graphkit.v1.tensors.linalg import matmul
+from graphkit.v1.tensors.reductions import either
+
+
+def _activation(kind: str) -> Callable[..., Tensor]:
+    def function(features: Any, name: str | None = None) -> Tensor:
+        return getattr(raw, kind)(features, name=name)
+
+    function.__name__ = function.__qualname__ = kind.lower()
+    return export(f"nn.{kind.lower()}")(function)
+
+
+relu = _activation("Relu")
+relu6 = _activation("Relu6")
+elu = _activation("Elu")
+selu = _activation("Selu")
+softplus = _activation("Softplus")
+softsign = _activation("Softsign")
+
+
+@export("nn.leaky_relu")
+def leaky_relu(features: Any, alpha: Any = 0.2, name: str | None = None) -> Tensor:
+    with name_scope(name, "LeakyRelu", [features, alpha]) as scope:
+        features = convert_to_tensor(features, name="features")
+        if features.dtype.is_integer:
+            features = raw.Cast(features, DstT=dtypes.float32)
+        if is_symbolic(alpha):
+            return raw.SelectV2(features > 0, features, features * alpha, name=scope)
+        return raw.LeakyRelu(features, alpha=float(alpha), name=scope)
+
+
+@export("nn.crelu")
+def crelu(features: Any, name: str | None = None, axis: Any = -1) -> Tensor:
+    with name_scope(name, "CRelu", [features]) as scope:
+        features = convert_to_tensor(features, name="features")
+        return raw.Relu(raw.ConcatV2(features, -features, axis, name=scope))
+
+
+@export("nn.swish")
+def swish(features: Any) -> Tensor:
+    with name_scope(None, "swish", [features]) as scope:
+        return raw.Mul(features, raw.Sigmoid(features), name=scope)
+
+
+def move_axis(x: Tensor, source: Any, target: Any, name: str | None = None) -> Tensor:
+    """Transpose so that one axis is elsewhere and the others keep their order."""
+    rank, ends = x.spec.rank, [constant_value(source), constant_value(target)]
+    if rank is not None and None not in ends:
+        order = list(range(rank))
+        order.insert(rules.axis_in(ends[1], rank), order.pop(rules.axis_in(ends[0], rank)))
+        return x if order == sorted(order) else raw.Transpose(x, order, name=name)
+    rank = raw.Rank(x)
+    source, target = (raw.Cast(end, DstT=dtypes.int32) % rank for end in (source, target))
+    places = raw.Range(0, rank, 1)
+    others = places - raw.Cast(places > target, DstT=dtypes.int32)
+    others += raw.Cast(others >= source, DstT=dtypes.int32)
+    return raw.Transpose(x, raw.SelectV2(raw.Equal(places, target), source, others), name=name)
+
+
+def _along_axis(kind: str) -> Callable[..., Tensor]:
+    def function(logits: Any, axis: Any = None, name: str | None = None, dim: Any = None) -> Tensor:
+        axis, logits = either("axis", axis, "dim", dim), convert_to_tensor(logits)
+        last = logits if axis is None or constant_value(axis) == -1 else move_axis(logits, axis, -1)
+        if last is logits:
+            return getattr(raw, kind)(logits, name=name)
+        result = move_axis(getattr(raw, kind)(last), -1, axis, name)
+        result.set_shape(logits.shape)
+        return result
+
+    function.__name__ = function.__qualname__ = "softmax" if kind == "Softmax" else "log_softmax"
+    return export(f"nn.{function.__name__}")(function)
+
+
+softmax = _along_axis("Softmax")
+log_softmax = _along_axis("LogSoftmax")
+
+
+@export("nn.bias_add")
+def bias_add(value: Any, bias: Any, data_format: str | None = None, name: str | None = None) -> Tensor:
+    layout = data_format or "NHWC"
+    if not layout.startswith("N") or not (layout[1:2] == "C" or layout.endswith("C")):
+        raise ValueError(f"data_format must be of the form N...C or NC..., not {data_format!r}")
+    return raw.BiasAdd(value, bias, data_format="NCHW" if layout[1] == "C" else "NHWC", name=name)
+
+
+@export("nn.xw_plus_b")
+def xw_plus_b(x: Any, weights: Any, biases: Any, name: str | None = None) -> Tensor:
+    with name_scope(name, "xw_plus_b", [x, weights, biases]) as scope:
+        return bias_add(matmul(x, weights), biases, name=scope)
+
+
+@export("nn.relu_layer")
+def relu_layer(x: Any, weights: Any, biases: Any, name: str | None = None) -> Tensor:
+    with name_scope(name, "relu_layer", [x, weights, biases]) as scope:
+        return relu(bias_add(matmul(x, weights), biases), name=scope)
+
+
+@export("nn.zero_fraction")
+def zero_fraction(value: Any, name: str | None = None) -> Tensor:
+    with name_scope(name, "zero_fraction", [value]):
+        value = convert_to_tensor(value, name="value")
+        zeros = raw.Cast(raw.Equal(value, raw.ZerosLike(value)), DstT=dtypes.int64)
+        count = raw.Cast(raw.Sum(raw.Reshape(zeros, [-1]), 0), DstT=dtypes.float32)
+        size = raw.Cast(raw.Size(value, out_type=dtypes.int64), DstT=dtypes.float32)
+        return raw.RealDiv(count, size, name="fraction")
