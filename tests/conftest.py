@@ -1,5 +1,10 @@
 """`import tensorflow` gives graphkit in every test, and each test starts with an empty default graph."""
 
+import http.server
+import threading
+import types
+import urllib.request
+
 import pytest
 
 import graphkit
@@ -10,3 +15,43 @@ graphkit.install()
 @pytest.fixture(autouse=True)
 def fresh_graph():
     graphkit.reset_default_graph()
+
+
+@pytest.fixture
+def no_downloads(monkeypatch):
+    """Fails a test that tries to fetch anything but a loopback address."""
+    urlopen = urllib.request.urlopen
+
+    def guarded(url, **options):
+        assert url.startswith("http://127.0.0.1:"), f"a test tried to download {url}"
+        return urlopen(url, **options)
+
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(urllib.request, "urlopen", guarded)
+
+
+@pytest.fixture
+def server(no_downloads):
+    """A loopback server at `.url`. `.files` maps a name to its bytes, or to those and a false length."""
+    files, requests = {}, []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            requests.append(self.path[1:])
+            content = files.get(self.path[1:])
+            if content is None:
+                return self.send_error(404)
+            body, length = content if isinstance(content, tuple) else (content, len(content))
+            self.send_response(200)
+            self.send_header("Content-Length", str(length))
+            self.end_headers()
+            self.wfile.write(body)
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as httpd:
+        thread = threading.Thread(target=httpd.serve_forever, args=(0.01,))
+        thread.start()
+        yield types.SimpleNamespace(
+            url=f"http://127.0.0.1:{httpd.server_port}/", files=files, requests=requests
+        )
+        httpd.shutdown()
+        thread.join()

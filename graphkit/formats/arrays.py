@@ -63,7 +63,7 @@ def _resolved(value: Any) -> Any:
     return value
 
 
-_ALLOWED = {
+_ALLOWED: dict[str, Any] = {
     "numpy.ndarray": _Array,
     "numpy.dtype": _DType,
     "numpy.core.multiarray._reconstruct": _Array,

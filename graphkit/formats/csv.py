@@ -25,6 +25,8 @@ def parse_number(text: bytes, dtype: np.dtype) -> int | float | None:
     if dtype.kind == "f":
         if _DECIMAL.fullmatch(text):
             return float(text)
+        if text.isspace():
+            return 0.0
         return float(int(text, 16)) if _HEXADECIMAL.fullmatch(text) else None
     match = _INTEGER.fullmatch(text)
     if match is None:

@@ -89,13 +89,18 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
 
 
 def matching(pattern: Path) -> list[str]:
-    """The sorted paths that match a pattern. As in TensorFlow, `*` matches hidden files and never `/`."""
+    """The sorted paths that match a pattern.
+
+    As in TensorFlow, `*` matches hidden files and never `/`, and the folder before it must exist.
+    """
     text = local_path(pattern)
     if not text:
         return []
     fixed = re.split(r"[*?\[\\]", text)[0]
     start = fixed[: fixed.rfind("/") + 1]
     paths = [start or "."]
+    with accessing(paths[0]) as folder:
+        os.stat(folder)
     for part in text[len(start) :].split("/"):
         paths = [os.path.join(folder, name) for folder in paths for name in _children(folder, part)]
     return sorted(paths)

@@ -7,12 +7,17 @@ import math
 import os
 import struct
 import zlib
+from collections.abc import Sequence
 
 import numpy as np
 
-from graphkit.formats import files
+from graphkit.formats import download, files
+from graphkit.ir.errors import UnavailableError
 
 _DTYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
+SET_NAMES = tuple(
+    f"{part}-{kind}-ubyte.gz" for part in ("train", "t10k") for kind in ("images-idx3", "labels-idx1")
+)
 
 
 def parse(data: bytes, name: files.Path, rank: int | None = None) -> np.ndarray:
@@ -47,6 +52,23 @@ def find(folder: files.Path, name: str) -> str | None:
         if os.path.isfile(path := os.path.join(files.local_path(folder), spelling)):
             return path
     return None
+
+
+def fetch_set(folder: files.Path, base_url: str, checksums: Sequence[str] | None = None) -> list[str]:
+    """The paths of the four `SET_NAMES` in `folder`. Those that are absent are downloaded."""
+    folder = files.local_path(folder)
+    paths = []
+    for index, name in enumerate(SET_NAMES):
+        checksum = checksums[index] if checksums else None
+        try:
+            paths.append(
+                find(folder, name) or download.fetch(base_url + name, os.path.join(folder, name), checksum)
+            )
+        except UnavailableError as error:
+            others = [other for other in SET_NAMES[index + 1 :] if not find(folder, other)]
+            also = f". Do the same for {', '.join(others)}" if others else ""
+            raise UnavailableError.of(error.message + also) from None
+    return paths
 
 
 def read_labelled(images_path: files.Path, labels_path: files.Path) -> tuple[np.ndarray, np.ndarray]:

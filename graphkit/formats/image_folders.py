@@ -58,6 +58,8 @@ def list_classes(
     present = class_folders(directory)
     listing = Listing([], [], present if class_names is None else list(class_names))
     for label, name in enumerate(listing.class_names):
+        if name not in present:
+            raise ValueError(f"{os.fsdecode(directory)} has no subfolder {name!r}; it has {present}")
         paths = image_files(os.path.join(files.local_path(directory), name), extensions, follow_links)
         listing.paths.extend(paths)
         listing.labels.extend([label] * len(paths))

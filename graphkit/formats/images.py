@@ -93,7 +93,7 @@ def decode_png(data: bytes, channels: int = 0, dtype: Any = np.uint8) -> np.ndar
             pixels = _pixels(image, "L" if depth < 8 else None)
             if key is not None and depth in (2, 4):
                 key *= 255 // (2**depth - 1)
-    pixels = _with_channels(pixels, channels or pixels.shape[2], key)
+    pixels = _with_channels(pixels, channels or pixels.shape[2], key, 2**depth - 1)
     if pixels.dtype == dtype:
         return np.ascontiguousarray(pixels)
     return (pixels >> 8).astype(np.uint8) if depth == 16 else pixels.astype(np.uint16) * 257
@@ -113,8 +113,13 @@ def _deep_colour(data: bytes, colour_type: int) -> np.ndarray:
     return unpacked(f"{mode};16B").astype(np.uint16) << 8 | unpacked(f"{mode};16L")
 
 
-def _with_channels(pixels: np.ndarray, channels: int, transparent: Any) -> np.ndarray:
-    """Converts between grey and RGB, with and without alpha, as libpng does."""
+def _with_channels(
+    pixels: np.ndarray, channels: int, transparent: Any = None, opaque: int = 255
+) -> np.ndarray:
+    """Converts between grey and RGB, with and without alpha, as libpng does.
+
+    An added alpha is `opaque`, which TensorFlow leaves at 1, 3 or 15 for a PNG of fewer than 8 bits.
+    """
     own = pixels.shape[2]
     if own == channels:
         return pixels
@@ -130,7 +135,7 @@ def _with_channels(pixels: np.ndarray, channels: int, transparent: Any) -> np.nd
     if own % 2 == 0:
         alpha = pixels[..., -1:]
     else:
-        alpha = np.full_like(pixels[..., :1], np.iinfo(pixels.dtype).max)
+        alpha = np.full_like(pixels[..., :1], opaque if transparent is None else max(opaque, 255))
         if transparent is not None:
             alpha[(pixels == np.asarray(transparent)).all(axis=2)] = 0
     return np.concatenate([colour, alpha], axis=2)
@@ -152,16 +157,56 @@ def decode_jpeg(
         mode = "L" if channels == 1 or image.mode == "L" else "RGB"
         size = (-(-image.width // ratio), -(-image.height // ratio))
         sampling = [layer[1:3] for layer in image.layer]
-        image.draft(mode, None)
+        shrunk_to_chroma = ratio > 1 and sampling[0] == (2, 2)
+        subsampled = mode == "RGB" and len(set(sampling)) > 1 and not shrunk_to_chroma
+        fast = dct_method != "INTEGER_ACCURATE"
+        smooth = subsampled and fast and fancy_upscaling and ratio == 1 and image.width > 4
+        smooth = smooth and sampling in ([(2, 1), (1, 1), (1, 1)], [(2, 2), (1, 1), (1, 1)])
+        image.draft("YCbCr" if smooth else mode, None)
         # `draft` infers a scale from a size, which is ambiguous for small images: state it instead.
         image._size = size
         image.tile = [image.tile[0]._replace(extents=(0, 0, *size))]
-        # Pillow has one switch for both libjpeg's fast transform and its plain upscaling.
-        upscales = mode == "RGB" and len(set(sampling)) > 1
-        fast = not fancy_upscaling if upscales else dct_method != "INTEGER_ACCURATE"
-        image.decoderconfig = (ratio, int(fast))
-        pixels = _pixels(image, mode)
+        # Pillow has one switch for libjpeg's fast transform and its plain upscaling of chroma. TensorFlow
+        # pairs the fast transform with smooth upscaling, so for the usual samplings that is done here.
+        image.decoderconfig = (ratio, int(fast if smooth or not subsampled else not fancy_upscaling))
+        if image.mode == "CMYK":
+            _require("channels of a CMYK JPEG", channels, (0, 3))
+            light = _pixels(image).astype(np.uint16)
+            light = 255 - light if "adobe" in image.info else light
+            return (light[..., :3] * light[..., 3:] // 255).astype(np.uint8)
+        pixels = _smooth_rgb(image, sampling[0][1]) if smooth else _pixels(image, mode)
     return np.repeat(pixels, 3, axis=2) if channels == 3 and mode == "L" else pixels
+
+
+def _smooth_rgb(image: Any, rows_per_sample: int) -> np.ndarray:
+    """RGB from YCbCr whose chroma was merely repeated, in libjpeg's integer arithmetic."""
+    luma, *chroma = (np.asarray(band) for band in image.split())
+    height, width = luma.shape
+    bits, biases = (4, (8, 7)) if rows_per_sample == 2 else (2, (1, 2))
+    planes = []
+    for repeated in chroma:
+        plane = repeated[::rows_per_sample, ::2].astype(np.int16)
+        if rows_per_sample == 2:
+            plane = _doubled(plane, (0, 0))
+        plane = _doubled(plane.T, biases).T
+        planes.append((plane[:height, :width] >> bits).astype(np.int32) - 128)
+    blue, red = planes
+    rgb = np.empty((height, width, 3), np.uint8)
+    for channel, offset in enumerate((91881 * red, -22554 * blue - 46802 * red, 116130 * blue)):
+        offset += 1 << 15
+        offset >>= 16
+        offset += luma
+        rgb[..., channel] = np.clip(offset, 0, 255, out=offset)
+    return rgb
+
+
+def _doubled(plane: np.ndarray, biases: tuple[int, int]) -> np.ndarray:
+    """Two rows for each: three times itself, plus the row before or after, plus a bias."""
+    padded, tripled = np.concatenate([plane[:1], plane, plane[-1:]]), 3 * plane
+    result = np.empty_like(plane, shape=(2 * len(plane), plane.shape[1]))
+    result[0::2] = tripled + padded[:-2] + biases[0]
+    result[1::2] = tripled + padded[2:] + biases[1]
+    return result
 
 
 def decode_gif(data: bytes) -> np.ndarray:
@@ -181,7 +226,7 @@ def decode_bmp(data: bytes, channels: int = 0) -> np.ndarray:
             tile = image.tile[0]
             image._mode, image.tile = "RGBA", [tile._replace(args=("BGRA", *tile.args[1:]))]
         pixels = _pixels(image, {"1": "L", "P": "RGB"}.get(image.mode))
-    return np.ascontiguousarray(_with_channels(pixels, channels or pixels.shape[2], None))
+    return np.ascontiguousarray(_with_channels(pixels, channels or pixels.shape[2]))
 
 
 def _checked(image: Any, channels: tuple[int, ...], dtypes: tuple[str, ...]) -> np.ndarray:
@@ -255,7 +300,7 @@ def encode_gif(frames: Any, milliseconds: int = 100) -> bytes:
     """An animation from [frames, height, width, 1 or 3]. Each frame is reduced to 256 colours."""
     from PIL import Image
 
-    first, *rest = (_with_channels(_checked(frame, (1, 3), ("uint8",)), 3, None) for frame in frames)
+    first, *rest = (_with_channels(_checked(frame, (1, 3), ("uint8",)), 3) for frame in frames)
     others = [Image.fromarray(frame) for frame in rest]
     return _saved(first, "GIF", save_all=True, append_images=others, duration=milliseconds, loop=0)
 
