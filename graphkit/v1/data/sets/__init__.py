@@ -1,0 +1,1 @@
+"""The data set readers of TensorFlow's tutorials."""

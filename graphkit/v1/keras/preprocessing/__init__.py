@@ -1,0 +1,1 @@
+"""Keras's NumPy tools for images, text and sequences."""

@@ -1,0 +1,1 @@
+"""Files, flags, logging, protobuf classes and other parts of the API that need no graph."""

@@ -1,0 +1,1 @@
+"""The helpers that libraries import from `tensorflow.python.util`."""

@@ -1,0 +1,181 @@
+"""`tf.summary.FileWriter` and the reader of its files."""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+import warnings
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+from graphkit.formats import events, files, protos
+from graphkit.ir.graph import get_default_graph
+from graphkit.v1.api import export
+
+
+@export("python.summary.writer.event_file_writer.EventFileWriter")
+class EventFileWriter:
+    """Writes each event at once, so `max_queue` and `flush_secs` have nothing to tune."""
+
+    def __init__(
+        self,
+        logdir: files.Path,
+        max_queue: int = 10,
+        flush_secs: float = 120,
+        filename_suffix: str | None = None,
+    ) -> None:
+        self._logdir = os.fsdecode(logdir)
+        self._suffix = filename_suffix or ""
+        self._lock = threading.Lock()
+        self._file: events.EventWriter | None = events.EventWriter(self._logdir, self._suffix)
+
+    def get_logdir(self) -> str:
+        return self._logdir
+
+    def add_event(self, event: Any) -> None:
+        with self._lock:
+            if self._file is not None:
+                self._file.write(event)
+                return
+        warnings.warn(
+            f"The FileWriter of {self._logdir} is closed: call reopen() to write to it", stacklevel=2
+        )
+
+    def flush(self) -> None:
+        """Waits for a write in another thread; nothing else is ever pending."""
+        with self._lock:
+            pass
+
+    def close(self) -> None:
+        with self._lock:
+            if self._file is not None:
+                self._file.close()
+            self._file = None
+
+    def reopen(self) -> None:
+        """Starts a new file if the writer is closed."""
+        with self._lock:
+            self._file = self._file or events.EventWriter(self._logdir, self._suffix)
+
+
+@export("summary.FileWriter", "python.training.summary_io.SummaryWriter")
+class FileWriter:
+    """Writes summaries and graphs to an event file. With `session` it still has a file of its own."""
+
+    def __init__(
+        self,
+        logdir: files.Path,
+        graph: Any = None,
+        max_queue: int = 10,
+        flush_secs: float = 120,
+        graph_def: Any = None,
+        filename_suffix: str | None = None,
+        session: Any = None,
+    ) -> None:
+        definition = None if graph is None and graph_def is None else _graph_def(graph, graph_def)
+        self.event_writer = EventFileWriter(logdir, max_queue, flush_secs, filename_suffix)
+        self._described_tags: set[str] = set()
+        self._run_tags: set[str] = set()
+        if definition is not None:
+            self.add_graph(definition)
+            self.add_meta_graph(protos.MetaGraphDef(graph_def=definition))
+
+    def _add(self, global_step: Any, **content: Any) -> None:
+        step = 0 if global_step is None else int(_item(global_step))
+        self.add_event(protos.Event(wall_time=time.time(), step=step, **content))
+
+    def add_event(self, event: Any) -> None:
+        self.event_writer.add_event(event)
+
+    def add_summary(self, summary: Any, global_step: Any = None) -> None:
+        """Adds a `Summary`, or the bytes that running a summary op gives."""
+        data = _item(summary)
+        if not isinstance(data, bytes):
+            if data is None or not hasattr(data, "SerializeToString"):
+                raise TypeError(f"add_summary takes a Summary or the result of running one, got {summary!r}")
+            data = data.SerializeToString()
+        message = protos.Summary.FromString(data)
+        for value in message.value:
+            if value.tag in self._described_tags:  # TensorBoard keeps a tag's first metadata.
+                value.ClearField("metadata")
+            self._described_tags.add(value.tag)
+        self._add(global_step, summary=message)
+
+    def add_session_log(self, session_log: Any, global_step: Any = None) -> None:
+        self._add(global_step, session_log=session_log)
+
+    def add_graph(self, graph: Any, global_step: Any = None, graph_def: Any = None) -> None:
+        self._add(global_step, graph_def=_graph_def(graph, graph_def).SerializeToString())
+
+    def add_meta_graph(self, meta_graph_def: Any, global_step: Any = None) -> None:
+        if not isinstance(meta_graph_def, protos.MetaGraphDef):
+            raise TypeError(f"meta_graph_def must be a MetaGraphDef, got {type(meta_graph_def)}")
+        self._add(global_step, meta_graph_def=meta_graph_def.SerializeToString())
+
+    def add_run_metadata(self, run_metadata: Any, tag: str, global_step: Any = None) -> None:
+        if tag in self._run_tags:
+            raise ValueError(f"The tag {tag!r} was already used for run metadata")
+        self._run_tags.add(tag)
+        tagged = protos.TaggedRunMetadata(tag=tag, run_metadata=run_metadata.SerializeToString())
+        self._add(global_step, tagged_run_metadata=tagged)
+
+    def get_logdir(self) -> str:
+        return self.event_writer.get_logdir()
+
+    def flush(self) -> None:
+        self.event_writer.flush()
+
+    def close(self) -> None:
+        self.event_writer.close()
+
+    def reopen(self) -> None:
+        self.event_writer.reopen()
+
+    def __enter__(self) -> FileWriter:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _item(value: Any) -> Any:
+    """The element of a one-element array, and any other value as it is."""
+    return value.item() if hasattr(value, "item") else value
+
+
+def _graph_def(graph: Any, graph_def: Any) -> Any:
+    if graph is not None and graph_def is not None:
+        raise ValueError("Pass graph or graph_def, not both")
+    given = graph_def if graph is None else graph
+    if hasattr(given, "as_graph_def"):
+        return given.as_graph_def(add_shapes=True)
+    if not isinstance(given, protos.GraphDef):
+        raise TypeError(f"The graph must be a Graph or a GraphDef, got {type(given)}")
+    return given
+
+
+@export("summary.FileWriterCache")
+class FileWriterCache:
+    """One shared `FileWriter` per folder."""
+
+    _cache: ClassVar[dict[Any, FileWriter]] = {}
+    _lock = threading.RLock()
+
+    @classmethod
+    def get(cls, logdir: files.Path) -> FileWriter:
+        with cls._lock:
+            if logdir not in cls._cache:
+                cls._cache[logdir] = FileWriter(logdir, get_default_graph())
+            return cls._cache[logdir]
+
+    @classmethod
+    def clear(cls) -> None:
+        with cls._lock:
+            while cls._cache:
+                cls._cache.popitem()[1].close()
+
+
+@export("train.summary_iterator")
+def summary_iterator(path: files.Path) -> Iterator[Any]:
+    return events.read_events(path)
