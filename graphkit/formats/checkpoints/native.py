@@ -136,6 +136,7 @@ class NativeReader(CheckpointReader):
         super().__init__(prefix)
         self._folder = os.path.join(os.getcwd(), folder)
         manifest = _read_manifest(folder)
+        self._manifest_crc = manifest["crc32c"]
         self._data: dict[str, tuple[str, int, int]] = {}
         try:
             self.metadata = dict(manifest["metadata"])
@@ -162,11 +163,13 @@ class NativeReader(CheckpointReader):
         path = os.path.join(self._folder, relative)
         size = os.path.getsize(path)
         if expected_size not in (None, size):
-            raise ValueError(f"{path} has {size} bytes, not {expected_size}")
-        data = read_range(path, 0, size)
-        if crc32c(data) != crc:
-            raise ValueError(f"{path} does not match its checksum")
-        return data
+            fault = f"{path} has {size} bytes, not {expected_size}"
+        elif crc32c(data := read_range(path, 0, size)) != crc:
+            fault = f"{path} does not match its checksum"
+        else:
+            return data
+        overwritten = _read_manifest(self._folder)["crc32c"] != self._manifest_crc
+        raise ValueError("another save has replaced it since it was opened" if overwritten else fault)
 
     def _read(self, name: str, info: VariableInfo) -> np.ndarray:
         if name not in self._data:

@@ -9,6 +9,7 @@ import contextlib
 import os
 import shutil
 import sys
+import threading
 import uuid
 from collections.abc import Iterator
 
@@ -18,14 +19,19 @@ from graphkit.formats.checkpoints.disk import sync, write_durably
 from graphkit.formats.checkpoints.reader import reading
 from graphkit.ir.errors import AlreadyExistsError, DataLossError, UnsupportedError
 
+_thread = threading.local()
+
 
 @contextlib.contextmanager
 def _locked(folder: str) -> Iterator[None]:
     """Makes other threads and processes wait, on file systems that have locks."""
     with contextlib.ExitStack() as stack:
-        if sys.platform != "win32":
+        # A signal handler may save in the middle of a save, and must not wait for its own thread.
+        if sys.platform != "win32" and not getattr(_thread, "locking", False):
             import fcntl
 
+            stack.callback(setattr, _thread, "locking", False)
+            _thread.locking = True
             with contextlib.suppress(OSError):
                 descriptor = os.open(folder, os.O_RDONLY)
                 stack.callback(os.close, descriptor)

@@ -10,7 +10,7 @@ import pytest
 from graphkit.formats import checkpoints
 from graphkit.formats.checkpoints import open_checkpoint, write_checkpoint, write_tf_checkpoint
 from graphkit.ir import dtypes
-from graphkit.ir.errors import AlreadyExistsError, NotFoundError, UnsupportedError
+from graphkit.ir.errors import AlreadyExistsError, DataLossError, NotFoundError, UnsupportedError
 
 SAMPLE = pathlib.Path(__file__).parents[3] / "checkpoints" / "samples" / "v1"
 each_writer = pytest.mark.parametrize("write", [write_checkpoint, write_tf_checkpoint])
@@ -147,6 +147,26 @@ def test_threads_may_save_to_one_prefix(tmp_path):
         list(pool.map(lambda value: write_checkpoint(tmp_path / "m", {"a": value, "b": value}), range(8)))
     reader = open_checkpoint(tmp_path / "m")
     assert reader.read("a") == reader.read("b")
+
+
+def test_a_save_within_a_save_does_not_wait_for_itself(tmp_path, monkeypatch):
+    fsync = os.fsync
+
+    def as_a_signal_handler(descriptor):
+        monkeypatch.setattr(os, "fsync", fsync)
+        write_checkpoint(tmp_path / "inner", {"w": 2})
+
+    monkeypatch.setattr(os, "fsync", as_a_signal_handler)
+    write_checkpoint(tmp_path / "outer", {"w": 1})
+    assert [open_checkpoint(tmp_path / name).read("w") for name in ("outer", "inner")] == [1, 2]
+
+
+def test_a_reader_never_mixes_two_saves(tmp_path):
+    write_checkpoint(tmp_path / "m", {"w": 1})
+    reader = open_checkpoint(tmp_path / "m")
+    write_checkpoint(tmp_path / "m", {"w": 2})
+    with pytest.raises(DataLossError, match="another save has replaced it"):
+        reader.read("w")
 
 
 def test_the_version_1_sample_opens():

@@ -79,7 +79,7 @@ def test_an_iterator_state_does_not_hide_the_arrays(tmp_path):
         reader.read("iterator")
 
 
-def test_writes_the_bytes_that_tensorflow_wrote(written_by_tf, tmp_path):
+def test_writes_the_sizes_and_checksums_that_tensorflow_wrote(written_by_tf, tmp_path):
     reader = checkpoints.open_checkpoint(written_by_tf / "v2")
     order = sorted(reader.variables)
     checkpoints.write_tf_checkpoint(tmp_path / "m", reader.read_many(), dtypes={"quantized": dtypes.qint8})
