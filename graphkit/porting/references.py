@@ -216,7 +216,7 @@ def _enter(node: ast.AST, scope: Scope) -> Iterator[tuple[ast.AST, Scope]]:
             scope.bind(name)
         case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name) | ast.ClassDef(name=name):
             scope.bind(name)
-        case ast.Attribute(value=owner):
+        case ast.Attribute(value=owner) | ast.Call(func=ast.Name(id="getattr"), args=[owner, ast.Constant()]):
             while isinstance(owner, ast.Attribute):
                 owner = owner.value
             children = [] if isinstance(owner, ast.Name) else [owner]
