@@ -107,9 +107,13 @@ def image_answers(run):
     )
     cases += [("bmp %d" % c, saved(noise(2, 3, c), "BMP"), "decode_bmp", [{}]) for c in (3, 4)]
     cases.append(("bmp 1", saved(noise(2, 3), "BMP"), "decode_bmp", [{}]))
+
+    def decoded(function, data, options):
+        return run(getattr(tf.image, function)(data, **options))
+
     answers = {}
     for name, data, function, option_sets in cases:
-        results = [outcome(lambda o: run(getattr(tf.image, function)(data, **o)), o) for o in option_sets]
+        results = [outcome(decoded, function, data, options) for options in option_sets]
         results = [r if isinstance(r, str) else [r.shape, zlib.crc32(r.tobytes())] for r in results]
         answers[name] = [text(data), function, list(zip(option_sets, results))]
     return answers

@@ -55,7 +55,8 @@ def test_a_bad_archive_unpacks_nothing(member, cut, tmp_path):
 
 
 def test_image_folders_skip_what_is_hidden(tmp_path):
-    for name in "b/2.JPG b/1.png b/._1.png b/.cache/3.png b/notes.txt a/z/4.gif .git/5.png __MACOSX/6.png 7.png".split():
+    stray = "b/._1.png b/.cache/3.png b/notes.txt .git/5.png __MACOSX/6.png 7.png"
+    for name in ["b/2.JPG", "b/1.png", "a/z/4.gif", *stray.split()]:
         put(str(tmp_path / name))
     paths, labels, names = image_folders.list_classes(tmp_path)
     assert [os.path.relpath(path, tmp_path) for path in paths] == ["a/z/4.gif", "b/1.png", "b/2.JPG"]

@@ -129,9 +129,10 @@ def gfile_folders(tf):
     answers["stat"] = [g.Stat("top.txt").length, g.Stat("d").is_directory, sorted(g.ListDirectory("d"))]
     steps = (
         "Exists no, Exists d, Exists top.txt/x, IsDirectory top.txt, IsDirectory no, ListDirectory no, "
-        "ListDirectory top.txt, Stat no, MkDir d, MkDir no/x, MakeDirs m/n, MakeDirs m/n, MakeDirs top.txt/x, "
-        "Remove no, Remove d, DeleteRecursively no, Copy top.txt d/a.txt, Copy no x, Copy top.txt no/x, "
-        "Copy top.txt c, Rename c top.txt, Rename no x, Rename c m/c, Rename m k, DeleteRecursively k, Remove top.txt"
+        "ListDirectory top.txt, Stat no, MkDir d, MkDir no/x, MakeDirs m/n, MakeDirs m/n, "
+        "MakeDirs top.txt/x, Remove no, Remove d, DeleteRecursively no, Copy top.txt d/a.txt, Copy no x, "
+        "Copy top.txt no/x, Copy top.txt c, Rename c top.txt, Rename no x, Rename c m/c, Rename m k, "
+        "DeleteRecursively k, Remove top.txt"
     )
     for step in steps.split(", "):
         name, *arguments = step.split()
@@ -202,9 +203,7 @@ def logging_and_compat(tf):
     tf.logging.warn("%d%%", 5)
     tf.logging.fatal("goes on")
     for step in range(5):
-        # TensorFlow counts calls by the line one frame further out.
-        (lambda n: tf.logging.log_every_n(tf.logging.INFO, "every %d", 2, n))(step)
-        (lambda n: tf.logging.log_first_n(tf.logging.ERROR, "first %d", 1, n))(step)
+        tf.logging.log_every_n(tf.logging.INFO, "every %d", 2, step)
     tf.logging.set_verbosity(level)
     tf.get_logger().removeHandler(handler)
     c = tf.compat

@@ -40,7 +40,7 @@ def test_app_run_passes_unknown_arguments_and_exits_with_the_result():
 
 
 def test_a_later_basic_config_does_not_double_the_log():
-    source = "import logging, graphkit as tf; tf.logging.warning('a'); logging.basicConfig(); tf.logging.error('b')"
+    source = FLAGS + "tf.logging.warning('a'); logging.basicConfig(); tf.logging.error('b')"
     assert run(source).stderr == "WARNING:tensorflow:a\nERROR:tensorflow:b\n"
 
 
@@ -50,6 +50,13 @@ def test_every_protobuf_name_loads():
         value.value for name, value in api.exports.items() if "_pb2" in name and isinstance(value, api.Lazy)
     ]
     assert len(values) > 50 and all(value.DESCRIPTOR for value in values)
+
+
+def test_log_first_n_counts_each_line_by_itself(caplog):
+    for step in range(3):
+        tf.logging.log_first_n(tf.logging.ERROR, "a%d", 1, step)
+        tf.logging.log_first_n(tf.logging.ERROR, "b%d", 2, step)
+    assert caplog.messages == ["a0", "b0", "b1"]
 
 
 def test_deprecations_warn_once(caplog):
