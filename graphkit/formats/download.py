@@ -72,7 +72,7 @@ def extract(path: str, folder: str, kinds: Sequence[str] = ("tar", "zip")) -> bo
         try:
             if "tar" in kinds and tarfile.is_tarfile(path):
                 with tarfile.open(path) as tar:
-                    tar.extractall(stage, filter="data")
+                    _extract_tar(tar, stage)
                     while tar.fileobj.read(1 << 20):  # gzip checks its CRC only at the very end.
                         pass
             elif "zip" in kinds and zipfile.is_zipfile(path):
@@ -86,6 +86,17 @@ def extract(path: str, folder: str, kinds: Sequence[str] = ("tar", "zip")) -> bo
             raise files.damaged(path, error) from None
         _merge(stage, folder)
     return True
+
+
+def _extract_tar(tar: tarfile.TarFile, folder: str) -> None:
+    if hasattr(tarfile, "data_filter"):
+        tar.extractall(folder, filter="data")
+        return
+    for member in tar:  # Python before 3.11.4 has no filters, so links are refused outright.
+        outside = os.path.isabs(member.name) or ".." in member.name.split("/")
+        if outside or not (member.isfile() or member.isdir()):
+            raise tarfile.TarError(f"{member.name} is not a plain file inside the archive's folder")
+        tar.extract(member, folder, set_attrs=False)
 
 
 def _merge(source: str, target: str) -> None:

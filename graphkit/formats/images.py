@@ -19,6 +19,12 @@ from graphkit.ir.errors import InvalidArgumentError
 _MAGIC = {b"\xff\xd8\xff": "JPEG", b"\x89PNG\r\n\x1a\n": "PNG", b"GIF8": "GIF", b"BM": "BMP"}
 _PNG_COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}
 _PNG_PALETTE = 3
+# libjpeg's fixed-point weights of Cb and Cr in red, green and blue, as a matrix for Pillow.
+_YCC_TO_RGB = tuple(
+    weight / 65536
+    for cb, cr in ((0, 91881), (-22554, -46802), (116130, 0))
+    for weight in (65536, cb, cr, -128 * (cb + cr))
+)
 
 
 def image_format(data: bytes) -> str | None:
@@ -179,34 +185,26 @@ def decode_jpeg(
 
 
 def _smooth_rgb(image: Any, rows_per_sample: int) -> np.ndarray:
-    """RGB from YCbCr whose chroma was merely repeated, in libjpeg's integer arithmetic."""
-    luma, *chroma = (np.asarray(band) for band in image.split())
-    height, width = luma.shape
+    """RGB from YCbCr whose chroma was merely repeated, with libjpeg's interpolation and rounding."""
+    from PIL import Image
+
+    luma, *chroma = image.split()
     bits, biases = (4, (8, 7)) if rows_per_sample == 2 else (2, (1, 2))
-    planes = []
+    bands = [luma]
     for repeated in chroma:
-        plane = repeated[::rows_per_sample, ::2].astype(np.int16)
+        plane = np.asarray(repeated)[::rows_per_sample, ::2].astype(np.uint16)
         if rows_per_sample == 2:
-            plane = _doubled(plane, (0, 0))
-        plane = _doubled(plane.T, biases).T
-        planes.append((plane[:height, :width] >> bits).astype(np.int32) - 128)
-    blue, red = planes
-    rgb = np.empty((height, width, 3), np.uint8)
-    for channel, offset in enumerate((91881 * red, -22554 * blue - 46802 * red, 116130 * blue)):
-        offset += 1 << 15
-        offset >>= 16
-        offset += luma
-        rgb[..., channel] = np.clip(offset, 0, 255, out=offset)
-    return rgb
+            plane = np.stack(_blends(plane), axis=1).reshape(-1, plane.shape[1])
+        left, right = ((blend.T + bias) >> bits for blend, bias in zip(_blends(plane.T), biases))
+        doubled = (left | right << 8).astype("<u2", order="C", copy=False).view(np.uint8)
+        bands.append(Image.fromarray(doubled[: image.height, : image.width]))
+    return _pixels(Image.merge("RGB", bands).convert("RGB", _YCC_TO_RGB))
 
 
-def _doubled(plane: np.ndarray, biases: tuple[int, int]) -> np.ndarray:
-    """Two rows for each: three times itself, plus the row before or after, plus a bias."""
+def _blends(plane: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Three times each row plus the row before it, and the same with the row after it."""
     padded, tripled = np.concatenate([plane[:1], plane, plane[-1:]]), 3 * plane
-    result = np.empty_like(plane, shape=(2 * len(plane), plane.shape[1]))
-    result[0::2] = tripled + padded[:-2] + biases[0]
-    result[1::2] = tripled + padded[2:] + biases[1]
-    return result
+    return tripled + padded[:-2], tripled + padded[2:]
 
 
 def decode_gif(data: bytes) -> np.ndarray:

@@ -43,7 +43,11 @@ def test_a_failed_download_keeps_the_old_file(server, tmp_path):
 
 
 @pytest.mark.parametrize("member, cut", [("../outside", 0), ("inside", 6)])
-def test_a_bad_archive_unpacks_nothing(member, cut, tmp_path):
+@pytest.mark.parametrize("has_filters", [True, False])
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_bad_archive_unpacks_nothing(member, cut, has_filters, tmp_path, monkeypatch):
+    if not has_filters:
+        monkeypatch.setattr(download, "hasattr", lambda *_: False, raising=False)
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
         archive.addfile(tarfile.TarInfo("first"))
