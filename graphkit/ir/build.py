@@ -66,7 +66,7 @@ def shape_of(x: Tensor) -> Tensor:
 def zeros_like(x: Tensor) -> Tensor:
     """Zeros that do not wait for `x` if its shape is known."""
     if x.dtype.kind in "SO":
-        return raw.ZerosLike(x)
+        return raw.ZerosLike(x) if x.dtype.kind == "S" else raw.ListZerosLike(x)
     with x.graph.as_default():
         zeros = raw.Fill(shape_of(x), constant(0, x.dtype), name="zeros")
     zeros.set_shape(x.spec.shape)

@@ -92,6 +92,7 @@ class OpDef:
     stateful: bool = False
     writes: bool = False
     state: Callable[..., Any] | None = None
+    missing: bool = False
     attrs: dict[str, Any] | None = field(init=False)
 
     def __post_init__(self) -> None:
@@ -164,6 +165,7 @@ def op(
     writes: the first input is a variable, and the first output becomes its value.
     state: `state(attrs)` starts an array that each session keeps for the node. The kernel is then
         `kernel(xp, state, *inputs)` and returns `(new_state, *outputs)`.
+    missing: stands for an imported op that graphkit lacks; a run that needs it is refused.
     """
 
     def define(kernel: Callable[..., Any]) -> Callable[..., Any]:

@@ -1,0 +1,39 @@
+"""Which nodes lie between the tensors that a gradient joins."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable
+
+from graphkit.autodiff.cotangents import has_gradient
+from graphkit.ir.tensor import Operation, Region, Tensor
+
+
+def ancestors(
+    outputs: Iterable[Tensor], sources: Collection[Tensor], within: Region | None = None
+) -> list[Operation]:
+    """The nodes that the outputs need and that may follow from the sources, each after its inputs."""
+    # Unless the graph was rewired, nothing built before a tensor can depend on it.
+    oldest = min((0 if tensor.graph.edits else tensor.op._id for tensor in sources), default=0)
+    ordered: list[Operation] = []
+    seen: set[Operation] = set()
+    pending = [(tensor.op, False) for tensor in outputs]
+    while pending:
+        op, is_finished = pending.pop()
+        if is_finished:
+            ordered.append(op)
+        elif op not in seen and op._id >= oldest and (within is None or op.region is within):
+            seen.add(op)
+            pending.append((op, True))
+            pending += [(tensor.op, False) for tensor in op.inputs]
+    return ordered
+
+
+def dependents(
+    ops: Iterable[Operation], sources: Iterable[Tensor], passes: Callable[[Operation], bool] = lambda op: True
+) -> set[Tensor]:
+    """The sources, and the differentiable tensors that follow from them through these ordered nodes."""
+    reached = set(sources)
+    for op in ops:
+        if not reached.isdisjoint(op.inputs) and passes(op):
+            reached.update(filter(has_gradient, op.outputs))
+    return reached

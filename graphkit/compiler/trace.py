@@ -1,0 +1,151 @@
+"""Turns instructions into JAX operations. Shape arithmetic stays in NumPy."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from graphkit.compiler import kernels, regions
+from graphkit.compiler.blocks import Block, Instruction
+from graphkit.compiler.stage import MEASURES, SMALL
+from graphkit.compiler.traced import TracedBackend
+from graphkit.ir import dtypes, errors
+from graphkit.ir.backend import Backend
+from graphkit.ir.registry import Spec, positions
+from graphkit.ir.tensor import Tensor
+
+_NUMPY = Backend()
+
+
+class NeedsHost(Exception):
+    """XLA cannot hold this loop, branch or list at these shapes."""
+
+    def __init__(self, instruction: Instruction, reason: str) -> None:
+        super().__init__(f"{reason} {instruction.op.describe()}")
+        self.instruction = instruction
+
+
+def is_concrete(value: Any) -> bool:
+    return isinstance(value, (np.ndarray, np.generic))
+
+
+def _as_traced(value: Any) -> Any:
+    if not is_concrete(value) or value.dtype == object:
+        return value
+    if value.size > 1 and not any(value.strides):
+        return jnp.broadcast_to(value.flat[0], value.shape)
+    return jnp.asarray(value)
+
+
+def _typed(value: Any, dtype: dtypes.DType) -> Any:
+    if dtype.kind == "O":
+        return value
+    if not isinstance(value, jax.Array):
+        return np.asarray(value, dtype.numpy)
+    return value if value.dtype == dtype.numpy and not value.weak_type else value.astype(dtype.numpy)
+
+
+class Tracer:
+    """Holds a value per tensor, per variable and per node that keeps a state."""
+
+    def __init__(
+        self, xp: TracedBackend, values: dict[Any, Any], shapes: dict[Any, Any] | None = None
+    ) -> None:
+        self.xp = xp
+        self.values = values
+        self.shapes = shapes  # If given, collects what each instruction was traced for.
+        self.checks_before: dict[Any, int] = {}  # Per variable, how many checks precede its first value.
+
+    def run(self, instructions: Iterable[Instruction]) -> None:
+        for instruction in instructions:
+            for tensor, value in instruction.constants.items():
+                self.values.setdefault(tensor, value)
+            op = instruction.op
+            if op.type in ("NoOp", "Const"):
+                continue
+            args = [None if tensor is None else self.values[tensor] for tensor in instruction.args]
+            if self.shapes is not None:
+                self.shapes[instruction] = self._signature(instruction)
+            try:
+                with jax.named_scope(op.name):
+                    found = (
+                        regions.trace(self, instruction, args)
+                        if instruction.blocks
+                        else self._apply(instruction, args)
+                    )
+            except (errors.OpError, *kernels.BAD_ARGUMENTS) as error:
+                if instruction.blocks or any(t.dtype is dtypes.variant for t in (*op.inputs, *op.outputs)):
+                    # The host runs only the branch taken and takes any shapes, so the fault may not arise.
+                    raise NeedsHost(instruction, str(error)) from error
+                raise kernels.blame(error, op) from None
+            except NeedsHost as inner:
+                raise NeedsHost(instruction, str(inner)) from inner
+            for tensor, value in zip(instruction.outs, found):
+                if tensor is not None:
+                    self.values[tensor] = value
+            if self.shapes is not None:
+                self.shapes[instruction] += [self.values[tensor].shape for tensor in instruction.results]
+
+    def inner(self, owner: Instruction, block: Block, given: dict[Any, Any]) -> Tracer:
+        """A tracer that has run one of an instruction's blocks."""
+        outer = {key: self.values[key] for key in (*owner.uses, *owner.reads, *owner.constants)}
+        tracer = Tracer(self.xp, outer | given)
+        tracer.run(block.instructions)
+        return tracer
+
+    def _signature(self, instruction: Instruction) -> list[Any]:
+        known = [
+            self.values[tensor].tobytes() for tensor in instruction.static if is_concrete(self.values[tensor])
+        ]
+        return known + [self.values[tensor].shape for tensor in instruction.uses]
+
+    def _apply(self, instruction: Instruction, args: list[Any]) -> Sequence[Any]:
+        op, xp = instruction.op, self.xp
+        definition, count = op.op_def, len(op.outputs)
+        static = instruction.static_inputs
+        if not all(is_concrete(args[i]) for i in static):
+            raise ValueError("A size or an axis is not known at compile time")
+        specs = kernels.validate(instruction, args)
+        if instruction.is_pure and all(map(is_concrete, args)) and (instruction.folds or _are_small(specs)):
+            with np.errstate(all="ignore"):
+                found = kernels.as_outputs(
+                    definition.kernel(_NUMPY, *map(np.asarray, args), **op.attrs), count
+                )
+            return [_typed(value, tensor.dtype) for value, tensor in zip(found, op.outputs)]
+        if op.type not in MEASURES:
+            kept = {*static, *positions(definition.peek, op.arity)}
+            args = [value if i in kept else _as_traced(value) for i, value in enumerate(args)]
+        xp.node, xp.guarded = op, False
+        if definition.state is None:
+            found = kernels.as_outputs(definition.kernel(xp, *args, **op.attrs), count)
+        else:
+            self.values[op], *found = definition.kernel(xp, self.values[op], *args, **op.attrs)
+        found = [_typed(value, tensor.dtype) for value, tensor in zip(found, op.outputs)]
+        if instruction.target is not None:
+            self._write(instruction.target, found[0])
+        return found
+
+    def _write(self, variable: Tensor, value: Any) -> None:
+        old = self.values.get(variable)
+        if (
+            self.xp.failure is not None
+            and not self.xp.guarded
+            and old is not None
+            and old.shape == value.shape
+        ):
+            value = jnp.where(self.xp.ok, value, old)
+        self.values[variable] = _as_traced(value)
+        if old is None:
+            self.checks_before[variable] = len(self.xp.checks)
+
+
+def _are_small(specs: list[Spec]) -> bool:
+    return all(
+        s.dtype.kind != "O" and s.shape is not None and None not in s.shape and math.prod(s.shape) <= SMALL
+        for s in specs
+    )

@@ -1,0 +1,105 @@
+"""`xp` in its JAX form: checks become values that the program returns."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from graphkit.ir import errors
+from graphkit.ir.backend import Backend
+from graphkit.ir.registry import Array
+from graphkit.ir.tensor import Operation
+
+_DETAILS = 7
+NO_FAILURE = np.zeros(1 + _DETAILS, np.float64)
+"""A failure is the number of the first failed check, from 1, followed by the values for its message."""
+
+
+class Check(NamedTuple):
+    op: Operation | None
+    error: type[errors.OpError]
+    message: str
+    dtypes: list[Any]
+
+
+def error_for(failure: np.ndarray, checks: Sequence[Check]) -> errors.OpError:
+    check = checks[int(failure[0]) - 1]
+    values = [dtype.type(value) for dtype, value in zip(check.dtypes, failure[1:])]
+    return check.error.of(check.message.format(*values, *["?"] * len(check.dtypes)), check.op)
+
+
+class TracedBackend(Backend):
+    traced = True
+    _arrays = "jax.numpy"
+    _modules = {
+        "special": "jax.scipy.special",
+        "scipy_linalg": "jax.scipy.linalg",
+        "lax": "jax.lax",
+        "jax": "jax",
+    }
+
+    def __init__(self, platform: str, differentiable: bool = False) -> None:
+        self.platform = platform
+        self.differentiable = differentiable  # The caller may apply jax.grad, so loops should be scans.
+        self.checks: list[Check] = []
+        self.failure: Array = None  # None until the first check.
+        self.node: Operation | None = None
+        self.guarded = False  # Whether the running kernel guarded its write by itself.
+        self._checking = True
+
+    def check(
+        self,
+        ok: Array,
+        message: str,
+        *values: Array,
+        error: type[errors.OpError] = errors.InvalidArgumentError,
+    ) -> None:
+        if not self._checking or (isinstance(ok, (np.ndarray, np.generic, bool)) and np.all(ok)):
+            return
+        self.checks.append(Check(self.node, error, message, [jnp.result_type(value) for value in values]))
+        details = [jnp.real(value).astype(np.float64).reshape(()) for value in values[:_DETAILS]]
+        report = NO_FAILURE.copy()
+        report[0] = len(self.checks)
+        if details:
+            report = jnp.concatenate(
+                [report[:1], jax.lax.stop_gradient(jnp.stack(details)), report[1 + len(details) :]]
+            )
+        self.fail_with(jnp.where(jnp.all(ok), NO_FAILURE, report))
+
+    def fail_with(self, failure: Array) -> None:
+        """Keep the first failure."""
+        self.failure = failure if self.failure is None else jnp.where(self.ok, failure, self.failure)
+
+    @property
+    def ok(self) -> Array:
+        return True if self.failure is None else self.failure[0] == 0
+
+    @contextlib.contextmanager
+    def unchecked(self) -> Iterator[None]:
+        """For repeating a kernel whose checks have been made."""
+        before, self._checking = self._checking, False
+        try:
+            yield
+        finally:
+            self._checking = before
+
+    def scatter(self, target: Array, index: Any, updates: Array, how: str = "set") -> Array:
+        method = {"minimum": "min", "maximum": "max"}.get(how, how)
+        return getattr(jnp.asarray(target).at[index], method)(updates, mode="drop")
+
+    def scatter_rows(self, variable: Array, rows: Array, updates: Array, how: str) -> Array:
+        self.guarded = True
+        if self.failure is not None:
+            rows = jnp.where(self.ok, rows, variable.shape[0])
+        return self.scatter(variable, rows, updates, how)
+
+    def loop(self, keep_going: Callable[[Any], Any], step: Callable[[Any], Any], state: Any) -> Any:
+        return jax.lax.while_loop(keep_going, step, state)
+
+    def bitcast(self, x: Array, dtype: Any) -> Array:
+        return jax.lax.bitcast_convert_type(x, dtype)

@@ -1,0 +1,68 @@
+"""Reads a loop's trip count, or a bound on it, off its condition."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from graphkit.compiler.blocks import Instruction
+from graphkit.ir.tensor import Tensor
+
+# For `counter OP limit`: the direction in which the counter must move, and whether the limit is included.
+_COMPARISONS = {"Less": (1, 0), "LessEqual": (1, 1), "Greater": (-1, 0), "GreaterEqual": (-1, 1)}
+
+
+def trip_bound(
+    loop: Instruction, initial: Sequence[Any], values: Mapping[Any, Any]
+) -> tuple[int | None, bool]:
+    """The most turns that the loop can take, if that is known, and whether it takes exactly as many."""
+    cond, body = loop.op.attrs["cond"], loop.op.attrs["body"]
+
+    def integer(value: Any) -> int | None:
+        known = isinstance(value, (np.ndarray, np.generic)) and value.size == 1 and value.dtype.kind in "iu"
+        return value.item() if known else None
+
+    def progression(tensor: Tensor) -> tuple[int | None, int | None]:
+        """A tensor's first value and its step."""
+        if tensor not in cond.params:
+            return integer(values.get(tensor)), 0
+        index = cond.params.index(tensor)
+        start, following = integer(initial[index]), _source(body.results[index])
+        if following is body.params[index]:
+            return start, 0
+        sign = {"Add": 1, "AddV2": 1, "Sub": -1}.get(following.op.type)
+        if sign is None or _source(following.op.inputs[0]) is not body.params[index]:
+            return start, None
+        step = integer(values.get(_source(following.op.inputs[1])))
+        return start, None if step is None else sign * step
+
+    def turns(test: Tensor) -> int | None:
+        if test.op.type not in _COMPARISONS:
+            return None
+        direction, inclusive = _COMPARISONS[test.op.type]
+        (start, step), (limit, drift) = (progression(_source(tensor)) for tensor in test.op.inputs)
+        if start is None or step is None or limit is None or drift is None or direction * (step - drift) <= 0:
+            return None
+        return max(0, -(-(direction * (limit - start) + inclusive) // (direction * (step - drift))))
+
+    found = [turns(test) for test in _conjuncts(cond.results[0])]
+    bounds = [bound for bound in found if bound is not None]
+    quiet = all(inner.is_pure for inner in loop.blocks["cond"].instructions)
+    return min(bounds, default=None), quiet and len(bounds) == len(found)
+
+
+def _source(tensor: Tensor) -> Tensor:
+    while tensor.op.type == "Identity" and tensor.op.region is not None:
+        tensor = tensor.op.inputs[0]
+    return tensor
+
+
+def _conjuncts(tensor: Tensor) -> Iterator[Tensor]:
+    tensor = _source(tensor)
+    if tensor.op.type == "LogicalAnd" and tensor.op.region is not None:
+        for part in tensor.op.inputs:
+            yield from _conjuncts(part)
+    else:
+        yield tensor

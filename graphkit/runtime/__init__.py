@@ -1,0 +1,1 @@
+"""Sessions: their variables and resources, their plans, and the steps that run them."""

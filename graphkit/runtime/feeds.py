@@ -1,0 +1,83 @@
+"""The keys of a `feed_dict` as tensors, and its values as arrays that fit them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from graphkit.ir import convert, nest, shapes
+from graphkit.ir.composite import Composite
+from graphkit.ir.errors import user_line
+from graphkit.ir.graph import Graph
+from graphkit.ir.tensor import Operand, Tensor
+
+
+def _flat(key: Any, value: Any) -> list[Any]:
+    """One value per tensor of a key that holds several."""
+    if isinstance(key, Composite):
+        return list(value)[: len(key.parts())]
+    if isinstance(key, tuple):
+        if not isinstance(value, Iterable) or len(value := list(value)) != len(key):
+            raise ValueError(f"The value fed for {key} does not have its structure.")
+        return [leaf for pair in zip(key, value) for leaf in _flat(*pair)]
+    return [value]
+
+
+class Feeds:
+    def __init__(self, graph: Graph, keys: Iterable[Any]) -> None:
+        keys = list(keys)
+        self._is_flat = not any(isinstance(key, (tuple, Composite)) for key in keys)
+        leaves = nest.flatten(keys)
+        parts = [
+            part for leaf in leaves for part in (leaf.parts() if isinstance(leaf, Composite) else [leaf])
+        ]
+        self.tensors = [self._tensor(graph, part) for part in parts]
+        self._dtypes = [tensor.dtype.numpy for tensor in self.tensors]
+        self._fitting: list[Any] = [None] * len(parts)  # The last shape that each tensor accepted.
+
+    @staticmethod
+    def _tensor(graph: Graph, key: Any) -> Tensor:
+        try:
+            tensor = graph.as_graph_element(key, allow_operation=False)
+        except (TypeError, ValueError, KeyError) as error:
+            raise TypeError(f"Cannot interpret feed_dict key as Tensor: {error.args[0]}") from None
+        if not graph.is_feedable(tensor):
+            raise ValueError(f"Tensor {tensor} may not be fed.")
+        return tensor
+
+    def bind(self, feed_dict: Mapping[Any, Any]) -> dict[Any, Any]:
+        values = (
+            feed_dict.values() if self._is_flat else [v for item in feed_dict.items() for v in _flat(*item)]
+        )
+        env = {}
+        for i, (tensor, dtype, value) in enumerate(zip(self.tensors, self._dtypes, values)):
+            if type(value) is not np.ndarray or value.dtype is not dtype or dtype.hasobject:
+                value = _converted(tensor, value)
+            if value.shape != self._fitting[i]:
+                if not shapes.compatible(tensor.spec.shape, value.shape):
+                    raise ValueError(
+                        f"Cannot feed value of shape {value.shape} for Tensor '{tensor.name}', "
+                        f"which has shape '{tensor.shape}' (at {user_line()})"
+                    )
+                self._fitting[i] = value.shape
+            env[tensor] = value
+        return env
+
+
+def _converted(tensor: Tensor, value: Any) -> np.ndarray:
+    if isinstance(value, Operand):
+        raise TypeError(
+            f"The value of a feed cannot be a tf.Tensor object, but '{tensor.name}' was fed {value!r}. "
+            f"Feed Python numbers, strings, lists or NumPy arrays (at {user_line()})"
+        )
+    try:
+        return (
+            convert.string_array(value) if tensor.dtype.kind == "S" else np.asarray(value, tensor.dtype.numpy)
+        )
+    except (TypeError, ValueError, OverflowError) as error:
+        kind = ValueError if isinstance(error, ValueError) else TypeError
+        raise kind(
+            f"Cannot feed '{tensor.name}' of dtype {tensor.dtype.name}: {error} (at {user_line()})"
+        ) from None

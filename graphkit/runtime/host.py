@@ -1,0 +1,132 @@
+"""Runs one instruction in NumPy."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from graphkit.compiler import kernels
+from graphkit.compiler.blocks import Instruction
+from graphkit.compiler.stage import MEASURES
+from graphkit.ir import convert, dtypes
+from graphkit.ir.backend import Backend
+from graphkit.ir.tensor import Operation
+from graphkit.ops.lists import Stacked, to_items
+from graphkit.runtime.context import Context, Env
+
+
+class HostBackend(Backend):
+    """The `xp` of a kernel that runs on the host."""
+
+    def __init__(self, context: Context, node: Operation) -> None:
+        self.node = node
+        self.session = context.session
+        self._context = context
+
+    def resource(self, key: Hashable, factory: Callable[[], Any]) -> Any:
+        """The session's object for this key, made on first use and closed with the session."""
+        return self._context.store.resource(key, factory)
+
+    @property
+    def deadline(self) -> float | None:
+        """The `time.monotonic()` by which this run must end, if there is one."""
+        return self._context.clock.deadline
+
+
+def on_host(value: Any, dtype: dtypes.DType) -> Any:
+    """A value of a run as host kernels take it."""
+    if dtype.kind != "O":
+        return np.asarray(value)
+    return to_items(value) if isinstance(value, Stacked) else value
+
+
+def _typed(value: Any, dtype: dtypes.DType) -> Any:
+    if dtype.kind == "O":
+        return value
+    if dtype.kind == "S" and not (isinstance(value, np.ndarray) and value.dtype == object):
+        return convert.string_array(value)
+    return np.asarray(value, dtype.numpy)
+
+
+class HostStep:
+    def __init__(self, context: Context, instruction: Instruction) -> None:
+        self.instruction = instruction
+        self.store = context.store
+        op = instruction.op
+        self._xp = HostBackend(context, op)
+        self._functions = {
+            name: context.program(block, driven=False) for name, block in instruction.blocks.items()
+        }
+        self._validated: Any = None
+        self._lock: Any = contextlib.nullcontext()
+        if instruction.writes and not instruction.blocks:
+            self._lock = self.store.stream_lock if instruction.target is None else self.store.lock
+        # A list only holds its items, and a measure only looks at their shape: neither needs them in NumPy.
+        self._opaque = {"ListSet": 2}.get(op.type, 0 if op.type in MEASURES - {"ListLength"} else None)
+
+    def run(self, env: Env) -> None:
+        try:
+            with self._lock:
+                self._run(env)
+        except Exception as error:
+            blamed = kernels.blame(error, self.instruction.op)
+            if blamed is error:
+                raise
+            raise blamed from error
+
+    def _run(self, env: Env) -> None:
+        instruction = self.instruction
+        op, attrs = instruction.op, instruction.op.attrs
+        args = [self._argument(env, i, tensor) for i, tensor in enumerate(instruction.args)]
+        self._validate(args)
+        if self._functions:
+            attrs = attrs | {name: self._bound(program, env) for name, program in self._functions.items()}
+        found: Sequence[Any]
+        if op.op_def.state is None:
+            found = kernels.as_outputs(op.op_def.kernel(self._xp, *args, **attrs), len(op.outputs))
+        else:
+            state, *found = op.op_def.kernel(self._xp, self.store.read(op), *args, **attrs)
+            self.store.write(op, state)
+        if instruction.target is not None:
+            value = _typed(found[0], op.outputs[0].dtype)
+            found = [np.array(value, order="C") if op.type == "Assign" else value, *found[1:]]
+            self.store.write(instruction.target, found[0])
+        for tensor, value in zip(instruction.outs, found):
+            if tensor is not None:
+                env[tensor] = value if op.type == "ListGet" else _typed(value, tensor.dtype)
+
+    def _argument(self, env: Env, position: int, tensor: Any) -> Any:
+        instruction = self.instruction
+        if tensor is None:
+            return None
+        if tensor in instruction.constants:
+            return instruction.constants[tensor]
+        if tensor in instruction.reads:
+            if instruction.op.type == "IsVariableInitialized" and tensor not in self.store.values:
+                return None
+            return self.store.read(tensor, instruction.op)
+        value = env[tensor]
+        return (
+            value if type(value) is np.ndarray or position == self._opaque else on_host(value, tensor.dtype)
+        )
+
+    def _validate(self, args: list[Any]) -> None:
+        signature = [getattr(value, "shape", None) for value in args]
+        signature += [args[i].tobytes() for i in self.instruction.static_inputs]
+        if signature != self._validated:
+            kernels.validate(self.instruction, args)
+            self._validated = signature
+
+    def _bound(self, program: Any, env: Env) -> Callable[..., list[Any]]:
+        captured = {tensor: env[tensor] for tensor in self.instruction.uses if tensor in env}
+        region = program.block.region
+
+        def function(*args: Any) -> list[Any]:
+            given = [_typed(value, param.dtype) for value, param in zip(args, region.params, strict=True)]
+            found = program.call(captured | dict(zip(region.params, given)))
+            return [on_host(value, tensor.dtype) for value, tensor in zip(found, region.results)]
+
+        return function

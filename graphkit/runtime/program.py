@@ -1,0 +1,71 @@
+"""Host steps and XLA segments, run in order."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from graphkit.compiler.blocks import Block, Instruction
+from graphkit.compiler.partition import partition
+from graphkit.ir.registry import Runs
+from graphkit.ir.tensor import Tensor
+from graphkit.runtime.context import Context, Env
+from graphkit.runtime.driven import DrivenStep
+from graphkit.runtime.host import HostStep
+from graphkit.runtime.segment import Segment
+
+
+class Program:
+    """Runs a block. The instructions in `forced` run on the host although XLA could run them.
+
+    A segment that is cut around its changing shapes makes a program of its own, with `may_cut` off.
+    """
+
+    def __init__(
+        self,
+        context: Context,
+        block: Block,
+        forced: Collection[Instruction] = (),
+        driven: bool = False,
+        may_cut: bool = True,
+    ) -> None:
+        self.block = block
+        self.store = context.store
+        if context.settings.engine == "numpy":
+            forced = [instruction for instruction in block.instructions if instruction.runs is not Runs.XLA]
+        wanted = set(block.outputs)
+        self.steps: list[tuple[Any, list[Tensor]]] = []  # Each with the values that nothing needs after it.
+        made = {tensor for instruction in block.instructions for tensor in instruction.results}
+        for part in reversed(partition(block.instructions, forced, driven)):
+            step: Any
+            if isinstance(part, list):
+                step = Segment(context, part, wanted, may_cut)
+                uses = step.inputs
+            else:
+                step = (DrivenStep if part.op.type in ("Cond", "While") else HostStep)(context, part)
+                uses = list(dict.fromkeys(part.uses))
+            self.steps.append((step, [tensor for tensor in uses if tensor in made and tensor not in wanted]))
+            wanted.update(uses)
+        self.steps.reverse()
+        self._is_one_segment = len(self.steps) == 1 and isinstance(self.steps[0][0], Segment)
+        self._outputs = [*block.results, *block.exposed.values()]
+
+    def run(self, env: Env) -> None:
+        if self._is_one_segment:
+            self.steps[0][0].run(env)
+            return
+        with np.errstate(all="ignore"):
+            for step, spent in self.steps:
+                step.run(env)
+                for tensor in spent:
+                    del env[tensor]
+
+    def call(self, env: Env) -> list[Any]:
+        """Run, and give the block's results followed by what it exposes."""
+        self.run(env)
+        env.update(self.block.constants)
+        for variable in self.block.variables:
+            env[variable] = self.store.read(variable)
+        return list(map(env.get, self._outputs))

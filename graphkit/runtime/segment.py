@@ -1,0 +1,169 @@
+"""A stretch of instructions that XLA can run, and the choice of how to run it at each set of shapes."""
+
+from __future__ import annotations
+
+import time
+import warnings
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numpy as np
+
+from graphkit.compiler.blocks import Block, Instruction
+from graphkit.ir.registry import Runs
+from graphkit.ir.tensor import Tensor
+from graphkit.ops.lists import Items
+from graphkit.runtime.context import Context, Env
+from graphkit.runtime.driven import Untaken
+
+_LIGHT_RUNS = 16  # Light work is compiled once the same shapes have come this often.
+_SHAPES_BEFORE_CUT = 3  # A full batch, a last batch and a test batch are each compiled whole.
+_PAYBACK = 3.0  # Shapes are compiled whole once their cut runs have taken this many compile times.
+_SHAPES_BEFORE_WARNING = 12
+_MOST_PROGRAMS = 32
+_MOST_TALLIES = 4096
+
+Runner = Callable[[Env], None]
+
+
+def _is_heavy(instruction: Instruction) -> bool:
+    """Whether a segment that holds this is compiled from its first run, and so always gives the same bits."""
+    op = instruction.op
+    if op.op_def.heavy or instruction.runs is Runs.XLA or op.type == "While":
+        return True
+    return instruction.target is not None and op.type != "Assign" and instruction.target.dtype.is_floating
+
+
+class Segment:
+    def __init__(
+        self, context: Context, instructions: list[Instruction], wanted: Collection[Tensor], may_cut: bool
+    ) -> None:
+        self.context = context
+        self.instructions = instructions
+        made = {tensor: None for instruction in instructions for tensor in instruction.results}
+        self.reads: dict[Any, None] = {}  # What is read from the store: not what an assign has just replaced.
+        self.writes: dict[Any, None] = {}
+        for instruction in instructions:
+            self.reads.update({key: None for key in instruction.reads if key not in self.writes})
+            self.writes.update(instruction.writes)
+        self.constants = {
+            t: value for instruction in instructions for t, value in instruction.constants.items()
+        }
+        inner = made | self.reads | self.writes | self.constants
+        self.inputs = list(
+            {t: None for instruction in instructions for t in instruction.uses if t not in inner}
+        )
+        self.outputs = [tensor for tensor in made if tensor in wanted]
+        static = {tensor: None for instruction in instructions for tensor in instruction.static}
+        self.static_constants = static.keys() & self.constants.keys()
+        self.keyed = [tensor for tensor in static if tensor not in made and tensor not in self.constants]
+        has_variables = any(isinstance(key, Tensor) for key in self.reads | self.writes)
+        self.lock = context.store.lock if has_variables else context.store.stream_lock
+        self.compiled: dict[Any, Runner] = {}
+        self._is_light = context.settings.engine == "auto" and not any(
+            _is_heavy(inner) for instruction in instructions for inner in instruction.nested()
+        )
+        self._may_cut = may_cut and context.settings.engine == "auto"
+        self._programs: dict[frozenset[Instruction], Runner] = {}
+        self._tallies: dict[Any, float] = {}
+        self._traced_for: dict[Instruction, Any] = {}
+        self._varying: set[Instruction] = set()
+        self._placed: list[Any] | None = None
+        self._compiles = 0
+        self._compile_seconds = 0.0
+
+    def run(self, env: Env) -> None:
+        key = tuple([env[tensor].shape for tensor in self.inputs])
+        if self.keyed:
+            key += tuple([value.tobytes() for value in self.static_values(env).values()])
+        runner = self.compiled.get(key)
+        if runner is None:
+            self._run_new(env, key)
+        else:
+            runner(env)
+
+    def static_values(self, env: Env) -> dict[Tensor, np.ndarray]:
+        store = self.context.store
+        return {t: store.read(t) if t in self.reads else np.asarray(env[t]) for t in self.keyed}
+
+    def placed(self, constants: dict[Tensor, np.ndarray]) -> list[Any]:
+        """Large constants on the device, one copy for all shapes."""
+        if self._placed is None:
+            self._placed = self.context.placement.put(list(constants.values()))
+        return self._placed
+
+    def with_host(self, forced: Collection[Instruction], may_cut: bool = True) -> Runner:
+        """These instructions as a program that gives some of them to the host."""
+        key = frozenset(forced)
+        if key not in self._programs:
+            block = Block(None, self.instructions, list(self.outputs), {}, {}, {})
+            self._programs[key] = self.context.program(block, key, may_cut=may_cut and self._may_cut).run
+        return self._programs[key]
+
+    def _run_new(self, env: Env, key: Any) -> None:
+        if untraceable := {t for t in self.inputs if isinstance(env[t], (Items, Untaken))}:
+            self.with_host([i for i in self.instructions if not untraceable.isdisjoint(i.uses)])(env)
+        elif self._is_light and (self._tally(key, 1) <= _LIGHT_RUNS or self._compiles >= _SHAPES_BEFORE_CUT):
+            self._interpret(env)
+        elif self._should_cut(key):
+            start, cut = time.perf_counter(), self.with_host(self._varying, may_cut=False)
+            cut(env)
+            self._tally(key, min(time.perf_counter() - start, self._compile_seconds / 4))
+        else:
+            self._compile(env, key)
+
+    def _interpret(self, env: Env) -> None:
+        if self.writes:
+            with self.lock:
+                self.with_host(self.instructions)(env)
+        else:
+            self.with_host(self.instructions)(env)
+
+    def _tally(self, key: Any, amount: float) -> float:
+        if len(self._tallies) >= _MOST_TALLIES:
+            self._tallies.clear()
+        self._tallies[key] = self._tallies.get(key, 0) + amount
+        return self._tallies[key]
+
+    def _should_cut(self, key: Any) -> bool:
+        if not self._may_cut or self._compiles < _SHAPES_BEFORE_CUT or not self._varying:
+            return False
+        if any(instruction.runs is Runs.XLA for instruction in self._varying):
+            return False
+        return self._tallies.get(key, 0) < _PAYBACK * self._compile_seconds
+
+    def _compile(self, env: Env, key: Any) -> None:
+        from graphkit.compiler.trace import NeedsHost  # These import JAX.
+        from graphkit.runtime.executable import Executable
+
+        start = time.perf_counter()
+        runner: Runner
+        try:
+            executable = Executable(self, env)
+        except NeedsHost as refusal:
+            runner = self.with_host([refusal.instruction])
+            runner(env)
+        else:
+            executable.run_first(env)
+            runner = executable.run
+            self._note(executable.traced_for, time.perf_counter() - start)
+        if len(self.compiled) >= _MOST_PROGRAMS:
+            self.compiled.pop(next(iter(self.compiled)), None)
+        self.compiled[key] = runner
+
+    def _note(self, traced_for: dict[Instruction, Any], seconds: float) -> None:
+        """Learn from a compile which instructions see changing shapes."""
+        self._compiles += 1
+        self._compile_seconds = max(self._compile_seconds, seconds)
+        self._varying |= {
+            i for i, shapes in traced_for.items() if self._traced_for.setdefault(i, shapes) != shapes
+        }
+        if self._compiles == _SHAPES_BEFORE_WARNING and "recompiling" not in self.context.warned:
+            self.context.warned.add("recompiling")
+            used = {tensor for instruction in self._varying for tensor in instruction.uses}
+            names = ", ".join(f"'{t.name}' ({t.op.source})" for t in self.inputs if t in used)
+            warnings.warn(
+                f"graphkit has compiled one step {self._compiles} times, because the shape or value of {names} "
+                "keeps changing. Padding to a few fixed sizes avoids that.",
+                stacklevel=2,
+            )

@@ -1,0 +1,187 @@
+"""`tf.Session`: a plan per set of fetches and feeds, over one store of variables."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+import time
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from graphkit.compiler.prune import prune
+from graphkit.compiler.stage import stage
+from graphkit.ir import stacks
+from graphkit.ir.errors import UnsupportedError
+from graphkit.ir.graph import Graph, get_default_graph
+from graphkit.ir.tensor import Tensor
+from graphkit.runtime.context import Context
+from graphkit.runtime.feeds import Feeds
+from graphkit.runtime.fetches import Fetches, fetch_key
+from graphkit.runtime.program import Program
+
+_MOST_PLANS = 512
+_NO_FEEDS: Mapping[Any, Any] = {}
+
+
+class Plan:
+    def __init__(self, context: Context, fetches: Fetches, feeds: Feeds) -> None:
+        block = prune(fetches.tensors, fetches.targets, feeds.tensors)
+        stage(block)
+        self.program = Program(context, block)
+        self.feeds = feeds
+
+
+class Session:
+    """Runs a graph, and owns the values of its variables."""
+
+    interactive = False
+
+    def __init__(self, target: str = "", graph: Graph | None = None, config: Any = None) -> None:
+        if graph is not None and not isinstance(graph, Graph):
+            raise TypeError(f"graph must be a tf.Graph, but got {type(graph)}")
+        if config is not None and not hasattr(config, "gpu_options"):
+            raise TypeError(f"config must be a tf.ConfigProto, but got {type(config)}")
+        if target not in ("", b"", None, "local"):
+            raise UnsupportedError(
+                f"graphkit has no remote sessions, so it cannot connect to {target!r}. To use several devices "
+                "or hosts, see `graphkit run --devices` and docs/devices.md"
+            )
+        self._graph = graph or get_default_graph()
+        self._config = config
+        self._closed = False
+        self._timeout_ms = config.operation_timeout_in_ms if config is not None else 0
+        self._plans: dict[Any, Plan] = {}
+        self._calls: dict[Any, tuple[Plan, Fetches]] = {}
+        self._edits = self._graph.edits
+        self._planning = threading.Lock()
+        self._entered: list[contextlib.ExitStack] = []
+        self.context = Context(self, Program)
+        self._release = weakref.finalize(self, self.context.store.close)
+
+    @property
+    def graph(self) -> Graph:
+        return self._graph
+
+    @property
+    def graph_def(self) -> Any:
+        return self._graph.as_graph_def()
+
+    @property
+    def sess_str(self) -> bytes:
+        return b""
+
+    def run(self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
+        if self._closed:
+            raise RuntimeError("Attempted to use a closed Session.")
+        feed_dict = feed_dict or _NO_FEEDS
+        plan, wanted = self.plan(fetches, feed_dict)
+        env = plan.feeds.bind(feed_dict)
+        if options is None and not self._timeout_ms:
+            return wanted.assemble(plan.program.call(env))
+        timeout_ms, clock = getattr(options, "timeout_in_ms", 0) or self._timeout_ms, self.context.clock
+        before, clock.deadline = (
+            clock.deadline,
+            time.monotonic() + timeout_ms / 1000 if timeout_ms > 0 else None,
+        )
+        try:
+            return wanted.assemble(plan.program.call(env))
+        finally:
+            clock.deadline = before
+
+    def plan(self, fetches: Any, feed_dict: Mapping[Any, Any]) -> tuple[Plan, Fetches]:
+        key = fetch_key(fetches), *feed_dict
+        found = self._calls.get(key)
+        if found is not None and self._edits == self._graph.edits:
+            return found
+        if not self._graph.version:
+            raise RuntimeError(
+                "The Session graph is empty. Add operations to the graph before calling run()."
+            )
+        wanted = Fetches(self._graph, fetches)
+        with self._planning:
+            if self._edits != self._graph.edits:
+                self._edits, self._plans, self._calls = self._graph.edits, {}, {}
+            # Calls that differ only in the structure of their fetches share a plan.
+            content = tuple(wanted.tensors), frozenset(wanted.targets), *feed_dict
+            plan = self._plans.get(content) or Plan(self.context, wanted, Feeds(self._graph, feed_dict))
+            _remember(self._plans, content, plan)
+            _remember(self._calls, key, (plan, wanted))
+        return plan, wanted
+
+    def load(self, values: Mapping[Tensor, np.ndarray]) -> None:
+        """Set variables, all at once and with no copy. The session takes over the arrays."""
+        if self._closed:
+            raise RuntimeError("Attempted to use a closed Session.")
+        with self.context.store.lock:
+            for variable, array in values.items():
+                self.context.store.write(variable, array)
+
+    def snapshot(self, variables: Sequence[Tensor]) -> list[np.ndarray]:
+        """Read-only values of variables, all from one moment, with no copy on the CPU."""
+        if self._closed:
+            raise RuntimeError("Attempted to use a closed Session.")
+        with self.context.store.lock:
+            return [self.context.store.read(variable) for variable in variables]
+
+    def make_callable(
+        self, fetches: Any, feed_list: Any = None, accept_options: bool = False
+    ) -> Callable[..., Any]:
+        keys = list(feed_list or [])
+        Fetches(self._graph, fetches)
+        return lambda *values, **options: self.run(fetches, dict(zip(keys, values, strict=True)), **options)
+
+    def partial_run_setup(self, fetches: Any, feeds: Any = None) -> Any:
+        raise UnsupportedError(
+            "Session.partial_run is not supported; feed the first run's results to a second"
+        )
+
+    def partial_run(self, handle: Any, fetches: Any, feed_dict: Any = None) -> Any:
+        return self.partial_run_setup(fetches)
+
+    def as_default(self) -> contextlib.AbstractContextManager[Session]:
+        return stacks.sessions.holding(self)
+
+    def close(self) -> None:
+        self._closed = True
+        self._release()
+        self._plans, self._calls = {}, {}
+
+    def _become_default(self, graph_too: bool) -> None:
+        blocks = contextlib.ExitStack()
+        if graph_too:
+            blocks.enter_context(self._graph.as_default())
+        blocks.enter_context(self.as_default())
+        self._entered.append(blocks)
+
+    def __enter__(self) -> Session:
+        self._become_default(graph_too=True)
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
+        self._entered.pop().close()
+        self.close()
+
+
+def _remember(cache: dict[Any, Any], key: Any, value: Any) -> None:
+    cache.pop(key, None)
+    if len(cache) >= _MOST_PLANS:
+        del cache[next(iter(cache))]
+    cache[key] = value
+
+
+class InteractiveSession(Session):
+    """A session that is the default one until it is closed."""
+
+    interactive = True
+
+    def __init__(self, target: str = "", graph: Graph | None = None, config: Any = None) -> None:
+        super().__init__(target, graph, config)
+        self._become_default(graph_too=graph is not None)
+
+    def close(self) -> None:
+        super().close()
+        while self._entered:
+            self._entered.pop().close()

@@ -1,0 +1,199 @@
+"""Graphs, sessions, collections, dtypes, shapes and errors under their TensorFlow names."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from graphkit.ir import composite, convert, devices, dtypes, errors, folding, graph, shapes, stacks, tensor
+from graphkit.ir.build import raw
+from graphkit.ir.graph import get_default_graph
+from graphkit.ir.keys import GraphKeys
+from graphkit.ir.tensor import Tensor
+from graphkit.runtime.session import InteractiveSession, Session
+from graphkit.v1.api import export, export_value
+
+_AS_THEY_ARE: list[Any] = [
+    *(graph.Graph, tensor.Operation, Tensor, GraphKeys, Session, InteractiveSession, devices.DeviceSpec),
+    *(dtypes.DType, dtypes.as_dtype, shapes.Dimension, shapes.TensorShape),
+    *(composite.IndexedSlices, composite.SparseTensor, composite.SparseTensorValue),
+    *(get_default_graph, graph.reset_default_graph, graph.control_dependencies, graph.init_scope),
+    *(convert.constant, convert.convert_to_tensor, convert.register_tensor_conversion_function),
+]
+for _item in _AS_THEY_ARE:
+    export_value(_item.__name__, _item)
+for _name, _dtype in (
+    {t.name: t for t in dtypes.ALL_TYPES} | {"half": dtypes.float16, "double": dtypes.float64}
+).items():
+    for _prefix in ("", "dtypes.", "python.framework.dtypes."):
+        export_value(_prefix + _name, _dtype)
+for _error in (errors.OpError, *errors.OpError.__subclasses__()):
+    export_value(f"errors.{_error.__name__}", _error)
+_CODES = (
+    "OK CANCELLED UNKNOWN INVALID_ARGUMENT DEADLINE_EXCEEDED NOT_FOUND ALREADY_EXISTS PERMISSION_DENIED "
+    "RESOURCE_EXHAUSTED FAILED_PRECONDITION ABORTED OUT_OF_RANGE UNIMPLEMENTED INTERNAL UNAVAILABLE "
+    "DATA_LOSS UNAUTHENTICATED"
+)
+for _code, _name in enumerate(_CODES.split()):
+    export_value(f"errors.{_name}", _code)
+export_value("python.framework.ops.IndexedSlicesValue", composite.IndexedSlicesValue)
+export_value("python.framework.tensor_shape.as_dimension", shapes.as_dimension)
+export_value(
+    "python.framework.errors_impl.OperatorNotAllowedInGraphError", tensor.OperatorNotAllowedInGraphError
+)
+export_value("python.client.session.BaseSession", Session)
+
+
+@export("name_scope")
+class name_scope:
+    """A block that prefixes the names of the nodes built in it."""
+
+    def __init__(self, name: str | None, default_name: str | None = None, values: Any = None) -> None:
+        self.name = name
+        self._arguments = name, default_name, values
+        self._open: list[Any] = []
+
+    def __enter__(self) -> str:
+        self._open.append(graph.name_scope(*self._arguments))
+        return self._open[-1].__enter__()
+
+    def __exit__(self, *exception: Any) -> None:
+        self._open.pop().__exit__(None, None, None)
+
+
+@export("op_scope")
+def op_scope(values: Any, name: str | None, default_name: str | None = None) -> name_scope:
+    return name_scope(name, default_name, values)
+
+
+@export("device")
+def device(device_name_or_function: Any) -> contextlib.AbstractContextManager[None]:
+    return get_default_graph().device(device_name_or_function)
+
+
+@export("colocate_with", "python.ops.variables.colocate_with", "python.framework.ops.colocate_with")
+def colocate_with(op: Any, ignore_existing: bool = False) -> contextlib.AbstractContextManager[None]:
+    return get_default_graph().colocate_with(op, ignore_existing)
+
+
+@export("container")
+@contextlib.contextmanager
+def container(container_name: str) -> Iterator[str]:
+    """Each session owns its variables, so a container's name changes nothing."""
+    yield container_name
+
+
+@export("get_default_session")
+def get_default_session() -> Session | None:
+    return stacks.sessions.top()
+
+
+@export("add_to_collection")
+def add_to_collection(name: Any, value: Any) -> None:
+    get_default_graph().add_to_collection(name, value)
+
+
+@export("add_to_collections")
+def add_to_collections(names: Any, value: Any) -> None:
+    get_default_graph().add_to_collections(names, value)
+
+
+@export("get_collection")
+def get_collection(key: Any, scope: str | None = None) -> list[Any]:
+    return get_default_graph().get_collection(key, scope)
+
+
+@export("get_collection_ref")
+def get_collection_ref(key: Any) -> list[Any]:
+    return get_default_graph().get_collection_ref(key)
+
+
+@export("placeholder")
+def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Tensor:
+    return raw.Placeholder(dtype=dtypes.as_dtype(dtype).base_dtype, shape=shapes.plain(shape), name=name)
+
+
+@export("placeholder_with_default")
+def placeholder_with_default(input: Any, shape: Any, name: str | None = None) -> Tensor:
+    return raw.PlaceholderWithDefault(input, shape=shapes.plain(shape), name=name)
+
+
+@export("convert_to_tensor_or_indexed_slices", "convert_to_tensor_or_sparse_tensor")
+def convert_to_tensor_or_composite(value: Any, dtype: Any = None, name: str | None = None) -> Any:
+    return composite.convert_to_tensor_or_composite(value, dtype, name)
+
+
+@export("is_tensor")
+def is_tensor(x: Any) -> bool:
+    return isinstance(x, (tensor.Operand, composite.Composite))
+
+
+@export("get_static_value")
+def get_static_value(tensor: Any, partial: bool = False) -> Any:
+    value = folding.constant_value(tensor)
+    if isinstance(tensor, Tensor):
+        if value is not None:
+            tensor.graph.prevent_feeding(tensor)
+        elif partial and isinstance(known := folding.known_spec(tensor).partial, list):
+            return known
+    return value
+
+
+@export("python.framework.tensor_util.constant_value_as_shape")
+def constant_value_as_shape(tensor: Tensor) -> shapes.TensorShape:
+    return shapes.TensorShape(folding.constant_shape(tensor))
+
+
+@export("dimension_value")
+def dimension_value(dimension: Any) -> Any:
+    return dimension.value if isinstance(dimension, shapes.Dimension) else dimension
+
+
+@export("dimension_at_index")
+def dimension_at_index(shape: shapes.TensorShape, index: int) -> shapes.Dimension:
+    return shape[index]
+
+
+@export("python.framework.tensor_shape.as_shape")
+def as_shape(shape: Any) -> shapes.TensorShape:
+    return shape if isinstance(shape, shapes.TensorShape) else shapes.TensorShape(shape)
+
+
+@export("python.framework.tensor_shape.unknown_shape")
+def unknown_shape(rank: int | None = None, **kwargs: Any) -> shapes.TensorShape:
+    rank = kwargs.get("ndims", rank)
+    return shapes.TensorShape(None if rank is None else [None] * rank)
+
+
+export_value("python.framework.tensor_shape.scalar", lambda: shapes.TensorShape([]))
+export_value("python.framework.tensor_shape.vector", lambda length: shapes.TensorShape([length]))
+export_value("python.framework.tensor_shape.matrix", lambda rows, cols: shapes.TensorShape([rows, cols]))
+
+
+@export("enable_eager_execution")
+def enable_eager_execution(config: Any = None, device_policy: Any = None, execution_mode: Any = None) -> None:
+    raise errors.UnsupportedError(
+        "graphkit runs graphs only. Remove this call and run the tensors with tf.Session, "
+        "or write eager code in JAX"
+    )
+
+
+@export("enable_v2_behavior")
+def enable_v2_behavior() -> None:
+    enable_eager_execution()
+
+
+@export("executing_eagerly", "python.framework.ops.executing_eagerly_outside_functions")
+def executing_eagerly() -> bool:
+    return False
+
+
+@export("disable_eager_execution", "disable_v2_behavior", "disable_v2_tensorshape", "disable_tensor_equality")
+def stay_with_version_1() -> None:
+    """TensorFlow 1's behaviour is the only one that graphkit has."""
+
+
+@export("enable_control_flow_v2", "disable_control_flow_v2")
+def choose_control_flow() -> None:
+    """Both of TensorFlow's forms of control flow mean the same here."""

@@ -1,0 +1,140 @@
+"""`tf.TensorArray`: a list of tensors, each written once."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from graphkit.ir import dtypes, folding, shapes
+from graphkit.ir.build import raw
+from graphkit.ir.convert import convert_to_tensor
+from graphkit.ir.errors import UnsupportedError, user_line
+from graphkit.ir.graph import name_scope
+from graphkit.ir.tensor import Tensor
+from graphkit.ops.lists import UNKNOWN
+from graphkit.v1.api import export
+
+
+@dataclass
+class _Elements:
+    """What all versions of one array know of its elements."""
+
+    shape: shapes.Shape
+    is_inferred: bool
+
+
+@export("TensorArray")
+class TensorArray:
+    """Each change gives a new array, whose `flow` tensor carries the elements. Reading never clears one."""
+
+    def __init__(
+        self,
+        dtype: Any,
+        size: Any = None,
+        dynamic_size: bool | None = None,
+        clear_after_read: bool | None = None,
+        tensor_array_name: str | None = None,
+        handle: Any = None,
+        flow: Any = None,
+        infer_shape: bool = True,
+        element_shape: Any = None,
+        colocate_with_first_write_call: bool = True,
+        name: str | None = None,
+    ) -> None:
+        if size is None and flow is None:
+            raise ValueError(f"Size must be provided if handle is not provided (at {user_line()})")
+        if flow is not None and flow.dtype is not dtypes.variant:
+            raise UnsupportedError("The flow of a TensorArray must come from another TensorArray")
+        self.dtype = dtypes.as_dtype(dtype).base_dtype
+        self.dynamic_size = bool(dynamic_size)
+        self._elements = _Elements(shapes.plain(element_shape), infer_shape or element_shape is not None)
+        self._size = None
+        if flow is None:
+            with name_scope(name, "TensorArray", [size]) as scope:
+                size = convert_to_tensor(size, dtypes.int32, "size")
+                self._size = None if dynamic_size else folding.constant_value(size)
+                flow = raw.ListReserve(size, name=scope)
+        self.flow: Tensor = flow
+
+    @property
+    def handle(self) -> Tensor:
+        return self.flow
+
+    @property
+    def element_shape(self) -> shapes.TensorShape:
+        return shapes.TensorShape(self._elements.shape)
+
+    def parts(self) -> list[Tensor]:
+        return [self.flow]
+
+    def with_parts(self, parts: Sequence[Tensor]) -> TensorArray:
+        changed = copy.copy(self)
+        (changed.flow,) = parts
+        return changed
+
+    def _checked(self, value: Any, element: Any) -> Tensor:
+        """A value to write. `element` gives the elements' shape from the value's."""
+        value = convert_to_tensor(value, name="value", preferred_dtype=self.dtype)
+        if value.dtype != self.dtype:
+            raise TypeError(f"Cannot write {value} to a TensorArray of {self.dtype.name} (at {user_line()})")
+        if self._elements.is_inferred and value.spec.shape is not None:
+            try:
+                self._elements.shape = shapes.merge(self._elements.shape, element(value.spec.shape))
+            except ValueError as error:
+                raise ValueError(
+                    f"Inconsistent shapes in a TensorArray: {error} (at {user_line()})"
+                ) from None
+        return value
+
+    def _sizes(self, skip: int = 0) -> Any:
+        shape = self._elements.shape
+        return UNKNOWN if shape is None else [UNKNOWN if size is None else size for size in shape[skip:]]
+
+    def identity(self) -> TensorArray:
+        return self.with_parts([raw.Identity(self.flow)])
+
+    def read(self, index: Any, name: str | None = None) -> Tensor:
+        name = name or "TensorArrayReadV3"
+        return raw.ListGet(self.flow, index, self._sizes(), element_dtype=self.dtype, checked=True, name=name)
+
+    def write(self, index: Any, value: Any, name: str | None = None) -> TensorArray:
+        value = self._checked(value, lambda shape: shape)
+        return self.with_parts([raw.ListSet(self.flow, index, value, grows=self.dynamic_size, name=name)])
+
+    def stack(self, name: str | None = None) -> Tensor:
+        with name_scope(name, "TensorArrayStack", [self.flow]):
+            stacked = raw.ListStack(
+                self.flow, self._sizes(), element_dtype=self.dtype, name="TensorArrayGatherV3"
+            )
+        if self._elements.shape is not None:
+            stacked.set_shape((self._size, *self._elements.shape))
+        return stacked
+
+    def gather(self, indices: Any, name: str | None = None) -> Tensor:
+        indices = convert_to_tensor(indices, preferred_dtype=dtypes.int32)
+        return raw.ListGather(self.flow, indices, self._sizes(), element_dtype=self.dtype, name=name)
+
+    def concat(self, name: str | None = None) -> Tensor:
+        return raw.ListConcat(self.flow, self._sizes(1), element_dtype=self.dtype, name=name)[0]
+
+    def unstack(self, value: Any, name: str | None = None) -> TensorArray:
+        value = self._checked(value, lambda shape: shape[1:])
+        return self.with_parts([raw.ListUnstack(self.flow, value, grows=self.dynamic_size, name=name)])
+
+    def scatter(self, indices: Any, value: Any, name: str | None = None) -> TensorArray:
+        value = self._checked(value, lambda shape: shape[1:])
+        return self.with_parts(
+            [raw.ListScatter(self.flow, indices, value, grows=self.dynamic_size, name=name)]
+        )
+
+    def split(self, value: Any, lengths: Any, name: str | None = None) -> TensorArray:
+        value = self._checked(value, lambda shape: (None, *shape[1:]))
+        return self.with_parts([raw.ListSplit(self.flow, value, lengths, grows=self.dynamic_size, name=name)])
+
+    def size(self, name: str | None = None) -> Tensor:
+        return raw.ListLength(self.flow, name=name)
+
+    def close(self, name: str | None = None) -> Any:
+        return raw.NoOp(name=name)
