@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import build, dtypes, shapes
+from graphkit.ir import build, dtypes, errors, shapes
 from graphkit.ir.backend import Backend
 from graphkit.ir.build import raw, shape_of, zeros_like
 from graphkit.ir.registry import ALL, Array, Spec, op
@@ -364,3 +364,16 @@ def _reverse_rule(x: Spec, axis: Spec) -> Spec:
 @op("ReverseV2", _reverse_rule, static=[1], grad=lambda n, g: [raw.ReverseV2(g, n.inputs[1])])
 def _reverse(xp: Backend, tensor: Array, axis: Array) -> Array:
     return xp.flip(tensor, tuple(axis.tolist())) if axis.size else tensor
+
+
+def _broadcast_args_rule(a: Spec, b: Spec) -> Spec:
+    lengths = (*a.dims(1, "A shape"), *b.dims(1, "A shape"))
+    return a.like([None if None in lengths else max(lengths)])
+
+
+@op("BroadcastArgs", _broadcast_args_rule, same=ALL, static=ALL, kinds="i", grad=None)
+def _broadcast_args(xp: Backend, s0: Array, s1: Array) -> Array:
+    try:
+        return np.array(np.broadcast_shapes(s0.tolist(), s1.tolist()), s0.dtype)
+    except ValueError:
+        raise errors.InvalidArgumentError.of(f"Incompatible shapes: {s0} vs. {s1}") from None

@@ -9,8 +9,8 @@ import numpy as np
 
 from graphkit.ir import dtypes, shapes
 from graphkit.ir.backend import Backend
-from graphkit.ir.build import raw, zeros_like
-from graphkit.ir.registry import Array, Spec, op
+from graphkit.ir.build import raw, shape_of, zeros_like
+from graphkit.ir.registry import Array, Runs, Spec, op
 from graphkit.ir.tensor import Operation, Tensor
 from graphkit.ops import rules
 
@@ -26,7 +26,7 @@ def _unsorted_rule(data: Spec, ids: Spec, num_segments: Spec) -> Spec:
     return data.like((count, *data.shape[ids.rank :]))
 
 
-def _reduce(xp: Backend, data: Array, ids: Array, count: int, how: str, start: Any) -> Array:
+def reduce_rows(xp: Backend, data: Array, ids: Array, count: int, how: str, start: Any) -> Array:
     """Combine rows into `count` segments that begin as `start`. Rows with a negative id are left out."""
     inner = data.shape[ids.ndim :]
     ids, rows = ids.reshape(-1), data.reshape(ids.size, *inner)
@@ -47,15 +47,9 @@ def _reduce(xp: Backend, data: Array, ids: Array, count: int, how: str, start: A
 
 def _spread(per_segment: Tensor, ids: Tensor) -> Tensor:
     """Each row's segment's value, and zeros for rows with a negative id."""
-    padded = raw.ConcatV2(
-        per_segment, raw.Fill(_one_row(per_segment), rules.zero(per_segment.dtype.numpy)), 0
-    )
-    count = raw.Cast(raw.Shape(per_segment)[0], DstT=ids.dtype)
-    return raw.GatherV2(padded, raw.SelectV2(ids < 0, count, ids), 0)
-
-
-def _one_row(x: Tensor) -> Tensor:
-    return raw.ConcatV2([1], raw.Shape(x)[1:], 0)
+    rows = raw.GatherV2(per_segment, raw.Maximum(ids, 0), 0)
+    ones = raw.OnesLike(raw.Shape(per_segment)[1:])
+    return raw.SelectV2(raw.Reshape(ids >= 0, raw.ConcatV2(raw.Shape(ids), ones, 0)), rows, 0)
 
 
 def _extreme_grad(node: Operation, g: Tensor) -> Any:
@@ -67,7 +61,7 @@ def _extreme_grad(node: Operation, g: Tensor) -> Any:
 
 
 def _product_grad(node: Operation, g: Tensor) -> Any:
-    data, ids, count = node.inputs
+    (data, ids), count = node.inputs[:2], raw.Shape(g)[0]
     is_zero = raw.Equal(data, 0)
     safe = raw.SelectV2(is_zero, 1, data)
     zeros = raw.UnsortedSegmentSum(raw.Cast(is_zero, DstT=dtypes.int32), ids, count)
@@ -79,10 +73,80 @@ def _product_grad(node: Operation, g: Tensor) -> Any:
 def _unsorted(name: str, how: str, start: Any, grad: Any, kinds: str) -> None:
     @op(name, _unsorted_rule, static=[2], kinds=kinds, grad=grad)
     def kernel(xp: Backend, data: Array, segment_ids: Array, num_segments: Array) -> Array:
-        return _reduce(xp, data, segment_ids, int(num_segments), how, start(dtypes.as_dtype(data.dtype)))
+        return reduce_rows(xp, data, segment_ids, int(num_segments), how, start(dtypes.as_dtype(data.dtype)))
 
 
 _unsorted("UnsortedSegmentSum", "add", lambda t: 0, lambda n, g: [_spread(g, n.inputs[1])], "iufc")
 _unsorted("UnsortedSegmentProd", "multiply", lambda t: 1, _product_grad, "iufc")
 _unsorted("UnsortedSegmentMax", "maximum", lambda t: t.min, _extreme_grad, "iuf")
 _unsorted("UnsortedSegmentMin", "minimum", lambda t: t.max, _extreme_grad, "iuf")
+
+
+def _sorted_rule(data: Spec, ids: Spec) -> Spec:
+    rules.require_integers(ids, "segment_ids")
+    rules.require_rank(data, 1, "data")
+    (count,) = ids.dims(1, "segment_ids")
+    rules.equal_size(count, data.shape[0] if data.shape else None, "The numbers of rows and of segment ids")
+    return data.like(data.shape and (None, *data.shape[1:]))
+
+
+def _reduce_sorted(xp: Backend, data: Array, ids: Array, how: str, power: float = 0) -> Array:
+    """Combine runs of rows, and divide each by its length to the `power`."""
+    xp.check(ids[1:] >= ids[:-1], "segment ids are not increasing")
+    xp.check(ids[:1] >= 0, "segment ids must be >= 0")
+    result = np.full((ids.max(initial=-1) + 1, *data.shape[1:]), how == "multiply", data.dtype)
+    present, starts, lengths = np.unique(ids, return_index=True, return_counts=True)
+    if data.size:
+        runs = getattr(np, how).reduceat(data, starts, dtype=data.dtype)
+        result[present] = (runs.T / lengths**power).T if power else runs
+    return result
+
+
+def divided_by_counts(sums: Tensor, ids: Tensor, power: float) -> Tensor:
+    """Each segment's row over its number of members to the `power`, which is 0, 0.5 or 1."""
+    if not power:
+        return sums
+    ones = raw.Cast(raw.OnesLike(ids), DstT=sums.dtype)
+    counts = raw.Maximum(raw.UnsortedSegmentSum(ones, ids, shape_of(sums)[0]), 1)
+    column = raw.ConcatV2(shape_of(counts), raw.OnesLike(shape_of(sums)[1:]), 0)
+    quotient = sums / raw.Reshape(counts if power == 1 else raw.Sqrt(counts), column)
+    quotient.set_shape(sums.spec.shape)
+    return quotient
+
+
+def _sum_grad(power: float) -> Any:
+    return lambda node, g: [raw.GatherV2(divided_by_counts(g, node.inputs[-1], power), node.inputs[-1], 0)]
+
+
+def _sorted(name: str, how: str, grad: Any, power: float = 0) -> None:
+    @op(name, _sorted_rule, runs=Runs.HOST, kinds="iufc", grad=grad)
+    def kernel(xp: Backend, data: Array, segment_ids: Array) -> Array:
+        return _reduce_sorted(xp, data, segment_ids, how, power)
+
+
+_sorted("SegmentSum", "add", _sum_grad(0))
+_sorted("SegmentMean", "add", _sum_grad(1), power=1)
+_sorted("SegmentProd", "multiply", _product_grad)
+_sorted("SegmentMax", "maximum", _extreme_grad)
+_sorted("SegmentMin", "minimum", _extreme_grad)
+
+
+def _sparse_rule(data: Spec, indices: Spec, ids: Spec) -> Spec:
+    rules.require_integers(indices, "indices")
+    return _sorted_rule(data.like(data.shape and indices.dims(1, "indices") + data.shape[1:]), ids)
+
+
+def _sparse(name: str, power: float) -> None:
+    def grad(node: Operation, g: Tensor) -> Any:
+        data, indices, _ = node.inputs
+        return [raw.UnsortedSegmentSum(*_sum_grad(power)(node, g), indices, shape_of(data)[0])]
+
+    @op(name, _sparse_rule, runs=Runs.HOST, kinds="iuf", grad=grad)
+    def kernel(xp: Backend, data: Array, indices: Array, segment_ids: Array) -> Array:
+        xp.check_range(indices, len(data))
+        return _reduce_sorted(xp, data[indices], segment_ids, "add", power)
+
+
+_sparse("SparseSegmentSum", 0)
+_sparse("SparseSegmentMean", 1)
+_sparse("SparseSegmentSqrtN", 0.5)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes, folding
+from graphkit.ir import build, dtypes, folding
 from graphkit.ir.build import raw
 from graphkit.ir.convert import constant, convert_to_tensor, index_tensor, is_symbolic
 from graphkit.ir.dtypes import as_dtype
@@ -155,6 +155,107 @@ def gather(
 @export("batch_gather")
 def batch_gather(params: Any, indices: Any, name: str | None = None) -> Tensor:
     return gather(params, indices, name=name or "BatchGather", batch_dims=-1)
+
+
+@export("gather_nd")
+def gather_nd(params: Any, indices: Any, name: str | None = None, batch_dims: int = 0) -> Tensor:
+    with name_scope(name, "GatherNd", [params, indices]) as scope:
+        indices = index_tensor(indices, "indices")
+        if batch_dims:
+            sizes = arrays.sizes_of(indices)[:-1]
+            if not 0 < batch_dims <= len(sizes):
+                raise ValueError(
+                    f"batch_dims = {batch_dims} must be in [0, rank(indices) = {len(sizes) + 1})"
+                )
+            counters = [
+                raw.Reshape(arrays.range(size, dtype=indices.dtype), [-1] + [1] * (len(sizes) - axis))
+                for axis, size in enumerate(sizes[:batch_dims])
+            ]
+            indices = raw.ConcatV2(*[raw.BroadcastTo(c, [*sizes, 1]) for c in counters], indices, -1)
+        return raw.GatherNd(params, indices, name=scope)
+
+
+@export("scatter_nd")
+def scatter_nd(indices: Any, updates: Any, shape: Any, name: str | None = None) -> Tensor:
+    with name_scope(name, "ScatterNd", [indices, updates, shape]) as scope:
+        indices = index_tensor(indices, "indices")
+        shape = convert_to_tensor(shape, name="shape", dtype_hint=indices.dtype)
+        return raw.ScatterNd(indices, updates, shape, name=scope)
+
+
+@export("tensor_scatter_update")
+def tensor_scatter_update(tensor: Any, indices: Any, updates: Any, name: str | None = None) -> Tensor:
+    return raw.TensorScatterUpdate(tensor, indices, updates, name=name)
+
+
+@export("tensor_scatter_add")
+def tensor_scatter_add(tensor: Any, indices: Any, updates: Any, name: str | None = None) -> Tensor:
+    return raw.TensorScatterAdd(tensor, indices, updates, name=name)
+
+
+@export("tensor_scatter_sub")
+def tensor_scatter_sub(tensor: Any, indices: Any, updates: Any, name: str | None = None) -> Tensor:
+    return raw.TensorScatterSub(tensor, indices, updates, name=name)
+
+
+@export("scatter_nd_update")
+def scatter_nd_update(
+    ref: Any, indices: Any, updates: Any, use_locking: bool = True, name: str | None = None
+) -> Tensor:
+    return raw.ScatterNdUpdate(ref, indices, updates, name=name)
+
+
+@export("scatter_nd_add")
+def scatter_nd_add(
+    ref: Any, indices: Any, updates: Any, use_locking: bool = False, name: str | None = None
+) -> Tensor:
+    return raw.ScatterNdAdd(ref, indices, updates, name=name)
+
+
+@export("scatter_nd_sub")
+def scatter_nd_sub(
+    ref: Any, indices: Any, updates: Any, use_locking: bool = False, name: str | None = None
+) -> Tensor:
+    return raw.ScatterNdSub(ref, indices, updates, name=name)
+
+
+@export("dynamic_partition")
+def dynamic_partition(
+    data: Any, partitions: Any, num_partitions: int, name: str | None = None
+) -> list[Tensor]:
+    return list(
+        build.node("DynamicPartition", [data, partitions], name, num_partitions=int(num_partitions)).outputs
+    )
+
+
+@export("dynamic_stitch")
+def dynamic_stitch(indices: Any, data: Any, name: str | None = None) -> Tensor:
+    if len(indices) != len(data) or not len(data):
+        raise ValueError(f"There are {len(indices)} index tensors for {len(data)} data tensors")
+    with name_scope(name, "DynamicStitch", [*indices, *data]) as scope:
+        dtype = next((x.dtype for x in data if isinstance(x, Operand)), None)
+        indices, data = [index_tensor(ids) for ids in indices], [convert_to_tensor(x, dtype) for x in data]
+        known = [folding.constant_value(ids) for ids in indices]
+        if all(np.ndim(ids) == 1 for ids in known):
+            places = np.concatenate(known)
+            if np.array_equal(np.sort(places), np.arange(places.size)):  # A gather compiles; a stitch cannot.
+                for ids, x in zip(known, data):
+                    x.shape[:1].assert_is_compatible_with(ids.shape)
+                return gather(arrays.concat(data, 0), np.argsort(places), name=scope)
+        return raw.DynamicStitch(*indices, *data, name=scope)
+
+
+@export("unravel_index")
+def unravel_index(indices: Any, dims: Any, name: str | None = None) -> Tensor:
+    with name_scope(name, "UnravelIndex", [indices, dims]) as scope:
+        indices = index_tensor(indices, "indices")
+        dims = convert_to_tensor(dims, indices.dtype, "dims")
+        in_range = raw.All(raw.Reshape((indices >= 0) & (indices < raw.Prod(dims, [0])), [-1]), [0])
+        with indices.graph.control_dependencies(
+            [raw.Assert(in_range, "index is out of bound", indices, dims)]
+        ):
+            strides = raw.Cumprod(dims, 0, exclusive=True, reverse=True)
+            return arrays.transpose(raw.ExpandDims(indices, -1) // strides % dims, name=scope)
 
 
 @export("one_hot")

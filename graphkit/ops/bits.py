@@ -1,0 +1,146 @@
+"""Ops on the bits of numbers, and simulated quantization."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from graphkit.ir import shapes
+from graphkit.ir.backend import Backend
+from graphkit.ir.build import raw
+from graphkit.ir.dtypes import DType
+from graphkit.ir.registry import ALL, Array, Spec, op
+from graphkit.ops import rules
+from graphkit.ops.arithmetic import binary
+
+binary("BitwiseAnd", "iu", None)(lambda xp, x, y: x & y)
+binary("BitwiseOr", "iu", None)(lambda xp, x, y: x | y)
+binary("BitwiseXor", "iu", None)(lambda xp, x, y: x ^ y)
+binary("LeftShift", "iu", None)(lambda xp, x, y: x << xp.clip(y, 0, 8 * x.dtype.itemsize - 1))
+binary("RightShift", "iu", None)(lambda xp, x, y: x >> xp.clip(y, 0, 8 * x.dtype.itemsize - 1))
+op("Invert", rules.unchanged, kinds="iu", grad=None)(lambda xp, x: ~x)
+
+
+def _bitcast_rule(x: Spec, *, type: DType) -> Spec:
+    if type.kind not in "iufcq":
+        raise TypeError(f"Cannot bitcast to {type.name}")
+    if x.shape is None or x.dtype.size == type.size:
+        return Spec(type, x.shape)
+    if x.dtype.size > type.size:
+        return Spec(type, (*x.shape, x.dtype.size // type.size))
+    rules.require_rank(x, 1)
+    rules.equal_size(x.shape[-1], type.size // x.dtype.size, "The last dimension and the ratio of the widths")
+    return Spec(type, x.shape[:-1])
+
+
+@op("Bitcast", _bitcast_rule, kinds="iufcq", grad=None)
+def _bitcast(xp: Backend, input: Array, *, type: DType) -> Array:
+    if input.dtype.itemsize < type.size:
+        return input.copy().view(type.numpy)[..., 0]
+    parts = input[..., None].view(type.numpy)
+    return parts if input.dtype.itemsize > type.size else parts[..., 0]
+
+
+def _grid(
+    xp: Backend, low: Array, high: Array, num_bits: int, narrow_range: bool
+) -> tuple[Array, Array, Array]:
+    """The ends and the step of the quantized range, moved so that zero lies on it."""
+    first, last = np.float32(narrow_range), np.float32(2**num_bits - 1)
+    step = (high - low) / (last - first)
+    zero = xp.floor(xp.clip(first - low / step, first, last) + np.float32(0.5))
+    return (first - zero) * step, (last - zero) * step, step
+
+
+def _quantized(xp: Backend, x: Array, low: Array, high: Array, num_bits: int, narrow_range: bool) -> Array:
+    start, stop, step = _grid(xp, low, high, num_bits, narrow_range)
+    rounded = xp.floor((xp.clip(x, start, stop) - start) / step + np.float32(0.5)) * step + start
+    return xp.where((low == 0) & (high == 0), np.float32(0), rounded)
+
+
+def _slopes(
+    xp: Backend, g: Array, x: Array, low: Array, high: Array, num_bits: int, narrow_range: bool
+) -> Any:
+    """The gradient goes straight through inside the range, and to the range's ends outside it."""
+    start, stop, _ = _grid(xp, low, high, num_bits, narrow_range)
+    below, above, axes = x < start, x > stop, tuple(range(x.ndim - low.ndim))
+    return g * ~(below | above), (g * below).sum(axes), (g * above).sum(axes)
+
+
+def _check_bits(num_bits: int) -> None:
+    if not 2 <= num_bits <= 16:
+        raise ValueError(f"num_bits must be between 2 and 16, but is {num_bits}")
+
+
+def _args_rule(x: Spec, *others: Spec, min: float, max: float, num_bits: int) -> Spec:
+    _check_bits(num_bits)
+    if min >= max:
+        raise ValueError(f"min has to be smaller than max, but they are {min} and {max}")
+    return x.like(x.shape)
+
+
+def _gradient_op(node: Any, g: Any) -> Any:
+    found = getattr(raw, f"{node.type}Gradient")(g, *node.inputs, **node.attrs)
+    return found if isinstance(found, list) else [found]
+
+
+@op("FakeQuantWithMinMaxArgs", _args_rule, kinds="f", grad=_gradient_op)
+def _fake_quant_args(
+    xp: Backend,
+    inputs: Array,
+    *,
+    min: float = -6,
+    max: float = 6,
+    num_bits: int = 8,
+    narrow_range: bool = False,
+) -> Array:
+    return _quantized(xp, inputs, np.float32(min), np.float32(max), num_bits, narrow_range)
+
+
+@op("FakeQuantWithMinMaxArgsGradient", _args_rule, kinds="f", same=ALL)
+def _fake_quant_args_gradient(
+    xp: Backend,
+    gradients: Array,
+    inputs: Array,
+    *,
+    min: float = -6,
+    max: float = 6,
+    num_bits: int = 8,
+    narrow_range: bool = False,
+) -> Array:
+    return _slopes(xp, gradients, inputs, np.float32(min), np.float32(max), num_bits, narrow_range)[0]
+
+
+def _fake_quant_vars(name: str, per_channel: bool) -> None:
+    def like_inputs(*inputs: Spec, num_bits: int) -> list[Spec]:
+        x, low, high = inputs[-3:]
+        _check_bits(num_bits)
+        wanted = () if not per_channel else x.shape[-1:] if x.shape else (None,)
+        ends = shapes.merge(shapes.merge(low.shape, high.shape), wanted)
+        return [x.like(x.shape), x.like(ends), x.like(ends)]
+
+    def rule(*inputs: Spec, num_bits: int) -> Spec:
+        return like_inputs(*inputs, num_bits=num_bits)[0]
+
+    @op(name, rule, kinds="f", same=ALL, grad=_gradient_op)
+    def forward(
+        xp: Backend, inputs: Array, min: Array, max: Array, *, num_bits: int = 8, narrow_range: bool = False
+    ) -> Array:
+        return _quantized(xp, inputs, min, max, num_bits, narrow_range)
+
+    @op(f"{name}Gradient", like_inputs, kinds="f", same=ALL)
+    def backward(
+        xp: Backend,
+        gradients: Array,
+        inputs: Array,
+        min: Array,
+        max: Array,
+        *,
+        num_bits: int = 8,
+        narrow_range: bool = False,
+    ) -> Any:
+        return _slopes(xp, gradients, inputs, min, max, num_bits, narrow_range)
+
+
+_fake_quant_vars("FakeQuantWithMinMaxVars", per_channel=False)
+_fake_quant_vars("FakeQuantWithMinMaxVarsPerChannel", per_channel=True)

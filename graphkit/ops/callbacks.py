@@ -1,0 +1,150 @@
+"""Ops that call Python: users' functions, printing and the clock."""
+
+from __future__ import annotations
+
+import itertools
+import sys
+import time
+import traceback
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from graphkit.ir import dtypes, errors
+from graphkit.ir.backend import Backend
+from graphkit.ir.convert import is_symbolic, string_array
+from graphkit.ir.dtypes import DType
+from graphkit.ir.graph import Graph
+from graphkit.ir.registry import Array, Runs, Spec, op
+from graphkit.ir.tensor import Operation
+from graphkit.ops import rules
+
+_functions: weakref.WeakValueDictionary[str, Callable[..., Any]] = weakref.WeakValueDictionary()
+_tokens = (f"pyfunc_{number}" for number in itertools.count())
+_ERRORS: dict[Any, type[errors.OpError]] = {
+    (ValueError, TypeError): errors.InvalidArgumentError,
+    StopIteration: errors.OutOfRangeError,
+    MemoryError: errors.ResourceExhaustedError,
+    NotImplementedError: errors.UnimplementedError,
+    Exception: errors.UnknownError,
+}
+
+
+def register(function: Callable[..., Any], graph: Graph) -> str:
+    """A token by which nodes, and copies of them in this process, find a function while the graph lives."""
+    token, held = next(_tokens), lambda *args: function(*args)
+    graph.extras.setdefault("py_funcs", []).append(held)
+    _functions[token] = held
+    return token
+
+
+def _results_rule(*inputs: Spec, Tout: Sequence[DType]) -> list[Spec]:
+    return [Spec(dtype, None) for dtype in Tout]
+
+
+def _call(token: str, arguments: Sequence[Any], count: int) -> Sequence[Any]:
+    function = _functions.get(token)
+    if function is None:
+        raise errors.InvalidArgumentError.of(f"The Python function {token} is not defined in this process")
+    try:
+        results = function(*arguments)
+    except (errors.OpError, errors.UnsupportedError):
+        raise
+    except Exception as error:
+        kind = next(kind for caught, kind in _ERRORS.items() if isinstance(error, caught))
+        raise kind.of(f"{type(error).__name__}: {error}\n{traceback.format_exc()}") from error
+    results = [] if results is None else results if isinstance(results, (list, tuple)) else [results]
+    if count and len(results) != count:
+        raise errors.InvalidArgumentError.of(
+            f"{token} returns {len(results)} values, but expects to see {count} values."
+        )
+    return results
+
+
+def _result(value: Any, dtype: DType, what: str) -> Array:
+    array = np.array(value)
+    if array.dtype.kind in "SUTO":
+        try:
+            array = string_array(value)
+        except TypeError:
+            raise errors.UnimplementedError.of(
+                f"{what} holds objects that are no numbers or strings"
+            ) from None
+    if array.dtype != dtype.numpy:
+        found = "string" if array.dtype == object else array.dtype.name
+        raise errors.InvalidArgumentError.of(f"{what} is {found}, but expects {dtype.name}")
+    return array
+
+
+def _py_func(xp: Backend, *inputs: Array, token: str, Tout: Sequence[DType]) -> Any:
+    results = _call(token, [np.array(x)[()] if x.ndim == 0 else np.array(x) for x in inputs], len(Tout))
+    return [_result(x, t, f"{i}-th value returned by {token}") for i, (x, t) in enumerate(zip(results, Tout))]
+
+
+op("PyFunc", _results_rule, runs=Runs.HOST, grad=None, stateful=True)(_py_func)
+op("PyFuncStateless", _results_rule, runs=Runs.HOST, grad=None)(_py_func)
+
+
+class _EagerValue(np.ndarray):
+    """What a `tf.py_function` gets in place of an eager tensor."""
+
+    def numpy(self) -> Any:
+        return np.array(self)[()]
+
+
+def _no_eager_gradient(node: Operation, *gradients: Any) -> Any:
+    raise errors.UnsupportedError(
+        "Gradients through tf.py_function need eager execution; use tf.custom_gradient"
+    )
+
+
+@op("EagerPyFunc", _results_rule, runs=Runs.HOST, grad=_no_eager_gradient, stateful=True)
+def _eager_py_func(xp: Backend, *inputs: Array, token: str, Tout: Sequence[DType]) -> Any:
+    with Graph().as_default():
+        results = _call(token, [np.array(x).view(_EagerValue) for x in inputs], 0)
+    if is_symbolic(results):
+        raise errors.UnsupportedError("TensorFlow ops inside tf.py_function need eager execution; use NumPy")
+    if len(Tout) == 1 and len(results) != 1:
+        results = [results]
+    xp.check(len(results) >= len(Tout), f"{token} returns {len(results)} values, but expects {len(Tout)}")
+    return [string_array(x) if t.kind == "S" else np.array(x, t.numpy) for x, t in zip(results, Tout)]
+
+
+def element_text(item: Any) -> str:
+    if isinstance(item, bytes):
+        return item.decode(errors="backslashreplace")
+    if isinstance(item, np.bool_):
+        return str(int(item))
+    if isinstance(item, np.floating):
+        short = f"{item:.{np.finfo(item.dtype).precision}g}"
+        return short if item.dtype.type(short) == item else f"{item:.{17 if item.itemsize == 8 else 9}g}"
+    return str(item)
+
+
+def _leading_elements(x: Array, limit: int) -> str:
+    """The first elements, with brackets around each row that is begun."""
+    if x.ndim <= 1:
+        return " ".join(map(element_text, x.reshape(-1)[:limit]))
+    size = max(x[:1].size, 1)
+    rows = [(row, limit - i * size) for i, row in enumerate(x[: -(-limit // size)])]
+    return "".join(
+        f"[{_leading_elements(row, left)}{'...' * (row.ndim == 1 and left < size)}]" for row, left in rows
+    )
+
+
+@op("Print", rules.unchanged, runs=Runs.HOST, stateful=True, grad=lambda node, g: [g])
+def _print(
+    xp: Backend, input: Array, *data: Array, message: str = "", first_n: int = -1, summarize: int = 3
+) -> Array:
+    if first_n < 0 or next(xp.resource(xp.node, itertools.count)) < first_n:
+        limits = [x.size if summarize < 0 else summarize for x in data]
+        pieces = [f"[{_leading_elements(x, n)}{'...' * (x.size > n)}]" for x, n in zip(data, limits)]
+        print(message + "".join(pieces), file=sys.stderr)
+    return input
+
+
+@op("Timestamp", lambda: Spec(dtypes.float64, ()), runs=Runs.HOST, stateful=True, grad=None)
+def _timestamp(xp: Backend) -> Array:
+    return np.array(time.time())

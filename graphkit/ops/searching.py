@@ -1,0 +1,128 @@
+"""Ops that find, order and deduplicate elements."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from graphkit.ir import dtypes
+from graphkit.ir.backend import Backend
+from graphkit.ir.build import raw, shape_of
+from graphkit.ir.dtypes import DType
+from graphkit.ir.registry import ALL, Array, Runs, Spec, op
+from graphkit.ir.tensor import Operation, Tensor
+from graphkit.ops import rules
+
+_HOST: dict[str, Any] = {"runs": Runs.HOST, "grad": None}
+
+
+@op("Where", lambda x: Spec(dtypes.int64, (None, x.rank)), kinds="biufc", **_HOST)
+def _where(xp: Backend, input: Array) -> Array:
+    return np.argwhere(input)
+
+
+def _distinct(x: Array, axis: int | None = None) -> tuple[Array, Array, Array]:
+    """Distinct elements in order of first appearance, each element's place among them, and their counts."""
+    _, first, places, counts = np.unique(x, True, True, True, axis, equal_nan=False)
+    order = np.argsort(first)
+    return np.take(x, first[order], axis or 0), np.argsort(order)[places.reshape(-1)], counts[order]
+
+
+def _unique_rule(x: Spec, *, out_idx: DType) -> list[Spec]:
+    return [x.like((None,)), Spec(out_idx, x.dims(1))]
+
+
+@op("Unique", _unique_rule, **_HOST)
+def _unique(xp: Backend, x: Array, *, out_idx: DType = dtypes.int32) -> Any:
+    return _distinct(x)[:2]
+
+
+@op(
+    "UniqueWithCounts",
+    lambda x, *, out_idx: [*_unique_rule(x, out_idx=out_idx), Spec(out_idx, (None,))],
+    **_HOST,
+)
+def _unique_with_counts(xp: Backend, x: Array, *, out_idx: DType = dtypes.int32) -> Any:
+    return _distinct(x)
+
+
+def _unique_slices_rule(x: Spec, axis: Spec, *, out_idx: DType) -> list[Spec]:
+    if x.shape is None or axis.value is None:
+        return [x.like(None), Spec(out_idx, (None,))]
+    along = rules.axis_in(axis.value.item() if axis.value.size else 0, x.rank)
+    return [x.like(rules.replaced(x.shape, along, None)), Spec(out_idx, (x.shape[along],))]
+
+
+@op("UniqueV2", _unique_slices_rule, static=[1], **_HOST)
+def _unique_slices(xp: Backend, x: Array, axis: Array, *, out_idx: DType = dtypes.int32) -> Any:
+    return _distinct(x, axis.item() if x.ndim > 1 else None)[:2]
+
+
+def _list_diff_rule(x: Spec, y: Spec, *, out_idx: DType) -> list[Spec]:
+    x.dims(1, "x")
+    y.dims(1, "y")
+    return [x.like((None,)), Spec(out_idx, (None,))]
+
+
+@op("ListDiff", _list_diff_rule, same=ALL, **_HOST)
+def _list_diff(xp: Backend, x: Array, y: Array, *, out_idx: DType = dtypes.int32) -> Any:
+    kept = np.flatnonzero(~np.isin(x, y))
+    return x[kept], kept
+
+
+def _top_k_rule(x: Spec, k: Spec) -> list[Spec]:
+    count = rules.count(k, "k")
+    rules.require_rank(x, 1)
+    if x.shape and count is not None and x.shape[-1] is not None and x.shape[-1] < count:
+        raise ValueError(f"The input must have last dimension >= k = {count} but is {x.shape[-1]}")
+    shape = None if x.shape is None else rules.replaced(x.shape, -1, count)
+    return [x.like(shape), Spec(dtypes.int32, shape)]
+
+
+def _top_k_grad(node: Operation, g: Tensor, _: Any) -> Any:
+    return [raw.GatherGrad(g, node.outputs[1], -1, shape_of(node.inputs[0]), batch_dims=-1)]
+
+
+@op("TopKV2", _top_k_rule, static=[1], kinds="iuf", grad=_top_k_grad)
+def _top_k(xp: Backend, input: Array, k: Array, *, sorted: bool = True) -> Any:
+    """Of equal elements the earlier comes first. The result is always sorted."""
+    if xp.traced:
+        return xp.lax.top_k(xp.where(input == 0, xp.zeros_like(input), input), int(k))
+    order = np.argsort(~input if input.dtype.kind in "iu" else -input, axis=-1, kind="stable")[..., : int(k)]
+    return np.take_along_axis(input, order, -1), order
+
+
+def _in_top_k_rule(predictions: Spec, targets: Spec, k: Spec) -> Spec:
+    rules.require_integers(targets, "targets")
+    rules.count(k, "k")
+    return Spec(
+        dtypes.bool, [rules.equal_size(predictions.dims(2, "predictions")[0], *targets.dims(1, "targets"))]
+    )
+
+
+@op("InTopKV2", _in_top_k_rule, same=[1, 2], kinds="f", grad=None)
+def _in_top_k(xp: Backend, predictions: Array, targets: Array, k: Array) -> Array:
+    """Ties at the boundary are all in. A row with a bad target or a score that is not finite is out."""
+    classes = predictions.shape[1]
+    score = xp.take_along_axis(predictions, xp.clip(targets, 0, classes - 1)[:, None], 1)
+    valid = (targets >= 0) & (targets < classes) & xp.isfinite(predictions).all(axis=1)
+    return valid & ((predictions > score).sum(axis=1) < k)
+
+
+def _bound_rule(sequences: Spec, values: Spec, *, out_type: DType) -> Spec:
+    rows, count = values.dims(2, "values")
+    return Spec(out_type, (rules.equal_size(rows, sequences.dims(2, "sorted_inputs")[0]), count))
+
+
+def _bound(name: str, side: str) -> None:
+    @op(name, _bound_rule, same=ALL, grad=None)
+    def kernel(xp: Backend, sorted_inputs: Array, values: Array, *, out_type: DType = dtypes.int32) -> Array:
+        search = lambda sequence, wanted: xp.searchsorted(sequence, wanted, side)
+        if xp.traced:
+            return xp.jax.vmap(search)(sorted_inputs, values)
+        return np.reshape(list(map(search, sorted_inputs, values)), values.shape)
+
+
+_bound("LowerBound", "left")
+_bound("UpperBound", "right")

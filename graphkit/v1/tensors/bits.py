@@ -1,0 +1,93 @@
+"""`tf.bitwise`, `tf.bitcast` and simulated quantization."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from graphkit.ir.build import raw
+from graphkit.ir.dtypes import as_dtype
+from graphkit.ir.tensor import Tensor
+from graphkit.v1.api import export
+from graphkit.v1.tensors.arithmetic import binary
+
+bitwise_and = binary("BitwiseAnd", "bitwise.bitwise_and")
+bitwise_or = binary("BitwiseOr", "bitwise.bitwise_or")
+bitwise_xor = binary("BitwiseXor", "bitwise.bitwise_xor")
+left_shift = binary("LeftShift", "bitwise.left_shift")
+right_shift = binary("RightShift", "bitwise.right_shift")
+
+
+@export("bitwise.invert")
+def invert(x: Any, name: str | None = None) -> Tensor:
+    return raw.Invert(x, name=name)
+
+
+@export("bitcast")
+def bitcast(input: Any, type: Any, name: str | None = None) -> Tensor:
+    return raw.Bitcast(input, type=as_dtype(type), name=name)
+
+
+@export("fake_quant_with_min_max_args")
+def fake_quant_with_min_max_args(
+    inputs: Any,
+    min: float = -6,
+    max: float = 6,
+    num_bits: int = 8,
+    narrow_range: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    attrs = dict(min=float(min), max=float(max), num_bits=num_bits, narrow_range=narrow_range)
+    return raw.FakeQuantWithMinMaxArgs(inputs, name=name, **attrs)
+
+
+@export("fake_quant_with_min_max_args_gradient")
+def fake_quant_with_min_max_args_gradient(
+    gradients: Any,
+    inputs: Any,
+    min: float = -6,
+    max: float = 6,
+    num_bits: int = 8,
+    narrow_range: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    attrs = dict(min=float(min), max=float(max), num_bits=num_bits, narrow_range=narrow_range)
+    return raw.FakeQuantWithMinMaxArgsGradient(gradients, inputs, name=name, **attrs)
+
+
+def _with_tensor_range(kind: str, public: str) -> Callable[..., Tensor]:
+    """Export a quantizer whose range is given by tensors, and its gradient."""
+
+    def forward(
+        inputs: Any,
+        min: Any,
+        max: Any,
+        num_bits: int = 8,
+        narrow_range: bool = False,
+        name: str | None = None,
+    ) -> Tensor:
+        return getattr(raw, kind)(inputs, min, max, num_bits=num_bits, narrow_range=narrow_range, name=name)
+
+    def backward(
+        gradients: Any,
+        inputs: Any,
+        min: Any,
+        max: Any,
+        num_bits: int = 8,
+        narrow_range: bool = False,
+        name: str | None = None,
+    ) -> tuple[Tensor, ...]:
+        build = getattr(raw, f"{kind}Gradient")
+        return tuple(
+            build(gradients, inputs, min, max, num_bits=num_bits, narrow_range=narrow_range, name=name)
+        )
+
+    forward.__name__, backward.__name__ = public, f"{public}_gradient"
+    export(backward.__name__)(backward)
+    return export(public)(forward)
+
+
+fake_quant_with_min_max_vars = _with_tensor_range("FakeQuantWithMinMaxVars", "fake_quant_with_min_max_vars")
+fake_quant_with_min_max_vars_per_channel = _with_tensor_range(
+    "FakeQuantWithMinMaxVarsPerChannel", "fake_quant_with_min_max_vars_per_channel"
+)

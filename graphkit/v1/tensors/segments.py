@@ -1,0 +1,152 @@
+"""Reductions by segment, and the counts that are made of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from graphkit.ir import dtypes, folding
+from graphkit.ir.build import raw
+from graphkit.ir.convert import convert_to_tensor, index_tensor
+from graphkit.ir.graph import control_dependencies, name_scope
+from graphkit.ir.tensor import Tensor
+from graphkit.ops.segments import divided_by_counts
+from graphkit.v1.api import export
+from graphkit.v1.tensors import arrays, checks, indexing
+
+Reducer = Callable[..., Tensor]
+_POWERS = {"Sum": 0, "Mean": 1, "SqrtN": 0.5}
+
+
+def _exported(name: str, function: Reducer) -> Reducer:
+    function.__name__ = function.__qualname__ = name
+    return export(name)(function)
+
+
+def _unsorted(how: str, data: Any, ids: Any, count: Any, name: str | None) -> Tensor:
+    with name_scope(name, f"UnsortedSegment{how}", [data, ids, count]) as scope:
+        ids = index_tensor(ids, "segment_ids")
+        if not _POWERS.get(how):
+            return getattr(raw, f"UnsortedSegment{how}")(data, ids, count, name=scope)
+        return divided_by_counts(raw.UnsortedSegmentSum(data, ids, count), ids, _POWERS[how])
+
+
+def _unsorted_reducer(how: str, public: str) -> Reducer:
+    def function(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Tensor:
+        return _unsorted(how, data, segment_ids, num_segments, name)
+
+    return _exported(public, function)
+
+
+def _known_count(ids: Tensor) -> int | None:
+    """The number of segments, if the ids are constant, sorted from 0, and leave no segment empty."""
+    known = folding.constant_value(ids)
+    if np.ndim(known) != 1 or not known.size or known[0] or not np.isin(np.diff(known), (0, 1)).all():
+        return None
+    return int(known[-1]) + 1
+
+
+def _sorted_reducer(how: str, public: str) -> Reducer:
+    def function(data: Any, segment_ids: Any, name: str | None = None) -> Tensor:
+        with name_scope(name, f"Segment{how}", [data, segment_ids]) as scope:
+            data, ids = convert_to_tensor(data, name="data"), index_tensor(segment_ids, "segment_ids")
+            count = _known_count(ids)
+            if count is not None and data.dtype.is_floating:  # With a known size it compiles.
+                return _unsorted(how, data, ids, count, scope)
+            return getattr(raw, f"Segment{how}")(data, ids, name=scope)
+
+    return _exported(public, function)
+
+
+def _sparse_reducer(how: str, public: str) -> Reducer:
+    def function(
+        data: Any, indices: Any, segment_ids: Any, name: str | None = None, num_segments: Any = None
+    ) -> Tensor:
+        with name_scope(name, f"SparseSegment{how}", [data, indices, segment_ids]) as scope:
+            ids = index_tensor(segment_ids, "segment_ids")
+            if num_segments is None:
+                return getattr(raw, f"SparseSegment{how}")(data, index_tensor(indices), ids, name=scope)
+            return _unsorted(how, indexing.gather(data, indices), ids, num_segments, scope)
+
+    return _exported(public, function)
+
+
+unsorted_segment_sum = _unsorted_reducer("Sum", "unsorted_segment_sum")
+unsorted_segment_mean = _unsorted_reducer("Mean", "unsorted_segment_mean")
+unsorted_segment_sqrt_n = _unsorted_reducer("SqrtN", "unsorted_segment_sqrt_n")
+unsorted_segment_prod = _unsorted_reducer("Prod", "unsorted_segment_prod")
+unsorted_segment_max = _unsorted_reducer("Max", "unsorted_segment_max")
+unsorted_segment_min = _unsorted_reducer("Min", "unsorted_segment_min")
+segment_sum = _sorted_reducer("Sum", "segment_sum")
+segment_mean = _sorted_reducer("Mean", "segment_mean")
+segment_prod = _sorted_reducer("Prod", "segment_prod")
+segment_max = _sorted_reducer("Max", "segment_max")
+segment_min = _sorted_reducer("Min", "segment_min")
+sparse_segment_sum = _sparse_reducer("Sum", "sparse_segment_sum")
+sparse_segment_mean = _sparse_reducer("Mean", "sparse_segment_mean")
+sparse_segment_sqrt_n = _sparse_reducer("SqrtN", "sparse_segment_sqrt_n")
+
+
+def _largest(x: Tensor) -> Tensor:
+    return raw.Max(raw.Reshape(x, [-1]), [0])
+
+
+@export("bincount")
+def bincount(
+    arr: Any, weights: Any = None, minlength: Any = None, maxlength: Any = None, dtype: Any = dtypes.int32
+) -> Tensor:
+    with name_scope(None, "Bincount", [arr, weights]) as scope:
+        arr = convert_to_tensor(arr, dtypes.int32, "arr")
+        size = arrays.static_int(minlength)
+        count: Any = size
+        if size is None or size != arrays.static_int(maxlength):
+            count = raw.Maximum(_largest(arr) + 1, 0 if minlength is None else minlength)
+            count = count if maxlength is None else raw.Minimum(count, maxlength)
+        weights = arrays.ones_like(arr, dtype) if weights is None else weights
+        with control_dependencies(
+            [checks.assert_non_negative(arr, message="Input arr must be non-negative!")]
+        ):
+            return raw.UnsortedSegmentSum(weights, raw.SelectV2(arr < count, arr, -1), count, name=scope)
+
+
+@export("histogram_fixed_width_bins")
+def histogram_fixed_width_bins(
+    values: Any, value_range: Any, nbins: Any = 100, dtype: Any = dtypes.int32, name: str | None = None
+) -> Tensor:
+    with name_scope(name, "histogram_fixed_width_bins", [values, value_range, nbins]):
+        values = convert_to_tensor(values, name="values")
+        low, high = arrays.unstack(convert_to_tensor(value_range, values.dtype), 2)
+        scaled = (values - low) / (high - low)
+        count = arrays.cast(nbins, scaled.dtype)
+        return arrays.cast(raw.Maximum(raw.Minimum(raw.Floor(scaled * count), count - 1), 0), dtype)
+
+
+@export("histogram_fixed_width")
+def histogram_fixed_width(
+    values: Any, value_range: Any, nbins: Any = 100, dtype: Any = dtypes.int32, name: str | None = None
+) -> Tensor:
+    with name_scope(name, "histogram_fixed_width", [values, value_range, nbins]) as scope:
+        values = convert_to_tensor(values, name="values")
+        ends = convert_to_tensor(value_range, values.dtype, "value_range")
+        ordered = raw.Assert(ends[0] < ends[1], "value_range should satisfy value_range[0] < value_range[1]")
+        with control_dependencies([ordered]):
+            bins = histogram_fixed_width_bins(arrays.to_double(values), arrays.to_double(ends), nbins)
+        return raw.UnsortedSegmentSum(arrays.ones_like(bins, dtype), bins, nbins, name=scope)
+
+
+@export("confusion_matrix")
+def confusion_matrix(
+    labels: Any,
+    predictions: Any,
+    num_classes: Any = None,
+    dtype: Any = dtypes.int32,
+    name: str | None = None,
+    weights: Any = None,
+) -> Tensor:
+    with name_scope(name, "confusion_matrix", [labels, predictions, num_classes, weights]) as scope:
+        pairs = raw.Pack(*[raw.Reshape(arrays.to_int64(x), [-1]) for x in (labels, predictions)], axis=1)
+        size = _largest(pairs) + 1 if num_classes is None else arrays.to_int64(num_classes)
+        counts = arrays.ones_like(pairs[:, 0], dtype) if weights is None else arrays.cast(weights, dtype)
+        return raw.ScatterNd(pairs, raw.Reshape(counts, [-1]), [size, size], name=scope)
