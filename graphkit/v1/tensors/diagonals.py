@@ -47,7 +47,7 @@ def _require_defaults(**arguments: tuple[Any, int]) -> None:
     for name, (value, default) in arguments.items():
         if not np.array_equal(folding.constant_value(value), default):
             raise UnsupportedError(
-                f"`{name}` is not supported for diagonals: TensorFlow 1.15 ignores it, and later versions do not"
+                f"`{name}` of a diagonal is not supported: TensorFlow 1.15 ignores it, later versions do not"
             )
 
 

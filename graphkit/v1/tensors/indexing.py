@@ -198,27 +198,6 @@ def tensor_scatter_sub(tensor: Any, indices: Any, updates: Any, name: str | None
     return raw.TensorScatterSub(tensor, indices, updates, name=name)
 
 
-@export("scatter_nd_update")
-def scatter_nd_update(
-    ref: Any, indices: Any, updates: Any, use_locking: bool = True, name: str | None = None
-) -> Tensor:
-    return raw.ScatterNdUpdate(ref, indices, updates, name=name)
-
-
-@export("scatter_nd_add")
-def scatter_nd_add(
-    ref: Any, indices: Any, updates: Any, use_locking: bool = False, name: str | None = None
-) -> Tensor:
-    return raw.ScatterNdAdd(ref, indices, updates, name=name)
-
-
-@export("scatter_nd_sub")
-def scatter_nd_sub(
-    ref: Any, indices: Any, updates: Any, use_locking: bool = False, name: str | None = None
-) -> Tensor:
-    return raw.ScatterNdSub(ref, indices, updates, name=name)
-
-
 @export("dynamic_partition")
 def dynamic_partition(
     data: Any, partitions: Any, num_partitions: int, name: str | None = None
