@@ -141,7 +141,7 @@ def test_modules_behave_as_modules():
     import graphkit.contrib.slim as slim
 
     assert v1 is tf and slim is tf.contrib.slim and tf.app.flags is tf.flags
-    assert tf.__version__ == "1.15.5"
+    assert tf.__version__ == tf.VERSION == "1.15.5" and tf.keras.__version__ == "2.2.4-tf"
     assert {"relu", "rnn_cell"} <= set(dir(tf.nn))
     assert copy.deepcopy(tf.nn) is pickle.loads(pickle.dumps(tf.nn)) is tf.nn
     scope = {}

@@ -16,6 +16,8 @@ import pytest
 from graphkit.v1 import api, names, namespace
 
 POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
+# Only the graph makes these. TensorFlow's constructors take its own internals, such as a C handle.
+INTERNAL_CONSTRUCTORS = {"DType", "Operation", "Tensor"}
 
 
 class Record(NamedTuple):
@@ -95,7 +97,7 @@ def parameters_of(function, unbound=False):
 def comparisons(name, value, record):
     """(label, our parameters, TensorFlow's) for a function, or for a class and each method that it has."""
     is_class = inspect.isclass(value)
-    if record.parameters:
+    if record.parameters and name not in INTERNAL_CONSTRUCTORS:
         has_init = is_class and inspect.isfunction(value.__init__)
         yield name, parameters_of(value.__init__ if has_init else value, has_init), record.parameters
     for method, recorded in recorded_methods(record).items() if is_class else ():
