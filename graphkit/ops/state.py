@@ -79,3 +79,26 @@ def _increment_rule(ref: Spec) -> Spec:
 def _increment_below(xp: Backend, ref: Array, *, limit: int) -> Array:
     xp.check(ref < limit, f"Reached limit of {limit}", error=errors.OutOfRangeError)
     return ref + 1
+
+
+def _duplicates_rule(values: Spec, indices: Spec) -> list[Spec]:
+    rules.require_integers(indices, "indices")
+    rows = indices.dims(1, "The indices")
+    shapes.merge(rows, None if values.shape is None else values.shape[:1])
+    return [values.like(values.shape), Spec(dtypes.bool, rows)]
+
+
+@op("SumDuplicates", _duplicates_rule, kinds="iufc", grad=None)
+def _sum_duplicates(xp: Backend, values: Array, indices: Array) -> Any:
+    """For each row, the sum of the rows with its index, and whether it is the one that stands for them.
+
+    Unlike Unique, it keeps shapes static, so a sparse training step stays one XLA program.
+    """
+    if not indices.size:
+        return values, xp.zeros(0, bool)
+    order = xp.argsort(indices)
+    ordered = indices[order]
+    starts = xp.concatenate([xp.ones(1, bool), ordered[1:] != ordered[:-1]])
+    place = xp.scatter(xp.zeros_like(order), order, xp.arange(order.size, dtype=order.dtype))
+    group = (xp.cumsum(starts, dtype="int32") - 1)[place]
+    return xp.scatter(xp.zeros_like(values), group, values, "add")[group], starts[place]

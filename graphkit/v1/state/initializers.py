@@ -15,19 +15,10 @@ from graphkit.ir.dtypes import DType, as_dtype
 from graphkit.ir.errors import user_line
 from graphkit.ir.tensor import Tensor
 from graphkit.v1.api import export
+from graphkit.v1.tensors import random
 
 TRUNCATED_STDDEV = 0.87962566103423978
 """The standard deviation of a unit normal that is cut at two standard deviations."""
-
-
-class _Late:
-    def __getattr__(self, name: str) -> Any:
-        import importlib
-
-        return getattr(importlib.import_module("graphkit.v1.tensors.random"), name)
-
-
-random = _Late()
 
 
 def _floating(dtype: Any) -> DType:

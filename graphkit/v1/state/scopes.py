@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import copy
 import functools
+import operator
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -23,34 +24,25 @@ from graphkit.v1.state.variables import VariableAggregation, VariableSynchroniza
 _SCOPES_KEY = export_value("python.ops.variable_scope._VARSCOPESTORE_KEY", ("__varscope",))
 export_value("python.ops.variable_scope.variable", variables.Variable)
 
-# What a scope passes on to the scopes and variables inside it.
-_INHERITED = (
-    "initializer",
-    "regularizer",
-    "caching_device",
-    "partitioner",
-    "custom_getter",
-    "dtype",
-    "use_resource",
-)
+
+def _setting(key: str) -> Any:
+    return property(operator.attrgetter(f"_{key}"))
 
 
 @export("VariableScope")
 class VariableScope:
-    """A prefix for the names of variables, with defaults for `get_variable`.
+    """A prefix for the names of variables, with defaults for `get_variable`."""
 
-    Each setting has a read-only property and a `set_` method.
-    """
-
-    name: str
-    reuse: Any
-    initializer: Any
-    regularizer: Any
-    partitioner: Any
-    custom_getter: Any
-    dtype: Any
-    use_resource: Any
-    constraint: Any
+    name = _setting("name")
+    reuse = _setting("reuse")
+    initializer = _setting("initializer")
+    regularizer = _setting("regularizer")
+    caching_device = _setting("caching_device")
+    partitioner = _setting("partitioner")
+    custom_getter = _setting("custom_getter")
+    dtype = _setting("dtype")
+    use_resource = _setting("use_resource")
+    constraint = _setting("constraint")
 
     def __init__(
         self,
@@ -84,6 +76,27 @@ class VariableScope:
 
     def reuse_variables(self) -> None:
         self._reuse = True
+
+    def set_initializer(self, initializer: Any) -> None:
+        self._initializer = initializer
+
+    def set_regularizer(self, regularizer: Any) -> None:
+        self._regularizer = regularizer
+
+    def set_caching_device(self, caching_device: Any) -> None:
+        self._caching_device = caching_device
+
+    def set_partitioner(self, partitioner: Any) -> None:
+        self._partitioner = partitioner
+
+    def set_custom_getter(self, custom_getter: Any) -> None:
+        self._custom_getter = custom_getter
+
+    def set_dtype(self, dtype: Any) -> None:
+        self._dtype = dtype
+
+    def set_use_resource(self, use_resource: Any) -> None:
+        self._use_resource = use_resource
 
     def get_collection(self, name: str) -> list[Any]:
         return get_default_graph().get_collection(name, self._name + "/" if self._name else "")
@@ -148,19 +161,6 @@ class VariableScope:
             return var_store.get_variable(
                 name, shape=shape, collections=collections, validate_shape=validate_shape, **options
             )
-
-
-def _add_setting(key: str) -> None:
-    def setter(self: VariableScope, value: Any) -> None:
-        setattr(self, f"_{key}", value)
-
-    setattr(VariableScope, key, property(lambda self: getattr(self, f"_{key}")))
-    if key in _INHERITED:
-        setattr(VariableScope, f"set_{key}", setter)
-
-
-for _key in (*_INHERITED, "name", "reuse", "constraint"):
-    _add_setting(_key)
 
 
 class _OpenScopes(threading.local):

@@ -482,6 +482,44 @@ class ResourceVariable(Variable):
 
     _is_resource = True
 
+    def __init__(
+        self,
+        initial_value: Any = None,
+        trainable: bool | None = None,
+        collections: Sequence[str] | None = None,
+        validate_shape: bool = True,
+        caching_device: Any = None,
+        name: str | None = None,
+        dtype: Any = None,
+        variable_def: Any = None,
+        import_scope: str | None = None,
+        constraint: Callable[..., Any] | None = None,
+        distribute_strategy: Any = None,
+        synchronization: Any = None,
+        aggregation: Any = None,
+        shape: Any = None,
+        expected_shape: Any = None,
+    ) -> None:
+        first = (initial_value, trainable, collections, validate_shape, caching_device, name, variable_def)
+        super().__init__(
+            *first, dtype, None, import_scope, constraint, True, synchronization, aggregation, shape
+        )
+
+    def assign(
+        self, value: Any, use_locking: Any = None, name: str | None = None, read_value: bool = True
+    ) -> Any:
+        return super().assign(value, use_locking, name, read_value)
+
+    def assign_add(
+        self, delta: Any, use_locking: Any = None, name: str | None = None, read_value: bool = True
+    ) -> Any:
+        return super().assign_add(delta, use_locking, name, read_value)
+
+    def assign_sub(
+        self, delta: Any, use_locking: Any = None, name: str | None = None, read_value: bool = True
+    ) -> Any:
+        return super().assign_sub(delta, use_locking, name, read_value)
+
     @property
     def handle(self) -> Tensor:
         return self._variable
