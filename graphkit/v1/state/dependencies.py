@@ -6,6 +6,7 @@ from typing import Any
 
 from graphkit.ir.build import raw
 from graphkit.ir.tensor import Operation, Tensor, variable_behind
+from graphkit.v1.tensors.control_flow import cond
 
 
 def register(tensor: Tensor, variable: Any) -> None:
@@ -19,8 +20,6 @@ def owner(tensor: Tensor) -> Any:
 
 
 def initialized_value(variable: Any) -> Tensor:
-    from graphkit.v1.tensors.control_flow import cond
-
     graph, initializer = variable.graph, variable.initializer
     # The initializer's operand is the initial value with its own reads guarded.
     initial = initializer.inputs[1] if initializer.type == "Assign" else variable.initial_value

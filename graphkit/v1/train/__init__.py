@@ -1,0 +1,1 @@
+"""Training: optimizers, schedules, the global step and moving averages."""
