@@ -165,3 +165,40 @@ def _max_pool_with_argmax(
     shape = input.shape if include_batch_in_index else input.shape[1:]
     places = xp.broadcast_to(xp.arange(math.prod(shape), dtype=np.int64).reshape(shape), input.shape)
     return forms.maximum(xp, input, slides), forms.from_winners(xp, input, places, slides)
+
+
+def _dilation_rule(x: Spec, w: Spec, *, strides: Steps, rates: Steps, padding: str) -> Spec:
+    windows.check_padding(padding)
+    windows.check_steps(4, strides=strides, rates=rates)
+    if {strides[0], strides[3], rates[0], rates[3]} != {1}:
+        raise ValueError(
+            f"Strides and rates must be 1 along the batch and the channels, not {strides}, {rates}"
+        )
+    (batch, *sizes, channels), (*taps, depth) = x.dims(4), w.dims(3, "The filter")
+    space = [
+        windows.output_size(n, k, s, r, padding) for n, k, s, r in zip(sizes, taps, strides[1:], rates[1:])
+    ]
+    return x.like([batch, *space, rules.equal_size(channels, depth)])
+
+
+@op("Dilation2D", _dilation_rule, same=ALL, kinds="iuf")
+def _dilation(
+    xp: Backend, input: Array, filter: Array, *, strides: Steps, rates: Steps, padding: str
+) -> Array:
+    """A max pool that adds the filter to each window first."""
+    taps = 1, *filter.shape[:2], 1
+    slides = [
+        windows.slide(n, k, s, r, padding if n else "SAME")
+        for n, k, s, r in zip(input.shape, taps, strides, rates)
+    ]
+    if not input.size:
+        return _empty(xp, input, slides)
+    inside = windows.taps(
+        Backend(), np.ones((1, *input.shape[1:3], 1), bool), windows.whole(np.ones((1,) * 4), slides[1:3])
+    )
+    best = xp.full([s.out for s in slides], forms.lowest(input.dtype), input.dtype)
+    for cells, real, height in zip(
+        windows.taps(xp, input, slides), inside, filter.reshape(-1, filter.shape[2])
+    ):
+        best = xp.where(real & (cells + height > best), cells + height, best)
+    return best

@@ -13,6 +13,7 @@ from graphkit.ir.graph import name_scope
 from graphkit.ir.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.nn.activations import move_axis
+from graphkit.v1.tensors.arrays import cast
 from graphkit.v1.tensors.reductions import either, reduce_prod, reduce_sum
 
 
@@ -46,10 +47,6 @@ def _widened(logits: Tensor) -> Tensor:
     )
 
 
-def _as(x: Tensor, like: Tensor) -> Tensor:
-    return x if x.dtype == like.dtype else raw.Cast(x, DstT=like.dtype)
-
-
 @export("nn.softmax_cross_entropy_with_logits_v2")
 def softmax_cross_entropy_with_logits_v2(
     labels: Any, logits: Any, axis: Any = None, name: str | None = None, dim: Any = None
@@ -58,13 +55,13 @@ def softmax_cross_entropy_with_logits_v2(
     with name_scope(name, "softmax_cross_entropy_with_logits", [logits, labels]) as scope:
         logits = convert_to_tensor(logits, name="logits")
         wide = _widened(logits)
-        labels = _as(convert_to_tensor(labels, name="labels"), wide)
+        labels = cast(convert_to_tensor(labels, name="labels"), wide.dtype)
         if axis is not None and constant_value(axis) != -1:
             wide, labels = move_axis(wide, axis, -1), move_axis(labels, axis, -1)
         loss, _ = raw.SoftmaxCrossEntropyWithLogits(_rows(wide), _rows(labels), name=scope)
         loss = raw.Reshape(loss, raw.Shape(wide)[:-1], name="Reshape_2")
         loss.set_shape(wide.shape[:-1])
-        return _as(loss, logits)
+        return cast(loss, logits.dtype)
 
 
 @export("nn.softmax_cross_entropy_with_logits")
@@ -109,7 +106,7 @@ def sparse_softmax_cross_entropy_with_logits(
             rows, flat = _rows(_widened(logits)), raw.Reshape(labels, [-1])
             loss = raw.Reshape(raw.SparseSoftmaxCrossEntropyWithLogits(rows, flat, name=name)[0], shape)
         loss.set_shape(labels.shape)
-        return _as(loss, logits)
+        return cast(loss, logits.dtype)
 
 
 @export("nn.sigmoid_cross_entropy_with_logits")

@@ -13,18 +13,14 @@ from graphkit.ir.graph import name_scope
 from graphkit.ir.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.nn import arguments
+from graphkit.v1.tensors.arrays import cast
 from graphkit.v1.tensors.reductions import either, reduce_mean, reduce_sum
 
 _LEAST_EPSILON = 1.001e-5  # TensorFlow raises a fused batch norm's epsilon to this.
 
 
-def _as(x: Any, dtype: DType) -> Tensor:
-    x = convert_to_tensor(x)
-    return x if x.dtype == dtype else raw.Cast(x, DstT=dtype)
-
-
 def _widened(x: Tensor) -> Tensor:
-    return _as(x, dtypes.float32) if x.dtype == dtypes.float16 else x
+    return cast(x, dtypes.float32) if x.dtype == dtypes.float16 else x
 
 
 def _finished(moments: list[Tensor], axes: Any, keep: Any, dtype: DType) -> tuple[Tensor, Tensor]:
@@ -35,7 +31,7 @@ def _finished(moments: list[Tensor], axes: Any, keep: Any, dtype: DType) -> tupl
         else:
             dims = () if axes is None else arguments.integers(known, "axes")
             moments = [raw.Squeeze(moment, squeeze_dims=dims) for moment in moments]
-    return _as(moments[0], dtype), _as(moments[1], dtype)
+    return cast(moments[0], dtype), cast(moments[1], dtype)
 
 
 @export("nn.moments")
@@ -66,7 +62,7 @@ def weighted_moments(
     with name_scope(name, "weighted_moments", [x, frequency_weights, axes]):
         x = convert_to_tensor(x, name="x")
         wide = _widened(x)
-        weights = _as(frequency_weights, wide.dtype)
+        weights = cast(frequency_weights, wide.dtype)
         share = raw.Reciprocal(reduce_sum(weights + raw.ZerosLike(wide), axes, keepdims=True))
         mean = reduce_sum(weights * wide, axes, keepdims=True) * share
         variance = reduce_sum(weights * raw.SquaredDifference(wide, mean), axes, keepdims=True) * share
@@ -84,7 +80,7 @@ def sufficient_statistics(
     with name_scope(name, "sufficient_statistics", [x, shift]):
         x = convert_to_tensor(x, name="x")
         sizes = raw.GatherV2(raw.Shape(x), index_tensor(axes) % raw.Rank(x), 0)
-        count = raw.Prod(_as(sizes, x.dtype), 0, name="count")
+        count = raw.Prod(cast(sizes, x.dtype), 0, name="count")
         if shift is not None:
             shift = convert_to_tensor(shift, name="shift")
             x -= shift
@@ -111,8 +107,8 @@ def batch_normalization(
         x, factor = convert_to_tensor(x, name="x"), raw.Rsqrt(variance + variance_epsilon)
         if scale is not None:
             factor *= scale
-        scaled = x * _as(factor, x.dtype)
-        return scaled + _as(-(factor * mean) if offset is None else offset - factor * mean, x.dtype)
+        scaled = x * cast(factor, x.dtype)
+        return scaled + cast(-(factor * mean) if offset is None else offset - factor * mean, x.dtype)
 
 
 @export("nn.batch_norm_with_global_normalization")

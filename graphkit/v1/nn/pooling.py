@@ -155,3 +155,31 @@ def max_pool_with_argmax(
         name=name,
     )
     return MaxPoolWithArgmax(*found)
+
+
+@export("nn.dilation2d")
+def dilation2d(
+    input: Any,
+    filter: Any = None,
+    strides: Any = None,
+    rates: Any = None,
+    padding: Any = None,
+    name: str | None = None,
+    filters: Any = None,
+    dilations: Any = None,
+) -> Tensor:
+    rates = arguments.integers(either("dilations", dilations, "rates", rates), "rates")
+    filter, strides = either("filters", filters, "filter", filter), arguments.integers(strides, "strides")
+    return raw.Dilation2D(
+        input, filter, strides=strides, rates=rates, padding=arguments.text(padding), name=name
+    )
+
+
+@export("nn.erosion2d")
+def erosion2d(
+    value: Any, kernel: Any, strides: Any, rates: Any, padding: str, name: str | None = None
+) -> Tensor:
+    with name_scope(name, "erosion2d", [value, kernel]) as scope:
+        return raw.Neg(
+            dilation2d(raw.Neg(value), raw.ReverseV2(kernel, [0, 1]), strides, rates, padding, scope)
+        )
