@@ -70,7 +70,7 @@ def _arrivals(scores: Array, states: Array, blank: int, merge: bool) -> Array:
 def _loss_and_gradient(
     logits: Array, labels: list[list[int]], lengths: Array, merge: bool
 ) -> tuple[Array, Array]:
-    """A state is a label or the blank beside it. The backward pass is the forward one on mirrored examples."""
+    """A state is a label or the blank beside it. Backward is forward on mirrored examples."""
     logs, blank = _log_softmax(logits), logits.shape[2] - 1
     widths = np.array([2 * len(row) + 1 for row in labels])
     states = np.full((len(labels), widths.max()), blank)
@@ -169,7 +169,7 @@ def _greedy(xp: Backend, inputs: Array, sequence_length: Array, *, merge_repeate
 
 
 class _Prefix:
-    """Labels so far, with the log-probabilities of the paths that end in a blank, in the last label, and both."""
+    """Labels so far, and the log-probability of ending in a blank, in the last label, and in either."""
 
     def __init__(self, parent: _Prefix | None, label: int, blank: float, labelled: float) -> None:
         self.parent, self.label = parent, label

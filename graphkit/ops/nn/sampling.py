@@ -117,7 +117,7 @@ class _Fixed(_Uniform):
         self.size, self.possible, self.total = range_max, int(np.count_nonzero(self.weights)), counts.sum()
         if len(self.weights) != range_max or not self.possible or not (counts >= 0).all():
             raise errors.InvalidArgumentError.of(
-                f"There must be range_max = {range_max} counts >= 0, not all of them 0; there are {len(self.weights)}"
+                f"There must be {range_max} counts >= 0, not all 0; there are {len(self.weights)}"
             )
         self.kept = (self.weights * np.float32(range_max) / self.weights.sum(dtype=float)).tolist()
         self.alias = list(range(range_max))

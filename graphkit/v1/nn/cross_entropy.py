@@ -93,8 +93,8 @@ def sparse_softmax_cross_entropy_with_logits(
                 f"and the logits are {logits.shape}"
             )
         if logits.spec.rank == 2:
-            return _as(
-                raw.SparseSoftmaxCrossEntropyWithLogits(_widened(logits), labels, name=name)[0], logits
+            return cast(
+                raw.SparseSoftmaxCrossEntropyWithLogits(_widened(logits), labels, name=name)[0], logits.dtype
             )
         shape, checks = raw.Shape(labels), []
         if not shapes.is_known(labels.spec.shape) or not shapes.is_known(logits.shape[:-1].plain):

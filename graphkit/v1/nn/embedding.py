@@ -133,7 +133,7 @@ def safe_embedding_lookup_sparse(
     partition_strategy: str = "div",
     max_norm: Any = None,
 ) -> Tensor:
-    """Drops negative ids, and but for "sum" weights <= 0. What is left empty gets zeros or `default_id`'s row."""
+    """Drops ids < 0 and, but for a sum, weights <= 0. An empty row gets zeros or `default_id`'s row."""
     with name_scope(name, "embedding_lookup", [embedding_weights, sparse_ids, sparse_weights]) as scope:
         weights, outer = _sparse_weights(sparse_ids, sparse_weights), sparse_ids.dense_shape[:-1]
         valid = sparse_ids.values >= 0 if combiner == "sum" else (sparse_ids.values >= 0) & (weights > 0)
