@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -55,19 +54,32 @@ def judge(path: str) -> Verdict:
             return Verdict(written, Status.MISSING)
         if not namespace.is_module(here):
             return Verdict(written, Status.UNKNOWN)
-    usable = not here or not names.is_module(here) or any(map(is_implemented, _objects_in(here, {here})))
+    usable = not here or not names.is_module(here) or _offers_anything(here, {here})
     return Verdict(path, Status.IMPLEMENTED if usable else Status.MISSING)
 
 
-def _objects_in(module: str, seen: set[str]) -> Iterator[str]:
-    """The canonical paths of all that a module holds, at any depth."""
-    for name in sorted(names.children(module)):
-        path = names.canonical(names.join(module, name))
-        if names.is_object(path):
-            yield path
-        elif path not in seen:
-            seen.add(path)
-            yield from _objects_in(path, seen)
+@cache
+def _utilities() -> frozenset[str]:
+    return frozenset(map(names.group, names.objects("python.util")))
+
+
+def _is_incidental(path: str) -> bool:
+    """Whether a name is one of the helpers, such as `make_all`, that many modules import for themselves."""
+    return names.group(path) in _utilities() and path.startswith("contrib.")
+
+
+def _offers_anything(module: str, seen: set[str]) -> bool:
+    """Whether graphkit implements an object of a module, or of a module in it."""
+    own = [path for path in names.objects(module, deep=False) if not _is_incidental(path)]
+    if any(map(is_implemented, own)):
+        return True
+    inner = {names.canonical(names.join(module, name)) for name in names.children(module)} - seen
+    seen |= inner
+    if own:  # The modules that it borrows are then no part of what it offers.
+        inner = {path for path in inner if path.startswith(f"{module}.")}
+    if own and names.is_public(f"{module}.name"):
+        inner = {path for path in inner if names.is_public(f"{path}.name")}
+    return any(_offers_anything(path, seen) for path in sorted(inner) if names.is_module(path))
 
 
 def distinct_names(prefix: str, deep: bool = True) -> list[str]:
@@ -80,6 +92,6 @@ def distinct_names(prefix: str, deep: bool = True) -> list[str]:
     chosen: dict[str, str] = {}
     for path in sorted(names.objects(prefix, deep), key=lambda path: (len(path), path)):
         public = names.is_public(path) and not path.startswith("raw_ops.")
-        if public or (any_name and "._" not in path):
+        if (public or (any_name and "._" not in path)) and not _is_incidental(path):
             chosen.setdefault(names.group(path), path)
     return sorted(chosen.values())
