@@ -73,6 +73,9 @@ class CancelledError(OpError):
 class UnknownError(OpError):
     code = 2
 
+    def __init__(self, node_def: Any, op: Any, message: str, error_code: int = 2) -> None:
+        super().__init__(node_def, op, message, error_code)
+
 
 class InvalidArgumentError(OpError):
     code = 3
