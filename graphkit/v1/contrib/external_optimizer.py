@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.autodiff.backward import gradients
 from graphkit.ir import stacks
 from graphkit.ir.build import raw, zeros_like
 from graphkit.ir.convert import convert_to_tensor
@@ -17,6 +16,7 @@ from graphkit.ir.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.platform import logging
 from graphkit.v1.state.collections import trainable_variables
+from graphkit.v1.tensors.gradients import gradients
 
 
 @export("contrib.opt.ExternalOptimizerInterface")

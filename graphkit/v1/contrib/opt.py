@@ -269,8 +269,8 @@ class _Wrapper(Optimizer):
     def get_slot(self, var: Any, name: str) -> Any:
         return self._optimizer.get_slot(var, name)
 
-    def get_slot_names(self) -> list[str]:
-        return self._optimizer.get_slot_names()
+    def get_slot_names(self, *args: Any, **kwargs: Any) -> list[str]:
+        return self._optimizer.get_slot_names(*args, **kwargs)
 
     def variables(self) -> list[Any]:
         return self._optimizer.variables()

@@ -17,6 +17,7 @@ from graphkit.v1.api import export
 from graphkit.v1.state.assignments import assign_add
 from graphkit.v1.state.variables import ResourceVariable, Variable
 from graphkit.v1.tensors import control_flow
+from graphkit.v1.tensors.gradients import gradients
 from graphkit.v1.train import slots
 from graphkit.v1.train.tape import GradientTape
 
@@ -107,7 +108,7 @@ class Optimizer:
         variables = nest.flatten(var_list)
         if not variables:
             raise ValueError(f"No variables to optimize (at {user_line()})")
-        pairs = list(zip(backward.gradients(loss, variables, grad_loss), variables))
+        pairs = list(zip(gradients(loss, variables, grad_loss), variables))
         self._assert_valid_dtypes([variable for grad, variable in pairs if grad is not None])
         return pairs
 

@@ -93,7 +93,7 @@ def piecewise_constant(
         fitting = (x.dtype, dtypes.int32) if x.dtype == dtypes.int64 else (x.dtype,)
         if any(limit.dtype not in fitting for limit in limits) or len({level.dtype for level in levels}) > 1:
             raise ValueError(
-                f"The boundaries must be {x.dtype.name}, like x, and the values of one dtype (at {user_line()})"
+                f"The boundaries must be {x.dtype.name}, and the values of one dtype (at {user_line()})"
             )
         chosen = levels[0]
         for limit, level in zip(limits, levels[1:]):

@@ -6,7 +6,6 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from graphkit.autodiff import backward
 from graphkit.ir import nest
 from graphkit.ir.build import raw, shape_of, zeros_like
 from graphkit.ir.convert import constant, convert_to_tensor
@@ -17,6 +16,7 @@ from graphkit.v1.api import export
 from graphkit.v1.state import dependencies
 from graphkit.v1.state.variables import Variable
 from graphkit.v1.tensors import functional
+from graphkit.v1.tensors.gradients import gradients
 
 
 def _element(value: Any) -> Tensor:
@@ -50,9 +50,9 @@ def hessians(
     """For each x, the second derivatives of the sum of `ys`, of shape x.shape + x.shape."""
     sources, found = [_element(x) for x in nest.flatten(xs)], []
     with name_scope(name, values=sources):
-        for x, slope in zip(sources, backward.gradients(ys, sources)):
+        for x, slope in zip(sources, gradients(ys, sources)):
             if slope is not None:
-                slope = _jacobian(convert_to_tensor(slope), x, lambda y, x, g: backward.gradients(y, x, g)[0])
+                slope = _jacobian(convert_to_tensor(slope), x, lambda y, x, g: gradients(y, x, g)[0])
             if slope is None:
                 raise ValueError(
                     f"There is no second derivative with respect to '{x.name}' (at {user_line()})"
@@ -125,12 +125,12 @@ class GradientTape:
         inside = set(ops)
         edge = [x for op in ops for x in op.inputs if x.op not in inside and variable_behind(x) is None]
 
-        def gradients(ys: list[Tensor], xs: list[Tensor], cotangents: list[Any]) -> list[Any]:
+        def confined(ys: list[Tensor], xs: list[Tensor], cotangents: list[Any]) -> list[Any]:
             unrecorded = [y for y in ys if y.op not in inside and variable_behind(y) is None]
-            found = backward.gradients(ys, xs, cotangents, stop_gradients=edge + unrecorded)
+            found = gradients(ys, xs, cotangents, stop_gradients=edge + unrecorded)
             return [slope if x in followed else None for x, slope in zip(xs, found)]
 
-        return gradients
+        return confined
 
     def gradient(
         self, target: Any, sources: Any, output_gradients: Any = None, unconnected_gradients: Any = "none"
@@ -150,9 +150,9 @@ class GradientTape:
         parallel_iterations: int | None = None,
         experimental_use_pfor: bool = True,
     ) -> Any:
-        gradients, y = self._differentiator(), convert_to_tensor(target)
+        confined, y = self._differentiator(), convert_to_tensor(target)
         xs = map(_element, nest.flatten(sources))
-        found = [_jacobian(y, x, lambda y, x, g: gradients([y], [x], [g])[0]) for x in xs]
+        found = [_jacobian(y, x, lambda y, x, g: confined([y], [x], [g])[0]) for x in xs]
         return _packed(sources, found, unconnected_gradients, shape_of(y))
 
     def batch_jacobian(
@@ -164,12 +164,12 @@ class GradientTape:
         experimental_use_pfor: bool = True,
     ) -> Any:
         """Each example's Jacobian, for examples that do not affect one another."""
-        gradients, y, x = self._differentiator(), convert_to_tensor(target), _element(source)
+        confined, y, x = self._differentiator(), convert_to_tensor(target), _element(source)
         y.shape.with_rank_at_least(2)[0].assert_is_compatible_with(x.shape.with_rank_at_least(2)[0])
         inner = shape_of(y)[1:]
 
         def of_all_examples(example: Tensor, x: Tensor, g: Tensor | None) -> Any:
-            return gradients([y], [x], [g if g is None else raw.BroadcastTo(g, shape_of(y))])[0]
+            return confined([y], [x], [g if g is None else raw.BroadcastTo(g, shape_of(y))])[0]
 
         found = _jacobian(raw.Fill(inner, constant(0, y.dtype)), x, of_all_examples)
         shape = raw.ConcatV2(shape_of(y), shape_of(x)[1:], 0)
