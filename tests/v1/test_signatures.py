@@ -79,6 +79,8 @@ def difference(ours, recorded):
     required = [parameter.name for parameter in extra if parameter.default is Parameter.empty]
     if required and not theirs.vararg:
         return f"requires {required[0]}"
+    if theirs.vararg and theirs.kwarg and not wanted:  # A bare forwarder says nothing of what it accepts.
+        return None
     if theirs.vararg and not extra and Parameter.VAR_POSITIONAL not in kinds:
         return f"lacks *{theirs.vararg.arg}"
     if theirs.kwarg and not extra and Parameter.VAR_KEYWORD not in kinds:
