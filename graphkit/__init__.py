@@ -10,7 +10,8 @@ __version__ = "1.15.5"
 # graphkit's additions to the API, each with the module that is imported when it is first used.
 _OWN_NAMES = {
     "install": "graphkit.porting.alias",
-    "lower": "graphkit.runtime.session",
+    "lower": "graphkit.runtime.lowering",
+    "tune_process": "graphkit.runtime.process",
     "export": "graphkit.interop",
     "load": "graphkit.interop",
     "to_flax": "graphkit.interop",

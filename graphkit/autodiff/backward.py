@@ -35,7 +35,7 @@ def gradients(
     name: str | None = "gradients",
     stop_gradients: Sequence[Any] = (),
 ) -> list[Any]:
-    """The gradient of the sum of `ys` for each of `xs`: a tensor, IndexedSlices, or None if no path joins them."""
+    """The gradient of the sum of `ys` for each of `xs`: a tensor, IndexedSlices, or None with no path."""
     if grad_ys is not None and len(grad_ys) != len(ys):
         raise ValueError(f"Passed {len(grad_ys)} grad_ys for {len(ys)} ys (at {user_line()})")
     with name_scope(name, "gradients", [*ys, *xs]):
@@ -147,7 +147,12 @@ def _generic(op: Operation, given: list[Any], wanted: list[bool]) -> list[Any]:
     if not wrt:
         return []
     present = tuple(i for i, g in enumerate(given) if g is not None)
-    attrs = {"forward": definition.name, "attrs": op.attrs, "arity": op.arity, "static": static}
+    attrs: dict[str, Any] = {
+        "forward": definition.name,
+        "attrs": op.attrs,
+        "arity": op.arity,
+        "static": static,
+    }
     made = node("Vjp", [*op.inputs, *[given[i] for i in present]], wrt=wrt, given=present, **attrs)
     found = dict(zip(wrt, made.outputs))
     return [found.get(i) for i in range(op.arity)]

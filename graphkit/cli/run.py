@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 
 from graphkit.porting import alias, launch
+from graphkit.runtime import process
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,5 +34,6 @@ def main(args: argparse.Namespace) -> int:
         alias.install(tf_version=args.tf_version, legacy_names=args.legacy_names)
     except ValueError as error:
         args.parser.error(str(error))
+    process.tune_process()
     run = launch.run_script if args.module is None else launch.run_module
     return run(words[0], words[1:])

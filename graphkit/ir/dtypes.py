@@ -147,7 +147,7 @@ ALL_TYPES = BASE_TYPES + [
 _BY_ENUM = {t.as_datatype_enum: t for t in ALL_TYPES}
 _BY_NAME = {t.name: t for t in ALL_TYPES} | {"half": float16, "float": float32, "double": float64}
 _BY_NUMPY = {t.numpy: t for t in BASE_TYPES if t.kind not in "qO"}
-_BY_PYTHON = {float: float32, builtins.bool: bool}
+_BY_PYTHON: dict[type, Any] = {float: float32, builtins.bool: bool}
 
 
 def as_dtype(type_value: Any) -> DType:

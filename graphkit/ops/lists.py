@@ -82,6 +82,7 @@ def _length(handle: Any) -> int:
 
 def _blank(xp: Backend, handle: Any, element_shape: Array, dtype: DType) -> Array:
     """What an element that was never written reads as."""
+    shape: shapes.Shape
     if element_shape.ndim and (element_shape >= 0).all():
         shape = tuple(element_shape.tolist())
     else:

@@ -47,7 +47,7 @@ def _interrupt_deferred() -> Iterator[None]:
 class Executable:
     """Traces when it is made, which may raise NeedsHost, and compiles at its first run."""
 
-    def __init__(self, segment: Segment, env: Env) -> None:
+    def __init__(self, segment: Segment, env: Env, platform: str | None = None) -> None:
         self.store, self.lock, self.placement = segment.context.store, segment.lock, segment.context.placement
         self.instructions, self.outputs = segment.instructions, segment.outputs
         self._static = segment.static_values(env)
@@ -67,7 +67,7 @@ class Executable:
             if tensor not in segment.static_constants
         }
         self._constants = segment.placed(self._large)
-        self._xp = TracedBackend(self.placement.platform)
+        self._xp = TracedBackend(platform or self.placement.platform)
         self._checks_before: dict[Any, int] = {}
         self.traced_for: dict[Any, Any] = {}
         self._jitted = jax.jit(

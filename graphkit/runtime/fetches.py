@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,7 @@ def fetch_key(fetches: Any) -> Any:
         return kind, tuple(fetches), *map(fetch_key, fetches.values())
     if nest.is_nested(fetches):
         return kind, *[fetch_key(child) for _, child in nest.children(fetches)]
-    return fetches if kind.__hash__ else id(fetches)
+    return fetches if isinstance(fetches, Hashable) else id(fetches)
 
 
 def owned(value: Any) -> Any:
@@ -62,7 +62,8 @@ class Fetches:
             element = self._graph.as_graph_element(fetch)
         except TypeError as error:
             raise TypeError(
-                f"Fetch argument {fetch!r:.200} has invalid type {type(fetch)}, must be a string or Tensor. ({error})"
+                f"Fetch argument {fetch!r:.200} has invalid type {type(fetch)}, "
+                f"must be a string or Tensor. ({error})"
             ) from None
         except (KeyError, ValueError) as error:
             raise ValueError(

@@ -64,7 +64,7 @@ class Segment:
             _is_heavy(inner) for instruction in instructions for inner in instruction.nested()
         )
         self._may_cut = may_cut and context.settings.engine == "auto"
-        self._programs: dict[frozenset[Instruction], Runner] = {}
+        self._programs: dict[frozenset[Instruction], Any] = {}
         self._tallies: dict[Any, float] = {}
         self._traced_for: dict[Instruction, Any] = {}
         self._varying: set[Instruction] = set()
@@ -92,22 +92,22 @@ class Segment:
             self._placed = self.context.placement.put(list(constants.values()))
         return self._placed
 
-    def with_host(self, forced: Collection[Instruction], may_cut: bool = True) -> Runner:
+    def with_host(self, forced: Collection[Instruction], may_cut: bool = True) -> Any:
         """These instructions as a program that gives some of them to the host."""
         key = frozenset(forced)
         if key not in self._programs:
             block = Block(None, self.instructions, list(self.outputs), {}, {}, {})
-            self._programs[key] = self.context.program(block, key, may_cut=may_cut and self._may_cut).run
+            self._programs[key] = self.context.program(block, key, may_cut=may_cut and self._may_cut)
         return self._programs[key]
 
     def _run_new(self, env: Env, key: Any) -> None:
         if untraceable := {t for t in self.inputs if isinstance(env[t], (Items, Untaken))}:
-            self.with_host([i for i in self.instructions if not untraceable.isdisjoint(i.uses)])(env)
+            self.with_host([i for i in self.instructions if not untraceable.isdisjoint(i.uses)]).run(env)
         elif self._is_light and (self._tally(key, 1) <= _LIGHT_RUNS or self._compiles >= _SHAPES_BEFORE_CUT):
             self._interpret(env)
         elif self._should_cut(key):
             start, cut = time.perf_counter(), self.with_host(self._varying, may_cut=False)
-            cut(env)
+            cut.run(env)
             self._tally(key, min(time.perf_counter() - start, self._compile_seconds / 4))
         else:
             self._compile(env, key)
@@ -115,9 +115,9 @@ class Segment:
     def _interpret(self, env: Env) -> None:
         if self.writes:
             with self.lock:
-                self.with_host(self.instructions)(env)
+                self.with_host(self.instructions).run(env)
         else:
-            self.with_host(self.instructions)(env)
+            self.with_host(self.instructions).run(env)
 
     def _tally(self, key: Any, amount: float) -> float:
         if len(self._tallies) >= _MOST_TALLIES:
@@ -141,7 +141,7 @@ class Segment:
         try:
             executable = Executable(self, env)
         except NeedsHost as refusal:
-            runner = self.with_host([refusal.instruction])
+            runner = self.with_host([refusal.instruction]).run
             runner(env)
         else:
             executable.run_first(env)
@@ -163,7 +163,7 @@ class Segment:
             used = {tensor for instruction in self._varying for tensor in instruction.uses}
             names = ", ".join(f"'{t.name}' ({t.op.source})" for t in self.inputs if t in used)
             warnings.warn(
-                f"graphkit has compiled one step {self._compiles} times, because the shape or value of {names} "
-                "keeps changing. Padding to a few fixed sizes avoids that.",
+                f"graphkit has compiled one step {self._compiles} times, because the shape or value "
+                f"of {names} keeps changing. Padding to a few fixed sizes avoids that.",
                 stacklevel=2,
             )

@@ -46,8 +46,8 @@ class Session:
             raise TypeError(f"config must be a tf.ConfigProto, but got {type(config)}")
         if target not in ("", b"", None, "local"):
             raise UnsupportedError(
-                f"graphkit has no remote sessions, so it cannot connect to {target!r}. To use several devices "
-                "or hosts, see `graphkit run --devices` and docs/devices.md"
+                f"graphkit has no remote sessions, so it cannot connect to {target!r}. "
+                "To use several devices or hosts, see `graphkit run --devices` and docs/devices.md"
             )
         self._graph = graph or get_default_graph()
         self._config = config

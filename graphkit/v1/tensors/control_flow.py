@@ -223,9 +223,9 @@ def _invariants(leaf: Any, given: Any) -> list[Spec]:
 def _require_invariant(entering: Tensor, tensor: Tensor, invariant: shapes.Shape) -> None:
     if shapes.common(invariant, tensor.spec.shape) != invariant:
         raise ValueError(
-            f"Input tensor '{entering.name}' enters the loop with shape {shapes.show(invariant)}, but has shape "
-            f"{tensor.shape} after one iteration. To let the shape vary, give a less specific one in the "
-            f"`shape_invariants` argument of tf.while_loop (at {user_line()})"
+            f"Input tensor '{entering.name}' enters the loop with shape {shapes.show(invariant)}, but has "
+            f"shape {tensor.shape} after one iteration. To let the shape vary, give a less specific one in "
+            f"the `shape_invariants` argument of tf.while_loop (at {user_line()})"
         )
 
 

@@ -6,23 +6,40 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from graphkit.ir import composite, convert, devices, dtypes, errors, folding, graph, shapes, stacks, tensor
+from graphkit.ir import (
+    composite,
+    convert,
+    devices,
+    dtypes,
+    errors,
+    folding,
+    graph,
+    keys,
+    shapes,
+    stacks,
+    tensor,
+)
 from graphkit.ir.build import raw
 from graphkit.ir.graph import get_default_graph
-from graphkit.ir.keys import GraphKeys
 from graphkit.ir.tensor import Tensor
-from graphkit.runtime.session import InteractiveSession, Session
+from graphkit.runtime import session
+from graphkit.runtime.session import Session
 from graphkit.v1.api import export, export_value
 
-_AS_THEY_ARE: list[Any] = [
-    *(graph.Graph, tensor.Operation, Tensor, GraphKeys, Session, InteractiveSession, devices.DeviceSpec),
-    *(dtypes.DType, dtypes.as_dtype, shapes.Dimension, shapes.TensorShape),
-    *(composite.IndexedSlices, composite.SparseTensor, composite.SparseTensorValue),
-    *(get_default_graph, graph.reset_default_graph, graph.control_dependencies, graph.init_scope),
-    *(convert.constant, convert.convert_to_tensor, convert.register_tensor_conversion_function),
-]
-for _item in _AS_THEY_ARE:
-    export_value(_item.__name__, _item)
+_AS_THEY_ARE: dict[Any, str] = {
+    graph: "Graph get_default_graph reset_default_graph control_dependencies init_scope",
+    tensor: "Operation Tensor",
+    keys: "GraphKeys",
+    session: "Session InteractiveSession",
+    devices: "DeviceSpec",
+    dtypes: "DType as_dtype",
+    shapes: "Dimension TensorShape",
+    composite: "IndexedSlices SparseTensor SparseTensorValue",
+    convert: "constant convert_to_tensor register_tensor_conversion_function",
+}
+for _module, _names in _AS_THEY_ARE.items():
+    for _name in _names.split():
+        export_value(_name, getattr(_module, _name))
 for _name, _dtype in (
     {t.name: t for t in dtypes.ALL_TYPES} | {"half": dtypes.float16, "double": dtypes.float64}
 ).items():

@@ -1,0 +1,57 @@
+"""Process-wide settings that make runs faster. `graphkit run` applies them; `import graphkit` does not."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import os
+import platform
+import sys
+from pathlib import Path
+from typing import Any
+
+_CACHE_BYTES = 2 << 30
+# glibc's mallopt parameters. XLA frees its scratch memory after every call; keeping it saves the page faults.
+_ALLOCATOR = {"M_TRIM_THRESHOLD": (-1, (1 << 31) - 1), "M_MMAP_MAX": (-4, 0), "M_ARENA_MAX": (-8, 1)}
+
+
+def tune_process() -> None:
+    """Keep freed memory, cache compiled programs on disk, and run CPU programs on the calling thread.
+
+    A setting that the environment already makes is left alone.
+    """
+    _tune_allocator()
+    set_jax_default("jax_cpu_enable_async_dispatch", False)
+    set_jax_default("jax_persistent_cache_min_compile_time_secs", 0)
+    if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
+        with contextlib.suppress(OSError, RuntimeError):  # With no usable folder, programs are compiled anew.
+            set_jax_default("jax_compilation_cache_dir", str(_cache_folder()))
+
+
+def set_jax_default(option: str, value: Any) -> None:
+    """Set one of JAX's options without importing it."""
+    if option.upper() not in os.environ:
+        os.environ[option.upper()] = str(value)
+        if "jax" in sys.modules:
+            sys.modules["jax"].config.update(option, value)
+
+
+def _tune_allocator() -> None:
+    if platform.libc_ver()[0] == "glibc" and not any(name.startswith("MALLOC_") for name in os.environ):
+        for parameter, value in _ALLOCATOR.values():
+            ctypes.CDLL(None).mallopt(parameter, value)
+
+
+def _cache_folder() -> Path:
+    """The folder of compiled programs, with the oldest removed if it has grown too large."""
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "graphkit" / "xla"
+    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    if not os.access(folder, os.W_OK):
+        raise PermissionError(folder)
+    total = 0
+    with os.scandir(folder) as listing:
+        for entry in sorted(listing, key=lambda entry: -entry.stat().st_mtime):
+            total += entry.stat().st_size
+            if total > _CACHE_BYTES:
+                os.remove(entry)
+    return folder
