@@ -73,10 +73,19 @@ def per_block(dtype: np.dtype) -> int:
     return 2 if dtype.itemsize == 8 else 4
 
 
-def fill(xp: Backend, count: int, dtype: np.dtype, draw: Callable[[Array], Words]) -> Array:
-    """`count` numbers, where `draw(indices)` gives `per_block` of them for each index."""
+def fill(
+    xp: Backend, count: int, dtype: np.dtype, draw: Callable[[Array], Words], cheap: bool = False
+) -> Array:
+    """`count` numbers, where `draw(indices)` gives `per_block` of them for each index.
+
+    XLA repeats a `cheap` draw for every number: one vectorized loop beats interleaving the columns.
+    """
     width = per_block(dtype)
     groups = -(-count // width)
+    if xp.traced and cheap:
+        places = xp.arange(count, dtype=_U64)
+        column = (places & _U64(width - 1)).astype(np.int32)
+        return xp.lax.select_n(column, *draw(places >> _U64(width // 2)))
     if xp.traced:
         return xp.stack(draw(xp.arange(groups, dtype=_U64)), -1).reshape(-1)[:count].astype(dtype)
     result = np.empty((groups, width), dtype)

@@ -1,13 +1,15 @@
-"""Products of matrices."""
+"""Products of matrices, vectors and general tensors."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import re
+import string
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from graphkit.ir import shapes
 from graphkit.ir.backend import Backend
-from graphkit.ir.build import raw
+from graphkit.ir.build import raw, shape_of
 from graphkit.ir.registry import ALL, Array, Spec, op
 from graphkit.ir.shapes import Shape
 from graphkit.ir.tensor import Operation, Tensor
@@ -115,3 +117,71 @@ def _batch_product(name: str, join: Callable[[Shape, Shape], Shape]) -> None:
 
 _batch_product("BatchMatMul", shapes.merge)
 _batch_product("BatchMatMulV2", rules.broadcast_shapes)
+
+
+def _cross_rule(a: Spec, b: Spec) -> Spec:
+    shape = shapes.merge(a.shape, b.shape)
+    if shape is not None and shape[-1:] not in ((3,), (None,)):
+        raise ValueError("The last dimension must be 3")
+    return a.like(shape)
+
+
+def _cross_grad(node: Operation, g: Tensor) -> Any:
+    return [raw.Cross(node.inputs[1], g), raw.Cross(g, node.inputs[0])]
+
+
+op("Cross", _cross_rule, same=ALL, kinds="iuf", grad=_cross_grad)(lambda xp, a, b: xp.cross(a, b))
+
+
+def subscripts(equation: str, ranks: Sequence[int | None]) -> tuple[list[str], str]:
+    """The letters of each operand of an einsum and of its result, with any ellipsis spelled out."""
+    left, arrow, result = equation.replace(" ", "").partition("->")
+    terms = left.split(",")
+    if not all(re.fullmatch(r"[a-zA-Z]*(\.\.\.)?[a-zA-Z]*", term) for term in [*terms, result]):
+        raise ValueError(f"Indices have incorrect format: {equation}")
+    if len(terms) != len(ranks):
+        raise ValueError(f"Got {len(ranks)} arguments for equation '{equation}', expecting {len(terms)}")
+    spare, widest = "".join(c for c in string.ascii_letters if c not in equation), ""
+    for i, rank in enumerate(ranks):
+        if "..." in terms[i]:
+            if rank is None:
+                raise ValueError(f"The ellipsis in '{equation}' needs an operand of known rank")
+            filler = spare[: max(rank - len(terms[i]) + 3, 0)][::-1]
+            terms[i], widest = terms[i].replace("...", filler), max(widest, filler, key=len)
+        if rank not in (None, len(terms[i])):
+            raise ValueError(f"Operand {i} of '{equation}' has rank {rank}, not {len(terms[i])}")
+    if not arrow:
+        result = "..." + "".join(sorted(c for c in left if c.isalpha() and left.count(c) == 1))
+    result = result.replace("...", widest)
+    if len(set(result)) < len(result) or not set(result) <= set("".join(terms)):
+        raise ValueError(f"Each output axis of '{equation}' must appear once, and in an input")
+    return terms, result
+
+
+def _einsum_rule(*inputs: Spec, equation: str) -> Spec:
+    terms, result = subscripts(equation, [x.rank for x in inputs])
+    sizes: dict[str, int | None] = {}
+    for term, x in zip(terms, inputs):
+        if len(set(term)) < len(term):
+            raise ValueError(f"An axis appears more than once in '{term}'")
+        for letter, size in zip(term, x.dims(len(term))):
+            sizes[letter] = rules.equal_size(sizes.get(letter), size)
+    return inputs[0].like([sizes[letter] for letter in result])
+
+
+def _einsum_grad(node: Operation, g: Tensor) -> Any:
+    terms, result = subscripts(node.attrs["equation"], [x.spec.rank for x in node.inputs])
+    slopes = []
+    for i, (term, x) in enumerate(zip(terms, node.inputs)):
+        given = ",".join([result, *terms[:i], *terms[i + 1 :]])
+        others = map(rules.conj, node.inputs[:i] + node.inputs[i + 1 :])
+        slope = raw.Einsum(g, *others, equation=f"{given}->{''.join(c for c in term if c in given)}")
+        if summed := [axis for axis, letter in enumerate(term) if letter not in given]:
+            slope = raw.Unreduce(slope, shape_of(x), summed)
+        slopes.append(slope)
+    return slopes
+
+
+@op("Einsum", _einsum_rule, same=ALL, kinds="ifc", heavy=True, grad=_einsum_grad)
+def _einsum(xp: Backend, *inputs: Array, equation: str) -> Array:
+    return xp.einsum(equation, *inputs, optimize=True)

@@ -50,7 +50,7 @@ def _truncated(xp: Backend, stream: Array, dtype: np.dtype, indices: Array) -> W
 def _floats(xp: Backend, draw: Draw, stream: Array, shape: Array, dtype: DType) -> Array:
     sizes = shape.tolist()
     group = functools.partial(draw, xp, stream, dtype.numpy)
-    return philox.fill(xp, math.prod(sizes), dtype.numpy, group).reshape(sizes)
+    return philox.fill(xp, math.prod(sizes), dtype.numpy, group, cheap=draw is _uniform).reshape(sizes)
 
 
 def _floats_rule(shape: Spec, *seed: Spec, dtype: DType) -> Spec:

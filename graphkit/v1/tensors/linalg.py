@@ -1,14 +1,19 @@
-"""Products of matrices and vectors."""
+"""Products, transposes and traces."""
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
+import numpy as np
+
+from graphkit.ir import dtypes, folding, shapes
 from graphkit.ir.build import raw
-from graphkit.ir.convert import convert_to_tensor
+from graphkit.ir.convert import convert_to_tensor, index_tensor
 from graphkit.ir.graph import name_scope
 from graphkit.ir.tensor import Tensor
-from graphkit.ops.rules import conj
+from graphkit.ops.products import subscripts
+from graphkit.ops.rules import axis_in, conj
 from graphkit.v1.api import export
 from graphkit.v1.tensors.arithmetic import install_operator
 
@@ -67,3 +72,85 @@ def matvec(
     with name_scope(name, "MatVec", [a, b]):
         column = matmul(a, raw.ExpandDims(b, -1), transpose_a=transpose_a, adjoint_a=adjoint_a)
         return raw.Squeeze(column, squeeze_dims=(-1,))
+
+
+@export("linalg.transpose")
+def matrix_transpose(a: Any, name: str = "matrix_transpose", conjugate: bool = False) -> Tensor:
+    with name_scope(name, "matrix_transpose", [a]):
+        a = convert_to_tensor(a, name="a")
+        a, rank = conj(a) if conjugate else a, a.spec.rank
+        if rank is None or rank < 2:
+            return raw.MatrixTranspose(a)
+        return raw.Transpose(a, [*range(rank - 2), rank - 1, rank - 2], name="transpose")
+
+
+@export("linalg.adjoint")
+def adjoint(matrix: Any, name: str | None = None) -> Tensor:
+    return matrix_transpose(matrix, name or "adjoint", conjugate=True)
+
+
+@export("linalg.trace")
+def trace(x: Any, name: str | None = None) -> Tensor:
+    with name_scope(name, "Trace", [x]) as scope:
+        return raw.Sum(raw.MatrixDiagPart(x), -1, name=scope)
+
+
+@export("linalg.cross")
+def cross(a: Any, b: Any, name: str | None = None) -> Tensor:
+    return raw.Cross(a, b, name=name)
+
+
+@export("linalg.einsum")
+def einsum(equation: str, *inputs: Any, **kwargs: Any) -> Tensor:
+    """Operands are contracted two at a time, from the left. `optimize` is a hint, and changes nothing."""
+    if unknown := sorted(set(kwargs) - {"name", "optimize"}):
+        raise TypeError(f"einsum got unexpected keyword arguments: {', '.join(unknown)}")
+    with name_scope(kwargs.get("name"), "einsum", inputs):
+        tensors = [convert_to_tensor(x) for x in inputs]
+        terms, result = subscripts(equation, [x.spec.rank for x in tensors])
+        total, held = tensors[0], terms[0]
+        if len(tensors) == 1:
+            is_trace = not result and len(held) == 2 and held[0] == held[1]
+            return trace(total) if is_trace else raw.Einsum(total, equation=f"{held}->{result}")
+        for i in range(1, len(tensors)):
+            needed = result + "".join(terms[i + 1 :])
+            kept = "".join(letter for letter in dict.fromkeys(held + terms[i]) if letter in needed)
+            kept = result if i == len(tensors) - 1 else kept
+            total, held = raw.Einsum(total, tensors[i], equation=f"{held},{terms[i]}->{kept}"), kept
+        return total
+
+
+def _as_matrix(x: Tensor, axes: Any, summed_first: bool) -> tuple[Tensor, Any]:
+    """`x` with the summed axes on one side and the free ones on the other, and the free ones' sizes."""
+    known, shape = folding.constant_value(axes), x.spec.shape
+    if shape is None or known is None:
+        summed = raw.Reshape(raw.Cast(axes, DstT=dtypes.int32), [-1]) % raw.Rank(x)
+        free = raw.ListDiff(raw.Range(0, raw.Rank(x), 1), summed)[0]
+        sides = (summed, free) if summed_first else (free, summed)
+        moved = raw.Transpose(x, raw.ConcatV2(*sides, 0))
+    else:
+        summed = [axis_in(axis, len(shape)) for axis in np.ravel(known).tolist()]
+        free = [axis for axis in range(len(shape)) if axis not in summed]
+        sides = (summed, free) if summed_first else (free, summed)
+        order = sides[0] + sides[1]
+        moved = x if order == list(range(len(shape))) else raw.Transpose(x, order)
+        if shapes.is_known(shape):
+            sizes = [math.prod(shape[axis] for axis in side) for side in sides]
+            return raw.Reshape(moved, sizes), index_tensor([shape[axis] for axis in free])
+    first, second = (raw.GatherV2(raw.Shape(x), index_tensor(side), 0) for side in sides)
+    return raw.Reshape(moved, [raw.Prod(first, 0), raw.Prod(second, 0)]), second if summed_first else first
+
+
+@export("linalg.tensordot")
+def tensordot(a: Any, b: Any, axes: Any, name: str | None = None) -> Tensor:
+    with name_scope(name, "Tensordot", [a, b]) as scope:
+        a, b = convert_to_tensor(a, name="a"), convert_to_tensor(b, name="b")
+        if isinstance(axes, (int, np.integer)):
+            if axes < 0:
+                raise ValueError(f"axes must be at least 0, but is {axes}")
+            axes = list(range(-axes, 0)), list(range(axes))
+        elif not isinstance(axes, Tensor) and (len(axes) != 2 or np.size(axes[0]) != np.size(axes[1])):
+            raise ValueError(f"axes must be an integer, or two lists of the same length, but is {axes}")
+        left, rows = _as_matrix(a, axes[0], summed_first=False)
+        right, columns = _as_matrix(b, axes[1], summed_first=True)
+        return raw.Reshape(raw.MatMul(left, right), raw.ConcatV2(rows, columns, 0), name=scope)

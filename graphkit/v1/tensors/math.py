@@ -14,6 +14,7 @@ from graphkit.ir.convert import convert_to_tensor
 from graphkit.ir.graph import name_scope
 from graphkit.ir.tensor import Operand, Tensor
 from graphkit.v1.api import export
+from graphkit.v1.tensors.arithmetic import binary
 
 Unary = Callable[..., Any]
 
@@ -58,9 +59,17 @@ ceil = unary("Ceil", "ceil")
 rint = unary("Rint", "rint")
 round = unary("Round", "round")
 logical_not = unary("LogicalNot", "logical_not")
+erf = unary("Erf", "erf", sparse=True)
+erfc = unary("Erfc", "erfc")
+lgamma = unary("Lgamma", "lgamma")
+digamma = unary("Digamma", "digamma")
+bessel_i0e = unary("BesselI0e", "bessel_i0e", sparse=True)
+bessel_i1e = unary("BesselI1e", "bessel_i1e", sparse=True)
 is_nan = unary("IsNan", "is_nan")
 is_inf = unary("IsInf", "is_inf")
 is_finite = unary("IsFinite", "is_finite")
+xlogy = binary("Xlogy", "math.xlogy")
+xdivy = binary("Xdivy", "math.xdivy")
 
 
 @export("math.abs")
@@ -156,3 +165,58 @@ def polyval(coeffs: Any, x: Any, name: str | None = None) -> Tensor:
         for coefficient in coeffs[1:]:
             total = total * x + coefficient
         return total
+
+
+@export("linspace")
+def linspace(start: Any, stop: Any, num: Any, name: str | None = None) -> Tensor:
+    return raw.LinSpace(start, stop, num, name=name)
+
+
+@export("math.nextafter")
+def nextafter(x1: Any, x2: Any, name: str | None = None) -> Tensor:
+    return raw.NextAfter(x1, x2, name=name)
+
+
+@export("math.bessel_i0")
+def bessel_i0(x: Any, name: str | None = None) -> Tensor:
+    with name_scope(name, "bessel_i0", [x]):
+        return exp(abs(x)) * bessel_i0e(x)
+
+
+@export("math.bessel_i1")
+def bessel_i1(x: Any, name: str | None = None) -> Tensor:
+    with name_scope(name, "bessel_i1", [x]):
+        return exp(abs(x)) * bessel_i1e(x)
+
+
+@export("math.igamma")
+def igamma(a: Any, x: Any, name: str | None = None) -> Tensor:
+    return raw.Igamma(a, x, name=name)
+
+
+@export("math.igammac")
+def igammac(a: Any, x: Any, name: str | None = None) -> Tensor:
+    return raw.Igammac(a, x, name=name)
+
+
+@export("math.polygamma")
+def polygamma(a: Any, x: Any, name: str | None = None) -> Tensor:
+    return raw.Polygamma(a, x, name=name)
+
+
+@export("math.zeta")
+def zeta(x: Any, q: Any, name: str | None = None) -> Tensor:
+    return raw.Zeta(x, q, name=name)
+
+
+@export("math.betainc")
+def betainc(a: Any, b: Any, x: Any, name: str | None = None) -> Tensor:
+    return raw.Betainc(a, b, x, name=name)
+
+
+@export("math.lbeta")
+def lbeta(x: Any, name: str | None = None) -> Tensor:
+    """The logarithm of the multivariate beta function, over the last axis."""
+    with name_scope(name, "lbeta", [x]):
+        x = convert_to_tensor(x, name="x")
+        return raw.Sum(lgamma(x), -1) - lgamma(raw.Sum(x, -1))

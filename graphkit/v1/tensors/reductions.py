@@ -14,16 +14,10 @@ from graphkit.ir.dtypes import as_dtype
 from graphkit.ir.graph import name_scope
 from graphkit.ir.tensor import Tensor
 from graphkit.v1.api import export
+from graphkit.v1.tensors.arrays import either
 
 Reduce = Callable[[Tensor, Tensor, bool, str], Tensor]
 """`reduce(x, axes, keepdims, name)`."""
-
-
-def either(new_name: str, new: Any, old_name: str, old: Any) -> Any:
-    """The value of an argument that also has an older name."""
-    if new is not None and old is not None:
-        raise ValueError(f"Cannot specify both '{old_name}' and '{new_name}'")
-    return old if new is None else new
 
 
 def axes_of(x: Tensor, axis: Any) -> Tensor:
