@@ -45,6 +45,8 @@ class Graph:
         self._container = ""
         self.blocks = _Blocks()
         self.extras: dict[str, Any] = {}  # What higher layers keep per graph, outside the collections.
+        # Called with a session that is about to run the node for the first time, with some fetches.
+        self.before_first_run: dict[Operation, Callable[[Any], None]] = {}
         self.edits = 0  # Counts changes to existing nodes, which outdate plans.
         self.seed: int | None = None
         self.finalized = False

@@ -11,12 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from graphkit.compiler.blocks import Block
 from graphkit.compiler.prune import prune
 from graphkit.compiler.stage import stage
 from graphkit.ir import stacks
 from graphkit.ir.errors import UnsupportedError
 from graphkit.ir.graph import Graph, get_default_graph
-from graphkit.ir.tensor import Tensor
+from graphkit.ir.tensor import Operation, Tensor
 from graphkit.runtime.context import Context
 from graphkit.runtime.feeds import Feeds
 from graphkit.runtime.fetches import Fetches, fetch_key
@@ -26,9 +27,22 @@ _MOST_PLANS = 512
 _NO_FEEDS: Mapping[Any, Any] = {}
 
 
+def _watched(graph: Graph, block: Block) -> list[Operation]:
+    """The nodes with a `before_first_run` check that a root block runs, itself or in a region."""
+    if not graph.before_first_run:
+        return []
+    running = {instruction.op for instruction in block.instructions}
+
+    def outermost(op: Operation) -> Operation:
+        return op if op.region is None else list(op.region.lineage())[-1].owner
+
+    return [op for op in graph.before_first_run if outermost(op) in running]
+
+
 class Plan:
     def __init__(self, context: Context, fetches: Fetches, feeds: Feeds) -> None:
         block = prune(fetches.tensors, fetches.targets, feeds.tensors)
+        self.watched = _watched(context.session.graph, block)
         stage(block)
         self.program = Program(context, block)
         self.feeds = feeds
@@ -109,6 +123,8 @@ class Session:
             plan = self._plans.get(content) or Plan(self.context, wanted, Feeds(self._graph, feed_dict))
             _remember(self._plans, content, plan)
             _remember(self._calls, key, (plan, wanted))
+        for op in plan.watched:
+            self._graph.before_first_run[op](self)
         return plan, wanted
 
     def load(self, values: Mapping[Tensor, np.ndarray]) -> None:
