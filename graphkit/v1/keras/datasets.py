@@ -14,8 +14,8 @@ import numpy as np
 
 from graphkit.formats import arrays, download, files, idx
 from graphkit.v1.api import export
-from graphkit.v1.keras import config
 from graphkit.v1.keras.file_utils import cache_path, unpack_tar
+from graphkit.v1.layers import config
 from graphkit.v1.platform import logging
 
 KERAS_URL = "https://storage.googleapis.com/tensorflow/tf-keras-datasets/"

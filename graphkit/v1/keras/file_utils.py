@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from graphkit.formats import download, files
 from graphkit.v1.api import export
-from graphkit.v1.keras import config
+from graphkit.v1.layers import config
 
 
 def cache_path(*names: files.Path, cache_dir: files.Path | None = None) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from graphkit.v1.api import export
-from graphkit.v1.keras import config
+from graphkit.v1.layers import config
 
 COLOR_MODES = {"grayscale": "L", "rgb": "RGB", "rgba": "RGBA"}
 _INTERPOLATIONS = ("nearest", "bilinear", "bicubic", "hamming", "box", "lanczos")

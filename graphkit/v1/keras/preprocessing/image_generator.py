@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from graphkit.v1.api import export
-from graphkit.v1.keras import config
 from graphkit.v1.keras.preprocessing import image_transforms as transforms
 from graphkit.v1.keras.preprocessing.image_iterators import (
     DataFrameIterator,
     DirectoryIterator,
     NumpyArrayIterator,
 )
+from graphkit.v1.layers import config
 
 _STD_EPSILON = 1e-6
 _AFFINE = ("theta", "tx", "ty", "shear", "zx", "zy")

@@ -11,9 +11,9 @@ import numpy as np
 
 from graphkit.formats import image_folders
 from graphkit.v1.api import export
-from graphkit.v1.keras import config
 from graphkit.v1.keras.preprocessing.image_files import array_to_img, img_to_array, load_img, pillow_mode
 from graphkit.v1.keras.sequence import Sequence
+from graphkit.v1.layers import config
 
 _LABELLED_MODES = ("binary", "categorical", "sparse")
 

@@ -1,0 +1,1 @@
+"""Keras's recurrent layers and their cells."""
