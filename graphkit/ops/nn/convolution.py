@@ -86,9 +86,8 @@ class Family:
             )
 
     def input_rule(self, sizes: Spec, w: Spec, g: Spec, **attrs: Any) -> Spec:
+        """As in TensorFlow, sizes that do not fit are an error only if the node is run."""
         x = g.like(rules.requested_shape(sizes))
-        if shapes.is_known(g.shape) and shapes.is_known(x.shape):  # TensorFlow builds the rest unchecked.
-            self._check_backprop(x, w, g, attrs)
         self.steps(attrs)
         w.dims(self.rank, "The filter")
         return g.like(x.dims(self.rank, "The result"))
@@ -118,6 +117,7 @@ class Family:
         return self._leaving(xp, y, attrs)
 
     def to_input(self, xp: Backend, sizes: Sizes, w: Array, g: Array, attrs: Attrs) -> Array:
+        self._check_backprop(*[Spec(g.dtype, shape) for shape in (sizes, w.shape, g.shape)], attrs)
         if 0 in sizes or not g.size:
             return xp.zeros(sizes, g.dtype)
         x_shape, w_shape, slides = self._plan(sizes, w.shape, attrs)

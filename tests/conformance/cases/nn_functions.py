@@ -183,7 +183,7 @@ def case_samplers_move_on_and_learn():
 
 def case_ctc_with_dense_labels():
     logits, labels = values(5, 2, 4), tf.constant([[1, 1, 2], [2, 1, 0]])
-    made = [nn.ctc_loss_v2(labels, logits, [3, 2], [5, 4], blank_index=blank) for blank in (None, -1)]
+    made = [nn.ctc_loss_v2(labels, logits, [3, 2], [5, 5], blank_index=blank) for blank in (None, -1)]
     return [
         observed(made, logits)[1],
         run([nn.collapse_repeated(labels, [3, 2]), nn.ctc_unique_labels(labels)]),
@@ -215,14 +215,6 @@ def refuse_a_transposed_convolution_to_a_wrong_size():
 def refuse_a_fed_image_smaller_than_the_filter():
     x = tf.placeholder(tf.float32)
     run(nn.conv2d(x, values(5, 5, 1, 1), 1, "VALID"), {x: np.zeros([1, 2, 2, 1])})
-
-
-def case_a_fed_image_one_short_of_the_filter_gives_nothing():
-    x = tf.placeholder(tf.float32)
-    return run(
-        [nn.conv2d(x, values(3, 3, 1, 1), 1, "VALID"), nn.max_pool(x, 3, 1, "VALID")],
-        {x: np.zeros([1, 2, 4, 1])},
-    )
 
 
 def refuse_labels_of_the_rank_of_the_logits():

@@ -41,7 +41,9 @@ def samplers(classes):
 
 
 def ctc_losses(logits):
-    labels = tf.SparseTensor([[0, 0], [0, 1], [0, 2], [1, 0], [3, 0], [3, 1]], [0, 0, 1, 2, 1, 1], [4, 3])
+    labels = tf.SparseTensor(
+        [[0, 0], [0, 1], [0, 2], [1, 0], [2, 0], [3, 0], [3, 1]], [0, 0, 1, 2, 3, 1, 1], [4, 3]
+    )
     return [
         nn.ctc_loss(labels, logits, [5, 3, 2, 4]),
         nn.ctc_loss(labels, logits, [5, 3, 2, 4], preprocess_collapse_repeated=True),
@@ -137,7 +139,10 @@ RECORDS = {
     ),
     "max_pool_with_argmax": Record(
         "MaxPoolWithArgmax",
-        lambda x: [nn.max_pool_with_argmax(x, 3, 2, "SAME", include_batch_in_index=b) for b in (False, True)],
+        lambda x: [
+            nn.max_pool_with_argmax(x, [1, 3, 3, 1], [1, 2, 2, 1], "SAME", include_batch_in_index=b)
+            for b in (False, True)
+        ],
         IMAGE,
     ),
     "avg_pool": Record("AvgPool AvgPoolGrad", and_slopes(lambda x: nn.avg_pool(x, 3, [2, 1], "SAME")), IMAGE),

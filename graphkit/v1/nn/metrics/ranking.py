@@ -141,5 +141,5 @@ def average_precision_at_k(
         hits = cast(_among(best, rows), dtypes.float64)
         precisions = hits * raw.Cumsum(hits, -1) / np.arange(1.0, k + 1)
         averages = reduce_sum(precisions, -1) / raw.Minimum(relevant, k)
-        count, total = _total("max", raw.OnesLike(averages), weights), _total("total", averages, weights)
+        count, total = _total("max_1", raw.OnesLike(averages), weights), _total("total", averages, weights)
         return published(derived(raw.DivNoNan, [total, count]), metrics_collections, updates_collections)
