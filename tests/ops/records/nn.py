@@ -42,7 +42,7 @@ def samplers(classes):
 
 def ctc_losses(logits):
     labels = tf.SparseTensor(
-        [[0, 0], [0, 1], [0, 2], [1, 0], [2, 0], [3, 0], [3, 1]], [0, 0, 1, 2, 3, 1, 1], [4, 3]
+        [[0, 0], [0, 1], [0, 2], [1, 0], [2, 0], [3, 0], [3, 1]], [0, 0, 1, 2, 1, 1, 1], [4, 3]
     )
     return [
         nn.ctc_loss(labels, logits, [5, 3, 2, 4]),
@@ -61,11 +61,13 @@ def ctc_decoders(logits):
 
 
 def fractional_pools(x):
-    return [
+    found = [
         pool(x, [1, 1.44, 1.73, 1], pseudo, overlapping, True, 3, 4)
         for pool in (nn.fractional_max_pool, nn.fractional_avg_pool)
         for pseudo, overlapping in ((False, True), (True, False))
     ]
+    # TensorFlow's static shapes for the boundaries are one short.
+    return [[y, [tf.placeholder_with_default(c, [None]) for c in cuts]] for y, *cuts in found]
 
 
 RECORDS = {
