@@ -16,8 +16,9 @@ from graphkit.v1.api import export
 from graphkit.v1.platform import logging
 from graphkit.v1.state.assignments import scatter_update
 from graphkit.v1.state.collections import global_variables
-from graphkit.v1.tensors import clip, control_flow, linalg
+from graphkit.v1.tensors import clip, control_flow
 from graphkit.v1.tensors.arrays import cast
+from graphkit.v1.tensors.linalg_solvers import norm
 from graphkit.v1.train import formulas
 from graphkit.v1.train.formulas import Formula
 from graphkit.v1.train.moving_averages import ExponentialMovingAverage
@@ -174,7 +175,7 @@ class LARSOptimizer(MomentumOptimizer):
     def _dense_step(self, grad: Tensor, var: Any) -> Any:
         rate, momentum = (cast(value, grad.dtype) for value in self._scalars().values())
         if not any(part in var.name for part in self._skip_list):
-            size, slope = linalg.norm(var), linalg.norm(grad)
+            size, slope = norm(var), norm(grad)
             trust = self._eeta * size / (slope + self._weight_decay * size + self._epsilon)
             rate *= raw.SelectV2((size > 0) & (slope > 0), trust, 1)
             grad += self._weight_decay * var
