@@ -18,13 +18,13 @@ def state(sess):
     return sess.run({v.name: v for v in tf.global_variables()})
 
 
-def train(*optimizers, **options):
+def train(*optimizers, errors=lambda rows, dense: tf.square(rows * dense - 1), **options):
     """Every variable after three steps, in which each optimizer has a dense and a sparse gradient."""
     rows, steps = tf.placeholder(tf.int32, [None]), []
     for optimizer in optimizers:
         dense = tf.Variable(TABLE[0], name="dense", **options)
         table = tf.Variable(TABLE, name="table", **options)
-        loss = tf.reduce_sum(tf.square(tf.gather(table, rows) * dense - 1))
+        loss = tf.reduce_sum(errors(tf.gather(table, rows), dense))
         steps.append(optimizer.minimize(loss, var_list=[dense, table]))
     with start() as sess:
         for batch in ROWS:
@@ -68,12 +68,20 @@ def case_contrib_adam_family():
     )
 
 
-def case_contrib_decay_and_sign_optimizers():
+def case_decoupled_weight_decay():
+    """The loss is linear, because in TensorFlow the decay races with the forward pass."""
     opt = tf.contrib.opt
     return train(
         opt.AdamWOptimizer(0.1, 0.1),
         opt.MomentumWOptimizer(0.1, 0.1, 0.9),
         opt.extend_with_decoupled_weight_decay(tf.train.AdagradOptimizer)(0.1, learning_rate=0.1),
+        errors=lambda rows, dense: (rows - dense) * TABLE[:3],
+    )
+
+
+def case_contrib_sign_and_wrapping_optimizers():
+    opt = tf.contrib.opt
+    return train(
         opt.AddSignOptimizer(sign_decay_fn=lambda step: 0.5),
         opt.PowerSignOptimizer(base=2.0),
         opt.LARSOptimizer(0.1, eeta=0.5, weight_decay=0.1),
