@@ -1,0 +1,1 @@
+"""GraphDefs, in and out."""

@@ -1,0 +1,120 @@
+"""The ops that write and read checkpoints. A Saver reads their wiring and goes to the files directly."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from graphkit.ir import errors
+from graphkit.ir.backend import Backend
+from graphkit.ir.dtypes import DType
+from graphkit.ir.registry import Array, Runs, Spec, op
+from graphkit.ops import rules
+
+
+class Slot(NamedTuple):
+    """A tensor's place in a checkpoint: all of a variable there, or with `whole` a part of it."""
+
+    name: str
+    whole: tuple[int, ...] | None = None
+    part: tuple[slice, ...] = ()
+
+    @classmethod
+    def parse(cls, name: bytes, spec: bytes) -> Slot:
+        """From a slice specification such as `4 6 0,2:-`: the whole shape, then a start and size per axis."""
+        if not spec:
+            return cls(name.decode())
+        *sizes, extents = spec.decode().split()
+        whole = tuple(map(int, sizes))
+        pairs = [
+            (0, size) if extent == "-" else tuple(map(int, extent.split(",")))
+            for extent, size in zip(extents.split(":"), whole, strict=True)
+        ]
+        if any(not 0 <= start <= start + count <= size for (start, count), size in zip(pairs, whole)):
+            raise ValueError(f"The slice {spec!r} lies outside its variable")
+        return cls(name.decode(), whole, tuple(slice(start, start + count) for start, count in pairs))
+
+    @property
+    def shape(self) -> tuple[int, ...] | None:
+        return None if self.whole is None else tuple(axis.stop - axis.start for axis in self.part)
+
+    def take(self, stored: np.ndarray) -> np.ndarray:
+        return stored if self.whole is None else stored[self.part].copy()
+
+
+def slots(names: np.ndarray, specs: np.ndarray) -> list[Slot]:
+    return [Slot.parse(name, spec) for name, spec in zip(names.ravel(), specs.ravel(), strict=True)]
+
+
+def joined(values: Iterable[tuple[Slot, np.ndarray]]) -> dict[str, np.ndarray]:
+    """Arrays by name, with the parts of each partitioned variable put together."""
+    arrays: dict[str, np.ndarray] = {}
+    unfilled: dict[str, int] = {}
+    for slot, value in values:
+        if slot.whole is None:
+            arrays[slot.name] = value
+            continue
+        if slot.name not in arrays:
+            arrays[slot.name] = np.empty(slot.whole, value.dtype)
+            unfilled[slot.name] = arrays[slot.name].size
+        arrays[slot.name][slot.part] = value
+        unfilled[slot.name] -= value.size
+    if partial := [name for name, count in unfilled.items() if count]:
+        raise errors.UnsupportedError(f"Saving only some parts of the partitioned variables {partial}")
+    return arrays
+
+
+def require_match(reader: Any, wanted: Sequence[tuple[Slot, Spec]]) -> None:
+    """Raise one error for all that a checkpoint lacks, or holds with another shape or dtype."""
+    missing = list({slot.name: None for slot, _ in wanted if slot.name not in reader.variables})
+    lines = []
+    for slot, spec in wanted:
+        if (stored := reader.variables.get(slot.name)) is None:
+            continue
+        shape = spec.shape if slot.whole is None else slot.whole
+        fits = shape is None or (
+            len(shape) == len(stored.shape) and all(a in (b, None) for a, b in zip(shape, stored.shape))
+        )
+        if not fits:
+            lines.append(
+                f"Assign requires shapes of both tensors to match: {slot.name} has shape {list(shape or ())} "
+                f"in the graph, but {list(stored.shape)} in the checkpoint"
+            )
+        if stored.dtype != spec.dtype.base_dtype:
+            lines.append(
+                f"{slot.name} is {spec.dtype.name} in the graph, but {stored.dtype.name} in the checkpoint"
+            )
+    if missing or lines:
+        kind = errors.NotFoundError if missing else errors.InvalidArgumentError
+        found = "\n".join([reader.describe_missing(missing), *dict.fromkeys(lines)]).strip()
+        raise kind.of(f"Restoring from {reader.prefix} failed, and no variable was changed.\n{found}")
+
+
+@op("SaveV2", rules.no_outputs, grad=None, runs=Runs.HOST, stateful=True)
+def _save(xp: Backend, prefix: Array, tensor_names: Array, shape_and_slices: Array, *tensors: Array) -> Any:
+    from graphkit.formats import checkpoints
+
+    places = slots(tensor_names, shape_and_slices)
+    checkpoints.write_checkpoint(prefix.item(), joined(zip(places, tensors, strict=True)))
+    return ()
+
+
+def _restore_rule(prefix: Spec, names: Spec, specs: Spec, *, dtypes: Sequence[DType]) -> list[Spec]:
+    if specs.value is None:
+        return [Spec(dtype, None) for dtype in dtypes]
+    places = [Slot.parse(b"", spec) for spec in specs.value.ravel()]
+    return [Spec(dtype, slot.shape) for dtype, slot in zip(dtypes, places, strict=True)]
+
+
+@op("RestoreV2", _restore_rule, static=[2], grad=None, runs=Runs.HOST, stateful=True)
+def _restore(
+    xp: Backend, prefix: Array, tensor_names: Array, shape_and_slices: Array, *, dtypes: Sequence[DType]
+) -> Any:
+    from graphkit.formats import checkpoints
+
+    reader, places = checkpoints.open_checkpoint(prefix.item()), slots(tensor_names, shape_and_slices)
+    require_match(reader, [(slot, Spec(dtype, None)) for slot, dtype in zip(places, dtypes, strict=True)])
+    stored = reader.read_many({slot.name for slot in places})
+    return [slot.take(stored[slot.name]) for slot in places]

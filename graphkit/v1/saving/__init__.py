@@ -1,0 +1,1 @@
+"""Checkpoints, GraphDefs, meta graphs and SavedModels."""
