@@ -86,7 +86,7 @@ def init_from_checkpoint(ckpt_dir_or_file: Any, assignment_map: Mapping[str, Any
 
 
 def _made_by_get_variable(known: Mapping[str, Any]) -> list[str]:
-    stored = set(default_store().variables.values())
+    stored = set(default_store()._vars.values())
     return [name for name, target in known.items() if _parts(target)[0] in stored]
 
 
@@ -143,7 +143,7 @@ def _chosen(vars_to_warm_start: Any) -> list[Any]:
         if all(isinstance(item, (Variable, PartitionedVariable)) for item in vars_to_warm_start):
             return vars_to_warm_start
     raise ValueError(
-        f"vars_to_warm_start must be a string, or a list of strings or of variables, not {vars_to_warm_start!r}"
+        f"vars_to_warm_start must be a string, or a list of strings or variables, not {vars_to_warm_start!r}"
     )
 
 
