@@ -151,6 +151,7 @@ def _stitch_grad(node: Operation, g: Tensor) -> Any:
     ]
 
 
+@op("DynamicStitch", _stitch_rule, runs=Runs.HOST, grad=_stitch_grad)
 def _stitch(xp: Backend, *inputs: Array) -> Array:
     indices, data = inputs[: len(inputs) // 2], inputs[len(inputs) // 2 :]
     count = max(int(ids.max(initial=-1)) for ids in indices) + 1
@@ -159,10 +160,6 @@ def _stitch(xp: Backend, *inputs: Array) -> Array:
         xp.check_range(ids, count)
         result[ids, ...] = rows
     return result
-
-
-for _name in ("DynamicStitch", "ParallelDynamicStitch"):
-    op(_name, _stitch_rule, runs=Runs.HOST, grad=_stitch_grad)(_stitch)
 
 
 def _reverse_sequence_rule(x: Spec, lengths: Spec, *, seq_dim: int, batch_dim: int) -> Spec:

@@ -68,17 +68,24 @@ def Print(
     return raw.Print(input_, *data, name=name, **{key: x for key, x in given.items() if x is not None})
 
 
-class _Text(str):
-    """Text that shows without quotes inside a list or a dict."""
+class _Shown:
+    """An array as `tf.print` shows it: a string is quoted only inside something else."""
 
-    __repr__ = str.__str__
+    def __init__(self, x: Any, edge: int) -> None:
+        self.x, self.edge = x, edge
+
+    def __repr__(self) -> str:
+        return _ends(self.x, self.edge)
+
+    def __str__(self) -> str:
+        return callbacks.element_text(self.x) if isinstance(self.x, bytes) else repr(self)
 
 
 def _ends(x: Any, edge: int, depth: int = 0) -> str:
     """An array with `edge` elements at both ends of each axis."""
     if np.ndim(x) == 0:
         text = callbacks.element_text(x)
-        return f'"{text}"' if depth and isinstance(x, bytes) else text
+        return f'"{text}"' if isinstance(x, bytes) else text
     cut = 0 <= edge < len(x) / 2
     rows = [*x[:edge], None, *x[len(x) - edge :]] if cut else list(x)
     gap = " " if x.ndim == 1 else "\n" * (x.ndim - 1) + " " * (depth + 1)
@@ -122,7 +129,7 @@ def print(*inputs: Any, **kwargs: Any) -> Operation:
     leaves = nest.flatten(inputs)
 
     def show(*arrays: Any) -> None:
-        texts = (_Text(_ends(x, 3 if edge is None else edge)) for x in arrays)
+        texts = (_Shown(x, 3 if edge is None else edge) for x in arrays)
         filled = nest.pack_sequence_as(inputs, [next(texts) if is_symbolic(x) else x for x in leaves])
         write(sep.join(map(str, filled)))
 

@@ -43,6 +43,7 @@ def _same_shape(a: Tensor, b: Tensor) -> Any:
 def _on_union(function: Callable[..., Tensor], a: Any, b: Any) -> SparseTensor:
     """An elementwise function of two sparse tensors, wherever either has an entry."""
     a, b = as_sparse(a), as_sparse(b)
+    a.shape.assert_is_compatible_with(b.shape)
     with _same_shape(a.dense_shape, b.dense_shape):
         indices, places, count = _distinct(raw.ConcatV2(a.indices, b.indices, 0), a.dense_shape)
     middle = arrays.size(a.values)
