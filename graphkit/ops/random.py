@@ -264,7 +264,7 @@ def _random_gamma_grad(xp: Backend, alpha: Array, sample: Array) -> Array:
 
 def _poisson(xp: Backend, stream: Array, offsets: Array, rate: Array) -> Array:
     """Knuth's products for small rates and Hörmann's transformed rejection for the rest."""
-    rate = rate.astype(np.float32 if rate.dtype.kind == "f" and rate.dtype.itemsize < 8 else np.float64)
+    rate = rate.astype(np.float64)
     one = np.uint64(1)
 
     def multiply(rate: Array, offsets: Array, product: Array, k: Array) -> tuple[Array, Lanes]:

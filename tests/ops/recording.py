@@ -38,7 +38,7 @@ def ints(*shape, low=0, high=5, seed=0, dtype=np.int32):
 
 def _upstream(y):
     """An uneven gradient for an output."""
-    return tf.reshape(tf.cast(tf.cos(tf.cast(tf.range(tf.size(y)), tf.float32)), y.dtype), tf.shape(y))
+    return tf.reshape(tf.cast(tf.cos(tf.cast(tf.range(tf.size(y)), tf.float64)), y.dtype), tf.shape(y))
 
 
 def _differentiable(tensors):

@@ -62,7 +62,7 @@ RECORDS = {
         "MatrixTranspose", lambda z: [L.adjoint(z), L.transpose(tf.placeholder_with_default(z, None))], Z
     ),
     "norms": exact("Sum", norms, A),
-    "spectral_norm": exact("Svd", lambda a: tf.norm(a, 2, (1, 2)), B),
+    "spectral_norm": exact("Svd", lambda a: tf.reshape(tf.norm(a, 2, (1, 2)), [2]), B),
     "cholesky": exact(
         "Cholesky", lambda a, b: [L.cholesky_solve(L.cholesky(a), b), L.logdet(a)], POSITIVE, B
     ),

@@ -76,7 +76,7 @@ RECORDS = {
         "Inv ClipByValue ApproximateEqual",
         lambda x: [
             gen_math_ops.inv(x),
-            tf.raw_ops.ClipByValue(t=x, clip_value_min=-0.1, clip_value_max=0.4),
+            gen_math_ops._clip_by_value(x, -0.1, 0.4),
             gen_math_ops.approximate_equal(x, x * x, 0.1),
         ],
         X,

@@ -1,0 +1,317 @@
+"""Distributions made from others: transformed, regrouped and mixed."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+from graphkit.ir.build import raw
+from graphkit.ir.convert import index_tensor
+from graphkit.ir.errors import UnsupportedError
+from graphkit.ir.folding import constant_shape
+from graphkit.ir.shapes import TensorShape
+from graphkit.ir.tensor import Tensor
+from graphkit.v1.api import export
+from graphkit.v1.contrib.distributions.bijectors import Identity
+from graphkit.v1.distributions.base import (
+    NOT_REPARAMETERIZED,
+    Distribution,
+    RegisterKL,
+    kl_divergence,
+    salted,
+)
+from graphkit.v1.distributions.discrete import Categorical
+from graphkit.v1.nn.activations import log_softmax
+from graphkit.v1.tensors import arrays
+from graphkit.v1.tensors.arrays import concat, stack
+from graphkit.v1.tensors.indexing import one_hot
+from graphkit.v1.tensors.math import square
+from graphkit.v1.tensors.reductions import reduce_logsumexp
+
+
+def _rank(shape: TensorShape, what: str) -> int:
+    if shape.ndims is None:
+        raise UnsupportedError(f"The rank of {what} must be known while the graph is built")
+    return shape.ndims
+
+
+def _sum_last(x: Tensor, count: int) -> Tensor:
+    return raw.Sum(x, list(range(-count, 0))) if count else x
+
+
+class _Derived(Distribution):
+    def _derive(self, arguments: dict[str, Any], source: Distribution, name: str, kind: Any = None) -> None:
+        """Initialize from the constructor's `locals()`, with the dtype of `source`."""
+        nan_stats = arguments.get("allow_nan_stats", source.allow_nan_stats)
+        kind = kind or source.reparameterization_type
+        super().__init__(
+            source.dtype,
+            kind,
+            arguments["validate_args"],
+            nan_stats,
+            dict(arguments),
+            source._graph_parents,
+            name,
+        )
+
+
+@export("contrib.distributions.TransformedDistribution")
+class TransformedDistribution(_Derived):
+    """A bijector's image of a distribution, whose scalar batch or event can first be repeated to a shape."""
+
+    def __init__(
+        self,
+        distribution: Distribution,
+        bijector: Any = None,
+        batch_shape: Any = None,
+        event_shape: Any = None,
+        validate_args: bool = False,
+        name: str | None = None,
+    ) -> None:
+        self.distribution, self.bijector = distribution, bijector or Identity()
+        for given, own in ((batch_shape, distribution.batch_shape), (event_shape, distribution.event_shape)):
+            if given is not None and own.ndims:
+                raise ValueError(f"Only a scalar batch or event can be given a shape, not one of {own}")
+        self._copies = [index_tensor([] if shape is None else shape) for shape in (batch_shape, event_shape)]
+        self._known = [TensorShape(constant_shape(sizes)) for sizes in self._copies]
+        self._extra = _rank(self._known[1], "event_shape")
+        self._derive(locals(), distribution, name or self.bijector.name + distribution.name.strip("/"))
+
+    def _batch_shape(self) -> TensorShape:
+        return self._known[0].concatenate(self.distribution.batch_shape)
+
+    def _batch_shape_tensor(self) -> Tensor:
+        return concat([self._copies[0], self.distribution.batch_shape_tensor()], 0)
+
+    def _event_shape(self) -> TensorShape:
+        return self.bijector.forward_event_shape(self._known[1].concatenate(self.distribution.event_shape))
+
+    def _event_shape_tensor(self) -> Tensor:
+        sizes = concat([self._copies[1], self.distribution.event_shape_tensor()], 0)
+        return self.bijector.forward_event_shape_tensor(sizes)
+
+    def _rotated(self, x: Tensor, by: int) -> Tensor:
+        """`x` with its axes turned to the right, to bring the base's batch past the repeated event."""
+        order = arrays.range(raw.Rank(x))
+        return arrays.transpose(x, concat([order[-by:], order[:-by]], 0))
+
+    @property
+    def _turns(self) -> int:
+        return 0 if self.distribution.batch_shape.ndims == 0 else self._extra
+
+    def sample(self, sample_shape: Any = (), seed: int | None = None, name: str = "sample") -> Tensor:
+        with self._name_scope(name):
+            sizes = raw.Reshape(index_tensor(sample_shape), [-1])
+            if self._turns:
+                x = self._rotated(
+                    self.distribution.sample(concat([self._copies[1], sizes], 0), seed), -self._turns
+                )
+            else:
+                x = self.distribution.sample(concat([sizes, *self._copies], 0), seed)
+            return self.bijector.forward(x)
+
+    def _log_prob(self, y: Tensor) -> Tensor:
+        x = self.bijector.inverse(y)
+        if self._turns:
+            x += arrays.zeros(concat([self.batch_shape_tensor(), self._copies[1]], 0), x.dtype)
+            density = raw.Sum(
+                self.distribution.log_prob(self._rotated(x, self._turns)), list(range(self._turns))
+            )
+        else:
+            density = _sum_last(self.distribution.log_prob(x), self._extra)
+        return density + self.bijector.inverse_log_det_jacobian(y, _rank(self.event_shape, "the event"))
+
+    def _scalar_base(self) -> Distribution:
+        return self._undefined() if self._extra else self.distribution
+
+    def _cdf(self, y: Tensor) -> Tensor:
+        return self._scalar_base().cdf(self.bijector.inverse(y))
+
+    def _log_cdf(self, y: Tensor) -> Tensor:
+        return self._scalar_base().log_cdf(self.bijector.inverse(y))
+
+    def _survival_function(self, y: Tensor) -> Tensor:
+        return self._scalar_base().survival_function(self.bijector.inverse(y))
+
+    def _log_survival_function(self, y: Tensor) -> Tensor:
+        return self._scalar_base().log_survival_function(self.bijector.inverse(y))
+
+    def _quantile(self, p: Tensor) -> Tensor:
+        return self.bijector.forward(self._scalar_base().quantile(p))
+
+    def _entropy(self) -> Tensor:
+        if not self.bijector.is_constant_jacobian:
+            self._undefined()
+        zeros = arrays.zeros(concat([self.batch_shape_tensor(), self.event_shape_tensor()], 0), self.dtype)
+        entropy = self.distribution.entropy() * arrays.cast(raw.Prod(self._copies[1], 0), self.dtype)
+        entropy -= self.bijector.inverse_log_det_jacobian(zeros, _rank(self.event_shape, "the event"))
+        return entropy + arrays.zeros(self.batch_shape_tensor(), self.dtype)
+
+
+@export("contrib.distributions.Independent")
+class Independent(_Derived):
+    """A distribution whose last batch axes count as part of the event."""
+
+    def __init__(
+        self,
+        distribution: Distribution,
+        reinterpreted_batch_ndims: Any = None,
+        validate_args: bool = False,
+        name: str | None = None,
+    ) -> None:
+        self.distribution, rank = distribution, distribution.batch_shape.ndims
+        if reinterpreted_batch_ndims is None:
+            count: Any = max(_rank(distribution.batch_shape, "the batch") - 1, 0)
+        elif (count := arrays.static_int(reinterpreted_batch_ndims)) is None:
+            raise UnsupportedError("reinterpreted_batch_ndims must be known while the graph is built")
+        if rank is not None and count > rank:
+            raise ValueError(f"reinterpreted_batch_ndims ({count}) exceeds the rank of the batch ({rank})")
+        self.reinterpreted_batch_ndims = count
+        self._kept, self._moved = slice(-count or None), slice(-count, None) if count else slice(0)
+        self._derive(locals(), distribution, name or f"Independent{distribution.name.strip('/')}")
+        self._mean, self._mode = distribution.mean, distribution.mode
+        self._variance, self._stddev = distribution.variance, distribution.stddev
+
+    def _batch_shape(self) -> TensorShape:
+        return self.distribution.batch_shape[self._kept]
+
+    def _batch_shape_tensor(self) -> Tensor:
+        return self.distribution.batch_shape_tensor()[self._kept]
+
+    def _event_shape(self) -> TensorShape:
+        return self.distribution.batch_shape[self._moved].concatenate(self.distribution.event_shape)
+
+    def _event_shape_tensor(self) -> Tensor:
+        return concat(
+            [self.distribution.batch_shape_tensor()[self._moved], self.distribution.event_shape_tensor()], 0
+        )
+
+    def _sample_n(self, n: Any, seed: int | None = None) -> Tensor:
+        return self.distribution.sample(n, seed)
+
+    def _log_prob(self, x: Tensor) -> Tensor:
+        return _sum_last(self.distribution.log_prob(x), self.reinterpreted_batch_ndims)
+
+    def _entropy(self) -> Tensor:
+        return _sum_last(self.distribution.entropy(), self.reinterpreted_batch_ndims)
+
+
+@RegisterKL(Independent, Independent)
+def _between_independents(p: Independent, q: Independent, name: str | None = None) -> Tensor:
+    if p.reinterpreted_batch_ndims != q.reinterpreted_batch_ndims:
+        raise ValueError(f"The events must have one shape, but are {p.event_shape} and {q.event_shape}")
+    return _sum_last(kl_divergence(p.distribution, q.distribution), p.reinterpreted_batch_ndims)
+
+
+class _Mixed(_Derived):
+    """A subclass gives `_each(method, *values)`: the components' results, along the axis after the batch."""
+
+    _each: Any
+    _draw_each: Any
+
+    def _mix(self, arguments: dict[str, Any], chooser: Categorical, example: Distribution) -> None:
+        self._chooser, self._example = chooser, example
+        self._axis = -1 - _rank(example.event_shape, "the event")
+        self._derive(arguments, example, arguments["name"], NOT_REPARAMETERIZED)
+
+    def _event_shape(self) -> TensorShape:
+        return self._example.event_shape
+
+    def _event_shape_tensor(self) -> Tensor:
+        return self._example.event_shape_tensor()
+
+    def _weighted(self, weights: Tensor, x: Tensor) -> Tensor:
+        return raw.Sum(weights[..., *[None] * (-1 - self._axis)] * x, self._axis)
+
+    def _sample_n(self, n: Any, seed: int | None = None) -> Tensor:
+        draws = self._draw_each(n, seed)
+        logits = (
+            self._chooser.logits
+            + arrays.zeros(self.batch_shape_tensor(), self._chooser.logits.dtype)[..., None]
+        )
+        chosen = Categorical(logits).sample(n, salted(seed, "mixture"))
+        return self._weighted(one_hot(chosen, self._chooser.event_size, dtype=self.dtype), draws)
+
+    def _log_prob(self, x: Tensor) -> Tensor:
+        return reduce_logsumexp(self._each("log_prob", x) + log_softmax(self._chooser.logits), -1)
+
+    def _log_cdf(self, x: Tensor) -> Tensor:
+        return reduce_logsumexp(self._each("log_cdf", x) + log_softmax(self._chooser.logits), -1)
+
+    def _mean(self) -> Tensor:
+        return self._weighted(self._chooser.probs, self._each("mean"))
+
+    def _variance(self) -> Tensor:
+        deviations = self._each("mean") - raw.ExpandDims(self._mean(), self._axis)
+        return self._weighted(self._chooser.probs, self._each("variance") + square(deviations))
+
+
+@export("contrib.distributions.Mixture")
+class Mixture(_Mixed):
+    def __init__(
+        self,
+        cat: Categorical,
+        components: Sequence[Distribution],
+        validate_args: bool = False,
+        allow_nan_stats: bool = True,
+        use_static_graph: bool = False,
+        name: str = "Mixture",
+    ) -> None:
+        if not isinstance(cat, Categorical) or not all(isinstance(c, Distribution) for c in components):
+            raise TypeError("cat must be a Categorical, and components a list of distributions")
+        if not components or cat.logits.shape[-1].value not in (None, len(components)):
+            raise ValueError(
+                f"cat has {cat.logits.shape[-1]} classes, but there are {len(components)} components"
+            )
+        self.cat, self.components, self.num_components = cat, list(components), len(components)
+        self._mix(locals(), cat, components[0])
+        self._batch_shape()
+
+    def _batch_shape(self) -> TensorShape:
+        return functools.reduce(TensorShape.merge_with, [d.batch_shape for d in [self.cat, *self.components]])
+
+    def _batch_shape_tensor(self) -> Tensor:
+        return self.cat.batch_shape_tensor()
+
+    def _each(self, method: str, *values: Tensor) -> Tensor:
+        return stack([getattr(c, method)(*values) for c in self.components], -1 if values else self._axis)
+
+    def _draw_each(self, n: Any, seed: int | None) -> Tensor:
+        return stack([c.sample(n, salted(seed, str(i))) for i, c in enumerate(self.components)], self._axis)
+
+    def entropy_lower_bound(self, name: str = "entropy_lower_bound") -> Tensor:
+        with self._name_scope(name):
+            return raw.Sum(self.cat.probs * stack([c.entropy() for c in self.components], -1), -1)
+
+
+@export("contrib.distributions.MixtureSameFamily")
+class MixtureSameFamily(_Mixed):
+    def __init__(
+        self,
+        mixture_distribution: Categorical,
+        components_distribution: Distribution,
+        validate_args: bool = False,
+        allow_nan_stats: bool = True,
+        name: str = "MixtureSameFamily",
+    ) -> None:
+        mixture_distribution.logits.shape[-1].assert_is_compatible_with(
+            components_distribution.batch_shape[-1]
+        )
+        self.mixture_distribution, self.components_distribution = (
+            mixture_distribution,
+            components_distribution,
+        )
+        self._mix(locals(), mixture_distribution, components_distribution)
+
+    def _batch_shape(self) -> TensorShape:
+        return self._example.batch_shape[:-1]
+
+    def _batch_shape_tensor(self) -> Tensor:
+        return self._example.batch_shape_tensor()[:-1]
+
+    def _each(self, method: str, *values: Tensor) -> Tensor:
+        return getattr(self._example, method)(*[raw.ExpandDims(x, self._axis) for x in values])
+
+    def _draw_each(self, n: Any, seed: int | None) -> Tensor:
+        return self._example.sample(n, seed)

@@ -1,0 +1,112 @@
+"""Functions that prepare parameters and summarize samples."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from graphkit.ir import dtypes
+from graphkit.ir.build import raw
+from graphkit.ir.convert import convert_to_tensor
+from graphkit.ir.errors import UnsupportedError
+from graphkit.ir.folding import constant_value
+from graphkit.ir.graph import name_scope
+from graphkit.ir.tensor import Tensor
+from graphkit.ops.rules import axis_in
+from graphkit.v1.api import export
+from graphkit.v1.distributions.base import checked
+from graphkit.v1.tensors import arrays
+from graphkit.v1.tensors.arrays import cast, concat, reshape
+from graphkit.v1.tensors.clip import clip_by_value
+from graphkit.v1.tensors.indexing import gather
+from graphkit.v1.tensors.reductions import reduce_sum
+from graphkit.v1.tensors.sorting import sort
+
+
+def _spiral(size: int, upper: bool) -> np.ndarray:
+    """For each place of a triangle, the element that goes there; -1 outside it."""
+    order = np.arange(1, size * (size + 1) // 2 + 1)
+    if upper:
+        return np.triu(np.concatenate([order, order[size:][::-1]]).reshape(size, size)) - 1
+    return np.tril(np.concatenate([order[size:], order[::-1]]).reshape(size, size)) - 1
+
+
+def _last_size(x: Tensor) -> int:
+    size = x.shape.with_rank_at_least(1)[-1].value
+    if size is None:
+        raise UnsupportedError(f"The last size of '{x.name}' must be known while the graph is built")
+    return size
+
+
+def triangle_side(count: int) -> int:
+    size = math.isqrt(2 * count)
+    if size * (size + 1) != 2 * count:
+        raise ValueError(f"{count} elements do not fill a triangular matrix")
+    return size
+
+
+@export("contrib.distributions.fill_triangular")
+def fill_triangular(x: Any, upper: bool = False, name: str | None = None) -> Tensor:
+    with name_scope(name, "fill_triangular", [x]):
+        x = convert_to_tensor(x, name="x")
+        places = _spiral(triangle_side(_last_size(x)), upper)
+        return raw.SelectV2(places >= 0, gather(x, np.maximum(places, 0), axis=-1), 0)
+
+
+@export("contrib.distributions.fill_triangular_inverse")
+def fill_triangular_inverse(x: Any, upper: bool = False, name: str | None = None) -> Tensor:
+    with name_scope(name, "fill_triangular_inverse", [x]):
+        x = convert_to_tensor(x, name="x")
+        places = _spiral(_last_size(x), upper).ravel()
+        flat = reshape(x, concat([raw.Shape(x)[:-2], [places.size]], 0))
+        return gather(flat, np.argsort(places)[np.sum(places < 0) :], axis=-1)
+
+
+@export("contrib.distributions.matrix_diag_transform")
+def matrix_diag_transform(matrix: Any, transform: Any = None, name: str | None = None) -> Tensor:
+    with name_scope(name, "matrix_diag_transform", [matrix]):
+        matrix = convert_to_tensor(matrix, name="matrix")
+        return (
+            matrix if transform is None else raw.MatrixSetDiag(matrix, transform(raw.MatrixDiagPart(matrix)))
+        )
+
+
+@export("contrib.distributions.softplus_inverse")
+def softplus_inverse(x: Any, name: str | None = None) -> Tensor:
+    with name_scope(name, "softplus_inverse", [x]):
+        x = convert_to_tensor(x, name="x")
+        return x + raw.Log(-raw.Expm1(-x))
+
+
+@export("contrib.distributions.percentile")
+def percentile(
+    x: Any,
+    q: Any,
+    axis: Any = None,
+    interpolation: str | None = None,
+    keep_dims: bool = False,
+    validate_args: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    # Counted from the largest, which decides how `nearest` rounds a tie.
+    rounders = {None: raw.Round, "nearest": raw.Round, "lower": raw.Ceil, "higher": raw.Floor}
+    if interpolation not in rounders:
+        raise ValueError(f"interpolation must be 'lower', 'higher' or 'nearest', but is {interpolation!r}")
+    with name_scope(name, "percentile", [x, q]):
+        x, q = convert_to_tensor(x, name="x"), cast(q, dtypes.float64)
+        q.shape.assert_has_rank(0)
+        if validate_args:
+            q = checked(q, (q >= 0) & (q <= 100), "q must be between 0 and 100")
+        if axis is None:
+            rows = reshape(x, [-1])
+        else:
+            rank = len(arrays.sizes_of(x))
+            gone = [axis_in(i, rank) for i in np.ravel(constant_value(axis))]
+            moved = arrays.transpose(x, [i for i in range(rank) if i not in gone] + gone)
+            rows = reshape(moved, arrays.sizes_of(moved)[: rank - len(gone)] + [-1])
+        last = raw.Shape(rows)[-1] - 1
+        place = cast(rounders[interpolation](cast(last, q.dtype) * (1 - q / 100)), dtypes.int32)
+        result = gather(sort(rows), clip_by_value(last - place, 0, last), axis=-1)
+        return reshape(result, raw.Shape(reduce_sum(x, axis, keepdims=True))) if keep_dims else result

@@ -1,0 +1,1 @@
+"""`tf.distributions`: probability distributions and the divergences between them."""
