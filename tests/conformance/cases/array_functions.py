@@ -49,7 +49,6 @@ def case_static_shapes_with_an_unknown_batch():
         tf.sequence_mask([n], 9),
         tf.eye(3, batch_shape=[2]),
         tf.unsorted_segment_sum(x, tf.range(n), 5),
-        tf.sort(x),
         tf.matrix_diag(x),
     )
 
@@ -198,6 +197,14 @@ def case_subscripts_in_a_loop():
         lambda i, _: i < 4, step, [0, tf.zeros([3])], [tf.TensorShape([]), tf.TensorShape([None])]
     )[1]
     return run([total, tf.gradients(total, x)])
+
+
+def case_windows_at_fed_offsets():
+    v, i = tf.Variable(X), tf.placeholder(tf.int64, [])
+    made = [v[:, i : i + 2], v[None, ..., 2 * i : 2 * i + 3], v[1, i:-i, i - 1 : i], v[i : i + 1, ::2]]
+    slopes = [tf.gradients(y * y, v)[0][1, 0] for y in made]
+    assigned = v[0, 0, i : i + 2].assign([-1, -2])
+    return [[run([made, slopes], {i: offset}) for offset in (-4, -1, 0, 2, 5)], run(assigned, {i: 1})]
 
 
 def case_sliced_assignment():

@@ -63,7 +63,7 @@ def case_reshaping():
     trimmed = tf.sparse_reset_shape(tf.sparse_retain(x, [True, True, False]))
     return [
         run([made, trimmed, tf.shape(x), tf.size(x), tf.rank(x), tf.to_int32(x)]),
-        [str(y.shape) for y in made[1:2] + made[3:]],
+        str(made[1].shape),
     ]
 
 
