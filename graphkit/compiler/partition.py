@@ -69,13 +69,19 @@ def _host_instructions(
 ) -> set[Instruction]:
     host.update(instruction for instruction in instructions if instruction.on_host)
     _spread_over_lists(instructions, host, driven)
+    # What follows from constants and given shapes alone goes to the host only with something that needs it.
+    movable: dict[Instruction | None, set[Instruction]] = {}
     for instruction in instructions:
         counts = driven and all(t.spec.shape == () and t.dtype.kind in "biu" for t in instruction.results)
-        if instruction.is_pure and instruction.op.type not in MEASURES and (instruction.folds or counts):
-            # Only the result then joins a segment's cache key, and not all that it was computed from.
-            sources = [tensor for tensor in instruction.uses if tensor not in instruction.constants]
-            if sources and all(tensor not in makers or makers[tensor] in host for tensor in sources):
-                host.add(instruction)
+        if instruction in host or not instruction.is_pure or not (instruction.folds or counts):
+            continue
+        sources = [makers.get(tensor) for tensor in instruction.uses if tensor not in instruction.constants]
+        if all(maker is None or maker in host or maker in movable for maker in sources):
+            group = {instruction}.union(*[movable.get(maker, ()) for maker in sources])
+            if instruction.op.type not in MEASURES and any(maker not in movable for maker in sources):
+                host |= group  # Only the result then joins a segment's cache key, and not all its sources.
+            else:
+                movable[instruction] = group
     return host
 
 
