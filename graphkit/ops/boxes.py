@@ -74,7 +74,7 @@ def _selection(
 ) -> Spec:
     count, found = boxes.dims(2, "boxes")
     rules.equal_size(found, width, "The second dimension of boxes and 4")
-    rules.equal_size(count, *scores.dims(1, "scores"), what="The numbers of boxes and scores")
+    rules.equal_size(count, scores.dims(1, "scores")[0], "The numbers of boxes and scores")
     for limit in limits:
         limit.dims(0, "A threshold")
     size = rules.count(most, "max_output_size")
@@ -213,7 +213,7 @@ def _covers(window: Array, objects: Array, share: Any) -> bool:
 def _sample_rule(
     size: Spec, boxes: Spec, covered: Spec, *, aspect_ratio_range: Any, area_range: Any, max_attempts: int
 ) -> list[Spec]:
-    rules.equal_size(*size.dims(1, "image_size"), 3)
+    rules.equal_size(size.dims(1, "image_size")[0], 3)
     rules.equal_size(boxes.dims(3, "bounding_boxes")[2], 4)
     if len(aspect_ratio_range) != 2 or min(aspect_ratio_range) <= 0:
         raise ValueError(f"aspect_ratio_range must be two positive numbers, but is {aspect_ratio_range}")

@@ -27,7 +27,7 @@ def _decoded(contents: Spec, *window: Spec, **attrs: Any) -> Spec:
         )
     size = [None, None]
     for bounds in window:
-        rules.equal_size(*bounds.dims(1, "crop_window"), 4)
+        rules.equal_size(bounds.dims(1, "crop_window")[0], 4)
         size = bounds.partial[2:] if bounds.partial else size
     return Spec(attrs.get("dtype", dtypes.uint8), (*size, attrs["channels"] or None))
 

@@ -168,7 +168,7 @@ def _concat_rule(*inputs: Spec) -> Spec:
         return values[0].like([None] * rank)
     along = rules.axis_in(axis.value.item(), rank)
     lengths = [sizes[along] for sizes in all_sizes]
-    others = functools.reduce(shapes.merge, [rules.replaced(sizes, along, None) for sizes in all_sizes])
+    others: Any = functools.reduce(shapes.merge, [rules.replaced(sizes, along, None) for sizes in all_sizes])
     return values[0].like(rules.replaced(others, along, None if None in lengths else sum(lengths)))
 
 

@@ -84,12 +84,22 @@ def _top_k_grad(node: Operation, g: Tensor, _: Any) -> Any:
     return [raw.GatherGrad(g, node.outputs[1], -1, shape_of(node.inputs[0]), batch_dims=-1)]
 
 
+def _smallest(keys: Array, count: int) -> Array:
+    """The start of a stable argsort, without sorting the rest unless there are ties at the cut."""
+    if 0 < count < keys.shape[-1] // 4:
+        chosen = keys <= np.partition(keys, count - 1)[..., count - 1 : count]
+        if np.all(chosen.sum(axis=-1) == count):
+            places = (np.flatnonzero(chosen) % keys.shape[-1]).reshape(*keys.shape[:-1], count)
+            return np.take_along_axis(places, _smallest(np.take_along_axis(keys, places, -1), count), -1)
+    return np.argsort(keys, axis=-1, kind="stable")[..., :count]
+
+
 @op("TopKV2", _top_k_rule, static=[1], kinds="iuf", grad=_top_k_grad)
 def _top_k(xp: Backend, input: Array, k: Array, *, sorted: bool = True) -> Any:
     """Of equal elements the earlier comes first. The result is always sorted."""
     if xp.traced:
         return xp.lax.top_k(xp.where(input == 0, xp.zeros_like(input), input), int(k))
-    order = np.argsort(~input if input.dtype.kind in "iu" else -input, axis=-1, kind="stable")[..., : int(k)]
+    order = _smallest(~input if input.dtype.kind in "iu" else -input, int(k))
     return np.take_along_axis(input, order, -1), order
 
 

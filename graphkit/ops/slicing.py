@@ -45,7 +45,9 @@ def _never_negative(sizes: Tensor) -> bool:
     value, node = folding.constant_value(sizes), sizes.op
     if value is not None:
         return bool(np.all(value >= 0))
-    if node.type in ("Pack", "Add", "AddV2", "Mul", "FloorDiv", "Minimum", "Maximum"):
+    if node.type == "Maximum":
+        return any(map(_never_negative, node.inputs))
+    if node.type in ("Pack", "Add", "AddV2", "Mul", "FloorDiv", "Minimum"):
         return all(map(_never_negative, node.inputs))
     if node.type in ("StridedSlice", "Cast", "Identity", "Unpack"):
         return _never_negative(node.inputs[0])

@@ -20,8 +20,8 @@ from graphkit.ops.segments import reduce_rows
 def sizes(indices: Spec, values: Spec, shape: Spec) -> tuple[int | None, int | None]:
     """A sparse tensor's number of entries and rank."""
     count, rank = indices.dims(2, "indices")
-    count = rules.equal_size(count, *values.dims(1, "values"), what="The numbers of indices and values")
-    return count, rules.equal_size(rank, *shape.dims(1, "dense_shape"), what="The ranks of indices and shape")
+    count = rules.equal_size(count, values.dims(1, "values")[0], "The numbers of indices and values")
+    return count, rules.equal_size(rank, shape.dims(1, "dense_shape")[0], "The ranks of indices and shape")
 
 
 def check_order(xp: Backend, indices: Array) -> None:
@@ -40,7 +40,7 @@ def _to_dense_rule(indices: Spec, shape: Spec, values: Spec, default: Spec) -> S
     default.dims(0, "default_value")
     if indices.shape is not None:
         count, rank = indices.like(indices.shape + (1,) * (2 - indices.rank)).dims(2, "sparse_indices")
-        rules.equal_size(rank, *shape.dims(1, "output_shape"), what="The ranks of indices and shape")
+        rules.equal_size(rank, shape.dims(1, "output_shape")[0], "The ranks of indices and shape")
         if values.shape != ():
             shapes.merge(values.shape, (count,))
     return values.like(rules.requested_shape(shape))

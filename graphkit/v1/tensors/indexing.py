@@ -81,7 +81,7 @@ def _varies(index: Any) -> bool:
     return isinstance(index, Tensor) and folding.constant_value(index) is None
 
 
-def _subscript(x: Tensor, key: list[Any], var: Any, name: str | None) -> Tensor:
+def _subscript(x: Tensor, key: list[Any], var: Any, name: str | None) -> Any:
     """One StridedSlice node for a key whose indices are ints and tensors."""
     masks = dict.fromkeys(("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask"), 0)
     rows: list[tuple[Any, ...]] = []
@@ -111,21 +111,59 @@ def _parsed(item: Any) -> Any:
     return item if item is None or item is ... else _index(item)
 
 
+def _is_window(item: Any) -> bool:
+    """Whether both ends of a slice move, so that its length may well stay the same."""
+    return (
+        isinstance(item, builtins.slice) and item.step is None and _varies(item.start) and _varies(item.stop)
+    )
+
+
+def _is_successor(stop: Tensor, start: Tensor) -> bool:
+    terms = stop.op.inputs if stop.op.type in ("Add", "AddV2") else []
+    return start in terms and any(folding.constant_value(term) == 1 for term in terms)
+
+
+def _window(item: builtins.slice, size: Any) -> tuple[Tensor, Any]:
+    """The offset and length of a slice, cut to the axis as in Python."""
+    ends, size = [arrays.to_int64(i) for i in (item.start, item.stop)], arrays.to_int64(size)
+    start, stop = (raw.SelectV2(i < 0, i + size, i) for i in ends)
+    in_loop = start.op.region and any(region.kind == "loop" for region in start.op.region.lineage())
+    if in_loop and _is_successor(item.stop, item.start):
+        return start, 1  # A loop compiles whole only if its sizes are fixed, so this one must lie inside.
+    start, stop = (raw.Minimum(raw.Maximum(i, 0), size) for i in (start, stop))
+    return start, raw.Maximum(stop - start, 0)
+
+
+def _without_offsets(x: Tensor, items: list[Any]) -> tuple[Tensor, list[Any]]:
+    """Take run-time indices and windows by nodes of their own, which need no compile for each offset."""
+    if any(map(_varies, items)) and any(isinstance(i, builtins.slice) and i != _WHOLE for i in items):
+        indices = [i if i is ... or _varies(i) else _WHOLE for i in items if i is not None]
+        x, items = _subscript(x, indices, None, None), [item for item in items if not _varies(item)]
+    axes = [item for item in items if item is not None]
+    if not any(map(_is_window, items)) or x.spec.rank is None or len(axes) - axes.count(...) > x.spec.rank:
+        return x, items
+    at = axes.index(...) if ... in axes else len(axes)
+    axes[at : at + 1] = [_WHOLE] * (x.spec.rank - len(axes) + (at < len(axes)))
+    spans = [_window(item, n) if _is_window(item) else (0, n) for item, n in zip(axes, arrays.sizes_of(x))]
+    begin, size = (convert_to_tensor(column, dtypes.int64) for column in zip(*spans))
+    return raw.Slice(x, begin, size), [_WHOLE if _is_window(item) else item for item in items]
+
+
 def _getitem(operand: Any, key: Any) -> Tensor:
     if isinstance(key, (bool, Tensor, np.ndarray)) and as_dtype(getattr(key, "dtype", bool)).is_bool:
         return boolean_mask(operand, key)
-    var = None if isinstance(operand, Tensor) else operand
     with name_scope(None, "strided_slice", [operand]) as scope:
         x = convert_to_tensor(operand)
         items = [_parsed(item) for item in (key if isinstance(key, (list, tuple)) else [key])]
-        bounded = [isinstance(item, builtins.slice) and item != _WHOLE for item in items]
-        if var is None and any(bounded) and any(map(_varies, items)):
-            # Run-time indices get a node of their own, whose shape does not depend on them.
-            x = _subscript(
-                x, [i if i is ... or _varies(i) else _WHOLE for i in items if i is not None], None, None
-            )
-            items = [item for item in items if not _varies(item)]
-        return _subscript(x, items, var, scope)
+        result = _subscript(*_without_offsets(x, items), None, scope)
+
+    def assign(val: Any, name: str | None = None) -> Tensor:
+        with x.graph.as_default():
+            return _subscript(x, items, operand, None).assign(val, name or f"{result.op.name}/_assign")
+
+    if not isinstance(operand, Tensor):
+        result.assign = assign
+    return result
 
 
 Operand.__getitem__ = _getitem
@@ -212,7 +250,7 @@ def dynamic_stitch(indices: Any, data: Any, name: str | None = None) -> Tensor:
     if len(indices) != len(data) or not len(data):
         raise ValueError(f"There are {len(indices)} index tensors for {len(data)} data tensors")
     with name_scope(name, "DynamicStitch", [*indices, *data]) as scope:
-        dtype = next((x.dtype for x in data if isinstance(x, Operand)), None)
+        dtype = next((x.dtype for x in data if isinstance(x, Tensor)), None)
         indices, data = [index_tensor(ids) for ids in indices], [convert_to_tensor(x, dtype) for x in data]
         known = [folding.constant_value(ids) for ids in indices]
         if all(np.ndim(ids) == 1 for ids in known):

@@ -190,7 +190,7 @@ def case_subscripts_in_a_loop():
 
     def step(i, total):
         return i + 1, total + x[1, i] * x[:, i] + tf.slice(x, [0, i], [3, 1])[:, 0] + tf.reduce_sum(
-            x[1:, i : i + 2]
+            x[1:, i : i + 2] * x[:1, i : i + 1]
         )
 
     total = tf.while_loop(

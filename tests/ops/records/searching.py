@@ -34,6 +34,9 @@ RECORDS = {
     ),
     "unique_strings": Record("Unique", tf.unique, np.array([b"b", b"a", b"b"], object)),
     "top_k": Record("TopKV2", lambda x: [tf.nn.top_k(x, 3), tf.nn.top_k(x[0], 5)], TIES),
+    "few_of_many": Record(
+        "TopKV2", lambda x: [tf.nn.top_k(x, 3), tf.nn.top_k(tf.round(x), 3)], floats(2, 20)
+    ),
     "sorts": Record(
         "TopKV2",
         lambda x, i: [
