@@ -13,7 +13,7 @@ from graphkit.ir.build import raw, shape_of
 from graphkit.ir.registry import ALL, Array, Spec, op
 from graphkit.ir.tensor import Operation, Tensor
 from graphkit.ops import rules
-from graphkit.ops.nn.forms import reductions
+from graphkit.ops.nn import windows
 
 _SELU_SCALE = 1.0507009873554804934193349852946
 _SELU_LIMIT = 1.7580993408473768599402175208123
@@ -88,7 +88,7 @@ def _bias_add_rule(x: Spec, bias: Spec, *, data_format: str) -> Spec:
 
 @op("BiasAdd", _bias_add_rule, same=ALL, kinds="iufc", grad=lambda n, g: [g, raw.BiasAddGrad(g, **n.attrs)])
 def _bias_add(xp: Backend, value: Array, bias: Array, *, data_format: str = "NHWC") -> Array:
-    return value + reductions.along(bias, 1 if data_format == "NCHW" else -1, value.ndim)
+    return windows.moved_back(xp, windows.moved_last(xp, value, data_format) + bias, data_format)
 
 
 def _bias_grad_rule(g: Spec, *, data_format: str) -> Spec:
@@ -102,7 +102,8 @@ def _bias_grad_grad(node: Operation, g: Tensor) -> Any:
 
 @op("BiasAddGrad", _bias_grad_rule, kinds="iufc", grad=_bias_grad_grad)
 def _bias_add_grad(xp: Backend, out_backprop: Array, *, data_format: str = "NHWC") -> Array:
-    return reductions.per_channel(xp, out_backprop, 1 if data_format == "NCHW" else -1)
+    g = windows.moved_last(xp, out_backprop, data_format)
+    return xp.sum(g, axis=tuple(range(g.ndim - 1)), dtype=g.dtype)
 
 
 def _softmax_rule(logits: Spec) -> Spec:

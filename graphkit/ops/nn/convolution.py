@@ -103,32 +103,31 @@ class Family:
         slides = [windows.slide(size, taps, *step) for size, taps, step in zip(x[1:], w, self.steps(attrs))]
         return x, (*w[:-2], 1, w[-2] * w[-1]) if self.depthwise else w, slides
 
-    def _entering(self, xp: Backend, x: Array, attrs: Attrs) -> Array:
-        return xp.moveaxis(x, 1, -1) if self.channels_first(attrs) else x
-
-    def _leaving(self, xp: Backend, y: Array, attrs: Attrs) -> Array:
-        return xp.moveaxis(y, -1, 1) if self.channels_first(attrs) else y
-
     def convolve(self, xp: Backend, x: Array, w: Array, attrs: Attrs) -> Array:
         if not x.size or not w.size:
             return xp.zeros(self.output(Spec(x.dtype, x.shape), Spec(w.dtype, w.shape), attrs), x.dtype)
         _, shape, slides = self._plan(x.shape, w.shape, attrs)
-        y = forms.forward(xp, self._entering(xp, x, attrs), w.reshape(shape), slides)
-        return self._leaving(xp, y, attrs)
+        y = forms.forward(xp, windows.moved_last(xp, x, attrs["data_format"]), w.reshape(shape), slides)
+        return windows.moved_back(xp, y, attrs["data_format"])
 
     def to_input(self, xp: Backend, sizes: Sizes, w: Array, g: Array, attrs: Attrs) -> Array:
         self._check_backprop(*[Spec(g.dtype, shape) for shape in (sizes, w.shape, g.shape)], attrs)
         if 0 in sizes or not g.size:
             return xp.zeros(sizes, g.dtype)
         x_shape, w_shape, slides = self._plan(sizes, w.shape, attrs)
-        dx = forms.input_gradient(xp, x_shape, w.reshape(w_shape), self._entering(xp, g, attrs), slides)
-        return self._leaving(xp, dx, attrs)
+        dx = forms.input_gradient(
+            xp, x_shape, w.reshape(w_shape), windows.moved_last(xp, g, attrs["data_format"]), slides
+        )
+        return windows.moved_back(xp, dx, attrs["data_format"])
 
     def to_filter(self, xp: Backend, x: Array, sizes: Sizes, g: Array, attrs: Attrs) -> Array:
         if not x.size or not g.size:
             return xp.zeros(sizes, g.dtype)
         _, shape, slides = self._plan(x.shape, sizes, attrs)
-        x, g = self._entering(xp, x, attrs), self._entering(xp, g, attrs)
+        x, g = (
+            windows.moved_last(xp, x, attrs["data_format"]),
+            windows.moved_last(xp, g, attrs["data_format"]),
+        )
         return forms.filter_gradient(xp, x, shape, g, slides).reshape(sizes)
 
 

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import functools
+import math
 from typing import Any
 
 import numpy as np
 
+from graphkit.ir import shapes
 from graphkit.ir.backend import Backend
 from graphkit.ir.build import raw
 from graphkit.ir.registry import Array, Spec, op
 from graphkit.ir.tensor import Operation, Tensor
 from graphkit.ops import rules
 from graphkit.ops.nn import windows
-from graphkit.ops.nn.forms import reductions
+
+_POSITIONS = (0, 1, 2)
 
 
 def _batch_norm_rule(x: Spec, *vectors: Spec, data_format: str, is_training: bool) -> list[Spec]:
@@ -39,16 +42,14 @@ def _batch_norm(
     is_training: bool = True,
 ) -> Any:
     """Gives y, the statistics for moving averages, and the statistics that were used."""
-    axis = data_format.index("C")
-    along = functools.partial(reductions.along, axis=axis, rank=4)
-    x, reported = x.astype(scale.dtype), variance
+    x, reported = windows.moved_last(xp, x.astype(scale.dtype), data_format), variance
     if is_training:
-        count = x.size // max(scale.size, 1)
-        mean = reductions.per_channel(xp, x, axis) / count
-        variance = reductions.per_channel(xp, xp.square(x - along(mean)), axis) / count
-        reported = variance * (count / max(count - 1, 1) if count else 1)
-    y = (x - along(mean)) * along(scale / xp.sqrt(variance + epsilon)) + along(offset)
-    return y, mean, reported, mean, variance
+        count = math.prod(x.shape[:-1])
+        mean = xp.sum(x, _POSITIONS) / count
+        variance = xp.sum(xp.square(x - mean), _POSITIONS) / count
+        reported = variance * (count / (count - 1) if count > 1 else 1)
+    y = (x - mean) * (scale / xp.sqrt(variance + epsilon)) + offset
+    return windows.moved_back(xp, y, data_format), mean, reported, mean, variance
 
 
 def _batch_norm_grad(node: Operation, g: Tensor | None, *others: Tensor | None) -> Any:
@@ -113,26 +114,44 @@ def _batch_norm_backward(
     data_format: str = "NHWC",
     is_training: bool = True,
 ) -> Any:
-    axis = data_format.index("C")
-    along = functools.partial(reductions.along, axis=axis, rank=4)
-    g, centred = y_backprop.astype(scale.dtype), x.astype(scale.dtype) - along(mean)
-    inverse = 1 / xp.sqrt(variance + epsilon)
-    doffset = reductions.per_channel(xp, g, axis)
-    dscale = reductions.per_channel(xp, g * centred, axis) * inverse
+    g, x = (windows.moved_last(xp, array.astype(scale.dtype), data_format) for array in (y_backprop, x))
+    centred, inverse = x - mean, 1 / xp.sqrt(variance + epsilon)
+    doffset, dscale = xp.sum(g, _POSITIONS), xp.sum(g * centred, _POSITIONS) * inverse
     if is_training and x.size:
-        count = x.size // scale.size
-        g = g - along(doffset / count) - centred * along(dscale * inverse / count)
+        count = math.prod(x.shape[:-1])
+        g = g - doffset / count - centred * (dscale * inverse / count)
     nothing = np.zeros(0, scale.dtype)
-    return g * along(scale * inverse), dscale, doffset, nothing, nothing
+    return windows.moved_back(xp, g * (scale * inverse), data_format), dscale, doffset, nothing, nothing
 
 
-def _lrn_rule(x: Spec, *, depth_radius: int) -> Spec:
+def _lrn_rule(*images: Spec, depth_radius: int) -> Spec:
     if depth_radius < 0:
         raise ValueError(f"depth_radius must be >= 0, not {depth_radius}")
-    return x.like(x.dims(4))
+    return images[0].like(functools.reduce(shapes.merge, [x.dims(4) for x in images]))
 
 
-@op("LRN", _lrn_rule, kinds="f")
+def _neighbours(xp: Backend, x: Array, radius: int) -> Array:
+    """For each channel, the sum over those within the radius."""
+    if not x.size:
+        return x
+    depth = x.shape[-1]
+    slides = [windows.Slide(size, size) for size in x.shape[:-1]]
+    slides.append(windows.slide(depth, 2 * min(radius, depth) + 1, 1, 1, "SAME"))
+    return functools.reduce(xp.add, windows.taps(xp, windows.settled(xp, x), slides))
+
+
+def _inverse_power(xp: Backend, x: Array, exponent: float) -> Array:
+    """Square roots, which the usual exponents need, are many times faster than a power."""
+    if exponent == 0.75:
+        return 1 / xp.sqrt(x * xp.sqrt(x))
+    return 1 / xp.sqrt(x) if exponent == 0.5 else x**-exponent
+
+
+def _lrn_grad(node: Operation, g: Tensor) -> Any:
+    return [raw.LRNGrad(g, node.inputs[0], node.outputs[0], **node.attrs)]
+
+
+@op("LRN", _lrn_rule, kinds="f", grad=_lrn_grad)
 def _lrn(
     xp: Backend,
     input: Array,
@@ -142,10 +161,21 @@ def _lrn(
     alpha: float = 1.0,
     beta: float = 0.5,
 ) -> Array:
-    if not input.size:
-        return input
-    depth = input.shape[-1]
-    slides = [windows.Slide(size, size) for size in input.shape[:-1]]
-    slides.append(windows.slide(depth, 2 * min(depth_radius, depth) + 1, 1, 1, "SAME"))
-    energy = functools.reduce(xp.add, windows.taps(xp, xp.square(input), slides))
-    return input * (bias + alpha * energy) ** -beta
+    return input * _inverse_power(xp, bias + alpha * _neighbours(xp, xp.square(input), depth_radius), beta)
+
+
+@op("LRNGrad", _lrn_rule, same=[0, 1, 2], kinds="f")
+def _lrn_backward(
+    xp: Backend,
+    input_grads: Array,
+    input_image: Array,
+    output_image: Array,
+    *,
+    depth_radius: int = 5,
+    bias: float = 1.0,
+    alpha: float = 1.0,
+    beta: float = 0.5,
+) -> Array:
+    norm = bias + alpha * _neighbours(xp, xp.square(input_image), depth_radius)
+    shared = _neighbours(xp, input_grads * output_image / norm, depth_radius)
+    return input_grads * _inverse_power(xp, norm, beta) - 2 * alpha * beta * input_image * shared

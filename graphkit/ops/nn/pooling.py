@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from graphkit.ops.nn import windows
 from graphkit.ops.nn.forms import pooling as forms
 
 Steps = Sequence[int]
+_BACKWARD = forms.to_winners, forms.average_gradient
 
 
 def _pooled(
@@ -41,37 +42,35 @@ def _empty(xp: Backend, x: Array, slides: Sequence[windows.Slide]) -> Array:
     return xp.zeros([s.out for s in slides], x.dtype)
 
 
+def _apply(xp: Backend, form: Callable[..., Array], shape: Steps, *arrays: Array, **attrs: Any) -> Array:
+    """Run a form of a pool over an input of this shape."""
+    layout, slides = attrs["data_format"], _slides(shape, **attrs)
+    if 0 in shape:
+        return xp.zeros(shape, arrays[0].dtype) if form in _BACKWARD else _empty(xp, arrays[0], slides)
+    arrays = tuple(windows.moved_last(xp, x, layout) for x in arrays)
+    return windows.moved_back(xp, form(xp, *arrays, windows.to_last(slides, layout[1] == "C")), layout)
+
+
 def _max_pool(xp: Backend, input: Array, **attrs: Any) -> Array:
-    slides = _slides(input.shape, **attrs)
-    return forms.maximum(xp, input, slides) if input.size else _empty(xp, input, slides)
+    return _apply(xp, forms.maximum, input.shape, input, **attrs)
 
 
 def _max_pool_grad(xp: Backend, orig_input: Array, orig_output: Array, grad: Array, **attrs: Any) -> Array:
-    if not grad.size:
-        return xp.zeros_like(orig_input)
-    return forms.to_winners(xp, orig_input, grad, _slides(orig_input.shape, **attrs))
+    return _apply(xp, forms.to_winners, orig_input.shape, orig_input, grad, **attrs)
 
 
 def _max_pool_grad_grad(
     xp: Backend, orig_input: Array, orig_output: Array, grad: Array, **attrs: Any
 ) -> Array:
-    if not grad.size:
-        return xp.zeros_like(orig_output)
-    return forms.from_winners(xp, orig_input, grad, _slides(orig_input.shape, **attrs))
+    return _apply(xp, forms.from_winners, orig_input.shape, orig_input, grad, **attrs)
 
 
 def _avg_pool(xp: Backend, value: Array, **attrs: Any) -> Array:
-    slides = _slides(value.shape, **attrs)
-    return forms.average(xp, value, slides) if value.size else _empty(xp, value, slides)
+    return _apply(xp, forms.average, value.shape, value, **attrs)
 
 
 def _avg_pool_grad(xp: Backend, orig_input_shape: Array, grad: Array, **attrs: Any) -> Array:
-    shape = orig_input_shape.tolist()
-    return (
-        forms.average_gradient(xp, grad, _slides(shape, **attrs))
-        if grad.size
-        else xp.zeros(shape, grad.dtype)
-    )
+    return _apply(xp, forms.average_gradient, orig_input_shape.tolist(), grad, **attrs)
 
 
 def _define(rank: int, maximum: str, average: str) -> None:
@@ -194,7 +193,7 @@ def _dilation(
     if not input.size:
         return _empty(xp, input, slides)
     inside = windows.taps(
-        Backend(), np.ones((1, *input.shape[1:3], 1), bool), windows.whole(np.ones((1,) * 4), slides[1:3])
+        Backend(), np.ones((*input.shape[1:3], 1), bool), [*slides[1:3], windows.Slide(1, 1)]
     )
     best = xp.full([s.out for s in slides], forms.lowest(input.dtype), input.dtype)
     for cells, real, height in zip(

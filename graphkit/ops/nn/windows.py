@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -96,6 +96,15 @@ def from_last(items: Sequence[Any], channels_first: bool) -> tuple[Any, ...]:
     return (items[0], items[-1], *items[1:-1]) if channels_first else tuple(items)
 
 
+def moved_last(xp: Backend, x: Array, data_format: str) -> Array:
+    """All ops work with the channels last, so that XLA can cancel the transposes between them."""
+    return xp.moveaxis(x, 1, -1) if data_format[1] == "C" else x
+
+
+def moved_back(xp: Backend, x: Array, data_format: str) -> Array:
+    return xp.moveaxis(x, -1, 1) if data_format[1] == "C" else x
+
+
 def whole(x: Array, slides: Sequence[Slide]) -> list[Slide]:
     """Slides for every axis of an array, from those for the axes after the batch."""
     still = [Slide(size, size) for size in x.shape]
@@ -121,21 +130,55 @@ def taps(xp: Backend, x: Array, slides: Sequence[Slide], fill: Any = 0) -> list[
     padded = pad(xp, x, [s.pads for s in slides], fill)
     if not xp.traced:
         return [padded[cells] for cells in _cells(slides)]
+    padded = padded if padded is x else settled(xp, padded)
     return [xp.lax.slice(padded, *zip(*[(c.start, c.stop, c.step) for c in at])) for at in _cells(slides)]
 
 
-def spread(xp: Backend, pieces: Sequence[Array], slides: Sequence[Slide]) -> Array:
-    """The transpose of `taps`: add each piece to the cells that its tap reads."""
-    sizes = [s.padded for s in slides]
+def settled(xp: Backend, x: Array) -> Array:
+    """Asks XLA to compute an array once, and not again inside each loop that reads it."""
+    return xp.lax.optimization_barrier(x) if xp.traced and xp.platform == "cpu" else x
+
+
+def spread(
+    xp: Backend, sources: Sequence[Array], term: Callable[..., Array], slides: Sequence[Slide]
+) -> Array:
+    """The transpose of `taps`: each tap adds `term(tap, *sources)` to the cells that it reads.
+
+    The sources are shaped like the output. `tap` counts in row-major order, and is an array that
+    broadcasts against them. A term must be 0 where the sources are 0, and where `tap` is -1.
+    """
     if xp.traced:
-        zero = np.zeros((), pieces[0].dtype)
-        placed = [
-            xp.lax.pad(piece, zero, [(c.start, n - c.stop, c.step - 1) for c, n in zip(cells, sizes)])
-            for piece, cells in zip(pieces, _cells(slides))
-        ]
-        total = functools.reduce(xp.add, placed)
-    else:
-        total = np.zeros(sizes, pieces[0].dtype)
-        for piece, cells in zip(pieces, _cells(slides)):
-            total[cells] += piece
+        return _spread_by_phase(xp, sources, term, slides)
+    total = np.zeros([s.padded for s in slides], sources[0].dtype)
+    for tap, cells in enumerate(_cells(slides)):
+        total[cells] += term(np.int32(tap), *sources)
     return pad(xp, total, [(-s.pads[0], -s.pads[1]) for s in slides])
+
+
+def _spread_by_phase(
+    xp: Backend, sources: Sequence[Array], term: Callable[..., Array], slides: Sequence[Slide]
+) -> Array:
+    """Cuts each axis into blocks of one stride. A block gathers from the few windows that reach it."""
+    reach = [-(-s.span // s.stride) for s in slides]
+    numbers = np.full([count * s.stride for count, s in zip(reach, slides)], -1, np.int32)
+    places = tuple(slice(0, s.span, s.dilation) for s in slides)
+    numbers[places] = np.arange(numbers[places].size).reshape(numbers[places].shape)
+    first = [s.before // s.stride for s in slides]
+    blocks = [-(-(s.before + s.size) // s.stride) - skipped for s, skipped in zip(slides, first)]
+    margins = [(r - 1 - f, n + f - s.out) for r, f, n, s in zip(reach, first, blocks, slides)]
+    sources = [settled(xp, pad(xp, source, margins)) for source in sources]
+    paired = lambda outer, inner: [n for pair in zip(outer, inner) for n in pair]
+    ones, strides, terms = [1] * len(slides), [s.stride for s in slides], []
+    for back in np.ndindex(*reach):
+        tap = numbers[tuple(slice(b * step, (b + 1) * step) for b, step in zip(back, strides))]
+        if tap.max() >= 0:
+            start = [r - 1 - b for r, b in zip(reach, back)]
+            seen = [
+                xp.lax.slice(x, start, np.add(start, blocks)).reshape(paired(blocks, ones)) for x in sources
+            ]
+            terms.append(term(tap.reshape(paired(ones, strides)), *seen))
+    total = xp.broadcast_to(functools.reduce(xp.add, terms), paired(blocks, strides))
+    start = [s.before % s.stride for s in slides]
+    return xp.lax.slice(
+        total.reshape(np.multiply(blocks, strides)), start, np.add(start, [s.size for s in slides])
+    )

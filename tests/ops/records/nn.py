@@ -166,7 +166,7 @@ RECORDS = {
         SCALE,
         OFFSET,
     ),
-    "lrn": Record("LRN", lambda x: nn.lrn(x, 1, 2.0, 0.3, 0.75), floats(1, 2, 1, 5)),
+    "lrn": Record("LRN LRNGrad", lambda x: nn.lrn(x, 1, 2.0, 0.3, 0.75), floats(1, 2, 1, 5)),
     "samplers": Record(
         "UniformCandidateSampler LogUniformCandidateSampler LearnedUnigramCandidateSampler "
         "FixedUnigramCandidateSampler AllCandidateSampler",

@@ -1,19 +1,33 @@
 """A convolution and its two gradients, in any number of dimensions, with the channels last.
 
 `x` is (batch, *sizes, channels), `w` is (*taps, channels / groups, features), and `g` is like the output.
+NumPy makes one matrix product per tap, and XLA has its own convolution. On a CPU, that is fast only for
+planes with more than 16 channels or features, whose output is no larger than the input, and it falls back
+to a slow loop for a depthwise one. So other shapes are rearranged first.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
+
+import numpy as np
 
 from graphkit.ir.backend import Backend
 from graphkit.ir.registry import Array
 from graphkit.ops.nn import windows
 from graphkit.ops.nn.windows import Slide
 
+Sizes = tuple[int, ...]
+Slides = Sequence[Slide]
 
-def _native(xp: Backend, x: Array, w: Array, slides: Sequence[Slide]) -> Array:
+_FEW_CHANNELS = 4
+_NARROW = 16  # With no more channels and features than this, XLA's fast convolution is not used.
+_SMALL_PATCH = 32
+_MOST_TAPS = 49  # Of forms that are written out tap by tap.
+
+
+def _native(xp: Backend, x: Array, w: Array, slides: Slides) -> Array:
     space = "XYZ"[: len(slides)]
     return xp.lax.conv_general_dilated(
         x,
@@ -27,37 +41,143 @@ def _native(xp: Backend, x: Array, w: Array, slides: Sequence[Slide]) -> Array:
     )
 
 
+def _transposed(xp: Backend, linear: Callable[[Array], Array], shape: Sizes, g: Array) -> Array:
+    return xp.jax.linear_transpose(linear, xp.jax.ShapeDtypeStruct(shape, g.dtype))(g)[0]
+
+
+def _kind(xp: Backend, dtype: np.dtype, x: Sizes, w: Sizes, slides: Slides) -> str:
+    """Which family of forms suits the shapes of the input and the filter."""
+    if not xp.traced:
+        return "numpy"
+    if xp.platform != "cpu" or dtype not in (np.float32, np.float64) or len(slides) != 2:
+        return "native"
+    if x[-1] != w[-2]:
+        return "depthwise" if w[-2] == 1 and w[0] * w[1] <= _MOST_TAPS else "native"
+    across = slides[1]
+    whole_rows = across.taps == across.size and across.out == 1 and across.before == 0
+    return "rows" if whole_rows and across.dilation == 1 and x[1] > 1 else "plane"
+
+
+def _as_line(x: Sizes, w: Sizes, slides: Slides) -> tuple[Sizes, Sizes, Slides]:
+    """A filter as wide as the input, as over text, slides along one line whose channels are the rows."""
+    return (x[0], 1, x[1], x[2] * x[3]), (1, w[0], w[1] * w[2], w[3]), [Slide(1, 1), slides[0]]
+
+
 def _grouped(x: Array, groups: int) -> Array:
     return x.reshape(-1, groups, x.shape[-1] // groups).transpose(1, 0, 2)
 
 
-def forward(xp: Backend, x: Array, w: Array, slides: Sequence[Slide]) -> Array:
-    if xp.traced:
-        return _native(xp, x, w, slides)
-    groups = x.shape[-1] // w.shape[-2]
-    pairs = zip(windows.taps(xp, x, windows.whole(x, slides)), w.reshape(-1, *w.shape[-2:]))
-    y: Array = sum(_grouped(a, groups) @ _grouped(b, groups) for a, b in pairs)
-    return y.transpose(1, 0, 2).reshape(x.shape[0], *[s.out for s in slides], -1)
+def _taps(xp: Backend, x: Array, slides: Slides) -> list[Array]:
+    return windows.taps(xp, x, windows.whole(x, slides))
 
 
-def input_gradient(xp: Backend, shape: tuple[int, ...], w: Array, g: Array, slides: Sequence[Slide]) -> Array:
-    if xp.traced:
-        like = xp.jax.ShapeDtypeStruct(shape, g.dtype)
-        return xp.jax.linear_transpose(lambda x: _native(xp, x, w, slides), like)(g)[0]
-    groups = shape[-1] // w.shape[-2]
-    pieces = [_grouped(g, groups) @ _grouped(b, groups).mT for b in w.reshape(-1, *w.shape[-2:])]
-    pieces = [piece.transpose(1, 0, 2).reshape(*g.shape[:-1], -1) for piece in pieces]
-    return windows.spread(xp, pieces, windows.whole(pieces[0], slides))
+def _plane(xp: Backend, x: Array, w: Array, slides: Slides) -> Array:
+    down, across = slides
+    channels, features = w.shape[-2:]
+    narrow = max(channels, features) <= _NARROW
+    if across.dilation == 1 and across.out > 1:
+        if narrow and features >= _FEW_CHANNELS:
+            return _side_by_side(xp, x, w, slides, -(-2 * _NARROW // features))
+        if 1 < channels <= _FEW_CHANNELS and not narrow:
+            return _by_rows(xp, x, w, slides)
+    return _padded_first(xp, x, w, slides)
 
 
-def filter_gradient(
-    xp: Backend, x: Array, shape: tuple[int, ...], g: Array, slides: Sequence[Slide]
-) -> Array:
-    if xp.traced:
-        like = xp.jax.ShapeDtypeStruct(shape, g.dtype)
-        return xp.jax.linear_transpose(lambda w: _native(xp, x, w, slides), like)(g)[0]
-    groups = x.shape[-1] // shape[-2]
-    pieces = [
-        _grouped(a, groups).mT @ _grouped(g, groups) for a in windows.taps(xp, x, windows.whole(x, slides))
-    ]
-    return xp.stack(pieces).transpose(0, 2, 1, 3).reshape(shape)
+def _padded_first(xp: Backend, x: Array, w: Array, slides: Slides) -> Array:
+    if any(max(s.out, s.taps) > s.size or min(s.pads) < 0 for s in slides):
+        x = windows.settled(xp, windows.pad(xp, x, [s.pads for s in windows.whole(x, slides)]))
+        slides = [s._replace(size=s.padded, before=0) for s in slides]
+    return _native(xp, x, w, slides)
+
+
+def _by_rows(xp: Backend, x: Array, w: Array, slides: Slides) -> Array:
+    """Takes the few channels as more columns, so that the innermost loop is a whole row of the filter."""
+    (down, across), channels = slides, x.shape[-1]
+    size, out, taps, stride, _, before = across
+    across = Slide(size * channels, out, taps * channels, stride * channels, 1, before * channels)
+    return _padded_first(
+        xp, x.reshape(*x.shape[:2], -1, 1), w.reshape(down.taps, -1, 1, w.shape[-1]), [down, across]
+    )
+
+
+def _side_by_side(xp: Backend, x: Array, w: Array, slides: Slides, count: int) -> Array:
+    """Takes `count` neighbouring outputs as one with more features, whose filter holds shifted copies."""
+    down, across = slides
+    shifts = [(i * across.stride, (count - 1 - i) * across.stride) for i in range(count)]
+    w = xp.concatenate([windows.pad(xp, w, [(0, 0), shift, (0, 0), (0, 0)]) for shift in shifts], -1)
+    wide = across._replace(out=-(-across.out // count), taps=w.shape[1], stride=across.stride * count)
+    y = _by_rows(xp, x, windows.settled(xp, w), [down, wide])
+    return y.reshape(*y.shape[:2], wide.out * count, -1)[:, :, : across.out]
+
+
+def forward(xp: Backend, x: Array, w: Array, slides: Slides) -> Array:
+    kind, groups = _kind(xp, x.dtype, x.shape, w.shape, slides), x.shape[-1] // w.shape[-2]
+    shape = (x.shape[0], *[s.out for s in slides], w.shape[-1])
+    if kind == "numpy":
+        pairs = zip(_taps(xp, x, slides), w.reshape(-1, *w.shape[-2:]))
+        y: Array = sum(_grouped(a, groups) @ _grouped(b, groups) for a, b in pairs)
+        return y.transpose(1, 0, 2).reshape(shape)
+    if kind == "depthwise":
+        pairs = zip(_taps(xp, xp.repeat(x, w.shape[-1] // groups, -1), slides), w.reshape(-1, w.shape[-1]))
+        return windows.settled(xp, functools.reduce(xp.add, [a * b for a, b in pairs]))
+    if kind == "rows":
+        x_shape, w_shape, slides = _as_line(x.shape, w.shape, slides)
+        return _plane(xp, x.reshape(x_shape), w.reshape(w_shape), slides).reshape(shape)
+    return (_plane if kind == "plane" else _native)(xp, x, w, slides)
+
+
+def input_gradient(xp: Backend, shape: Sizes, w: Array, g: Array, slides: Slides) -> Array:
+    kind, groups = _kind(xp, g.dtype, shape, w.shape, slides), shape[-1] // w.shape[-2]
+    if kind == "numpy":
+        by_tap = w.reshape(-1, *w.shape[-2:])
+
+        def term(tap: Array, g: Array) -> Array:
+            return (_grouped(g, groups) @ _grouped(by_tap[tap], groups).mT).transpose(1, 0, 2)
+
+        spread = windows.whole(np.broadcast_to(0, shape), slides)
+        return windows.spread(xp, [g], lambda *args: term(*args).reshape(*g.shape[:-1], -1), spread)
+    if kind == "depthwise":
+        rows = windows.pad(xp, w.reshape(-1, w.shape[-1]), [(0, 1), (0, 0)])  # The tap -1 finds zeros.
+
+        def product(tap: Array, g: Array) -> Array:
+            return g * windows.settled(xp, rows[tap.ravel()]).reshape(*tap.shape[:-2], -1, 1)
+
+        return windows.spread(xp, [g], product, windows.whole(g, slides)).reshape(*shape, -1).sum(-1)
+    if kind == "rows":
+        x_shape, w_shape, slides = _as_line(shape, w.shape, slides)
+        return input_gradient(xp, x_shape, w.reshape(w_shape), g.swapaxes(1, 2), slides).reshape(shape)
+    if kind == "plane" and all(s.stride == 1 for s in slides):
+        back = [Slide(s.out, s.size, s.taps, 1, s.dilation, s.span - 1 - s.before) for s in slides]
+        return _plane(xp, g, windows.settled(xp, xp.flip(w, (0, 1)).mT), back)
+    return _transposed(xp, lambda x: _native(xp, x, w, slides), shape, g)
+
+
+def _suits_patches(shape: Sizes) -> bool:
+    """XLA's form works on as many rows at a time as the filter is wide, and transposes all of `g`."""
+    height, width, channels, _ = shape
+    return height * width <= _MOST_TAPS and (width <= 2 or height * width * channels <= _SMALL_PATCH)
+
+
+def _by_patches(xp: Backend, x: Array, g: Array, slides: Slides) -> Array:
+    """One matrix product, with a row of the left matrix for each tap and channel."""
+    planes = windows.settled(xp, xp.moveaxis(x, -1, 0))
+    patches = xp.stack(windows.taps(xp, planes, [Slide(n, n) for n in planes.shape[:2]] + list(slides)))
+    g = g.reshape(-1, g.shape[-1])
+    return patches.reshape(-1, g.shape[0]) @ g
+
+
+def filter_gradient(xp: Backend, x: Array, shape: Sizes, g: Array, slides: Slides) -> Array:
+    kind, groups = _kind(xp, x.dtype, x.shape, shape, slides), x.shape[-1] // shape[-2]
+    if kind == "numpy":
+        pieces = [_grouped(a, groups).mT @ _grouped(g, groups) for a in _taps(xp, x, slides)]
+        return xp.stack(pieces).transpose(0, 2, 1, 3).reshape(shape)
+    if kind == "rows":
+        x_shape, w_shape, slides = _as_line(x.shape, shape, slides)
+        return filter_gradient(xp, x.reshape(x_shape), w_shape, g.swapaxes(1, 2), slides).reshape(shape)
+    x, g = windows.settled(xp, x), windows.settled(xp, g)  # Transposing is slow inside a fused loop.
+    if kind == "depthwise":
+        cells = _taps(xp, xp.repeat(x, shape[-1] // groups, -1), slides)
+        return xp.stack([(a * g).sum((0, 1, 2)) for a in cells]).reshape(shape)
+    if kind == "plane" and _suits_patches(shape):
+        return _by_patches(xp, x, g, slides).reshape(shape)
+    return _transposed(xp, lambda w: _native(xp, x, w, slides), shape, g)
