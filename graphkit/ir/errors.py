@@ -45,6 +45,10 @@ class UnsupportedError(Exception):
         return f"{self.args[0]} (at {self.source})"
 
 
+class InaccessibleTensorError(ValueError):
+    """A tensor inside a branch, a loop or a function was asked for from outside."""
+
+
 class OpError(Exception):
     """A failure while a graph runs or a file is read."""
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import nest
+from graphkit.ir import errors, nest
 from graphkit.ir.composite import Composite
 from graphkit.ir.graph import Graph
 from graphkit.ir.tensor import Operation, Tensor
@@ -70,7 +70,7 @@ class Fetches:
                 f"Fetch argument {fetch!r} cannot be interpreted as a Tensor. ({error})"
             ) from None
         if not self._graph.is_fetchable(element):
-            raise ValueError(
+            raise errors.InaccessibleTensorError(
                 f"Operation '{element.name}' has been marked as not fetchable: it is inside a tf.cond, "
                 "a tf.while_loop or a function. Return it from there instead."
             )

@@ -66,12 +66,12 @@ def Assert(condition: Any, data: Any, summarize: int | None = None, name: str | 
         return raw.Assert(condition, *data, summarize=3 if summarize is None else summarize)
 
 
-def _carried(leaf: Any, dtype: Any = None) -> Any:
-    """A leaf as something that a branch or loop can pass on."""
+def _carried(leaf: Any, dtype: Any = None, taken: bool = True) -> Any:
+    """A leaf as something that a branch or loop can pass on. An operation gives the predicate's value."""
     if isinstance(leaf, TensorArray):
         return leaf
     if isinstance(leaf, Operation):
-        return with_dependencies([leaf], constant(True))
+        return with_dependencies([leaf], constant(taken))
     return convert_to_tensor_or_composite(leaf, None if is_symbolic(leaf) else dtype)
 
 
@@ -94,7 +94,7 @@ def _branch(function: Callable[[], Any], label: str) -> tuple[Region, Any, list[
         result = function()
         if result is None:
             raise ValueError(f"{label} must have a return value (at {user_line()})")
-        return region, result, [None if leaf is None else _carried(leaf) for leaf in nest.flatten(result)]
+        return region, result, [None if leaf is None else _carried(leaf, taken=label == "true_fn") for leaf in nest.flatten(result)]
 
 
 @export("cond")
@@ -290,15 +290,6 @@ def while_loop(
             )
         outputs = node("While", initial, cond=test, body=step).outputs[:size]
         exits = [(raw.Identity if back_prop else raw.StopGradient)(output, name="Exit") for output in outputs]
-        structure = returned if maximum_iterations is None else loop_vars
-        result = nest.pack_sequence_as(structure, _with_parts(following, exits))
-        return (
-            result[0]
-            if len(result) == 1 and not return_same_structure and _unwraps(result, maximum_iterations)
-            else result
-        )
-
-
-def _unwraps(result: Any, maximum_iterations: Any) -> bool:
-    """Whether TensorFlow gives a lone loop variable without its list."""
-    return maximum_iterations is not None or not nest.is_nested(result[0])
+        result = nest.pack_sequence_as(returned, _with_parts(following, exits))
+        is_lone = len(result) == 1 and (len(leaves) == 1 or maximum_iterations is not None)
+        return result[0] if is_lone and not return_same_structure else result

@@ -59,6 +59,7 @@ export_value("python.framework.tensor_shape.as_dimension", shapes.as_dimension)
 export_value(
     "python.framework.errors_impl.OperatorNotAllowedInGraphError", tensor.OperatorNotAllowedInGraphError
 )
+export_value("python.framework.errors_impl.InaccessibleTensorError", errors.InaccessibleTensorError)
 export_value("python.client.session.BaseSession", Session)
 
 
