@@ -221,9 +221,9 @@ def _get(
     return _blank(xp, handle, element_shape, element_dtype) if found is None else found
 
 
-def _rows_rule(count: int | None, element_shape: Spec, dtype: DType) -> Spec:
+def _rows_rule(element_shape: Spec, dtype: DType) -> Spec:
     shape = _shape_in(element_shape)
-    return Spec(dtype, None if shape is None else (count, *shape))
+    return Spec(dtype, None if shape is None else (None, *shape))
 
 
 def _stack_grad(node: Operation, g: Tensor) -> Any:
@@ -232,7 +232,7 @@ def _stack_grad(node: Operation, g: Tensor) -> Any:
 
 @op(
     "ListStack",
-    lambda handle, shape, *, element_dtype: _rows_rule(None, shape, element_dtype),
+    lambda handle, shape, *, element_dtype: _rows_rule(shape, element_dtype),
     static=[1],
     grad=_stack_grad,
 )
@@ -289,7 +289,8 @@ def _scatter(
 
 
 def _gather_rule(handle: Spec, indices: Spec, element_shape: Spec, *, element_dtype: DType) -> Spec:
-    return _rows_rule(indices.dims(1, "The indices")[0], element_shape, element_dtype)
+    indices.dims(1, "The indices")
+    return _rows_rule(element_shape, element_dtype)
 
 
 def _gather_grad(node: Operation, g: Tensor) -> Any:
@@ -306,7 +307,7 @@ def _gather(xp: Backend, handle: Any, indices: Array, element_shape: Array, *, e
 
 
 def _concat_rule(handle: Spec, row_shape: Spec, *, element_dtype: DType) -> list[Spec]:
-    return [_rows_rule(None, row_shape, element_dtype), Spec(dtypes.int64, (None,))]
+    return [_rows_rule(row_shape, element_dtype), Spec(dtypes.int64, (None,))]
 
 
 def _concat_grad(node: Operation, g: Tensor, _: Any) -> Any:

@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -112,12 +113,18 @@ def test_ctrl_c_leaves_the_variables_whole():
     session.run(step)
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
+        interrupted = 0
         for delay in np.random.RandomState(0).uniform(0, 0.003, 40):
-            with pytest.raises(KeyboardInterrupt):
-                threading.Timer(delay, os.kill, (os.getpid(), signal.SIGINT)).start()
-                while True:
+            timer = threading.Timer(delay, os.kill, (os.getpid(), signal.SIGINT))
+            try:
+                timer.start()
+                while timer.is_alive():  # Python drops an interrupt that lands in a finalizer.
                     session.run(step)
-            assert not session.run(a + b).any()
+                time.sleep(0.01)
+            except KeyboardInterrupt:
+                interrupted += 1
+            assert not np.add(*session.run([a, b])).any()
+        assert interrupted > 30
     finally:
         signal.signal(signal.SIGINT, before)
 

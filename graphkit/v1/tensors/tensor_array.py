@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from graphkit.ir import dtypes, folding, shapes
+from graphkit.ir import dtypes, shapes
 from graphkit.ir.build import raw
 from graphkit.ir.convert import convert_to_tensor
 from graphkit.ir.errors import UnsupportedError, user_line
@@ -50,11 +50,9 @@ class TensorArray:
         self.dtype = dtypes.as_dtype(dtype).base_dtype
         self.dynamic_size = bool(dynamic_size)
         self._elements = _Elements(shapes.plain(element_shape), infer_shape or element_shape is not None)
-        self._size = None
         if flow is None:
             with name_scope(name, "TensorArray", [size]) as scope:
                 size = convert_to_tensor(size, dtypes.int32, "size")
-                self._size = None if dynamic_size else folding.constant_value(size)
                 flow = raw.ListReserve(size, name=scope)
         self.flow: Tensor = flow
 
@@ -105,12 +103,7 @@ class TensorArray:
 
     def stack(self, name: str | None = None) -> Tensor:
         with name_scope(name, "TensorArrayStack", [self.flow]):
-            stacked = raw.ListStack(
-                self.flow, self._sizes(), element_dtype=self.dtype, name="TensorArrayGatherV3"
-            )
-        if self._elements.shape is not None:
-            stacked.set_shape((self._size, *self._elements.shape))
-        return stacked
+            return raw.ListStack(self.flow, self._sizes(), element_dtype=self.dtype, name="TensorArrayGatherV3")
 
     def gather(self, indices: Any, name: str | None = None) -> Tensor:
         indices = convert_to_tensor(indices, preferred_dtype=dtypes.int32)

@@ -1,6 +1,7 @@
 import numpy as np
 import tensorflow as tf
 from recording import Record, floats
+from tensorflow.python.ops import array_ops
 
 X = floats(2, 3)
 
@@ -71,7 +72,7 @@ RECORDS = {
         X,
     ),
     "prevent_gradient": Record(
-        "PreventGradient", lambda x: tf.raw_ops.PreventGradient(input=x), X, grad=False
+        "PreventGradient", array_ops.prevent_gradient, X, grad=False
     ),
     "measures": Record("Shape Size Rank ZerosLike OnesLike", measures, X),
     "fill_and_broadcast": Record(
