@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 
 from graphkit.porting import alias, launch
-from graphkit.runtime import process
+from graphkit.runtime import cluster, devices, process, profile, settings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -17,10 +18,41 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_false",
         help="do not put back names such as np.float and collections.Iterable",
     )
+    parser.add_argument("--devices", type=_device_count, metavar="N|all", help="split each batch across devices")
+    parser.add_argument(
+        "--precision", choices=["tf32", "float32"], help="of float32 matrix products on a GPU (default: tf32)"
+    )
+    parser.add_argument("--profile", action="store_true", help="report where the time went, and write a trace")
+    hosts = parser.add_argument_group("several processes or hosts")
+    hosts.add_argument("--coordinator", metavar="HOST:PORT|auto", help="process 0's address; auto asks Slurm or MPI")
+    hosts.add_argument("--processes", type=int, metavar="N")
+    hosts.add_argument("--process-id", type=int, metavar="I")
     parser.add_argument(
         "-m", dest="module", nargs=argparse.REMAINDER, help="run a module, with its arguments"
     )
     parser.add_argument("script", nargs=argparse.REMAINDER, help="the script, with its arguments")
+
+
+def _device_count(text: str) -> int | str:
+    if text != "all" and not (text.isdigit() and int(text) > 0):
+        raise argparse.ArgumentTypeError(f"give a positive number or `all`, not {text!r}")
+    return text if text == "all" else int(text)
+
+
+def _prepare_devices(args: argparse.Namespace) -> None:
+    given = [value is not None for value in (args.processes, args.process_id)]
+    if given != [args.coordinator not in (None, "auto")] * 2:
+        args.parser.error("--coordinator HOST:PORT, --processes and --process-id go together")
+    if all(given) and not 0 <= args.process_id < args.processes:
+        args.parser.error("--process-id must be from 0 to one less than --processes")
+    count = args.devices or ("all" if args.coordinator else 1)
+    settings.change(devices=None if count == "all" else count, soft_placement=True)
+    if args.precision == "float32":
+        process.set_jax_default("jax_default_matmul_precision", "highest")
+    if count not in (1, "all"):
+        devices.split_cpu(count)
+    if args.coordinator:
+        cluster.join(None if args.coordinator == "auto" else args.coordinator, args.processes, args.process_id)
 
 
 def main(args: argparse.Namespace) -> int:
@@ -35,5 +67,7 @@ def main(args: argparse.Namespace) -> int:
     except ValueError as error:
         args.parser.error(str(error))
     process.tune_process()
+    _prepare_devices(args)
     run = launch.run_script if args.module is None else launch.run_module
-    return run(words[0], words[1:])
+    with profile.recording() if args.profile else contextlib.nullcontext():
+        return run(words[0], words[1:])

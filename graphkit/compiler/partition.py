@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
 
 from graphkit.compiler.blocks import Instruction
 from graphkit.compiler.stage import MEASURES
@@ -15,12 +16,13 @@ Step = Instruction | list[Instruction]
 
 
 def partition(
-    instructions: list[Instruction], forced: Collection[Instruction] = (), driven: bool = False
+    instructions: list[Instruction], forced: Collection[Instruction], driven: bool, devices: Mapping[Instruction, Any]
 ) -> list[Step]:
     """The steps that run the instructions.
 
     `forced` go to the host although XLA could run them. `driven` says that this is one turn of a loop
-    or branch that the host drives, which keeps its counters and lists for itself.
+    or branch that the host drives, which keeps its counters and lists for itself. `devices` has an entry
+    for each instruction that is not on the default device; a segment runs on one device.
     """
     makers = {tensor: instruction for instruction in instructions for tensor in instruction.results}
     host = _host_instructions(instructions, makers, set(forced), driven)
@@ -31,6 +33,7 @@ def partition(
     for instruction in instructions:
         edges = [(earlier, 0) for earlier in instruction.after if earlier in level]
         if instruction not in host:
+            edges = [(earlier, int(devices.get(earlier) != devices.get(instruction))) for earlier, _ in edges]
             edges += [(earlier, 1) for earlier in _blockers(instruction, makers) if earlier in level]
         gaps[instruction] = edges
         earliest = max((level[earlier] + gap for earlier, gap in edges), default=0)
@@ -45,13 +48,13 @@ def partition(
         for earlier, gap in gaps[instruction]:
             latest[earlier] = min(latest.get(earlier, level[instruction]), level[instruction] - gap)
 
-    levels: dict[int, list[Instruction]] = defaultdict(list)
+    groups: dict[tuple[int, Any], list[Instruction]] = defaultdict(list)
     for instruction in instructions:
         if instruction.op.type not in ("NoOp", "Const"):
-            levels[level[instruction]].append(instruction)
+            groups[level[instruction], None if instruction in host else devices.get(instruction)].append(instruction)
     steps: list[Step] = []
-    for number in sorted(levels):
-        steps += [levels[number]] if number % 2 else levels[number]
+    for (number, _), group in sorted(groups.items(), key=lambda entry: entry[0][0]):
+        steps += [group] if number % 2 else group
     return steps
 
 

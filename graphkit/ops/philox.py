@@ -29,11 +29,20 @@ Words = Sequence[Array]
 Lanes = tuple[Array, ...]
 
 
+_entropy: Callable[[int], bytes] = os.urandom
+
+
+def share_entropy(seed: int) -> None:
+    """Make unseeded streams follow from a seed, so that several processes draw the same ones."""
+    global _entropy
+    _entropy = np.random.default_rng(seed).bytes
+
+
 def start(attrs: Mapping[str, Any]) -> np.ndarray:
     """The stream for an op's `seed` and `seed2`; an unpredictable one if both are 0."""
     seeds = [attrs["seed"], attrs["seed2"]]
     if not any(seeds):
-        seeds = np.frombuffer(os.urandom(16), _U64).tolist()
+        seeds = np.frombuffer(_entropy(16), _U64).tolist()
     return np.array([seed % 2**64 for seed in seeds] + [0], _U64)
 
 

@@ -5,14 +5,16 @@ from __future__ import annotations
 import threading
 import weakref
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 from graphkit.runtime import settings
+from graphkit.runtime.devices import Devices
 from graphkit.runtime.store import Store
 
 Env = dict[Any, Any]
 """The values of one run, by tensor."""
+UNFINISHED = "unfinished"
+"""The key, in a run on several devices, of a function per segment that has not been waited for yet."""
 
 
 class _Clock(threading.local):
@@ -20,10 +22,11 @@ class _Clock(threading.local):
 
 
 class Context:
-    def __init__(self, session: Any, program: Callable[..., Any]) -> None:
+    def __init__(self, session: Any, config: Any, program: Callable[..., Any]) -> None:
         self.session = weakref.proxy(session)
         self.store = Store()
         self.settings = settings.current
+        self.devices = Devices(self.settings, config)
         self.clock = _Clock()
         self.warned: set[Any] = set()
         self._program = program
@@ -31,9 +34,3 @@ class Context:
     def program(self, *args: Any, **kwargs: Any) -> Any:
         """A `Program`, for steps that hold programs of their own."""
         return self._program(self, *args, **kwargs)
-
-    @cached_property
-    def placement(self) -> Any:
-        from graphkit.runtime.placement import Placement  # Imports JAX.
-
-        return Placement(self.settings)

@@ -6,6 +6,7 @@ import contextlib
 import signal
 import threading
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +18,8 @@ from graphkit.compiler.trace import NeedsHost, Tracer
 from graphkit.compiler.traced import TracedBackend, error_for
 from graphkit.ir import errors
 from graphkit.ir.tensor import Operation
-from graphkit.runtime.context import Env
+from graphkit.runtime.context import UNFINISHED, Env
+from graphkit.runtime.placement import Placement, Spread
 from graphkit.runtime.store import uninitialized
 
 if TYPE_CHECKING:
@@ -29,18 +31,17 @@ _LARGEST_LITERAL = 2048  # Larger constants are arguments, which keeps compiling
 @contextlib.contextmanager
 def _interrupt_deferred() -> Iterator[None]:
     """Hold back Ctrl-C until the block ends."""
-    if threading.current_thread() is not threading.main_thread() or not callable(
-        signal.getsignal(signal.SIGINT)
-    ):
+    handler = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
         yield
         return
     caught: list[Any] = []
-    handler = signal.signal(signal.SIGINT, lambda *args: caught.append(args))
+    signal.signal(signal.SIGINT, lambda *args: caught.append(args))
     try:
         yield
     finally:
         signal.signal(signal.SIGINT, handler)
-        if caught and callable(handler):
+        if caught:
             handler(*caught[0])
 
 
@@ -48,10 +49,14 @@ class Executable:
     """Traces when it is made, which may raise NeedsHost, and compiles at its first run."""
 
     def __init__(self, segment: Segment, env: Env, platform: str | None = None) -> None:
-        self.store, self.lock, self.placement = segment.context.store, segment.lock, segment.context.placement
+        self.store, self.lock, devices = segment.context.store, segment.lock, segment.context.devices
         self.instructions, self.outputs = segment.instructions, segment.outputs
         self._static = segment.static_values(env)
         self._inputs = [tensor for tensor in segment.inputs if tensor not in self._static]
+        self._placement = Placement(devices, segment.device)
+        if segment.is_spread:
+            self._placement = Spread(devices, [env[tensor] for tensor in self._inputs])
+
         # Updated variables are donated. Random streams are not, as another thread may be reading them.
         updated = [key for key in segment.writes if key in segment.reads]
         self._donated = [key for key in updated if not isinstance(key, Operation)]
@@ -59,57 +64,61 @@ class Executable:
         self._read = [key for key in segment.reads if key not in segment.writes] + self._streams
         self._assigned = [key for key in segment.writes if key not in segment.reads]
         self._stored = [*self._donated, *self._streams, self]
-        self._keys = set(segment.reads)
-        self._large = {
-            tensor: value
+        self._keys = segment.reads
+
+        self._large = [
+            tensor
             for tensor, value in segment.constants.items()
             if value.size > _LARGEST_LITERAL and any(value.strides) and value.dtype != object
             if tensor not in segment.static_constants
-        }
-        self._constants = segment.placed(self._large)
-        self._xp = TracedBackend(platform or self.placement.platform)
+        ]
+        self._xp = TracedBackend(platform or self._placement.platform)
         self._checks_before: dict[Any, int] = {}
         self.traced_for: dict[Any, Any] = {}
         self._jitted = jax.jit(
-            self._step, donate_argnums=0, compiler_options=options.for_platform(self._xp.platform)
+            self._step,
+            donate_argnums=0,
+            compiler_options=options.for_platform(self._xp.platform),
+            **self._placement.jit_options,
         )
         with self.lock, jax.enable_x64(True):
+            if segment.placed is None:
+                segment.placed = [self._placement.put(segment.constants[tensor]) for tensor in self._large]
+            self._constants = segment.placed
             self.traced = self._jitted.trace(*self.arguments(env))
 
     def _step(self, donated: list[Any], read: list[Any], inputs: list[Any]) -> tuple[Any, ...]:
-        keys = chain(self._donated, self._read, self._inputs, self._large)
+        keys = chain(self._donated, self._read, self._large, self._inputs)
+        values = dict(zip(keys, chain(donated, read, self._placement.receive(inputs)))) | self._static
         self._xp.failure = None
-        tracer = Tracer(
-            self._xp, dict(zip(keys, chain(donated, read, inputs))) | self._static, self.traced_for
-        )
+        tracer = Tracer(self._xp, values, self.traced_for)
         tracer.run(self.instructions)
-        self._checks_before, values = tracer.checks_before, tracer.values
+        self._checks_before = tracer.checks_before
         given = [values[key] for key in (*self.outputs, *self._assigned)]
         failure, self._xp.failure = self._xp.failure, None
         return *[values[key] for key in self._stored[:-1]], (given, failure)
 
     def arguments(self, env: Env) -> tuple[list[Any], list[Any], list[Any]]:
         """The compiled function's arguments. The caller holds the lock."""
-        store = self.store
-        if store.on_host and not store.on_host.isdisjoint(self._keys):
+        store, placement = self.store, self._placement
+        if store.on_host and not self._keys.keys().isdisjoint(store.on_host):
             self._move_to_device()
         stored = store.values.__getitem__
         try:
-            return (
-                list(map(stored, self._donated)),
-                list(map(stored, self._read)),
-                [*map(env.__getitem__, self._inputs), *self._constants],
-            )
+            donated, read = list(map(stored, self._donated)), [*map(stored, self._read), *self._constants]
         except KeyError as error:
-            if error.args[0] not in self._keys:
-                raise
             self._supply(error.args[0])
             return self.arguments(env)
+        inputs = list(map(env.__getitem__, self._inputs))
+        if placement.moves:
+            return placement.gather(donated), placement.gather(read), placement.deal(inputs)
+        return donated, read, inputs
 
     def _move_to_device(self) -> None:
-        for key in self.store.on_host & self._keys:
-            (self.store.values[key],) = self.placement.put([self.store.values[key]])
-            self.store.on_host.discard(key)
+        for key in self._keys:
+            if key in self.store.on_host:
+                self.store.values[key] = self._placement.put(self.store.values[key])
+                self.store.on_host.discard(key)
 
     def _supply(self, key: Any) -> None:
         """Deal with a key that the store lacks."""
@@ -134,32 +143,36 @@ class Executable:
             donated, read, inputs = self.arguments(env)
             try:
                 # One step of the interpreter calls and stores, so Ctrl-C cannot come between the two.
-                values.update(
-                    zip(self._stored, chain.from_iterable(map(self._jitted, (donated,), (read,), (inputs,))))
-                )
-                given, failure = values.pop(self)
-                # Waiting lets the user change a fed array afterwards.
-                if failure is not None:
-                    failure = np.asarray(failure)
-                elif self._inputs:
-                    _wait_for(given[0] if given else values[self._stored[0]] if self._stored[:-1] else None)
+                call = map(self._jitted, (donated,), (read,), (inputs,))
+                values.update(zip(self._stored, chain.from_iterable(call)))
             except jax.errors.JaxRuntimeError as error:
-                exhausted = "RESOURCE_EXHAUSTED" in str(error) or "Out of memory" in str(error)
-                raise (errors.ResourceExhaustedError if exhausted else errors.InternalError).of(
-                    str(error)
-                ) from error
-            failed = 0 if failure is None else failure[0]
-            for key, value in zip(self._assigned, given[len(self.outputs) :]):
-                if not failed or failed > self._checks_before[key]:
-                    values[key] = value
-                    self.store.on_host.discard(key)
+                raise _translated(error) from error
+            given, failure = values.pop(self)
+            env.update(zip(self.outputs, given))
+            if UNFINISHED in env and not self._donated and not self._assigned:
+                env[UNFINISHED].append(partial(self._finish, given, failure))
+            else:
+                self._finish(given, failure)
+
+    def _finish(self, given: list[Any], failure: Any) -> None:
+        """Wait for the program, after which the user may change a fed array, and raise if a check failed."""
+        try:
+            if failure is not None:
+                failure = np.asarray(failure)
+            elif self._inputs and (given or self._donated):
+                witness = given[0] if given else self.store.values[self._donated[0]]
+                jax.block_until_ready(witness) if isinstance(witness, tuple) else witness.block_until_ready()
+        except jax.errors.JaxRuntimeError as error:
+            raise _translated(error) from error
+        failed = 0 if failure is None else failure[0]
+        for key, value in zip(self._assigned, given[len(self.outputs) :]):
+            if not failed or failed > self._checks_before[key]:
+                self.store.values[key] = value
+                self.store.on_host.discard(key)
         if failed:
             raise error_for(failure, self._xp.checks)
-        env.update(zip(self.outputs, given))
 
 
-def _wait_for(value: Any) -> None:
-    if isinstance(value, tuple):
-        jax.block_until_ready(value)
-    elif value is not None:
-        value.block_until_ready()
+def _translated(error: Exception) -> errors.OpError:
+    exhausted = "RESOURCE_EXHAUSTED" in str(error) or "Out of memory" in str(error)
+    return (errors.ResourceExhaustedError if exhausted else errors.InternalError).of(str(error))

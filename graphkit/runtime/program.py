@@ -11,7 +11,8 @@ from graphkit.compiler.blocks import Block, Instruction
 from graphkit.compiler.partition import partition
 from graphkit.ir.registry import Runs
 from graphkit.ir.tensor import Tensor
-from graphkit.runtime.context import Context, Env
+from graphkit.runtime import profile
+from graphkit.runtime.context import UNFINISHED, Context, Env
 from graphkit.runtime.driven import DrivenStep
 from graphkit.runtime.host import HostStep
 from graphkit.runtime.segment import Segment
@@ -38,7 +39,9 @@ class Program:
         wanted = set(block.outputs)
         self.steps: list[tuple[Any, list[Tensor]]] = []  # Each with the values that nothing needs after it.
         made = {tensor for instruction in block.instructions for tensor in instruction.results}
-        for part in reversed(partition(block.instructions, forced, driven)):
+        devices = {i: device for i in block.instructions if (device := context.devices.of(i.op))}
+        self._overlaps = bool(devices)
+        for part in reversed(partition(block.instructions, forced, driven, devices)):
             step: Any
             if isinstance(part, list):
                 step = Segment(context, part, wanted, may_cut)
@@ -46,6 +49,7 @@ class Program:
             else:
                 step = (DrivenStep if part.op.type in ("Cond", "While") else HostStep)(context, part)
                 uses = list(dict.fromkeys(part.uses))
+                step.run = profile.timed(step.run, "host steps", f"{part.op.type} at {part.op.source}", part.op.name)
             self.steps.append((step, [tensor for tensor in uses if tensor in made and tensor not in wanted]))
             wanted.update(uses)
         self.steps.reverse()
@@ -56,11 +60,17 @@ class Program:
         if self._is_one_segment:
             self.steps[0][0].run(env)
             return
+        # Segments on different devices run side by side, until a step has effects.
+        unfinished: list[Any] = env.setdefault(UNFINISHED, []) if self._overlaps else []
         with np.errstate(all="ignore"):
             for step, spent in self.steps:
+                while unfinished and (not isinstance(step, Segment) or step.writes_variables):
+                    unfinished.pop(0)()
                 step.run(env)
                 for tensor in spent:
                     del env[tensor]
+        while unfinished:
+            unfinished.pop(0)()
 
     def call(self, env: Env) -> list[Any]:
         """Run, and give the block's results followed by what it exposes."""

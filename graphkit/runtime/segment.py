@@ -13,6 +13,7 @@ from graphkit.compiler.blocks import Block, Instruction
 from graphkit.ir.registry import Runs
 from graphkit.ir.tensor import Tensor
 from graphkit.ops.lists import Items
+from graphkit.runtime import cluster, profile
 from graphkit.runtime.context import Context, Env
 from graphkit.runtime.driven import Untaken
 
@@ -57,18 +58,23 @@ class Segment:
         static = {tensor: None for instruction in instructions for tensor in instruction.static}
         self.static_constants = static.keys() & self.constants.keys()
         self.keyed = [tensor for tensor in static if tensor not in made and tensor not in self.constants]
-        has_variables = any(isinstance(key, Tensor) for key in self.reads | self.writes)
+        self.writes_variables = any(isinstance(key, Tensor) for key in self.writes)
+        has_variables = self.writes_variables or any(isinstance(key, Tensor) for key in self.reads)
         self.lock = context.store.lock if has_variables else context.store.stream_lock
         self.compiled: dict[Any, Runner] = {}
         self._is_light = context.settings.engine == "auto" and not any(
             _is_heavy(inner) for instruction in instructions for inner in instruction.nested()
         )
-        self._may_cut = may_cut and context.settings.engine == "auto"
+        self.device = context.devices.of(instructions[0].op)
+        # Input threads run without variables, and must not meet the other processes.
+        self.is_spread = context.devices.is_spread and (has_variables or not (self._is_light or cluster.size > 1))
+        self._may_cut = may_cut and context.settings.engine == "auto" and not self.is_spread
         self._programs: dict[frozenset[Instruction], Any] = {}
         self._tallies: dict[Any, float] = {}
         self._traced_for: dict[Instruction, Any] = {}
         self._varying: set[Instruction] = set()
-        self._placed: list[Any] | None = None
+        self.placed: list[Any] | None = None  # Large constants on the device, one copy for all shapes.
+        self._last_seen: dict[str, str] = {}
         self._compiles = 0
         self._compile_seconds = 0.0
 
@@ -86,12 +92,6 @@ class Segment:
         store = self.context.store
         return {t: store.read(t) if t in self.reads else np.asarray(env[t]) for t in self.keyed}
 
-    def placed(self, constants: dict[Tensor, np.ndarray]) -> list[Any]:
-        """Large constants on the device, one copy for all shapes."""
-        if self._placed is None:
-            self._placed = self.context.placement.put(list(constants.values()))
-        return self._placed
-
     def with_host(self, forced: Collection[Instruction], may_cut: bool = True) -> Any:
         """These instructions as a program that gives some of them to the host."""
         key = frozenset(forced)
@@ -103,7 +103,7 @@ class Segment:
     def _run_new(self, env: Env, key: Any) -> None:
         if untraceable := {t for t in self.inputs if isinstance(env[t], (Items, Untaken))}:
             self.with_host([i for i in self.instructions if not untraceable.isdisjoint(i.uses)]).run(env)
-        elif self._is_light and (self._tally(key, 1) <= _LIGHT_RUNS or self._compiles >= _SHAPES_BEFORE_CUT):
+        elif self._is_light and not self._is_worth_compiling(key):
             self._interpret(env)
         elif self._should_cut(key):
             start, cut = time.perf_counter(), self.with_host(self._varying, may_cut=False)
@@ -111,6 +111,10 @@ class Segment:
             self._tally(key, min(time.perf_counter() - start, self._compile_seconds / 4))
         else:
             self._compile(env, key)
+
+    def _is_worth_compiling(self, key: Any) -> bool:
+        """For light work. Across processes it never is, as one of them may run it alone."""
+        return cluster.size == 1 and self._tally(key, 1) > _LIGHT_RUNS and self._compiles < _SHAPES_BEFORE_CUT
 
     def _interpret(self, env: Env) -> None:
         if self.writes:
@@ -146,10 +150,20 @@ class Segment:
         else:
             executable.run_first(env)
             runner = executable.run
+            profile.note_compile(self._cause(env), time.perf_counter() - start)
             self._note(executable.traced_for, time.perf_counter() - start)
         if len(self.compiled) >= _MOST_PROGRAMS:
             self.compiled.pop(next(iter(self.compiled)), None)
         self.compiled[key] = runner
+
+    def _cause(self, env: Env) -> str:
+        """Why this compile was needed."""
+        seen = {t.name: f"shape {env[t].shape}" for t in self.inputs}
+        seen |= {t.name: f"value {value.tolist()!s:.40}" for t, value in self.static_values(env).items()}
+        before, self._last_seen = self._last_seen, seen
+        changes = [f"'{name}' has {text}" for name, text in seen.items() if before and before[name] != text]
+        last = self.instructions[-1].op
+        return f"{len(self.instructions)} nodes up to '{last.name}': {', '.join(changes[:3]) or 'first run'}"
 
     def _note(self, traced_for: dict[Instruction, Any], seconds: float) -> None:
         """Learn from a compile which instructions see changing shapes."""

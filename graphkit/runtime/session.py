@@ -15,9 +15,10 @@ from graphkit.compiler.blocks import Block
 from graphkit.compiler.prune import prune
 from graphkit.compiler.stage import stage
 from graphkit.ir import stacks
-from graphkit.ir.errors import UnsupportedError
+from graphkit.ir.errors import UnsupportedError, user_line
 from graphkit.ir.graph import Graph, get_default_graph
 from graphkit.ir.tensor import Operation, Tensor
+from graphkit.runtime import profile
 from graphkit.runtime.context import Context
 from graphkit.runtime.feeds import Feeds
 from graphkit.runtime.fetches import Fetches, fetch_key
@@ -46,6 +47,9 @@ class Plan:
         stage(block)
         self.program = Program(context, block)
         self.feeds = feeds
+        names = ", ".join(item.name for item in [*fetches.tensors, *fetches.targets][:3])
+        self.call = profile.timed(self.program.call, "plans", f"{names} at {user_line()}", f"run {names}")
+        context.devices.log(block.instructions)
 
 
 class Session:
@@ -72,7 +76,7 @@ class Session:
         self._edits = self._graph.edits
         self._planning = threading.Lock()
         self._entered: list[contextlib.ExitStack] = []
-        self.context = Context(self, Program)
+        self.context = Context(self, config, Program)
         self._release = weakref.finalize(self, self.context.store.close)
 
     @property
@@ -94,14 +98,14 @@ class Session:
         plan, wanted = self.plan(fetches, feed_dict)
         env = plan.feeds.bind(feed_dict)
         if options is None and not self._timeout_ms:
-            return wanted.assemble(plan.program.call(env))
+            return wanted.assemble(plan.call(env))
         timeout_ms, clock = getattr(options, "timeout_in_ms", 0) or self._timeout_ms, self.context.clock
         before, clock.deadline = (
             clock.deadline,
             time.monotonic() + timeout_ms / 1000 if timeout_ms > 0 else None,
         )
         try:
-            return wanted.assemble(plan.program.call(env))
+            return wanted.assemble(plan.call(env))
         finally:
             clock.deadline = before
 
@@ -156,6 +160,9 @@ class Session:
 
     def partial_run(self, handle: Any, fetches: Any, feed_dict: Any = None) -> Any:
         return self.partial_run_setup(fetches)
+
+    def list_devices(self) -> list[Any]:
+        return self.context.devices.attributes("/job:localhost/replica:0/task:0")
 
     def as_default(self) -> contextlib.AbstractContextManager[Session]:
         return stacks.sessions.holding(self)

@@ -11,6 +11,8 @@ from typing import Any
 @dataclass(frozen=True)
 class Settings:
     engine: str = "auto"  # "numpy" compiles only what NumPy cannot run; "xla" compiles all that XLA can.
+    devices: int | None = 1  # How many of each process's devices share a batch; None for all.
+    soft_placement: bool = False  # A node whose device is absent runs on the default one, with a warning.
 
 
 current = Settings()

@@ -12,6 +12,7 @@ from graphkit.formats import checkpoints, files, protos
 from graphkit.ir import errors
 from graphkit.ir.graph import get_default_graph
 from graphkit.ir.keys import GraphKeys
+from graphkit.runtime import cluster
 from graphkit.v1.api import export
 from graphkit.v1.platform import logging
 from graphkit.v1.saving import management, meta_graph
@@ -133,9 +134,13 @@ class Saver:
         if write_meta_graph:
             described = self._meta_graphs.serialized(session.graph, self.saver_def, strip_default_attrs)
             extra_files[f".{meta_graph_suffix}"] = described
-        self.transfer(session).save(session, prefix, extra_files)
-        if write_state:
-            self._record(prefix, latest_filename, meta_graph_suffix)
+
+        def write() -> None:
+            self.transfer(session).save(session, prefix, extra_files)
+            if write_state:
+                self._record(prefix, latest_filename, meta_graph_suffix)
+
+        cluster.on_leader(write)
         return prefix
 
     def _record(self, prefix: str, latest_filename: str | None, meta_graph_suffix: str) -> None:

@@ -142,6 +142,11 @@ def convert_to_tensor_or_composite(value: Any, dtype: Any = None, name: str | No
     return composite.convert_to_tensor_or_composite(value, dtype, name)
 
 
+@export("python.ops.array_ops.prevent_gradient")
+def prevent_gradient(input: Any, message: str = "", name: str | None = None) -> Tensor:
+    return raw.PreventGradient(input, message=message, name=name)
+
+
 @export("is_tensor")
 def is_tensor(x: Any) -> bool:
     return isinstance(x, (tensor.Operand, composite.Composite))

@@ -1,0 +1,167 @@
+"""The devices that a session may use, and what TensorFlow's device names and `ConfigProto` mean for them."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import sys
+import warnings
+from typing import Any
+
+from graphkit.compiler.blocks import Instruction
+from graphkit.ir import errors
+from graphkit.ir.devices import DeviceSpec
+from graphkit.ir.tensor import Operation
+from graphkit.runtime import cluster
+from graphkit.runtime.settings import Settings
+
+_NVIDIA_DRIVER = "/dev/nvidiactl"
+
+
+def limit_gpu_memory(allow_growth: bool = False, fraction: float = 0) -> None:
+    """As in TensorFlow, this counts only before the process first uses a GPU."""
+    if allow_growth:
+        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    if fraction:
+        os.environ.setdefault("XLA_PYTHON_CLIENT_MEM_FRACTION", str(fraction))
+
+
+def memory_grows() -> bool:
+    return os.environ.get("XLA_PYTHON_CLIENT_PREALLOCATE", "").lower() in ("false", "0")
+
+
+def split_cpu(count: int) -> None:
+    """Ask for several CPU devices, which counts only before JAX has made its devices."""
+    import jax
+
+    with contextlib.suppress(RuntimeError):
+        if count > max(jax.config.jax_num_cpu_devices, 1):
+            jax.config.update("jax_num_cpu_devices", count)
+
+
+@functools.cache
+def local_gpus() -> list[Any]:
+    """This process's GPUs. The first call names them, or says why JAX cannot use them."""
+    import jax
+
+    gpus = jax.local_devices() if jax.default_backend() == "gpu" else []
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or os.environ.get("JAX_PLATFORMS") == "cpu"
+    if gpus:
+        print(f"graphkit: found {len(gpus)} x {gpus[0].device_kind}", file=sys.stderr)
+    elif os.path.exists(_NVIDIA_DRIVER) and not hidden:
+        warnings.warn(
+            "This machine has an NVIDIA GPU, but JAX cannot use it, so graphkit runs on the CPU. Install "
+            "graphkit's `cuda` extra, and check that `nvidia-smi` shows a driver for CUDA 12 or later.",
+            stacklevel=2,
+        )
+    return gpus
+
+
+class Devices:
+    """One session's view of the machine. JAX is imported only when a device is first needed."""
+
+    def __init__(self, settings: Settings, config: Any) -> None:
+        self._settings = settings
+        self._config = config
+        self._counts = dict(config.device_count) if config is not None else {}
+        self._resolved: dict[str, Any] = {}
+        self.is_spread = settings.devices != 1 or cluster.size > 1
+        self.is_placed = False  # Whether any node runs on another device than JAX's default one.
+        if config is not None:
+            limit_gpu_memory(config.gpu_options.allow_growth, config.gpu_options.per_process_gpu_memory_fraction)
+
+    @functools.cached_property
+    def by_type(self) -> dict[str, list[Any]]:
+        import jax
+
+        split_cpu(self._counts.get("CPU", 1))
+        gpus = local_gpus()
+        if gpus and self._config is not None and (visible := self._config.gpu_options.visible_device_list):
+            numbers = [int(number) for number in visible.split(",")]
+            if not all(0 <= number < len(gpus) for number in numbers):
+                raise errors.InvalidArgumentError.of(f"visible_device_list is '{visible}', but there are {len(gpus)} GPUs")
+            gpus = [gpus[number] for number in numbers]
+        found = {"CPU": jax.local_devices(backend="cpu"), "GPU": gpus}
+        return {kind: devices[: self._counts.get(kind)] for kind, devices in found.items()}
+
+    @functools.cached_property
+    def usable(self) -> list[Any]:
+        """The GPUs, or with none the CPU devices. The first is the default."""
+        import jax
+
+        devices = self.by_type["GPU"] or self.by_type["CPU"]
+        self.is_placed |= devices[0] != jax.local_devices()[0]
+        return devices
+
+    @functools.cached_property
+    def spread(self) -> list[Any]:
+        """The devices, of every process, that share each batch."""
+        import jax
+
+        wanted = self._settings.devices or len(self.usable)
+        if wanted > len(self.usable):
+            raise errors.InvalidArgumentError.of(f"{wanted} devices were asked for, but there are {len(self.usable)}")
+        if cluster.size == 1:
+            return self.usable[:wanted]
+        return [device for i in range(cluster.size) for device in jax.local_devices(i, self.usable[0].platform)[:wanted]]
+
+    def of(self, op: Operation) -> Any:
+        """The device that a node asks for; None for the default one."""
+        if op.device and op.device not in self._resolved:
+            self._resolved[op.device] = self._resolve(op)
+        return self._resolved.get(op.device)
+
+    def _resolve(self, op: Operation) -> Any:
+        spec = DeviceSpec.from_string(op.device)
+        candidates = self.by_type.get(spec.device_type, []) if spec.device_type else self.usable
+        if spec.job in (None, "localhost") and (spec.device_index or 0) < len(candidates):
+            device = candidates[spec.device_index or 0]
+            if self.is_spread or device == self.usable[0]:
+                return None
+            self.is_placed = True
+            return device
+        problem = f"'{op.name}' ({op.source}) is assigned to {op.device}, but the devices are {', '.join(self.names())}"
+        if self._config is None or not self._config.allow_soft_placement:
+            if not self._settings.soft_placement:
+                raise errors.InvalidArgumentError.of(
+                    f"Cannot assign a device for operation {problem}. Set allow_soft_placement to fall back.", op
+                )
+            _warn_once(f"The node {problem}. Such nodes run on {self.name(None)}.")
+        return None
+
+    def names(self) -> dict[str, Any]:
+        return {f"/device:{kind}:{i}": d for kind, devices in self.by_type.items() for i, d in enumerate(devices)}
+
+    def name(self, device: Any) -> str:
+        return next(name for name, known in self.names().items() if known == (device or self.usable[0]))
+
+    def log(self, instructions: list[Instruction]) -> None:
+        if self._config is not None and self._config.log_device_placement:
+            for instruction in instructions:
+                op = instruction.op
+                device = "/device:CPU:0" if instruction.on_host else self.name(self.of(op))
+                print(f"{op.name}: ({op.type}): /job:localhost/replica:0/task:0{device}", file=sys.stderr)
+
+    def attributes(self, prefix: str = "") -> list[Any]:
+        """A DeviceAttributes message per device."""
+        from graphkit.formats import protos
+
+        return [
+            protos.DeviceAttributes(
+                name=prefix + name,
+                device_type=name.split(":")[1],
+                memory_limit=(device.memory_stats() or {}).get("bytes_limit", 1 << 28),
+                physical_device_desc=f"device: {device.id}, name: {device.device_kind}" * (device.platform != "cpu"),
+            )
+            for name, device in self.names().items()
+        ]
+
+
+_warned: list[str] = []
+
+
+def _warn_once(message: str) -> None:
+    if not _warned:
+        _warned.append(message)
+        warnings.warn(message, stacklevel=2)

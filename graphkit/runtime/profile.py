@@ -1,0 +1,72 @@
+"""`graphkit run --profile`: time per plan, per host step and per compile, and a trace."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import Any
+
+FOLDER = "graphkit-profile"
+_ROWS = 12
+_tables: dict[str, dict[str, list[float]]] | None = None  # Per table and row: the count and the seconds.
+
+
+def _add(table: str, row: str, seconds: float) -> None:
+    if _tables is not None:
+        entry = _tables[table].setdefault(row, [0, 0.0])
+        entry[0] += 1
+        entry[1] += seconds
+
+
+def note_compile(cause: str, seconds: float) -> None:
+    _add("compiles", cause, seconds)
+
+
+def timed(function: Callable[[Any], Any], table: str, row: str, label: str) -> Callable[[Any], Any]:
+    """The function itself, unless a profile is being recorded."""
+    if _tables is None:
+        return function
+    from jax.profiler import TraceAnnotation
+
+    def measured(argument: Any) -> Any:
+        start = time.perf_counter()
+        try:
+            with TraceAnnotation(label):
+                return function(argument)
+        finally:
+            _add(table, row, time.perf_counter() - start)
+
+    return measured
+
+
+@contextlib.contextmanager
+def recording() -> Iterator[None]:
+    """Profile the sessions made in the block, and report at its end."""
+    global _tables
+    import jax
+
+    options = jax.profiler.ProfileOptions()
+    options.python_tracer_level = 0
+    folder, start = os.path.abspath(FOLDER), time.perf_counter()
+    tables = _tables = defaultdict(dict)
+    jax.profiler.start_trace(folder, create_perfetto_trace=True, profiler_options=options)
+    try:
+        yield
+    finally:
+        _tables = None
+        lines = [f"graphkit profile: {time.perf_counter() - start:.2f} s in all; plans include their compiles and host steps"]
+        for title in ("plans", "compiles", "host steps"):
+            lines += _table(title, tables[title])
+        jax.profiler.stop_trace()
+        print("\n".join([*lines, f"\nThe trace is in {folder}, for Perfetto or XProf."]), file=sys.stderr)
+
+
+def _table(title: str, rows: dict[str, list[float]]) -> list[str]:
+    ordered = sorted(rows.items(), key=lambda row: -row[1][1])
+    lines = [f"\n{'total s':>9} {'count':>8} {'each ms':>9}  {title}"]
+    lines += [f"{s:9.3f} {count:8.0f} {1000 * s / count:9.3f}  {name}" for name, (count, s) in ordered[:_ROWS]]
+    return lines + [f"{'':29}... and {len(ordered) - _ROWS} more"] * (len(ordered) > _ROWS)
