@@ -18,13 +18,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_false",
         help="do not put back names such as np.float and collections.Iterable",
     )
-    parser.add_argument("--devices", type=_device_count, metavar="N|all", help="split each batch across devices")
+    parser.add_argument(
+        "--devices", type=_device_count, metavar="N|all", help="split each batch across devices"
+    )
     parser.add_argument(
         "--precision", choices=["tf32", "float32"], help="of float32 matrix products on a GPU (default: tf32)"
     )
-    parser.add_argument("--profile", action="store_true", help="report where the time went, and write a trace")
+    parser.add_argument(
+        "--profile", action="store_true", help="report where the time went, and write a trace"
+    )
     hosts = parser.add_argument_group("several processes or hosts")
-    hosts.add_argument("--coordinator", metavar="HOST:PORT|auto", help="process 0's address; auto asks Slurm or MPI")
+    hosts.add_argument(
+        "--coordinator", metavar="HOST:PORT|auto", help="process 0's address; auto asks Slurm or MPI"
+    )
     hosts.add_argument("--processes", type=int, metavar="N")
     hosts.add_argument("--process-id", type=int, metavar="I")
     parser.add_argument(
@@ -52,7 +58,9 @@ def _prepare_devices(args: argparse.Namespace) -> None:
     if count not in (1, "all"):
         devices.split_cpu(count)
     if args.coordinator:
-        cluster.join(None if args.coordinator == "auto" else args.coordinator, args.processes, args.process_id)
+        cluster.join(
+            None if args.coordinator == "auto" else args.coordinator, args.processes, args.process_id
+        )
 
 
 def main(args: argparse.Namespace) -> int:

@@ -16,7 +16,10 @@ Step = Instruction | list[Instruction]
 
 
 def partition(
-    instructions: list[Instruction], forced: Collection[Instruction], driven: bool, devices: Mapping[Instruction, Any]
+    instructions: list[Instruction],
+    forced: Collection[Instruction],
+    driven: bool,
+    devices: Mapping[Instruction, Any],
 ) -> list[Step]:
     """The steps that run the instructions.
 
@@ -51,7 +54,9 @@ def partition(
     groups: dict[tuple[int, Any], list[Instruction]] = defaultdict(list)
     for instruction in instructions:
         if instruction.op.type not in ("NoOp", "Const"):
-            groups[level[instruction], None if instruction in host else devices.get(instruction)].append(instruction)
+            groups[level[instruction], None if instruction in host else devices.get(instruction)].append(
+                instruction
+            )
     steps: list[Step] = []
     for (number, _), group in sorted(groups.items(), key=lambda entry: entry[0][0]):
         steps += [group] if number % 2 else group

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import warnings
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -29,6 +30,11 @@ def user_line() -> Source:
             return Source(frame.f_code.co_filename, frame.f_lineno)
         frame = frame.f_back
     return Source("<unknown>", 0)
+
+
+def warn(message: str) -> None:
+    """Warn at the user's line."""
+    warnings.warn_explicit(message, UserWarning, *user_line())
 
 
 class UnsupportedError(Exception):

@@ -6,7 +6,6 @@ import contextlib
 import functools
 import os
 import sys
-import warnings
 from typing import Any
 
 from graphkit.compiler.blocks import Instruction
@@ -50,10 +49,9 @@ def local_gpus() -> list[Any]:
     if gpus:
         print(f"graphkit: found {len(gpus)} x {gpus[0].device_kind}", file=sys.stderr)
     elif os.path.exists(_NVIDIA_DRIVER) and not hidden:
-        warnings.warn(
+        errors.warn(
             "This machine has an NVIDIA GPU, but JAX cannot use it, so graphkit runs on the CPU. Install "
-            "graphkit's `cuda` extra, and check that `nvidia-smi` shows a driver for CUDA 12 or later.",
-            stacklevel=2,
+            "graphkit's `cuda` extra, and check that `nvidia-smi` shows a driver for CUDA 12 or later."
         )
     return gpus
 
@@ -69,7 +67,9 @@ class Devices:
         self.is_spread = settings.devices != 1 or cluster.size > 1
         self.is_placed = False  # Whether any node runs on another device than JAX's default one.
         if config is not None:
-            limit_gpu_memory(config.gpu_options.allow_growth, config.gpu_options.per_process_gpu_memory_fraction)
+            limit_gpu_memory(
+                config.gpu_options.allow_growth, config.gpu_options.per_process_gpu_memory_fraction
+            )
 
     @functools.cached_property
     def by_type(self) -> dict[str, list[Any]]:
@@ -80,7 +80,9 @@ class Devices:
         if gpus and self._config is not None and (visible := self._config.gpu_options.visible_device_list):
             numbers = [int(number) for number in visible.split(",")]
             if not all(0 <= number < len(gpus) for number in numbers):
-                raise errors.InvalidArgumentError.of(f"visible_device_list is '{visible}', but there are {len(gpus)} GPUs")
+                raise errors.InvalidArgumentError.of(
+                    f"visible_device_list is '{visible}', but there are {len(gpus)} GPUs"
+                )
             gpus = [gpus[number] for number in numbers]
         found = {"CPU": jax.local_devices(backend="cpu"), "GPU": gpus}
         return {kind: devices[: self._counts.get(kind)] for kind, devices in found.items()}
@@ -101,10 +103,16 @@ class Devices:
 
         wanted = self._settings.devices or len(self.usable)
         if wanted > len(self.usable):
-            raise errors.InvalidArgumentError.of(f"{wanted} devices were asked for, but there are {len(self.usable)}")
+            raise errors.InvalidArgumentError.of(
+                f"{wanted} devices were asked for, but there are {len(self.usable)}"
+            )
         if cluster.size == 1:
             return self.usable[:wanted]
-        return [device for i in range(cluster.size) for device in jax.local_devices(i, self.usable[0].platform)[:wanted]]
+        return [
+            device
+            for i in range(cluster.size)
+            for device in jax.local_devices(i, self.usable[0].platform)[:wanted]
+        ]
 
     def of(self, op: Operation) -> Any:
         """The device that a node asks for; None for the default one."""
@@ -125,13 +133,16 @@ class Devices:
         if self._config is None or not self._config.allow_soft_placement:
             if not self._settings.soft_placement:
                 raise errors.InvalidArgumentError.of(
-                    f"Cannot assign a device for operation {problem}. Set allow_soft_placement to fall back.", op
+                    f"Cannot assign a device for operation {problem}. Set allow_soft_placement to fall back.",
+                    op,
                 )
             _warn_once(f"The node {problem}. Such nodes run on {self.name(None)}.")
         return None
 
     def names(self) -> dict[str, Any]:
-        return {f"/device:{kind}:{i}": d for kind, devices in self.by_type.items() for i, d in enumerate(devices)}
+        return {
+            f"/device:{kind}:{i}": d for kind, devices in self.by_type.items() for i, d in enumerate(devices)
+        }
 
     def name(self, device: Any) -> str:
         return next(name for name, known in self.names().items() if known == (device or self.usable[0]))
@@ -152,7 +163,8 @@ class Devices:
                 name=prefix + name,
                 device_type=name.split(":")[1],
                 memory_limit=(device.memory_stats() or {}).get("bytes_limit", 1 << 28),
-                physical_device_desc=f"device: {device.id}, name: {device.device_kind}" * (device.platform != "cpu"),
+                physical_device_desc=f"device: {device.id}, name: {device.device_kind}"
+                * (device.platform != "cpu"),
             )
             for name, device in self.names().items()
         ]
@@ -164,4 +176,4 @@ _warned: list[str] = []
 def _warn_once(message: str) -> None:
     if not _warned:
         _warned.append(message)
-        warnings.warn(message, stacklevel=2)
+        errors.warn(message)

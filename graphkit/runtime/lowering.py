@@ -26,6 +26,7 @@ class Step:
     nodes: list[str]
     summary: str
     lowered: Any = None  # A `jax.stages.Lowered`; None for a host step, or where shapes are not known yet.
+    device: str = "/device:CPU:0"
 
     @property
     def stablehlo(self) -> str | None:
@@ -68,6 +69,14 @@ def lower(session: Session, fetches: Any, feed_dict: Any = None, platform: str |
     return Lowering(list(_steps(plan.program, plan.feeds.bind(feed_dict or {}), platform)))
 
 
+class _Blank(np.ndarray):
+    """Stands for a value of which only the shape and dtype are known."""
+
+
+def _blank(shape: Any, dtype: Any) -> _Blank:
+    return np.broadcast_to(np.zeros((), dtype), shape).view(_Blank)
+
+
 def _steps(program: Program, env: Env, platform: str | None) -> Iterator[Step]:
     for step, _ in program.steps:
         if isinstance(step, Segment):
@@ -75,7 +84,7 @@ def _steps(program: Program, env: Env, platform: str | None) -> Iterator[Step]:
             continue
         instruction, op = step.instruction, step.instruction.op
         if instruction.is_pure and all(
-            isinstance(env.get(t), np.ndarray) for t in instruction.uses if t not in instruction.constants
+            type(env.get(t)) is np.ndarray for t in instruction.uses if t not in instruction.constants
         ):
             step.run(env)
         else:
@@ -84,20 +93,21 @@ def _steps(program: Program, env: Env, platform: str | None) -> Iterator[Step]:
                 for tensor in instruction.results
                 if tensor.shape.is_fully_defined() and tensor.dtype.kind not in "SO"
             ]
-            env.update(
-                {tensor: jax.ShapeDtypeStruct(tensor.spec.shape, tensor.dtype.numpy) for tensor in known}
-            )
+            env.update({tensor: _blank(tensor.spec.shape, tensor.dtype.numpy) for tensor in known})
         yield Step(True, [op.name], f"host: {op.type} '{op.name}' at {op.source}")
 
 
 def _segment(segment: Segment, env: Env, platform: str | None) -> Iterator[Step]:
     nodes = [instruction.op.name for instruction in segment.instructions]
-    summary = f"XLA: {len(nodes)} nodes, {len(segment.inputs)} inputs, {len(segment.writes)} updates"
+    device = segment.context.devices.name(segment.device)
+    summary = (
+        f"XLA on {device}: {len(nodes)} nodes, {len(segment.inputs)} inputs, {len(segment.writes)} updates"
+    )
     has_values = all(
-        tensor in segment.reads or isinstance(env.get(tensor), np.ndarray) for tensor in segment.keyed
+        tensor in segment.reads or type(env.get(tensor)) is np.ndarray for tensor in segment.keyed
     )
     if not has_values or not all(tensor in env for tensor in segment.inputs):
-        yield Step(False, nodes, summary + "; its shapes depend on data")
+        yield Step(False, nodes, summary + "; its shapes depend on data", None, device)
         return
     try:
         executable = Executable(segment, env, platform)
@@ -109,5 +119,6 @@ def _segment(segment: Segment, env: Env, platform: str | None) -> Iterator[Step]
         raise
     with jax.enable_x64(True):
         lowered = executable.traced.lower(lowering_platforms=platform and (platform,))
-    env.update(zip(segment.outputs, executable.traced.out_info[-1][0]))
-    yield Step(False, nodes, summary, lowered)
+    outputs = jax.tree.map(lambda info: _blank(info.shape, info.dtype), executable.traced.out_info[-1][0])
+    env.update(zip(segment.outputs, outputs))
+    yield Step(False, nodes, summary, lowered, device)

@@ -61,7 +61,9 @@ class Spread(Placement):
         self._whole = NamedSharding(mesh, PartitionSpec())
         self._split = NamedSharding(mesh, PartitionSpec("batch"))
         self.jit_options = {"out_shardings": self._whole}
-        self._shapes = [getattr(value, "shape", None) if hasattr(value, "dtype") else None for value in inputs]
+        self._shapes = [
+            getattr(value, "shape", None) if hasattr(value, "dtype") else None for value in inputs
+        ]
         # The batch size is the first dimension of the largest input.
         largest = max(filter(None, self._shapes), key=math.prod, default=(0,))
         self._rows = largest[0] if largest[0] > 1 else None
@@ -94,7 +96,11 @@ class Spread(Placement):
 
     def _received(self, value: Any, shape: Any) -> Any:
         if self._is_batch(shape):
-            return value if len(value) == self._rows else jax.lax.with_sharding_constraint(value[: self._rows], self._split)
+            return (
+                value
+                if len(value) == self._rows
+                else jax.lax.with_sharding_constraint(value[: self._rows], self._split)
+            )
         return value[0] if cluster.size > 1 and shape is not None else value
 
 

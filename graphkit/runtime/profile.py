@@ -58,7 +58,9 @@ def recording() -> Iterator[None]:
         yield
     finally:
         _tables = None
-        lines = [f"graphkit profile: {time.perf_counter() - start:.2f} s in all; plans include their compiles and host steps"]
+        lines = [
+            f"graphkit profile: {time.perf_counter() - start:.2f} s in all; plans include their compiles and host steps"
+        ]
         for title in ("plans", "compiles", "host steps"):
             lines += _table(title, tables[title])
         jax.profiler.stop_trace()
@@ -68,5 +70,7 @@ def recording() -> Iterator[None]:
 def _table(title: str, rows: dict[str, list[float]]) -> list[str]:
     ordered = sorted(rows.items(), key=lambda row: -row[1][1])
     lines = [f"\n{'total s':>9} {'count':>8} {'each ms':>9}  {title}"]
-    lines += [f"{s:9.3f} {count:8.0f} {1000 * s / count:9.3f}  {name}" for name, (count, s) in ordered[:_ROWS]]
+    lines += [
+        f"{s:9.3f} {count:8.0f} {1000 * s / count:9.3f}  {name}" for name, (count, s) in ordered[:_ROWS]
+    ]
     return lines + [f"{'':29}... and {len(ordered) - _ROWS} more"] * (len(ordered) > _ROWS)

@@ -49,7 +49,9 @@ class Program:
             else:
                 step = (DrivenStep if part.op.type in ("Cond", "While") else HostStep)(context, part)
                 uses = list(dict.fromkeys(part.uses))
-                step.run = profile.timed(step.run, "host steps", f"{part.op.type} at {part.op.source}", part.op.name)
+                step.run = profile.timed(
+                    step.run, "host steps", f"{part.op.type} at {part.op.source}", part.op.name
+                )
             self.steps.append((step, [tensor for tensor in uses if tensor in made and tensor not in wanted]))
             wanted.update(uses)
         self.steps.reverse()

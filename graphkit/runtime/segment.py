@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import time
-import warnings
 from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
 
 from graphkit.compiler.blocks import Block, Instruction
+from graphkit.ir import errors
 from graphkit.ir.registry import Runs
 from graphkit.ir.tensor import Tensor
 from graphkit.ops.lists import Items
@@ -67,7 +67,9 @@ class Segment:
         )
         self.device = context.devices.of(instructions[0].op)
         # Input threads run without variables, and must not meet the other processes.
-        self.is_spread = context.devices.is_spread and (has_variables or not (self._is_light or cluster.size > 1))
+        self.is_spread = context.devices.is_spread and (
+            has_variables or not (self._is_light or cluster.size > 1)
+        )
         self._may_cut = may_cut and context.settings.engine == "auto" and not self.is_spread
         self._programs: dict[frozenset[Instruction], Any] = {}
         self._tallies: dict[Any, float] = {}
@@ -176,8 +178,7 @@ class Segment:
             self.context.warned.add("recompiling")
             used = {tensor for instruction in self._varying for tensor in instruction.uses}
             names = ", ".join(f"'{t.name}' ({t.op.source})" for t in self.inputs if t in used)
-            warnings.warn(
+            errors.warn(
                 f"graphkit has compiled one step {self._compiles} times, because the shape or value "
-                f"of {names} keeps changing. Padding to a few fixed sizes avoids that.",
-                stacklevel=2,
+                f"of {names} keeps changing. Padding to a few fixed sizes avoids that."
             )

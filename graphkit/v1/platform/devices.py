@@ -22,7 +22,10 @@ def list_local_devices(session_config: Any = None) -> list[Any]:
 @export("test.is_gpu_available")
 def is_gpu_available(cuda_only: bool = False, min_cuda_compute_capability: Any = None) -> bool:
     least = tuple(min_cuda_compute_capability or ())
-    return any(not least or tuple(map(int, gpu.compute_capability.split("."))) >= least for gpu in devices.local_gpus())
+    return any(
+        not least or tuple(map(int, gpu.compute_capability.split("."))) >= least
+        for gpu in devices.local_gpus()
+    )
 
 
 @export("test.gpu_device_name")

@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 
 from graphkit.formats import events, files, protos
 from graphkit.ir.graph import get_default_graph
+from graphkit.runtime import cluster
 from graphkit.v1.api import export
 
 
@@ -28,7 +29,8 @@ class EventFileWriter:
         self._logdir = os.fsdecode(logdir)
         self._suffix = filename_suffix or ""
         self._lock = threading.Lock()
-        self._file: events.EventWriter | None = events.EventWriter(self._logdir, self._suffix)
+        self._file: events.EventWriter | None = None
+        self.reopen()
 
     def get_logdir(self) -> str:
         return self._logdir
@@ -37,6 +39,7 @@ class EventFileWriter:
         with self._lock:
             if self._file is not None:
                 self._file.write(event)
+            if self._is_open:
                 return
         warnings.warn(
             f"The FileWriter of {self._logdir} is closed: call reopen() to write to it", stacklevel=2
@@ -51,12 +54,14 @@ class EventFileWriter:
         with self._lock:
             if self._file is not None:
                 self._file.close()
-            self._file = None
+            self._file, self._is_open = None, False
 
     def reopen(self) -> None:
-        """Starts a new file if the writer is closed."""
+        """Starts a new file if the writer is closed. Of several processes, only the first writes."""
         with self._lock:
-            self._file = self._file or events.EventWriter(self._logdir, self._suffix)
+            if cluster.index == 0:
+                self._file = self._file or events.EventWriter(self._logdir, self._suffix)
+            self._is_open = True
 
 
 @export("summary.FileWriter", "python.training.summary_io.SummaryWriter")

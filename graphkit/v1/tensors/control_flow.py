@@ -94,7 +94,14 @@ def _branch(function: Callable[[], Any], label: str) -> tuple[Region, Any, list[
         result = function()
         if result is None:
             raise ValueError(f"{label} must have a return value (at {user_line()})")
-        return region, result, [None if leaf is None else _carried(leaf, taken=label == "true_fn") for leaf in nest.flatten(result)]
+        return (
+            region,
+            result,
+            [
+                None if leaf is None else _carried(leaf, taken=label == "true_fn")
+                for leaf in nest.flatten(result)
+            ],
+        )
 
 
 @export("cond")

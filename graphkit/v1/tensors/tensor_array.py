@@ -103,7 +103,9 @@ class TensorArray:
 
     def stack(self, name: str | None = None) -> Tensor:
         with name_scope(name, "TensorArrayStack", [self.flow]):
-            return raw.ListStack(self.flow, self._sizes(), element_dtype=self.dtype, name="TensorArrayGatherV3")
+            return raw.ListStack(
+                self.flow, self._sizes(), element_dtype=self.dtype, name="TensorArrayGatherV3"
+            )
 
     def gather(self, indices: Any, name: str | None = None) -> Tensor:
         indices = convert_to_tensor(indices, preferred_dtype=dtypes.int32)

@@ -33,8 +33,14 @@ def case_structures_that_while_loop_returns():
         (Pair(0, 1), lambda i, j: i < 2, lambda i, j: Pair(i + 1, j)),
         ([0, {"k": 1}], lambda i, d: i < 2, lambda i, d: [i + 1, d]),
     ]
-    made = [tf.while_loop(cond, body, start, return_same_structure=same) for start, cond, body in loops for same in (False, True)]
-    made += [tf.while_loop(cond, body, start, maximum_iterations=5) for start, cond, body in loops[:1] + loops[-2:]]
+    made = [
+        tf.while_loop(cond, body, start, return_same_structure=same)
+        for start, cond, body in loops
+        for same in (False, True)
+    ]
+    made += [
+        tf.while_loop(cond, body, start, maximum_iterations=5) for start, cond, body in loops[:1] + loops[-2:]
+    ]
     return [outline(result) for result in made]
 
 
