@@ -36,7 +36,10 @@ def _refuse_unrunnable(ops: Iterable[Operation]) -> None:
             )
             raise errors.InvalidArgumentError.of(f"{message} and shape {tensor.shape}", op)
     if missing:
-        listed = ", ".join(f"{kind} (node {op.name})" for kind, op in sorted(missing.items()))
+        listed = ", ".join(
+            f"{kind} (node {': '.join(filter(None, [op.name, op.attrs.get('reason')]))})"
+            for kind, op in sorted(missing.items())
+        )
         raise UnsupportedError(f"This run needs ops that graphkit does not implement: {listed}")
 
 

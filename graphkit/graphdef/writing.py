@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import posixpath
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -228,7 +229,7 @@ class _Writer:
 
     def cond(self, op: Operation) -> None:
         inputs = [self.seen(op.inputs[0], op.region), *self.controls(op.control_inputs, op.region)]
-        predicate = self.predicates[op] = self.fresh(f"{op.name}/pred_id")
+        predicate = self.predicates[op] = self.fresh(posixpath.join(posixpath.dirname(op.name), "pred_id"))
         self.node(predicate, "Identity", inputs, op.region, T=dtypes.bool)
         branches = op.attrs["else_branch"], op.attrs["then_branch"]
         for branch in branches:

@@ -15,6 +15,7 @@ from graphkit.ir.graph import Graph, get_default_graph
 from graphkit.ir.keys import GraphKeys
 from graphkit.v1.api import export
 from graphkit.v1.platform import logging
+from graphkit.v1.saving.graphs import import_nodes
 from graphkit.v1.state.variables import Variable
 
 _MODULE = "python.framework.meta_graph"
@@ -265,8 +266,6 @@ def load(
     return_elements: Sequence[str] | None = None,
 ) -> Imported:
     """Add a meta graph's nodes and collections to a graph."""
-    from graphkit.v1.saving.graphs import import_nodes
-
     graph = graph or get_default_graph()
     with graph.as_default():
         scope, elements = import_nodes(

@@ -1,0 +1,146 @@
+"""Resource-variable ops, older names of ops, and ops that are a few of graphkit's."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from graphkit.graphdef.nodes import Node
+from graphkit.graphdef.translation import RENAMED, expands
+from graphkit.ir import dtypes
+from graphkit.ir.build import raw
+from graphkit.ir.convert import constant
+from graphkit.ir.dtypes import DType
+from graphkit.ir.errors import UnsupportedError
+from graphkit.ir.tensor import Tensor
+
+if TYPE_CHECKING:
+    from graphkit.graphdef.assembly import Assembly
+
+
+def _each(names: str, pattern: str, renamed: str) -> dict[str, str]:
+    return {pattern.format(name): renamed.format(name) for name in names.split()}
+
+
+_IDENTITIES = "ReadVariableOp Snapshot DeepCopy GuaranteeConst LoopCond NextIteration DebugGradientIdentity"
+_ONCE_BATCHED = """
+    Cholesky FFT FFT2D FFT3D IFFT IFFT2D IFFT3D MatrixBandPart MatrixDeterminant MatrixDiag MatrixDiagPart
+    MatrixInverse MatrixSetDiag MatrixSolve MatrixTriangularSolve SelfAdjointEigV2 Svd
+"""
+_NOW_V2 = """
+    HashTable InitializeTable InitializeTableFromTextFile LookupTableFind LookupTableSize LookupTableImport
+    LookupTableExport LookupTableInsert MutableHashTable MutableHashTableOfTensors FIFOQueue PaddingFIFOQueue
+    RandomShuffleQueue QueueClose QueueDequeue QueueDequeueMany QueueDequeueUpTo QueueEnqueue QueueEnqueueMany
+    QueueSize QueueIsClosed TFRecordReader TextLineReader WholeFileReader FixedLengthRecordReader
+    IdentityReader ReaderRead ReaderReadUpTo RandomPoisson
+"""
+RENAMED.update(
+    dict.fromkeys(_IDENTITIES.split(), "Identity"),
+    **_each("Assign AssignAdd AssignSub", "{}VariableOp", "{}"),
+    **_each("Update Add Sub Mul Div Min Max NdUpdate NdAdd NdSub", "ResourceScatter{}", "Scatter{}"),
+    **_each("GatherNd StridedSliceAssign", "Resource{}", "{}"),
+    **_each(_ONCE_BATCHED, "Batch{}", "{}"),
+    **_each(_NOW_V2, "{}", "{}V2"),
+    PlaceholderV2="Placeholder",
+    Variable="VariableV2",
+    VarHandleOp="VariableV2",
+    VarIsInitializedOp="IsVariableInitialized",
+    VariableShape="Shape",
+    ControlTrigger="NoOp",
+    BiasAddV1="BiasAdd",
+    SaveSlices="SaveV2",
+    FusedBatchNormGradV2="FusedBatchNormGrad",
+)
+
+
+@expands("VarHandleOp")
+def _handle(*, node: Node, assembly: Assembly) -> Any:
+    """Handles with one shared name are one variable."""
+    key = node.attrs["container"], node.attrs["shared_name"] or node.name
+    first = assembly.library.variables.setdefault(key, node)
+    return NotImplemented if first is node or first not in assembly.values else assembly.values[first][0]
+
+
+@expands("Merge")
+def _merge(*inputs: Tensor) -> Any:
+    if len(inputs) > 1:
+        raise UnsupportedError("Its inputs are not the two branches of one condition")
+    return [inputs[0], constant(0)]
+
+
+@expands("ResourceGather")
+def _resource_gather(variable: Tensor, indices: Tensor, *, batch_dims: int) -> Tensor:
+    return raw.GatherV2(variable, indices, batch_dims, batch_dims=batch_dims)
+
+
+@expands("CountUpTo", "ResourceCountUpTo")
+def _count_up_to(variable: Tensor, *, limit: int) -> Tensor:
+    return raw.Sub(raw.IncrementBelow(variable, limit=limit), 1)
+
+
+expands("Gather")(lambda params, indices: raw.GatherV2(params, indices, 0))
+expands("Concat")(lambda axis, *values: raw.ConcatV2(*values, axis))
+expands("ShapeN")(lambda *inputs, out_type: [raw.Shape(x, out_type=out_type) for x in inputs])
+expands("TopK")(lambda x, *, k, sorted: raw.TopKV2(x, k, sorted=sorted))
+expands("InTopK")(lambda x, targets, *, k: raw.InTopKV2(x, targets, constant(k, targets.dtype)))
+expands("AccumulateNV2")(lambda *inputs, shape: raw.AddN(*inputs))
+expands("Reverse")(lambda x, dims: raw.ReverseV2(x, raw.Reshape(raw.Where(dims), [-1])))
+expands("SpaceToBatch")(lambda x, pads, *, block_size: raw.SpaceToBatchND(x, [block_size] * 2, pads))
+expands("BatchToSpace")(lambda x, crops, *, block_size: raw.BatchToSpaceND(x, [block_size] * 2, crops))
+expands("Empty")(lambda shape, *, dtype, init: raw.Fill(shape, constant(0, dtype)))
+expands("FakeParam")(lambda *, dtype, shape: constant(0, dtype))
+expands("Save")(lambda path, names, *xs: raw.SaveV2(path, names, raw.ZerosLike(names), *xs))
+
+
+@expands("SparseMatMul")
+def _sparse_matmul(a: Tensor, b: Tensor, *, transpose_a: bool, transpose_b: bool) -> Tensor:
+    a, b = (raw.Cast(x, DstT=dtypes.float32) for x in (a, b))
+    return raw.MatMul(a, b, transpose_a=transpose_a, transpose_b=transpose_b)
+
+
+@expands("Restore", "RestoreSlice")
+def _restore(path: Tensor, name: Tensor, *part: Tensor, dt: DType, preferred_shard: int) -> Tensor:
+    texts = [raw.Reshape(text, [1]) for text in (name, part[0] if part else constant(""))]
+    return raw.RestoreV2(path, *texts, dtypes=(dt,))
+
+
+@expands("BatchNormWithGlobalNormalization")
+def _global_normalization(
+    x: Tensor,
+    mean: Tensor,
+    variance: Tensor,
+    beta: Tensor,
+    gamma: Tensor,
+    *,
+    variance_epsilon: float,
+    scale_after_normalization: bool,
+) -> Tensor:
+    scale = raw.Rsqrt(raw.Add(variance, variance_epsilon))
+    return raw.Add(
+        raw.Mul(raw.Sub(x, mean), raw.Mul(scale, gamma) if scale_after_normalization else scale), beta
+    )
+
+
+@expands("FusedPadConv2D")
+def _pad_conv(
+    x: Tensor, paddings: Tensor, filters: Tensor, *, mode: str, strides: Any, padding: str
+) -> Tensor:
+    return raw.Conv2D(raw.MirrorPad(x, paddings, mode=mode), filters, strides=strides, padding=padding)
+
+
+def _is(tensor: Tensor, value: int) -> bool:
+    return tensor.op.type == "Const" and bool(np.all(tensor.op.attrs["value"] == value))
+
+
+def _main_diagonal(op_type: str, operands: int, neutral: tuple[int, ...]) -> None:
+    @expands(op_type + "V2")
+    def expansion(*inputs: Tensor) -> Tensor:
+        if not all(_is(tensor, value) for tensor, value in zip(inputs[operands:], neutral)):
+            raise UnsupportedError("It is for another diagonal than the main one")
+        return getattr(raw, op_type)(*inputs[:operands])
+
+
+_main_diagonal("MatrixDiag", 1, (0, -1, -1, 0))
+_main_diagonal("MatrixDiagPart", 1, (0,))
+_main_diagonal("MatrixSetDiag", 2, (0,))

@@ -1,0 +1,68 @@
+"""From a GraphDef to nodes of a graph."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import graphkit.graphdef.expansions  # noqa: F401
+from graphkit.graphdef import nodes
+from graphkit.graphdef.assembly import Assembly
+from graphkit.graphdef.functions import Library
+from graphkit.graphdef.nodes import BOUND, Edge, Node, split_name
+from graphkit.graphdef.writing import PRODUCER
+from graphkit.ir.errors import UnsupportedError
+from graphkit.ir.graph import Graph
+from graphkit.ir.tensor import Operation, Tensor
+
+
+def from_graph_def(
+    graph: Graph,
+    graph_def: Any,
+    prefix: str,
+    input_map: Mapping[str, Tensor | Operation],
+    return_elements: Sequence[str],
+    keep_devices: bool = True,
+) -> list[Any]:
+    """Add the nodes, each under `prefix` and its own name, and give the elements that are asked for."""
+    if graph_def.versions.min_consumer > PRODUCER:
+        raise ValueError(
+            f"The GraphDef needs a reader of version {graph_def.versions.min_consumer}, not {PRODUCER}"
+        )
+    assembly = Assembly(graph, prefix, Library(graph_def, keep_devices))
+    bound: dict[Any, Node] = {}
+    for name, value in input_map.items():
+        node = bound[name[1:] if name.startswith("^") else split_name(name)] = Node(name, BOUND)
+        assembly.bind(node, value)
+        assembly.mapped.add(node)
+    parsed = nodes.of_graph(graph_def, bound)
+    if unknown := [node.name for key, node in bound.items() if not _is_known(key, node, parsed)]:
+        raise ValueError(f"Attempted to map inputs that were not found in graph_def: {unknown}")
+    for name in return_elements:
+        if split_name(name)[0] not in parsed:
+            raise ValueError(f"Requested return element '{name}' not found in graph def")
+    with graph.as_default(), graph.building(scope=prefix.rstrip("/"), controls=(), overrides={}):
+        assembly.add(list(parsed.values()))
+        return [_element(assembly, name, parsed, bound) for name in return_elements]
+
+
+def _is_known(key: Any, node: Node, parsed: Mapping[str, Node]) -> bool:
+    if isinstance(key, str) or node.readers:
+        return bool(node.readers) or key in parsed
+    found = parsed.get(key[0])
+    return found is not None and (
+        not found.signature or key[1] < len(found.signature.output_types(found.attrs))
+    )
+
+
+def _element(assembly: Assembly, name: str, parsed: Mapping[str, Node], bound: Mapping[Any, Node]) -> Any:
+    key = split_name(name)
+    node = parsed[key[0]]
+    if node not in assembly.ops:
+        raise UnsupportedError(f"{node} is part of a loop's structure, and cannot be returned")
+    if ":" not in name:
+        return assembly.ops[node]
+    edge = Edge(bound[key]) if key in bound else Edge(node, key[1])
+    if edge.output >= len(assembly.values[edge.node]):
+        raise ValueError(f"Requested return tensor '{name}' not found in graph def")
+    return assembly.values[edge.node][edge.output]

@@ -1,0 +1,136 @@
+"""Loading SavedModels."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from graphkit.formats import files, messages, protos
+from graphkit.ir import errors
+from graphkit.ir.graph import Graph
+from graphkit.v1.api import export
+from graphkit.v1.saving import meta_graph
+from graphkit.v1.saving.saved_model import constants
+from graphkit.v1.saving.saver import Saver
+from graphkit.v1.saving.transfer import raw_session
+
+_MODULE = "python.saved_model.loader_impl"
+
+
+def _model_files(export_dir: Any) -> list[str]:
+    names = constants.SAVED_MODEL_FILENAME_PB, constants.SAVED_MODEL_FILENAME_PBTXT
+    return [*filter(os.path.isfile, [os.path.join(files.local_path(export_dir), name) for name in names])]
+
+
+@export("python.saved_model.utils_impl.get_variables_path")
+def variables_path(export_dir: Any) -> str:
+    return os.path.join(os.fsdecode(export_dir), constants.VARIABLES_DIRECTORY, constants.VARIABLES_FILENAME)
+
+
+@export("saved_model.maybe_saved_model_directory", "compat.v2.saved_model.contains_saved_model")
+def maybe_saved_model_directory(export_dir: Any) -> bool:
+    return bool(_model_files(export_dir))
+
+
+@export(f"{_MODULE}.parse_saved_model", "python.tools.saved_model_utils.read_saved_model")
+def parse_saved_model(export_dir: Any) -> Any:
+    if not (paths := _model_files(export_dir)):
+        raise OSError(
+            f"SavedModel file does not exist at: {os.fsdecode(export_dir)}/saved_model.pb or .pbtxt"
+        )
+    try:
+        return messages.read(paths[0], protos.SavedModel)
+    except errors.DataLossError as error:
+        raise OSError(error.message) from None
+
+
+@export("python.tools.saved_model_utils.get_saved_model_tag_sets")
+def get_saved_model_tag_sets(saved_model_dir: Any) -> list[list[str]]:
+    return [list(graph.meta_info_def.tags) for graph in parse_saved_model(saved_model_dir).meta_graphs]
+
+
+@export("python.tools.saved_model_utils.get_meta_graph_def")
+def get_meta_graph_def(saved_model_dir: Any, tag_set: str) -> Any:
+    return SavedModelLoader(saved_model_dir).get_meta_graph_def_from_tags(tag_set.split(","))
+
+
+@export(f"{_MODULE}.get_asset_tensors")
+def get_asset_tensors(export_dir: Any, meta_graph_def_to_load: Any, import_scope: str | None = None) -> Any:
+    """The path of each asset, by the name of the tensor to feed it to."""
+    assets = list(meta_graph_def_to_load.asset_file_def)
+    if not assets and constants.ASSETS_KEY in meta_graph_def_to_load.collection_def:
+        packed = meta_graph_def_to_load.collection_def[constants.ASSETS_KEY].any_list.value
+        assets = [messages.parse(item.value, protos.AssetFileDef, "an asset's record") for item in packed]
+    folder = os.path.join(os.fsdecode(export_dir), constants.ASSETS_DIRECTORY)
+    for asset in assets:
+        if os.path.isabs(asset.filename) or os.path.normpath(asset.filename).split(os.sep)[0] == "..":
+            raise ValueError(f"The asset {asset.filename!r} lies outside the SavedModel {export_dir}")
+    return {
+        meta_graph.inside(import_scope, asset.tensor_info.name): os.fsencode(
+            os.path.join(folder, asset.filename)
+        )
+        for asset in assets
+    }
+
+
+def _init_op_names(described: Any) -> list[str]:
+    key = constants.INIT_OP_SIGNATURE_KEY
+    if key in described.signature_def:
+        return [info.name for info in described.signature_def[key].outputs.values()]
+    keys = [k for k in (constants.MAIN_OP_KEY, constants.LEGACY_INIT_OP_KEY) if k in described.collection_def]
+    return list(described.collection_def[keys[0]].node_list.value) if keys else []
+
+
+@export(f"{_MODULE}.SavedModelLoader")
+class SavedModelLoader:
+    def __init__(self, export_dir: Any) -> None:
+        self.export_dir = export_dir
+        self.variables_path = variables_path(export_dir)
+        self.saved_model = parse_saved_model(export_dir)
+
+    def get_meta_graph_def_from_tags(self, tags: Iterable[str]) -> Any:
+        wanted = set(tags)
+        for described in self.saved_model.meta_graphs:
+            if set(described.meta_info_def.tags) == wanted:
+                return described
+        present = [list(described.meta_info_def.tags) for described in self.saved_model.meta_graphs]
+        raise RuntimeError(
+            f"MetaGraphDef associated with tags {sorted(wanted)} could not be found in SavedModel. "
+            f"It has the tags {present}."
+        )
+
+    def load_graph(
+        self, graph: Graph, tags: Iterable[str], import_scope: str | None = None, **saver_kwargs: Any
+    ) -> tuple[Saver | None, Any]:
+        described = self.get_meta_graph_def_from_tags(tags)
+        scope, elements = meta_graph.load(described, graph=graph, import_scope=import_scope, **saver_kwargs)
+        return Saver(saver_def=described.saver_def, name=scope) if described.HasField(
+            "saver_def"
+        ) else None, elements
+
+    def restore_variables(self, sess: Any, saver: Saver | None, import_scope: str | None = None) -> None:
+        if saver is not None:
+            saver.restore(sess, self.variables_path)
+
+    def run_init_ops(self, sess: Any, tags: Iterable[str], import_scope: str | None = None) -> None:
+        described = self.get_meta_graph_def_from_tags(tags)
+        if names := [meta_graph.inside(import_scope, name) for name in _init_op_names(described)]:
+            sess.run(names, get_asset_tensors(self.export_dir, described, import_scope))
+
+    def load(
+        self, sess: Any, tags: Iterable[str], import_scope: str | None = None, **saver_kwargs: Any
+    ) -> Any:
+        tags = list(tags)
+        saver, _ = self.load_graph(raw_session(sess).graph, tags, import_scope, **saver_kwargs)
+        self.restore_variables(sess, saver)
+        self.run_init_ops(sess, tags, import_scope)
+        return self.get_meta_graph_def_from_tags(tags)
+
+
+@export("saved_model.load")
+def load(
+    sess: Any, tags: Iterable[str], export_dir: Any, import_scope: str | None = None, **saver_kwargs: Any
+) -> Any:
+    """Imports the meta graph with these tags, restores its variables and runs its main op."""
+    return SavedModelLoader(export_dir).load(sess, tags, import_scope, **saver_kwargs)

@@ -1,0 +1,106 @@
+"""Signatures: the named inputs and outputs of a SavedModel."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from graphkit.formats import protos
+from graphkit.ir import dtypes
+from graphkit.ir.composite import SparseTensor
+from graphkit.ir.graph import Graph, get_default_graph
+from graphkit.ir.tensor import Tensor
+from graphkit.v1.api import export
+from graphkit.v1.saving.meta_graph import inside
+from graphkit.v1.saving.saved_model import constants
+
+_SPARSE_PARTS = ("indices", "values", "dense_shape")
+
+
+@export("saved_model.build_tensor_info")
+def build_tensor_info(tensor: Any) -> Any:
+    info = protos.TensorInfo(dtype=tensor.dtype.as_datatype_enum, tensor_shape=tensor.get_shape().as_proto())
+    if isinstance(tensor, SparseTensor):
+        for part in _SPARSE_PARTS:
+            setattr(info.coo_sparse, f"{part}_tensor_name", getattr(tensor, part).name)
+    else:
+        info.name = tensor.name
+    return info
+
+
+@export("python.saved_model.utils.build_tensor_info_from_op")
+def build_tensor_info_from_op(op: Any) -> Any:
+    return protos.TensorInfo(name=op.name, tensor_shape={"unknown_rank": True})
+
+
+@export("saved_model.get_tensor_from_tensor_info")
+def get_tensor_from_tensor_info(
+    tensor_info: Any, graph: Graph | None = None, import_scope: str | None = None
+) -> Any:
+    find = lambda name: (graph or get_default_graph()).get_tensor_by_name(inside(import_scope, name))
+    if tensor_info.HasField("coo_sparse"):
+        return SparseTensor(
+            *[find(getattr(tensor_info.coo_sparse, f"{x}_tensor_name")) for x in _SPARSE_PARTS]
+        )
+    if not tensor_info.HasField("name"):
+        raise ValueError(f"Invalid TensorInfo.encoding: {tensor_info.WhichOneof('encoding')}")
+    return find(tensor_info.name)
+
+
+@export("saved_model.build_signature_def")
+def build_signature_def(inputs: Any = None, outputs: Any = None, method_name: str | None = None) -> Any:
+    return protos.SignatureDef(inputs=inputs, outputs=outputs, method_name=method_name)
+
+
+def _signature(inputs: Mapping[str, Any], outputs: Mapping[str, Any], method_name: str) -> Any:
+    described = [{key: build_tensor_info(x) for key, x in side.items()} for side in (inputs, outputs)]
+    return build_signature_def(*described, method_name=method_name)
+
+
+def _require(tensor: Any, is_text: bool, what: str) -> None:
+    dtype = dtypes.string if is_text else dtypes.float32
+    if not isinstance(tensor, Tensor) or tensor.dtype != dtype:
+        raise ValueError(f"{what} must be a {dtype.name} Tensor, not {tensor!r}")
+
+
+@export("saved_model.predict_signature_def")
+def predict_signature_def(inputs: Mapping[str, Any], outputs: Mapping[str, Any]) -> Any:
+    if not inputs or not outputs:
+        raise ValueError("Prediction inputs and outputs cannot be None or empty.")
+    return _signature(inputs, outputs, constants.PREDICT_METHOD_NAME)
+
+
+@export("saved_model.regression_signature_def")
+def regression_signature_def(examples: Tensor, predictions: Tensor) -> Any:
+    _require(examples, True, "Regression examples")
+    _require(predictions, False, "Regression output")
+    return _signature({"inputs": examples}, {"outputs": predictions}, constants.REGRESS_METHOD_NAME)
+
+
+@export("saved_model.classification_signature_def")
+def classification_signature_def(examples: Tensor, classes: Tensor | None, scores: Tensor | None) -> Any:
+    _require(examples, True, "Classification examples")
+    outputs = {key: x for key, x in (("classes", classes), ("scores", scores)) if x is not None}
+    if not outputs:
+        raise ValueError("Classification classes and scores cannot both be None.")
+    for key, tensor in outputs.items():
+        _require(tensor, key == "classes", f"Classification {key}")
+    return _signature({"inputs": examples}, outputs, constants.CLASSIFY_METHOD_NAME)
+
+
+@export("saved_model.is_valid_signature")
+def is_valid_signature(signature_def: Any) -> bool:
+    if signature_def is None:
+        return False
+    text, number = dtypes.string.as_datatype_enum, dtypes.float32.as_datatype_enum
+    inputs, outputs = (
+        {(key, info.dtype) for key, info in side.items()}
+        for side in (signature_def.inputs, signature_def.outputs)
+    )
+    if signature_def.method_name == constants.PREDICT_METHOD_NAME:
+        return bool(inputs and outputs)
+    allowed = {
+        constants.REGRESS_METHOD_NAME: {("outputs", number)},
+        constants.CLASSIFY_METHOD_NAME: {("classes", text), ("scores", number)},
+    }
+    return inputs == {("inputs", text)} and set() < outputs <= allowed.get(signature_def.method_name, set())
