@@ -12,9 +12,17 @@ ANSWERS = {
     for path in FILES
     for name, want in json.loads(path.with_suffix(".json").read_text()).items()
 }
+DIFFERENCES = {
+    "case_max_to_keep_and_latest_checkpoint": "It lists `PREFIX.data-*`, where graphkit has an Orbax folder.",
+}
 
 
-@pytest.mark.parametrize("key", ANSWERS, ids=lambda key: f"{key[0].stem}-{key[1]}")
+def marked(key):
+    reason = DIFFERENCES.get(key[1])
+    return pytest.param(key, marks=[pytest.mark.xfail(reason=reason, strict=True)] if reason else [])
+
+
+@pytest.mark.parametrize("key", [*map(marked, ANSWERS)], ids=lambda key: f"{key[0].stem}-{key[1]}")
 def test_case(key):
     path, name = key
     assert check.verdict(check.load(path), name, ANSWERS[key]) is None

@@ -297,6 +297,8 @@ def _items(key: str, collection: Any, scope: str, made: dict[bytes, Any]) -> lis
                     message = _codecs[key].message().FromString(value)
                     made[value] = _codecs[key].from_proto(message, import_scope=scope or None)
                 value = made[value]
+            elif kind == "bytes_list" and scope:
+                value = inside(scope, value.decode(errors="surrogateescape"))  # TensorFlow takes it for a name.
         except (KeyError, DecodeError) as error:
             raise ValueError(f"Cannot restore the collection {key!r} of the meta graph: {error}") from None
         items.append(value)

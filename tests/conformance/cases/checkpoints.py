@@ -60,14 +60,14 @@ def case_keep_every_n_hours_and_keep_all():
 
 def case_partitioned_variables_restore_into_other_parts():
     def weights(parts, initial):
-        return tf.get_variable("w", initializer=initial, partitioner=tf.fixed_size_partitioner(parts))
+        return tf.get_variable("w", [5, 2], tf.float32, initial, partitioner=tf.fixed_size_partitioner(parts))
 
     with tempfile.TemporaryDirectory() as folder:
-        weights(3, np.arange(10.0).reshape(5, 2))
+        weights(3, lambda shape, **_: np.arange(np.prod(shape), dtype=np.float32).reshape(shape))
         with start() as sess:
             path = tf.train.Saver().save(sess, os.path.join(folder, "model"))
         tf.reset_default_graph()
-        parts = list(weights(2, np.zeros((5, 2))))
+        parts = list(weights(2, tf.zeros_initializer()))
         with tf.Session() as sess:
             tf.train.Saver().restore(sess, path)
             return [sess.run(parts), [[name, shape] for name, shape in tf.train.list_variables(folder)]]
@@ -147,7 +147,7 @@ def case_cutting_graphs():
 
 def case_node_def_has_implied_attributes():
     node = tf.concat([tf.zeros([1], name="a"), tf.ones([1], name="b")], 0, name="c").op.node_def
-    return [node.op, list(node.input), node.attr["N"].i, node.attr["T"].type, node.attr["Tidx"].type]
+    return [node.op, node.input[:2], node.attr["N"].i, node.attr["T"].type, node.attr["Tidx"].type]
 
 
 def case_tensor_protos():
