@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import shapes
+from graphkit.ir import dtypes, shapes
 from graphkit.ir.backend import Backend
 from graphkit.ir.build import raw
 from graphkit.ir.dtypes import DType
@@ -144,3 +144,66 @@ def _fake_quant_vars(name: str, per_channel: bool) -> None:
 
 _fake_quant_vars("FakeQuantWithMinMaxVars", per_channel=False)
 _fake_quant_vars("FakeQuantWithMinMaxVarsPerChannel", per_channel=True)
+
+
+def _rounded(xp: Backend, x: Array, mode: str) -> Array:
+    if mode == "HALF_AWAY_FROM_ZERO":
+        return xp.sign(x) * xp.floor(xp.abs(x) + 0.5)
+    return xp.floor(x + 0.5) if mode == "HALF_UP" else xp.rint(x)
+
+
+def _round_trip_rule(x: Spec, low: Spec, high: Spec, *, num_bits: int, round_mode: str) -> Spec:
+    for end in (low, high):
+        end.dims(0, "Each end of the range")
+    if not 0 < num_bits < 62 or round_mode not in ("HALF_UP", "HALF_TO_EVEN"):
+        raise ValueError(f"Cannot quantize to {num_bits} bits with the round_mode {round_mode}")
+    return x.like(x.shape)
+
+
+@op("QuantizeAndDequantizeV2", _round_trip_rule, kinds="f", same=ALL, grad=lambda node, g: [g])
+def _quantize_and_dequantize(
+    xp: Backend,
+    input: Array,
+    input_min: Array,
+    input_max: Array,
+    *,
+    signed_input: bool = True,
+    num_bits: int = 8,
+    range_given: bool = False,
+    round_mode: str = "HALF_TO_EVEN",
+    narrow_range: bool = False,
+) -> Array:
+    """Zero stays zero, and the end of the range that reaches further decides the scale."""
+    low, high = (input_min, input_max) if range_given or not input.size else (input.min(), input.max())
+    xp.check(low <= high, "Invalid range: input_min {} > input_max {}", low, high)
+    first = float(narrow_range - 2 ** (num_bits - 1)) if signed_input else 0.0
+    last = float(2 ** (num_bits - signed_input) - 1)
+    unbounded = np.finfo(input.dtype).max
+    scales = [xp.where(n * end > 0, n / end, unbounded) for n, end in ((first, low), (last, high))]
+    scale = xp.minimum(*scales)
+    scaled = xp.clip(input * scale, first, last) if range_given else input * scale
+    return _rounded(xp, scaled, round_mode) / scale
+
+
+def _dequantize_rule(x: Spec, low: Spec, high: Spec, *, mode: str) -> Spec:
+    if mode not in ("MIN_COMBINED", "MIN_FIRST", "SCALED"):
+        raise ValueError(f"mode must be MIN_COMBINED, MIN_FIRST or SCALED, but is {mode}")
+    for end in (low, high):
+        end.dims(0, "Each end of the range")
+    return Spec(dtypes.float32, x.shape)
+
+
+@op("Dequantize", _dequantize_rule, kinds="q", same=[1, 2], grad=None)
+def _dequantize(
+    xp: Backend, input: Array, min_range: Array, max_range: Array, *, mode: str = "MIN_COMBINED"
+) -> Array:
+    first, last = float(np.iinfo(input.dtype).min), float(np.iinfo(input.dtype).max)
+    levels = input.astype(np.float32)
+    if mode == "SCALED":
+        return levels * (xp.maximum(min_range / first, max_range / last) if first else max_range / last)
+    step = (max_range - min_range) / (last - first)
+    if mode == "MIN_FIRST":  # Zero lies on the grid.
+        min_range = xp.where(
+            step == 0, min_range, _rounded(xp, min_range / step, "HALF_AWAY_FROM_ZERO") * step
+        )
+    return (levels - first) * step + min_range

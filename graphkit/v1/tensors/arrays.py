@@ -188,7 +188,11 @@ def range(
         bounds = [convert_to_tensor(x, name=label, dtype_hint=dtype) for label, x in given.items()]
         if dtype is None:
             dtype = max((bound.dtype for bound in bounds), key=lambda t: (t.is_floating, t.size))
-        return raw.Range(*[cast(bound, dtype) for bound in bounds], name=scope)
+        start, limit, delta = (cast(bound, dtype) for bound in bounds)
+        if start.dtype.is_integer and folding.constant_value(start) is None:
+            # Only the length then has to be known at compile time.
+            return raw.AddV2(start, raw.Range(0, limit - start, delta), name=scope)
+        return raw.Range(start, limit, delta, name=scope)
 
 
 @export("reshape")

@@ -5,8 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from graphkit.ir import dtypes
 from graphkit.ir.build import raw
+from graphkit.ir.convert import convert_to_tensor
 from graphkit.ir.dtypes import as_dtype
+from graphkit.ir.graph import name_scope
 from graphkit.ir.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.tensors.arithmetic import binary
@@ -91,3 +94,30 @@ fake_quant_with_min_max_vars = _with_tensor_range("FakeQuantWithMinMaxVars", "fa
 fake_quant_with_min_max_vars_per_channel = _with_tensor_range(
     "FakeQuantWithMinMaxVarsPerChannel", "fake_quant_with_min_max_vars_per_channel"
 )
+
+
+@export("quantization.quantize_and_dequantize")
+def quantize_and_dequantize(
+    input: Any,
+    input_min: Any,
+    input_max: Any,
+    signed_input: bool = True,
+    num_bits: int = 8,
+    range_given: bool = False,
+    round_mode: str = "HALF_TO_EVEN",
+    name: str | None = None,
+    narrow_range: bool = False,
+) -> Tensor:
+    flags = dict(signed_input=signed_input, range_given=range_given, narrow_range=narrow_range)
+    return raw.QuantizeAndDequantizeV2(
+        input, input_min, input_max, num_bits=num_bits, round_mode=round_mode, name=name, **flags
+    )
+
+
+@export("dequantize")
+def dequantize(
+    input: Any, min_range: Any, max_range: Any, mode: str = "MIN_COMBINED", name: str | None = None
+) -> Tensor:
+    with name_scope(name, "Dequantize", [input]) as scope:
+        ends = [convert_to_tensor(end, dtypes.float32) for end in (min_range, max_range)]
+        return raw.Dequantize(input, *ends, mode=mode, name=scope)

@@ -14,6 +14,7 @@ from graphkit.ir.convert import constant, convert_to_tensor, index_tensor, is_sy
 from graphkit.ir.dtypes import as_dtype
 from graphkit.ir.graph import name_scope
 from graphkit.ir.tensor import Operand, Tensor
+from graphkit.ops import rules
 from graphkit.v1.api import export, export_value
 from graphkit.v1.tensors import arrays
 
@@ -21,9 +22,26 @@ export_value("newaxis", None)
 _WHOLE = builtins.slice(None)
 
 
+def _spelt_out(x: Tensor, begin: Tensor, size: Tensor) -> Tensor:
+    """`size` without a -1, if it has those only where the offset is constant and other offsets are not."""
+    starts, lengths = (
+        rules.vector(folding.known_spec(v), "Each of begin and size") or [] for v in (begin, size)
+    )
+    if None not in starts or -1 not in lengths or len(starts) != len(lengths):
+        return size
+    totals, given = arrays.sizes_of(x, len(starts)), size.op.inputs if size.op.type == "Pack" else size
+    sizes = [
+        raw.Maximum(total - start, 0) if length == -1 and start is not None else given[axis]
+        for axis, (total, start, length) in enumerate(zip(totals, starts, lengths))
+    ]
+    return convert_to_tensor(sizes, size.dtype)
+
+
 @export("slice")
 def slice(input_: Any, begin: Any, size: Any, name: str | None = None) -> Tensor:
-    return raw.Slice(input_, begin, size, name=name)
+    with name_scope(name, "Slice", [input_, begin, size]) as scope:
+        x, begin = convert_to_tensor(input_, name="input"), index_tensor(begin, "begin")
+        return raw.Slice(x, begin, _spelt_out(x, begin, index_tensor(size, "size")), name=scope)
 
 
 @export("strided_slice")

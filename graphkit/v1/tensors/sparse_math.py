@@ -156,9 +156,11 @@ def _with_dense(function: Callable[..., Tensor], label: str) -> Callable[..., Sp
 
 for _label, _function in {"mul": raw.Mul, "div": raw.Div, "truediv": arithmetic.truediv}.items():
     setattr(SparseTensor, f"__{_label}__", _with_dense(_function, _label))
-sparse_dense_cwise_add = export("python.ops.sparse_ops.sparse_dense_cwise_add")(
-    lambda sp_t, dense_t: _with_dense(raw.AddV2, "add")(sp_t, dense_t)
-)
+
+
+@export("python.ops.sparse_ops.sparse_dense_cwise_add")
+def sparse_dense_cwise_add(sp_t: SparseTensor, dense_t: Any) -> SparseTensor:
+    return _with_dense(raw.AddV2, "add")(sp_t, dense_t)
 
 
 def _as_sets(x: Any) -> SparseTensor:

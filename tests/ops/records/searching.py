@@ -117,6 +117,24 @@ RECORDS = {
         np.float32([-0.6, 0.1]),
         np.float32([0.3, 0.9]),
     ),
+    "round_trip": Record(
+        "QuantizeAndDequantizeV2",
+        lambda m: [
+            tf.quantization.quantize_and_dequantize(m, -0.5, 0.7, signed, 4, given)
+            for signed in (True, False)
+            for given in (True, False)
+        ],
+        M,
+    ),
+    "dequantize": Record(
+        "Dequantize",
+        lambda b: [
+            tf.dequantize(tf.bitcast(b, t), -1.3, 2, mode)
+            for t in (tf.qint8, tf.quint8)
+            for mode in ("MIN_COMBINED", "MIN_FIRST", "SCALED")
+        ],
+        BYTES,
+    ),
     "py_func": Record(
         "PyFunc PyFuncStateless",
         lambda m, s: [

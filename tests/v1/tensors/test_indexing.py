@@ -59,24 +59,26 @@ def compiles(monkeypatch):
 
 def test_fed_offsets_compile_once(compiles):
     v, i = tf.Variable(X), tf.placeholder(tf.int32, [])
-    parts = [v[i], v[1:, i], v[..., i : i + 2], tf.slice(v, [0, i, 0], [3, 2, 1])]
+    parts = [v[i], v[1:, i], v[..., i : i + 2], tf.slice(v, [0, i, 0], [-1, 2, 1])]
+    parts.append(tf.gather(v, tf.range(i, i + 2), axis=2))
     total = tf.add_n([tf.reduce_sum(part) for part in parts])
     fetches = [total, tf.gradients(total, v)]
     with tf.Session() as session:
         session.run(v.initializer)
         compiles.clear()
         for k in range(3):
-            expected = X[k].sum() + X[1:, k].sum() + X[..., k : k + 2].sum() + X[:, k : k + 2, 0].sum()
+            expected = X[k].sum() + X[1:, k].sum() + 2 * X[..., k : k + 2].sum() + X[:, k : k + 2, 0].sum()
             assert session.run(fetches, {i: k})[0] == expected
     assert len(compiles) == 1
 
 
 def test_a_loop_over_columns_is_one_program(compiles):
     x = tf.placeholder(tf.float32, [None, None])
-    step = lambda i, total: (i + 1, total + tf.reduce_sum(x[:, i : i + 1]) + x[0, i])
+    column = lambda i: tf.reduce_sum(tf.slice(x, [1, i], [-1, 1]))
+    step = lambda i, total: (i + 1, total + tf.reduce_sum(x[:, i : i + 1]) + x[0, i] + column(i))
     total = tf.while_loop(lambda i, _: i < tf.shape(x)[1], step, [0, 0.0])[1]
     with tf.Session() as session:
-        assert session.run(total, {x: X[0]}) == X[0].sum() + X[0, 0].sum()
+        assert session.run(total, {x: X[0]}) == 2 * X[0].sum()
     (program,) = compiles
     assert "While" in {instruction.op.type for instruction in program.traced_for}
 
