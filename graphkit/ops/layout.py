@@ -168,7 +168,8 @@ def _concat_rule(*inputs: Spec) -> Spec:
         return values[0].like([None] * rank)
     along = rules.axis_in(axis.value.item(), rank)
     lengths = [sizes[along] for sizes in all_sizes]
-    others: Any = functools.reduce(shapes.merge, [rules.replaced(sizes, along, None) for sizes in all_sizes])
+    rest: list[shapes.Shape] = [rules.replaced(sizes, along, None) for sizes in all_sizes]
+    others = functools.reduce(shapes.merge, rest)
     return values[0].like(rules.replaced(others, along, None if None in lengths else sum(lengths)))
 
 

@@ -51,6 +51,12 @@ def export(*names: str) -> Callable[[T], T]:
     return register
 
 
+def export_as(name: str, function: Callable[..., T]) -> Callable[..., T]:
+    """Registers a function that a factory made as `tf.<name>`, and names it so."""
+    function.__name__ = function.__qualname__ = name.rpartition(".")[2]
+    return export_value(name, function)
+
+
 def export_lazy(name: str, thunk: Callable[[], Any]) -> None:
     """Registers the result of `thunk()` as `tf.<name>`, for values that need a heavy import."""
     export_value(name, Lazy(thunk))

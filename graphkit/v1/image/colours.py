@@ -14,7 +14,7 @@ from graphkit.ir.dtypes import as_dtype
 from graphkit.ir.graph import control_dependencies, name_scope
 from graphkit.ir.tensor import Tensor
 from graphkit.ops import rules
-from graphkit.v1.api import export
+from graphkit.v1.api import export, export_as
 from graphkit.v1.tensors import arrays, checks, random
 
 _LUMA = [0.299, 0.587, 0.114]
@@ -69,8 +69,7 @@ def _colour_space(name: str, matrix: np.ndarray) -> Callable[[Any], Tensor]:
         with name_scope(name, None, [images]):
             return _mixed(images, matrix)
 
-    function.__name__ = function.__qualname__ = name
-    return export(f"image.{name}")(function)
+    return export_as(f"image.{name}", function)
 
 
 rgb_to_yiq = _colour_space("rgb_to_yiq", _TO_YIQ)

@@ -9,7 +9,7 @@ from graphkit.ir.build import raw
 from graphkit.ir.convert import convert_to_tensor
 from graphkit.ir.graph import control_dependencies, name_scope
 from graphkit.ir.tensor import Tensor
-from graphkit.v1.api import export
+from graphkit.v1.api import export, export_as
 from graphkit.v1.tensors import arrays, control_flow, indexing, random
 
 _ROWS, _COLUMNS = -3, -2
@@ -176,8 +176,7 @@ def _resizer(kind: str, public: str) -> Any:
         flags = {"align_corners": bool(align_corners), "half_pixel_centers": bool(half_pixel_centers)}
         return getattr(raw, kind)(images, size, name=name, **flags)
 
-    function.__name__ = function.__qualname__ = public
-    return export(f"image.{public}")(function)
+    return export_as(f"image.{public}", function)
 
 
 resize_bilinear = _resizer("ResizeBilinear", "resize_bilinear")

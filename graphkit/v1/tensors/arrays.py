@@ -17,7 +17,7 @@ from graphkit.ir.graph import name_scope
 from graphkit.ir.shapes import TensorShape
 from graphkit.ir.tensor import Tensor
 from graphkit.ops import rules
-from graphkit.v1.api import export
+from graphkit.v1.api import export, export_as
 
 
 def either(name: str, value: Any, old_name: str, old_value: Any) -> Any:
@@ -153,8 +153,7 @@ def _caster(function_name: str, dtype: dtypes.DType, default_name: str) -> Calla
     def function(x: Any, name: str = default_name) -> Tensor:
         return cast(x, dtype, name)
 
-    function.__name__ = function.__qualname__ = function_name
-    return export(function_name)(function)
+    return export_as(function_name, function)
 
 
 to_float = _caster("to_float", dtypes.float32, "ToFloat")

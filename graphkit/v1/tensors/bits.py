@@ -11,7 +11,7 @@ from graphkit.ir.convert import convert_to_tensor
 from graphkit.ir.dtypes import as_dtype
 from graphkit.ir.graph import name_scope
 from graphkit.ir.tensor import Tensor
-from graphkit.v1.api import export
+from graphkit.v1.api import export, export_as
 from graphkit.v1.tensors.arithmetic import binary
 
 bitwise_and = binary("BitwiseAnd", "bitwise.bitwise_and")
@@ -85,9 +85,8 @@ def _with_tensor_range(kind: str, public: str) -> Callable[..., Tensor]:
             build(gradients, inputs, min, max, num_bits=num_bits, narrow_range=narrow_range, name=name)
         )
 
-    forward.__name__, backward.__name__ = public, f"{public}_gradient"
-    export(backward.__name__)(backward)
-    return export(public)(forward)
+    export_as(f"{public}_gradient", backward)
+    return export_as(public, forward)
 
 
 fake_quant_with_min_max_vars = _with_tensor_range("FakeQuantWithMinMaxVars", "fake_quant_with_min_max_vars")

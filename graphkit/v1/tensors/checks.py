@@ -15,7 +15,7 @@ from graphkit.ir.convert import convert_to_tensor
 from graphkit.ir.dtypes import as_dtype
 from graphkit.ir.graph import control_dependencies, get_default_graph, name_scope
 from graphkit.ir.tensor import Operation, Tensor
-from graphkit.v1.api import export
+from graphkit.v1.api import export, export_as
 from graphkit.v1.tensors import arrays
 
 Assertion = Callable[..., Operation]
@@ -55,8 +55,7 @@ def _comparison(public: str, kind: str, symbol: str) -> Assertion:
             x, y = holds.op.inputs
             return require(holds, _shown(data, message, f"x {symbol} y", x=x, y=y), summarize)
 
-    function.__name__ = function.__qualname__ = public
-    return export(public)(function)
+    return export_as(public, function)
 
 
 def _sign(public: str, kind: str, symbol: str) -> Assertion:
@@ -67,8 +66,7 @@ def _sign(public: str, kind: str, symbol: str) -> Assertion:
             x = convert_to_tensor(x, name="x")
             return require(getattr(raw, kind)(x, 0), _shown(data, message, f"x {symbol} 0", x=x), summarize)
 
-    function.__name__ = function.__qualname__ = public
-    return export(public)(function)
+    return export_as(public, function)
 
 
 assert_equal = _comparison("assert_equal", "Equal", "==")

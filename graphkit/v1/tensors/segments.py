@@ -13,16 +13,11 @@ from graphkit.ir.convert import convert_to_tensor, index_tensor
 from graphkit.ir.graph import control_dependencies, name_scope
 from graphkit.ir.tensor import Tensor
 from graphkit.ops.segments import divided_by_counts
-from graphkit.v1.api import export
+from graphkit.v1.api import export, export_as
 from graphkit.v1.tensors import arrays, checks, indexing
 
 Reducer = Callable[..., Tensor]
 _POWERS = {"Sum": 0, "Mean": 1, "SqrtN": 0.5}
-
-
-def _exported(name: str, function: Reducer) -> Reducer:
-    function.__name__ = function.__qualname__ = name
-    return export(name)(function)
 
 
 def _unsorted(how: str, data: Any, ids: Any, count: Any, name: str | None) -> Tensor:
@@ -37,7 +32,7 @@ def _unsorted_reducer(how: str, public: str) -> Reducer:
     def function(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Tensor:
         return _unsorted(how, data, segment_ids, num_segments, name)
 
-    return _exported(public, function)
+    return export_as(public, function)
 
 
 def _known_count(ids: Tensor) -> int | None:
@@ -57,7 +52,7 @@ def _sorted_reducer(how: str, public: str) -> Reducer:
                 return _unsorted(how, data, ids, count, scope)
             return getattr(raw, f"Segment{how}")(data, ids, name=scope)
 
-    return _exported(public, function)
+    return export_as(public, function)
 
 
 def _sparse_reducer(how: str, public: str) -> Reducer:
@@ -70,7 +65,7 @@ def _sparse_reducer(how: str, public: str) -> Reducer:
                 return getattr(raw, f"SparseSegment{how}")(data, index_tensor(indices), ids, name=scope)
             return _unsorted(how, indexing.gather(data, indices), ids, num_segments, scope)
 
-    return _exported(public, function)
+    return export_as(public, function)
 
 
 unsorted_segment_sum = _unsorted_reducer("Sum", "unsorted_segment_sum")

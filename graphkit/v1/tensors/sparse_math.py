@@ -11,7 +11,7 @@ from graphkit.ir.composite import SparseTensor, convert_to_tensor_or_composite
 from graphkit.ir.convert import convert_to_tensor, index_tensor
 from graphkit.ir.graph import control_dependencies, name_scope
 from graphkit.ir.tensor import Tensor
-from graphkit.v1.api import export
+from graphkit.v1.api import export, export_as
 from graphkit.v1.tensors import arithmetic, arrays, indexing, sparse
 from graphkit.v1.tensors.sparse import as_sparse
 
@@ -126,8 +126,7 @@ def _reducer(how: str, public: str, to_dense: bool) -> Callable[..., Any]:
         with name_scope(None, f"SparseReduce{how}", [sp_input]):
             return _reduced(how, as_sparse(sp_input), axis, keepdims, to_dense)
 
-    function.__name__ = function.__qualname__ = public
-    return export(public)(function)
+    return export_as(public, function)
 
 
 sparse_reduce_sum = _reducer("Sum", "sparse_reduce_sum", to_dense=True)

@@ -387,3 +387,46 @@ def refuse_py_func_that_raises():
 
 def refuse_py_func_that_is_exhausted():
     run(tf.py_func(lambda: next(iter([])), [], tf.float32))
+
+
+def case_other_dtypes():
+    results = []
+    for dtype in (np.bool_, np.uint8, np.int64, np.float16, np.complex64):
+        x, ids = fed(M.astype(dtype)[:2, :3], [2, 3]), fed([1, 0], [2])
+        results.append(
+            [
+                tf.pad(x, [[1, 0], [0, 1]]),
+                tf.tile(x, [1, 2]),
+                x[ids[0]],
+                tf.gather(x, ids, axis=1),
+                tf.gather_nd(x, [ids]),
+                tf.where([True, False], x, tf.zeros_like(x)),
+                tf.reverse_sequence(x, ids + 2, 1),
+                tf.matrix_band_part(x, 0, -1),
+                tf.matrix_diag(x[0]),
+                tf.one_hot(ids, 2, x[0, 1], x[0, 0]),
+                tf.eye(2, dtype=dtype),
+                tf.roll(x, 1, 0),
+            ]
+        )
+    return run(results)
+
+
+def case_second_derivatives():
+    x = tf.constant(M / 10)
+    sparse = tf.SparseTensor([[0, 1], [1, 0], [1, 2]], x[0, 1:], [2, 3])
+    made = [
+        tf.gather(x, [2, 2]),
+        tf.gather_nd(x, [[0, 1]]),
+        tf.concat(tf.split(x, [1, 3], 1)[::-1], 1),
+        tf.unstack(x)[1],
+        tf.nn.top_k(x, 2)[0],
+        tf.boolean_mask(x, x > 0.5),
+        tf.unsorted_segment_sum(x, [1, -1, 1], 2),
+        tf.segment_sum(x, fed([0, 0, 1], [3])),
+        tf.sparse.matmul(sparse, x),
+        tf.matrix_diag_part(x),
+        tf.dynamic_partition(x, [0, 1, 0], 2)[0],
+    ]
+    slope = lambda y: tf.convert_to_tensor(tf.gradients(y, x)[0])
+    return run([slope(slope(y**3) ** 2) for y in made])
