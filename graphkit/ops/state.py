@@ -96,8 +96,9 @@ def _sum_duplicates(xp: Backend, values: Array, indices: Array) -> Any:
     """
     if not indices.size:
         return values, xp.zeros(0, bool)
-    order = xp.argsort(indices)
-    ordered = indices[order]
+    # One sort of index and position packed together is several times faster than argsort in XLA.
+    packed = xp.sort(indices.astype("int64") << 32 | xp.arange(indices.size, dtype="int64"), stable=False)
+    ordered, order = packed >> 32, packed.astype("int32")
     starts = xp.concatenate([xp.ones(1, bool), ordered[1:] != ordered[:-1]])
     place = xp.scatter(xp.zeros_like(order), order, xp.arange(order.size, dtype=order.dtype))
     group = (xp.cumsum(starts, dtype="int32") - 1)[place]

@@ -325,7 +325,7 @@ class variable_scope:
         target: Any = self._name_or_scope
         if target is None and self._settings["reuse"]:
             raise ValueError(f"reuse needs a name_or_scope, not only a default_name (at {user_line()})")
-        label = self._default_name if target is None else target
+        label: Any = self._default_name if target is None else target
         label = label.name.rpartition("/")[2] if isinstance(label, VariableScope) else label
         with contextlib.ExitStack() as stack:
             stack.enter_context(self._graph.as_default())
