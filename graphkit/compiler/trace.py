@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+import operator
+from collections.abc import Sequence
 from typing import Any
 
 import jax
@@ -60,8 +61,16 @@ class Tracer:
         self.values = values
         self.shapes = shapes  # If given, collects what each instruction was traced for.
         self.checks_before: dict[Any, int] = {}  # Per variable, how many checks precede its first value.
+        self._guards: dict[Tensor, tuple[Any, ...]] = {}  # Per variable: failure, old and guarded value.
 
-    def run(self, instructions: Iterable[Instruction]) -> None:
+    def run(self, instructions: Sequence[Instruction]) -> None:
+        # A value that is both assigned and used, as an optimizer's slot is, gets its guard at once. Otherwise
+        # XLA computes it a second time for the use, and copies the old variable to do so.
+        reused = {
+            i.args[1]: i.target
+            for i in instructions
+            if i.op.type == "Assign" and len(i.args[1].consumers()) > 1
+        }
         for instruction in instructions:
             for tensor, value in instruction.constants.items():
                 self.values.setdefault(tensor, value)
@@ -87,7 +96,8 @@ class Tracer:
                 raise NeedsHost(instruction, str(inner)) from inner
             for tensor, value in zip(instruction.outs, found):
                 if tensor is not None:
-                    self.values[tensor] = value
+                    early = tensor in reused and not is_concrete(value)
+                    self.values[tensor] = self._guarded(reused[tensor], value) if early else value
             if self.shapes is not None:
                 self.shapes[instruction] += [self.values[tensor].shape for tensor in instruction.results]
 
@@ -130,16 +140,19 @@ class Tracer:
             self._write(instruction.target, found[0])
         return found
 
+    def _guarded(self, variable: Any, value: Any) -> Any:
+        """A variable's new value, or its old one if a check has failed."""
+        failure, old = self.xp.failure, self.values.get(variable)
+        if failure is None or old is None or old.shape != value.shape:
+            return value
+        last = self._guards.get(variable)
+        if last is None or not all(map(operator.is_, last, (failure, old, value))):
+            last = self._guards[variable] = failure, old, jnp.where(self.xp.ok, value, old)
+        return last[-1]
+
     def _write(self, variable: Tensor, value: Any) -> None:
         old = self.values.get(variable)
-        if (
-            self.xp.failure is not None
-            and not self.xp.guarded
-            and old is not None
-            and old.shape == value.shape
-        ):
-            value = jnp.where(self.xp.ok, value, old)
-        self.values[variable] = _as_traced(value)
+        self.values[variable] = _as_traced(value if self.xp.guarded else self._guarded(variable, value))
         if old is None:
             self.checks_before[variable] = len(self.xp.checks)
 

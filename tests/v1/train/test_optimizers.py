@@ -1,7 +1,12 @@
+import re
+
+import jax
+import numpy as np
 import pytest
 import tensorflow as tf
 
 import graphkit
+from graphkit.runtime import settings
 
 SPARSE = {
     "descent": lambda: tf.train.GradientDescentOptimizer(0.1),
@@ -44,3 +49,18 @@ def test_chains_of_initial_values_of_any_depth_initialise_in_one_run():
     with tf.Session() as sess:
         sess.run(tf.global_variables_initializer())
         assert sess.run(last) == 3002
+
+
+def test_a_step_with_a_check_copies_no_slot_and_changes_nothing_when_it_fails():
+    w, rows = tf.Variable(tf.ones([30, 7])), tf.placeholder(tf.int32, [2])
+    train = tf.train.AdamOptimizer().minimize(tf.gather(w * w, rows))
+    with settings.using(engine="xla"), tf.Session() as sess:
+        sess.run(tf.global_variables_initializer())
+        sess.run(train, {rows: [0, 1]})
+        before = sess.run(tf.global_variables())
+        with pytest.raises(tf.errors.InvalidArgumentError):
+            sess.run(train, {rows: [0, 30]})
+        np.testing.assert_equal(sess.run(tf.global_variables()), before)
+        (step,) = graphkit.lower(sess, train, {rows: [0, 1]}).steps
+    with jax.enable_x64(True):
+        assert not re.search(r"f32\[30,7\]\S* copy\(", step.lowered.compile().as_text())
