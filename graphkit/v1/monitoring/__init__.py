@@ -1,0 +1,1 @@
+"""Training loops that look after themselves: hooks, monitored sessions and Supervisor."""
