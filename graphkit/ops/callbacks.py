@@ -123,6 +123,17 @@ def element_text(item: Any) -> str:
     return str(item)
 
 
+def summarized(x: Any, edge: int, depth: int = 0) -> str:
+    """An array with `edge` elements at both ends of each axis."""
+    if np.ndim(x) == 0:
+        text = element_text(x)
+        return f'"{text}"' if isinstance(x, bytes) else text
+    cut = 0 <= edge < len(x) / 2
+    rows = [*x[:edge], None, *x[len(x) - edge :]] if cut else list(x)
+    gap = " " if x.ndim == 1 else "\n" * (x.ndim - 1) + " " * (depth + 1)
+    return f"[{gap.join('...' if row is None else summarized(row, edge, depth + 1) for row in rows)}]"
+
+
 def _leading_elements(x: Array, limit: int) -> str:
     """The first elements, with brackets around each row that is begun."""
     if x.ndim <= 1:

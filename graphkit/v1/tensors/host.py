@@ -8,8 +8,6 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from graphkit.ir import build, nest
 from graphkit.ir.build import raw
 from graphkit.ir.composite import Composite
@@ -75,21 +73,10 @@ class _Shown:
         self.x, self.edge = x, edge
 
     def __repr__(self) -> str:
-        return _ends(self.x, self.edge)
+        return callbacks.summarized(self.x, self.edge)
 
     def __str__(self) -> str:
         return callbacks.element_text(self.x) if isinstance(self.x, bytes) else repr(self)
-
-
-def _ends(x: Any, edge: int, depth: int = 0) -> str:
-    """An array with `edge` elements at both ends of each axis."""
-    if np.ndim(x) == 0:
-        text = callbacks.element_text(x)
-        return f'"{text}"' if isinstance(x, bytes) else text
-    cut = 0 <= edge < len(x) / 2
-    rows = [*x[:edge], None, *x[len(x) - edge :]] if cut else list(x)
-    gap = " " if x.ndim == 1 else "\n" * (x.ndim - 1) + " " * (depth + 1)
-    return f"[{gap.join('...' if row is None else _ends(row, edge, depth + 1) for row in rows)}]"
 
 
 def _writer(stream: Any, end: str) -> Callable[[str], Any]:

@@ -1,0 +1,7 @@
+"""Host ops for text, records, tables, summaries, queues and input pipelines."""
+
+import importlib
+import pkgutil
+
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")

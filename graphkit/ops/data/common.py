@@ -1,0 +1,81 @@
+"""What the host ops of this package share."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from graphkit.ir import dtypes
+from graphkit.ir.dtypes import DType
+from graphkit.ir.registry import Array, Runs, Spec, op
+
+host_op = functools.partial(op, runs=Runs.HOST, grad=None)
+stateful_op = functools.partial(host_op, stateful=True)
+
+
+def scalar(dtype: DType) -> Callable[..., Spec]:
+    """The rule of an op that gives one scalar."""
+    return lambda *inputs: Spec(dtype, ())
+
+
+def sparse_specs(dtype: DType, rank: int | None) -> list[Spec]:
+    """The indices, values and dense shape of a sparse tensor."""
+    return [Spec(dtypes.int64, (None, rank)), Spec(dtype, (None,)), Spec(dtypes.int64, (rank,))]
+
+
+def as_bytes(attribute: str | bytes) -> bytes:
+    return attribute if isinstance(attribute, bytes) else attribute.encode(errors="surrogateescape")
+
+
+def as_text(value: str | bytes) -> str:
+    """Bytes as text from which `as_bytes` gives them back, UTF-8 or not."""
+    return value if isinstance(value, str) else value.decode(errors="surrogateescape")
+
+
+def array_of(items: Iterable[Any], shape: Sequence[int] = (-1,), dtype: Any = object) -> Array:
+    """An array with one element per item, even if the items are sequences themselves."""
+    return np.fromiter(items, dtype).reshape(shape)
+
+
+def each(function: Callable[[Any], Any], x: Array, dtype: Any = object) -> Array:
+    return array_of(map(function, x.ravel().tolist()), x.shape, dtype)
+
+
+def kept(x: Any) -> Any:
+    """A value that stays as it is after the run, although the caller may change what it fed."""
+    return x.copy() if type(x) is np.ndarray and x.flags.writeable else x
+
+
+def sparse_rows(lengths: Sequence[int]) -> tuple[Array, Array]:
+    """The indices and dense shape of a matrix whose rows start with this many values."""
+    counts = np.asarray(lengths, np.int64)
+    rows = np.repeat(np.arange(len(counts)), counts)
+    columns = np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
+    return np.stack([rows, columns], 1), np.array([len(counts), counts.max(initial=0)])
+
+
+def padded(rows: Sequence[Array], shape: Sequence[int | None], filler: Array) -> Array:
+    """Arrays stacked, each padded to `shape`, or where that has None to the largest of them."""
+    for row in rows:
+        if row.ndim != len(shape) or any(size is not None and n > size for n, size in zip(row.shape, shape)):
+            raise ValueError(f"Cannot pad an element of shape {list(row.shape)} to {list(shape)}")
+    largest = [max((row.shape[axis] for row in rows), default=0) for axis in range(len(shape))]
+    sizes = [most if size is None else size for size, most in zip(shape, largest)]
+    result = np.full((len(rows), *sizes), filler, filler.dtype)
+    for i, row in enumerate(rows):
+        result[(i, *map(slice, row.shape), ...)] = row
+    return result
+
+
+def stacked(rows: Sequence[Array]) -> Array:
+    first = rows[0]
+    for i, row in enumerate(rows):
+        if row.shape != first.shape:
+            raise ValueError(
+                f"Cannot batch tensors with different shapes: the first element has shape "
+                f"{list(first.shape)} and element {i} has shape {list(row.shape)}"
+            )
+    return np.stack(rows) if first.dtype == object else np.array(rows)

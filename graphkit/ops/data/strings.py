@@ -1,0 +1,330 @@
+"""Ops on strings, which are object arrays of bytes."""
+
+from __future__ import annotations
+
+import base64
+import binascii
+import itertools
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from graphkit.formats import csv, hashes, patterns
+from graphkit.ir import dtypes, shapes
+from graphkit.ir.backend import Backend
+from graphkit.ir.dtypes import DType
+from graphkit.ir.registry import ALL, Array, Spec
+from graphkit.ops import callbacks, rules
+from graphkit.ops.data.common import (
+    array_of,
+    as_bytes,
+    as_text,
+    each,
+    host_op,
+    sparse_rows,
+    sparse_specs,
+)
+
+_CHARACTER = re.compile(rb".[\x80-\xbf]*", re.DOTALL)
+_TEXT, _INT64 = rules.giving(dtypes.string), rules.giving(dtypes.int64)
+
+
+@host_op("AsString", _TEXT, kinds="biufc")
+def _as_string(
+    xp: Backend,
+    input: Array,
+    *,
+    precision: int = -1,
+    scientific: bool = False,
+    shortest: bool = False,
+    width: int = -1,
+    fill: str = "",
+) -> Array:
+    is_exact = input.dtype.kind in "biu"
+    xp.check(not (is_exact and (scientific or shortest or precision >= 0)), "Only floats take a precision")
+    xp.check(not (scientific and shortest), "Cannot select both scientific and shortest notation")
+    xp.check(len(fill) <= 1, "Fill string must be one or fewer characters")
+    if input.dtype.kind == "b":
+        return each(lambda x: b"true" if x else b"false", input)
+    layout = f"%{fill}{width}" if width >= 0 else "%"
+    layout += f".{precision}" if precision >= 0 else ""
+    layout += "d" if is_exact else "g" if shortest else "e" if scientific else "f"
+    if input.dtype.kind == "c":
+        return each(lambda z: f"({layout % z.real},{layout % z.imag})".encode(), input)
+    return each(layout.encode().__mod__, input)
+
+
+def _number_rule(text: Spec, *, out_type: DType) -> Spec:
+    if out_type.name not in ("float32", "float64", "int32", "int64"):
+        raise TypeError(f"out_type must be float32, float64, int32 or int64, not {out_type.name}")
+    return Spec(out_type, text.shape)
+
+
+@host_op("StringToNumber", _number_rule, kinds="S")
+def _to_number(xp: Backend, string_tensor: Array, *, out_type: DType = dtypes.float32) -> Array:
+    def number(text: bytes) -> Any:
+        if (found := csv.parse_number(text, out_type.numpy)) is None:
+            raise ValueError(f"StringToNumberOp could not correctly convert string: {as_text(text)!r}")
+        return found
+
+    return each(number, string_tensor, out_type.numpy)
+
+
+def _join_rule(*inputs: Spec) -> Spec:
+    shape: shapes.Shape = None
+    shaped = [x.shape for x in inputs if x.shape != ()]
+    for other in shaped:
+        shape = shapes.merge(shape, other)
+    return Spec(dtypes.string, shape if shaped else ())
+
+
+@host_op("StringJoin", _join_rule, kinds="S", same=ALL)
+def _join(xp: Backend, *inputs: Array, separator: str = "") -> Array:
+    columns = np.broadcast_arrays(*inputs)
+    return array_of(map(as_bytes(separator).join, zip(*[x.flat for x in columns])), columns[0].shape)
+
+
+def _reduced_shape(shape: Sequence[Any], axes: Any, keep_dims: bool) -> list[Any]:
+    gone = [rules.axis_in(axis, len(shape)) for axis in np.ravel(axes)]
+    if len(set(gone)) < len(gone):
+        raise ValueError(f"Duplicate reduction dimension in {gone}")
+    return [1 if i in gone else size for i, size in enumerate(shape) if keep_dims or i not in gone]
+
+
+def _reduce_join_rule(x: Spec, axes: Spec, *, keep_dims: bool) -> Spec:
+    return x.like(
+        None if x.shape is None or axes.value is None else _reduced_shape(x.shape, axes.value, keep_dims)
+    )
+
+
+@host_op("ReduceJoin", _reduce_join_rule, kinds="S", static=[1])
+def _reduce_join(
+    xp: Backend, inputs: Array, reduction_indices: Array, *, keep_dims: bool = False, separator: str = ""
+) -> Array:
+    shape = _reduced_shape(inputs.shape, reduction_indices, keep_dims)
+    axes = reduction_indices.ravel().tolist()[::-1]  # The first axis named varies fastest.
+    moved = np.moveaxis(inputs, axes, range(-len(axes), 0))
+    rows = moved.reshape(int(np.prod(shape)), int(np.prod([inputs.shape[axis] for axis in axes])))
+    return array_of(map(as_bytes(separator).join, rows), shape)
+
+
+def _segment_join_rule(x: Spec, ids: Spec, count: Spec) -> Spec:
+    if x.shape is None or ids.shape is None:
+        return x.like(None)
+    shapes.merge(x.shape[: ids.rank], ids.shape)
+    return x.like((rules.count(count, "num_segments"), *x.shape[ids.rank :]))
+
+
+@host_op("UnsortedSegmentJoin", _segment_join_rule, kinds="S", static=[2])
+def _segment_join(
+    xp: Backend, inputs: Array, segment_ids: Array, num_segments: Array, *, separator: str = ""
+) -> Array:
+    xp.check_range(segment_ids, int(num_segments), "segment_ids")
+    inner = inputs.shape[segment_ids.ndim :]
+    rows = inputs.reshape(segment_ids.size, int(np.prod(inner)))
+    columns = (column for i in range(num_segments) for column in rows[segment_ids.ravel() == i].T)
+    return array_of(map(as_bytes(separator).join, columns), (int(num_segments), *inner))
+
+
+def _split_rule(text: Spec, separator: Spec) -> list[Spec]:
+    text.dims(1)
+    separator.dims(0, "The separator")
+    return sparse_specs(dtypes.string, 2)
+
+
+def _tokens(rows: list[list[bytes]]) -> tuple[Array, ...]:
+    indices, shape = sparse_rows([len(row) for row in rows])
+    return indices, array_of(itertools.chain.from_iterable(rows)), shape
+
+
+@host_op("StringSplit", _split_rule, kinds="S")
+def _split(xp: Backend, input: Array, delimiter: Array, *, skip_empty: bool = True) -> Any:
+    """Each byte of the delimiter splits; with none, every byte is a token."""
+    if not delimiter.item():
+        return _tokens([[text[i : i + 1] for i in range(len(text))] for text in input])
+    split = re.compile(b"[%s]" % re.escape(delimiter.item())).split
+    rows = [split(text) if text else [] for text in input]
+    return _tokens([list(filter(None, row)) for row in rows] if skip_empty else rows)
+
+
+@host_op("StringSplitV2", _split_rule, kinds="S")
+def _split_as_python(xp: Backend, input: Array, sep: Array, *, maxsplit: int = -1) -> Any:
+    rows = [text.split(sep.item() or None, maxsplit or -1) for text in input]
+    if maxsplit > 0 and not sep.item():  # Unlike Python, TensorFlow keeps an empty remainder.
+        rows = [[*row, b""] if len(row) == maxsplit else row for row in rows]
+    return _tokens(rows)
+
+
+def _units(text: bytes, unit: str) -> Sequence[Any]:
+    if unit not in ("BYTE", "UTF8_CHAR"):
+        raise ValueError(f"unit must be 'BYTE' or 'UTF8_CHAR', not {unit!r}")
+    return text if unit == "BYTE" else _CHARACTER.findall(text)
+
+
+@host_op("StringLength", rules.giving(dtypes.int32), kinds="S")
+def _length(xp: Backend, input: Array, *, unit: str = "BYTE") -> Array:
+    return each(lambda text: len(_units(text, unit)), input, np.int32)
+
+
+def _substr_rule(text: Spec, pos: Spec, length: Spec) -> Spec:
+    rules.require_integers(pos, "pos")
+    return text.like(rules.broadcast_shapes(text.shape, shapes.merge(pos.shape, length.shape)))
+
+
+@host_op("Substr", _substr_rule, kinds="S", same=[1, 2])
+def _substr(xp: Backend, input: Array, pos: Array, length: Array, *, unit: str = "BYTE") -> Array:
+    def part(text: bytes, start: int, count: int) -> bytes:
+        units = _units(text, unit)
+        if abs(start) > len(units):
+            raise ValueError(f"pos {start} out of range for string {text!r}")
+        found: Any = units[start:] if count < 0 and unit == "BYTE" else units[start:][: max(count, 0)]
+        return found if unit == "BYTE" else b"".join(found)
+
+    given = np.broadcast(input, pos, length)
+    return array_of(itertools.starmap(part, given), given.shape)
+
+
+def _define_case(name: str, method: str) -> None:
+    @host_op(name, _TEXT, kinds="S")
+    def kernel(xp: Backend, input: Array, *, encoding: str = "") -> Array:
+        xp.check(encoding in ("", "utf-8"), "encoding must be '' or 'utf-8', not '{}'", encoding)
+        if encoding:
+            return each(lambda text: as_bytes(getattr(as_text(text), method)()), input)
+        return each(getattr(bytes, method), input)
+
+
+_define_case("StringLower", "lower")
+_define_case("StringUpper", "upper")
+host_op("StringStrip", _TEXT, kinds="S")(lambda xp, input: each(bytes.strip, input))
+
+
+@host_op("StaticRegexReplace", _TEXT, kinds="S")
+def _replace(xp: Backend, input: Array, *, pattern: str, rewrite: str, replace_global: bool = True) -> Array:
+    return each(lambda x: as_bytes(patterns.replace(as_text(x), pattern, rewrite, replace_global)), input)
+
+
+@host_op("RegexReplace", _TEXT, kinds="S")
+def _replace_fed(
+    xp: Backend, input: Array, pattern: Array, rewrite: Array, *, replace_global: bool = True
+) -> Array:
+    texts = {"pattern": as_text(pattern.item()), "rewrite": as_text(rewrite.item())}
+    return _replace(xp, input, **texts, replace_global=replace_global)
+
+
+@host_op("StaticRegexFullMatch", rules.giving(dtypes.bool), kinds="S")
+def _full_match(xp: Backend, input: Array, *, pattern: str) -> Array:
+    return each(lambda text: bool(patterns.compiled(pattern).fullmatch(as_text(text))), input, bool)
+
+
+@host_op("RegexFullMatch", rules.giving(dtypes.bool), kinds="S")
+def _full_match_fed(xp: Backend, input: Array, pattern: Array) -> Array:
+    return _full_match(xp, input, pattern=as_text(pattern.item()))
+
+
+def _format_rule(*inputs: Spec, template: str, placeholder: str) -> Spec:
+    if template.count(placeholder) != len(inputs):
+        raise ValueError(
+            f"The template has {template.count(placeholder)} placeholders for {len(inputs)} inputs"
+        )
+    return Spec(dtypes.string, ())
+
+
+@host_op("StringFormat", _format_rule)
+def _format(
+    xp: Backend, *inputs: Array, template: str = "%s", placeholder: str = "%s", summarize: int = 3
+) -> Any:
+    shown = [callbacks.summarized(x, summarize) for x in inputs]
+    return as_bytes("".join(map("".join, zip(template.split(placeholder), [*shown, ""]))))
+
+
+@host_op("EncodeBase64", _TEXT, kinds="S")
+def _encode_base64(xp: Backend, input: Array, *, pad: bool = False) -> Array:
+    return each(lambda data: base64.urlsafe_b64encode(data).rstrip(b"" if pad else b"="), input)
+
+
+@host_op("DecodeBase64", _TEXT, kinds="S")
+def _decode_base64(xp: Backend, input: Array) -> Array:
+    def decode(text: bytes) -> bytes:
+        if not re.fullmatch(rb"[-\w]*={0,2}", text):
+            raise binascii.Error("Invalid character found in base64; only the web-safe alphabet is read")
+        return base64.urlsafe_b64decode(text + b"==")
+
+    return each(decode, input)
+
+
+def _buckets_rule(text: Spec, *, num_buckets: int) -> Spec:
+    if num_buckets is None or num_buckets < 1:
+        raise ValueError(f"num_buckets must be at least 1, but is {num_buckets}")
+    return _INT64(text)
+
+
+def _buckets(function: Callable[[bytes], int], text: Array, count: int) -> Array:
+    return each(lambda item: function(item) % int(count), text, np.int64)
+
+
+@host_op("StringToHashBucketFast", _buckets_rule, kinds="S")
+def _fast_buckets(xp: Backend, input: Array, *, num_buckets: int) -> Array:
+    return _buckets(hashes.fingerprint64, input, num_buckets)
+
+
+@host_op("StringToHashBucket", _buckets_rule, kinds="S")
+def _legacy_buckets(xp: Backend, string_tensor: Array, *, num_buckets: int) -> Array:
+    return _buckets(hashes.murmur64, string_tensor, num_buckets)
+
+
+@host_op("StringToHashBucketStrong", _buckets_rule, kinds="S")
+def _strong_buckets(xp: Backend, input: Array, *, num_buckets: int, key: Sequence[int]) -> Array:
+    xp.check(len(key) == 2, "Key must have 2 elements")
+    return _buckets(lambda text: hashes.siphash(text, key), input, num_buckets)
+
+
+def _fingerprint_rule(data: Spec, method: Spec) -> Spec:
+    rules.require_rank(data, 1, "data")
+    return Spec(dtypes.uint8, (data.shape and data.shape[0], 8))
+
+
+@host_op("Fingerprint", _fingerprint_rule)
+def _fingerprint(xp: Backend, data: Array, method: Array) -> Array:
+    xp.check(method.item() == b"farmhash64", "Unsupported method: {}", method.item())
+    if data.dtype == object:
+        data = each(hashes.fingerprint64, data, np.uint64)
+        if data.size == len(data):
+            return data.reshape(-1, 1).view(np.uint8)
+    return array_of((hashes.fingerprint64(row.tobytes()) for row in data), (-1, 1), np.uint64).view(np.uint8)
+
+
+def _cross_rule(*inputs: Spec, N: int, hashed_output: bool) -> list[Spec]:
+    for indices in inputs[:N]:
+        shapes.merge(indices.dims(2, "Sparse indices"), (None, 2))
+    for dense in inputs[3 * N :]:
+        dense.dims(2, "A dense input")
+    return sparse_specs(dtypes.int64 if hashed_output else dtypes.string, 2)
+
+
+@host_op("SparseCross", _cross_rule)
+def _cross(xp: Backend, *inputs: Array, N: int, hashed_output: bool, num_buckets: int, hash_key: int) -> Any:
+    """The inputs are N indices, N values and N shapes of sparse matrices, and then the dense matrices."""
+
+    def feature(value: Any) -> Any:
+        if isinstance(value, bytes):
+            return hashes.fingerprint64(value) if hashed_output else value
+        return value if hashed_output else b"%d" % value
+
+    def crossed(features: Sequence[Any]) -> Any:
+        if not hashed_output:
+            return b"_X_".join(features)
+        state = hash_key
+        for item in features:
+            state = hashes.joined_fingerprints(state, item)
+        return state % (num_buckets or np.iinfo(np.int64).max)
+
+    columns: list[list[list[Any]]] = []
+    for indices, values, shape in zip(inputs[:N], inputs[N : 2 * N], inputs[2 * N : 3 * N]):
+        columns.append([[] for _ in range(shape[0])])
+        for row, value in zip(indices[:, 0].tolist(), values.tolist()):
+            columns[-1][row].append(feature(value))
+    columns += [[list(map(feature, row)) for row in dense.tolist()] for dense in inputs[3 * N :]]
+    xp.check(len(set(map(len, columns))) == 1, "The inputs differ in batch size: {}", list(map(len, columns)))
+    return _tokens([list(map(crossed, itertools.product(*row))) for row in zip(*columns)])

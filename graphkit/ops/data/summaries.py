@@ -1,0 +1,134 @@
+"""Ops that give serialized `Summary` messages."""
+
+from __future__ import annotations
+
+import io
+import wave
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from graphkit.formats import events, images, protos
+from graphkit.formats.tensor_proto import array_to_proto
+from graphkit.ir import dtypes, shapes
+from graphkit.ir.backend import Backend
+from graphkit.ir.registry import Array, Spec
+from graphkit.ops.data.common import host_op, scalar
+
+_MESSAGE = scalar(dtypes.string)
+_BAD_COLOUR = np.uint8([255, 0, 0, 255])
+
+
+def _summary(*values: dict[str, Any]) -> bytes:
+    return protos.Summary(value=values).SerializeToString()
+
+
+def _scalar_rule(tags: Spec, values: Spec) -> Spec:
+    if values.dtype.kind not in "iuf":
+        raise TypeError(f"A summary needs real numbers, not {values.dtype.name}")
+    return _MESSAGE()
+
+
+@host_op("ScalarSummary", _scalar_rule)
+def _scalar(xp: Backend, tags: Array, values: Array) -> bytes:
+    if tags.shape != values.shape and (tags.ndim > 1 or values.ndim > 1 or tags.size != values.size):
+        raise ValueError(
+            f"tags and values not the same shape: {list(tags.shape)} != {list(values.shape)} (tag {tags})"
+        )
+    return _summary(*[{"tag": tag, "simple_value": float(x)} for tag, x in zip(tags.flat, values.flat)])
+
+
+@host_op("HistogramSummary", _scalar_rule)
+def _histogram(xp: Backend, tag: Array, values: Array) -> bytes:
+    return _summary({"tag": tag.item(), "histo": events.histogram(values, tag.item().decode())})
+
+
+def _tagged(tag: Array, kind: str, batch: Array, limit: int) -> Iterator[tuple[str, Array]]:
+    for i, item in enumerate(batch[:limit]):
+        yield f"{tag.item().decode()}/{kind}" + (f"/{i}" if limit > 1 else ""), item
+
+
+def _pixels(image: Array) -> Array:
+    """Floats scaled to bytes. Zero is black, or grey if any value is negative."""
+    if image.dtype == np.uint8:
+        return image
+    image = image.astype(np.float32)
+    finite = np.isfinite(image).all(-1, keepdims=True)
+    low, high = image.min(where=finite, initial=0), image.max(where=finite, initial=0)
+    extent, span, offset = (max(-low, high), 127, 128) if low < 0 else (high, 255, 0)
+    scale = np.float32(0 if extent < 1e-6 else span / extent)
+    return np.where(finite, image * scale + offset, _BAD_COLOUR[: image.shape[-1]]).astype(np.uint8)
+
+
+def _image_rule(tag: Spec, tensor: Spec, *, max_images: int) -> Spec:
+    if tensor.dtype is not dtypes.uint8 and not tensor.dtype.is_floating:
+        raise TypeError(f"An image summary needs uint8 or floats, not {tensor.dtype.name}")
+    if max_images < 1:
+        raise ValueError(f"max_outputs must be at least 1, but is {max_images}")
+    return _MESSAGE()
+
+
+@host_op("ImageSummary", _image_rule)
+def _image(xp: Backend, tag: Array, tensor: Array, *, max_images: int = 3) -> bytes:
+    if tensor.ndim != 4 or tensor.shape[3] not in (1, 3, 4):
+        raise ValueError(f"Tensor must be 4-D with last dim 1, 3, or 4, not {shapes.show(tensor.shape)}")
+    size = dict(zip(("height", "width", "colorspace"), tensor.shape[1:]))
+    return _summary(
+        *[
+            {"tag": label, "image": size | {"encoded_image_string": images.encode_png(_pixels(image))}}
+            for label, image in _tagged(tag, "image", tensor, max_images)
+        ]
+    )
+
+
+def _wav(samples: Array, rate: float) -> bytes:
+    scaled = samples.astype(np.float64) * 32768
+    levels = np.clip(np.trunc(scaled + np.copysign(0.5, scaled)), -32768, 32767).astype(np.int16)
+    data = io.BytesIO()
+    with wave.open(data, "wb") as file:
+        file.setparams((samples.shape[1], 2, round(rate), len(samples), "NONE", ""))
+        file.writeframes(levels.tobytes())
+    return data.getvalue()
+
+
+@host_op("AudioSummaryV2", _MESSAGE)
+def _audio(xp: Backend, tag: Array, tensor: Array, sample_rate: Array, *, max_outputs: int = 3) -> bytes:
+    xp.check(tensor.ndim in (2, 3), "Tensor must be 3-D or 2-D, got: {}", shapes.show(tensor.shape))
+    xp.check(sample_rate > 0, "sample_rate must be > 0")
+    clips, rate = np.atleast_3d(tensor), float(sample_rate)
+    _, frames, channels = clips.shape
+    about = {
+        "sample_rate": rate,
+        "length_frames": frames,
+        "num_channels": channels,
+        "content_type": "audio/wav",
+    }
+    return _summary(
+        *[
+            {"tag": label, "audio": about | {"encoded_audio_string": _wav(clip, rate)}}
+            for label, clip in _tagged(tag, "audio", clips, max_outputs)
+        ]
+    )
+
+
+@host_op("TensorSummaryV2", _MESSAGE)
+def _tensor(xp: Backend, tag: Array, tensor: Array, serialized_summary_metadata: Array) -> bytes:
+    metadata = protos.SummaryMetadata.FromString(serialized_summary_metadata.item())
+    return _summary({"tag": tag.item(), "tensor": array_to_proto(tensor), "metadata": metadata})
+
+
+@host_op("MergeSummary", _MESSAGE, kinds="S")
+def _merge(xp: Backend, *inputs: Array) -> bytes:
+    from google.protobuf.message import DecodeError
+
+    try:
+        merged = protos.Summary.FromString(b"".join(item for x in inputs for item in x.flat))
+    except DecodeError:
+        raise ValueError("Could not parse one of the summary inputs") from None
+    seen = set()
+    for value in merged.value:
+        if value.tag and value.tag in seen:
+            raise ValueError(f"Duplicate tag {value.tag} found in summary inputs")
+        seen.add(value.tag)
+    return merged.SerializeToString()

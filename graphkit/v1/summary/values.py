@@ -1,0 +1,107 @@
+"""`tf.summary.scalar` and the other summaries of tensors."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from graphkit.formats import protos
+from graphkit.ir import dtypes
+from graphkit.ir.build import raw
+from graphkit.ir.convert import convert_to_tensor
+from graphkit.ir.graph import get_default_graph, name_scope
+from graphkit.ir.keys import GraphKeys
+from graphkit.ir.tensor import Tensor
+from graphkit.v1.api import export
+
+
+@export("python.ops.summary_op_util.clean_tag")
+def clean_tag(name: Any) -> Any:
+    return name and re.sub(r"[^-/\w.]", "_", name).lstrip("/")
+
+
+def _summary(kind: str, name: Any, family: Any, collections: Any, *inputs: Any, **attrs: Any) -> Tensor:
+    """A summary whose tag is its node's name, with the family in front."""
+    name, prefix = clean_tag(name), f"{clean_tag(family)}/" if family else ""
+    with name_scope(name and prefix + name, kind, inputs) as scope:
+        summary = getattr(raw, kind)(prefix + scope.rstrip("/"), *inputs, name=scope, **attrs)
+    summary.graph.add_to_collections([GraphKeys.SUMMARIES] if collections is None else collections, summary)
+    return summary
+
+
+@export("summary.scalar")
+def scalar(name: str, tensor: Any, collections: Any = None, family: str | None = None) -> Tensor:
+    return _summary("ScalarSummary", name, family, collections, tensor)
+
+
+@export("summary.histogram")
+def histogram(name: str, values: Any, collections: Any = None, family: str | None = None) -> Tensor:
+    return _summary("HistogramSummary", name, family, collections, values)
+
+
+@export("summary.image")
+def image(
+    name: str, tensor: Any, max_outputs: int = 3, collections: Any = None, family: str | None = None
+) -> Tensor:
+    return _summary("ImageSummary", name, family, collections, tensor, max_images=int(max_outputs))
+
+
+@export("summary.audio")
+def audio(
+    name: str,
+    tensor: Any,
+    sample_rate: Any,
+    max_outputs: int = 3,
+    collections: Any = None,
+    family: str | None = None,
+) -> Tensor:
+    inputs = [convert_to_tensor(x, dtypes.float32) for x in (tensor, sample_rate)]
+    return _summary("AudioSummaryV2", name, family, collections, *inputs, max_outputs=int(max_outputs))
+
+
+@export("summary.tensor_summary")
+def tensor_summary(
+    name: str,
+    tensor: Any,
+    summary_description: str | None = None,
+    collections: Any = None,
+    summary_metadata: Any = None,
+    family: str | None = None,
+    display_name: str | None = None,
+) -> Tensor:
+    metadata = protos.SummaryMetadata.FromString(
+        summary_metadata.SerializeToString() if summary_metadata else b""
+    )
+    if summary_description is not None:
+        metadata.summary_description = summary_description
+    if display_name is not None:
+        metadata.display_name = display_name
+    return _summary("TensorSummaryV2", name, family, collections, tensor, metadata.SerializeToString())
+
+
+@export("summary.text")
+def text(name: str, tensor: Any, collections: Any = None) -> Tensor:
+    if tensor.dtype != dtypes.string:
+        raise ValueError(f"Expected tensor {tensor.name} to have dtype string, got {tensor.dtype.name}")
+    metadata = protos.SummaryMetadata(plugin_data={"plugin_name": "text"})
+    return tensor_summary(name, tensor, collections=collections, summary_metadata=metadata)
+
+
+@export("summary.merge")
+def merge(inputs: Sequence[Any], collections: Any = None, name: str | None = None) -> Tensor:
+    if not isinstance(inputs, (list, tuple)):
+        raise TypeError(f"Expected a list of summaries, not {inputs!r}")
+    if not inputs:
+        raise ValueError("There are no summaries to merge.")
+    with name_scope(clean_tag(name), "Merge", inputs):
+        merged = raw.MergeSummary(*inputs, name=clean_tag(name))
+    merged.graph.add_to_collections(collections or [], merged)
+    return merged
+
+
+@export("summary.merge_all")
+def merge_all(key: str = GraphKeys.SUMMARIES, scope: str | None = None, name: str | None = None) -> Any:
+    """The merged summaries of a collection; None if it is empty."""
+    summaries = get_default_graph().get_collection(key, scope)
+    return merge(summaries, name=name) if summaries else None
