@@ -16,7 +16,8 @@ from graphkit.ir.graph import Graph, get_default_graph, graph_of, init_scope, re
 from graphkit.ir.tensor import Tensor
 from graphkit.runtime.session import Session
 from graphkit.v1.api import export
-from graphkit.v1.state import assignments, variables
+from graphkit.v1.state import assignments
+from graphkit.v1.state.assignments import is_variable_initialized
 from graphkit.v1.state.partitions import PartitionedVariable
 from graphkit.v1.tensors import arrays, control_flow, graphs
 
@@ -162,7 +163,7 @@ def _initialize(session: Any) -> None:
         return
     candidates = list(unchecked)
     with session.graph.as_default(), init_scope():
-        ready = session.run([variables.is_variable_initialized(variable) for variable in candidates])
+        ready = session.run([is_variable_initialized(variable) for variable in candidates])
     session.run([variable.initializer for variable, done in zip(candidates, ready) if not done])
     for variable in candidates:
         variable._keras_initialized = True

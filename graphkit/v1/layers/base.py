@@ -116,10 +116,6 @@ class Layer(Tracking, Connected):
         self._name = name or backend.unique_name(serialization.to_snake_case(type(self).__name__))
 
     @property
-    def name(self) -> Any:
-        return self._name
-
-    @property
     def dtype(self) -> Any:
         """The name of the weights' dtype. Unless it was given, it is the first input's."""
         return self._dtype

@@ -99,13 +99,14 @@ class Conv(Standard):
     def _convolve(self, inputs: Any) -> Tensor:
         return self._convolution_op(inputs, self.kernel)
 
+    def _biased(self, outputs: Tensor) -> Tensor:
+        return add_bias(outputs, self.bias, self.data_format) if self.use_bias else outputs
+
     def call(self, inputs: Any) -> Any:
         if self.padding == "causal":
             past = self.dilation_rate[0] * (self.kernel_size[0] - 1)
             inputs = arrays.pad(inputs, spatial.in_layout(self.data_format, (0, 0), [(past, 0)], (0, 0)))
-        outputs = self._convolve(inputs)
-        if self.use_bias:
-            outputs = add_bias(outputs, self.bias, self.data_format)
+        outputs = self._biased(self._convolve(inputs))
         return outputs if self.activation is None else self.activation(outputs)
 
 
@@ -308,7 +309,7 @@ class SeparableConv(Conv):
                 strides * 2,
                 (1, *rate),
             )
-        outputs = nn.separable_conv2d(
+        return nn.separable_conv2d(
             inputs,
             kernels[0],
             kernels[1],
@@ -317,7 +318,10 @@ class SeparableConv(Conv):
             rate,
             data_format=spatial.convert_data_format(self.data_format, 4),
         )
-        return arrays.squeeze(outputs, [height]) if self.rank == 1 else outputs
+
+    def _biased(self, outputs: Tensor) -> Tensor:
+        outputs = super()._biased(outputs)
+        return arrays.squeeze(outputs, spatial.space_axes(self.data_format, 1)) if self.rank == 1 else outputs
 
 
 @keras_layer

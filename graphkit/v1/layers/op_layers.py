@@ -4,15 +4,26 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
+from graphkit.formats import protos
+from graphkit.graphdef import attributes
+from graphkit.graphdef.signatures import signature
+from graphkit.graphdef.writing import to_node_def
 from graphkit.ir import nest
+from graphkit.ir.convert import convert_to_tensor
 from graphkit.ir.errors import UnsupportedError
+from graphkit.ir.folding import constant_value
 from graphkit.ir.graph import get_default_graph
+from graphkit.ir.registry import OPS
 from graphkit.ir.tensor import Operation, Tensor
 from graphkit.v1.layers import nodes, serialization
 from graphkit.v1.layers.base import Layer
 from graphkit.v1.layers.standard import Standard
 
 _PREFIX = "tf_op_layer_"
+_OUTSIDE = ("File", "Files", "PyFunc", "PyFuncStateless", "SaveV2", "RestoreV2")
+"""Ops that reach beyond the graph, which a model file must not make the user run."""
 
 
 class TensorFlowOpLayer(Layer):
@@ -33,10 +44,66 @@ class TensorFlowOpLayer(Layer):
         for index, value in sorted(self.constants.items()):
             operands.insert(index, value)
         op = self.node_def
-        if not isinstance(op, Operation) or op.regions:
-            raise UnsupportedError(f"Layer {self.name} cannot be called again; wrap its op in a Lambda layer")
-        outputs = get_default_graph().add(op.op_def, operands, op.attrs, op.name).outputs
-        return outputs[0] if len(outputs) == 1 else list(outputs)
+        if not isinstance(op, Operation):
+            op = _build(op, operands)
+        elif op.regions:
+            raise self._refusal("holds control flow")
+        else:
+            op = get_default_graph().add(op.op_def, operands, op.attrs, op.name)
+        return op.outputs[0] if len(op.outputs) == 1 else list(op.outputs)
+
+    def _refusal(self, reason: str) -> UnsupportedError:
+        return UnsupportedError(
+            f"Layer {self.name} {reason}, so it cannot be copied or saved. Wrap it in a layer"
+        )
+
+    def get_config(self) -> dict[str, Any]:
+        from google.protobuf import json_format
+
+        node, constants = self.node_def, self.constants
+        if isinstance(node, Operation):
+            constants = {index: constant_value(x) for index, x in constants.items()}
+            if node.regions or any(value is None for value in constants.values()):
+                raise self._refusal(
+                    "uses control flow, or a value that is neither constant nor from an Input"
+                )
+            node = json_format.MessageToDict(to_node_def(node))
+        constants = {index: np.asarray(value).tolist() for index, value in constants.items()}
+        return {
+            **super().get_config(),
+            "name": self.name.removeprefix(_PREFIX),
+            "node_def": node,
+            "constants": constants,
+        }
+
+
+def _build(description: Any, operands: list[Any]) -> Operation:
+    """Add the node that a NodeDef describes, given as a dict or in bytes."""
+    from google.protobuf import json_format
+
+    if isinstance(description, dict):
+        node = json_format.ParseDict(description, protos.NodeDef())
+    else:
+        node = protos.NodeDef.FromString(
+            description.encode() if isinstance(description, str) else description
+        )
+    known = signature(node.op)
+    if known is None or node.op not in OPS or node.op.endswith(_OUTSIDE):
+        raise UnsupportedError(f"A stored model cannot hold the op {node.op}")
+    given = {
+        name: attributes.read(value, known.kinds[name])
+        for name, value in node.attr.items()
+        if name in known.kinds
+    }
+    own = OPS[node.op].attrs or {}
+    for name in given.keys() - own.keys() - known.implied:
+        if not attributes.same(given[name], known.defaults.get(name)):
+            raise UnsupportedError(f"The attribute {name}={given[name]!r} of {node.op} is not supported")
+    types = known.input_types(known.defaults | given)
+    tensors = [convert_to_tensor(value, dtype) for value, dtype in zip(operands, types, strict=True)]
+    return get_default_graph().add(
+        node.op, tensors, {name: given[name] for name in given.keys() & own.keys()}, node.name
+    )
 
 
 class AddLoss(Standard):

@@ -203,7 +203,7 @@ class UpSampling2D(_UpSampling):
         first = self.data_format == "channels_first"
         x = arrays.transpose(inputs, [0, 2, 3, 1]) if first else inputs
         _, height, width, _ = arrays.sizes_of(x)
-        y = raw.ResizeBilinear(x, [height * self.size[0], width * self.size[1]])
+        y = raw.ResizeBilinear(x, [height * self.size[0], width * self.size[1]], half_pixel_centers=True)
         return arrays.transpose(y, [0, 3, 1, 2]) if first else y
 
 

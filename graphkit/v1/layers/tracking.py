@@ -11,6 +11,7 @@ import numpy as np
 from graphkit.ir import nest
 from graphkit.ir.shapes import TensorShape
 from graphkit.v1.layers import backend
+from graphkit.v1.layers.module import Module
 from graphkit.v1.state.variables import Variable
 
 
@@ -33,7 +34,7 @@ def _leaves(value: Any, seen: set[int]) -> Iterator[Any]:
             yield from _leaves(child, seen)
 
 
-class Tracking:
+class Tracking(Module):
     """The part of a layer that knows its sublayers and weights.
 
     Containers are searched when a question is asked, so what is added to them later is found too.
@@ -55,7 +56,6 @@ class Tracking:
     )
     """Attributes that are never searched. A subclass may add to them."""
 
-    name: Any
     built: bool
     _trainable: bool
     _tracked: dict[str, Any]
@@ -154,10 +154,6 @@ class Tracking:
     @property
     def non_trainable_variables(self) -> list[Any]:
         return self.non_trainable_weights
-
-    @property
-    def submodules(self) -> tuple[Any, ...]:
-        return tuple(self._all_layers()[1:])
 
     def get_weights(self) -> list[Any]:
         return backend.batch_get_value(self.weights)

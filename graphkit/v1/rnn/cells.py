@@ -177,15 +177,16 @@ class LSTMBase(UnitsCell):
             )
         self.built = True
 
+    def _clip_memory(self, c: Tensor) -> Tensor:
+        return clipped(c, self._cell_clip)
+
     def call(self, inputs: Any, state: Any) -> Any:
         c, h = state if self._state_is_tuple else arrays.split(state, [self._num_units, self.output_size], 1)
         admit, candidate, forget, emit = arrays.split(affine([inputs, h], self._kernel, self._bias), 4, 1)
         forget += self._forget_bias
         if self._use_peepholes:
             forget, admit = forget + self._w_f_diag * c, admit + self._w_i_diag * c
-        c = clipped(
-            math.sigmoid(forget) * c + math.sigmoid(admit) * self._activation(candidate), self._cell_clip
-        )
+        c = self._clip_memory(math.sigmoid(forget) * c + math.sigmoid(admit) * self._activation(candidate))
         if self._use_peepholes:
             emit += self._w_o_diag * c
         h = math.sigmoid(emit) * self._activation(c)

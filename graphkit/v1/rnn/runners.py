@@ -88,7 +88,7 @@ def _step(
     )
 
 
-def _batch_size(tensors: list[Tensor], axis: int) -> Any:
+def batch_size_of(tensors: list[Tensor], axis: int) -> Any:
     known = [size for x in tensors if (size := x.shape[axis].value) is not None]
     return known[0] if known else arrays.shape(tensors[0])[axis]
 
@@ -120,7 +120,7 @@ def dynamic_rnn(
     with scopes.variable_scope(scope or "rnn"):
         inputs = nest.map_structure(convert_to_tensor if time_major else swap_batch_and_time, inputs)
         _check_features(nest.flatten(inputs), 2)
-        batch_size = _batch_size(nest.flatten(inputs), 1)
+        batch_size = batch_size_of(nest.flatten(inputs), 1)
         lengths = _lengths(sequence_length)
         state = _initial_state(cell, initial_state, batch_size, dtype)
         zero_output = _zero_output(cell, batch_size, dtype, state)
@@ -135,11 +135,17 @@ def dynamic_rnn(
             zero_output,
             limit,
         )
+        # An array of no steps cannot tell its batch size.
+        length = arrays.sizes_of(nest.flatten(inputs)[0])[0]
+        flat = [
+            arrays.reshape(y, [length, *arrays.sizes_of(zero)])
+            for y, zero in zip(flat, nest.flatten(zero_output))
+        ]
         outputs = nest.pack_sequence_as(zero_output, flat)
         return outputs if time_major else nest.map_structure(swap_batch_and_time, outputs), state
 
 
-def _reversed(values: Any, lengths: Any, time_axis: int) -> Any:
+def reverse_time(values: Any, lengths: Any, time_axis: int) -> Any:
     def reverse(x: Any) -> Any:
         if lengths is None:
             return arrays.reverse(x, [time_axis])
@@ -169,9 +175,9 @@ def bidirectional_dynamic_rnn(
             forward, state_fw = run(cell_fw, inputs, initial_state=initial_state_fw, scope=inner)
         with scopes.variable_scope("bw") as inner:
             backward, state_bw = run(
-                cell_bw, _reversed(inputs, lengths, time_axis), initial_state=initial_state_bw, scope=inner
+                cell_bw, reverse_time(inputs, lengths, time_axis), initial_state=initial_state_bw, scope=inner
             )
-    return (forward, _reversed(backward, lengths, time_axis)), (state_fw, state_bw)
+    return (forward, reverse_time(backward, lengths, time_axis)), (state_fw, state_bw)
 
 
 def _require_steps(inputs: Any) -> None:
@@ -197,7 +203,7 @@ def static_rnn(
         flat = nest.flatten(inputs)
         if flat[0].shape.rank != 1:  # A vector holds ids, for a cell that embeds them.
             _check_features(flat, 1)
-        batch_size = _batch_size(flat, 0)
+        batch_size = batch_size_of(flat, 0)
         lengths = _lengths(sequence_length)
         state = _initial_state(cell, initial_state, batch_size, dtype)
         zero_output = None if lengths is None else _zero_output(cell, batch_size, dtype, state)
@@ -227,7 +233,7 @@ def reverse_steps(input_seq: Any, lengths: Any) -> list[Any]:
     if lengths is None:
         return list(reversed(input_seq))
     columns = [
-        arrays.unstack(_reversed(arrays.stack(list(steps)), lengths, 0))
+        arrays.unstack(reverse_time(arrays.stack(list(steps)), lengths, 0))
         for steps in zip(*map(nest.flatten, input_seq))
     ]
     return [nest.pack_sequence_as(input_seq[0], step) for step in zip(*columns)]
@@ -270,7 +276,7 @@ def raw_rnn(
         start = constant(0)
         finished, inputs, state, emit_like, first_loop_state = loop_fn(start, None, None, None)
         nest.assert_same_structure(state, cell.state_size)
-        state, batch_size = as_state(state), _batch_size(nest.flatten(inputs), 0)
+        state, batch_size = as_state(state), batch_size_of(nest.flatten(inputs), 0)
         if emit_like is None:
             zero_emit = zero_state_tensors(cell.output_size, batch_size, nest.flatten(state)[0].dtype)
         else:

@@ -1,0 +1,1 @@
+"""`tf.contrib.rnn`: more cells and wrappers, and stacks of them."""

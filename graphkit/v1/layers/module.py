@@ -1,0 +1,68 @@
+"""`tf.Module`: a named holder of variables and other modules."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from graphkit.ir import nest
+from graphkit.ir.graph import name_scope
+from graphkit.v1.api import export
+from graphkit.v1.layers import serialization
+from graphkit.v1.state.variables import Variable
+
+
+@export("Module")
+class Module:
+    _name: Any
+    _scope_name: str
+
+    def __init__(self, name: Any = None) -> None:
+        if name is not None and not name.isidentifier():
+            raise ValueError(f"{name!r} is not a valid module name: it must be a Python identifier.")
+        self._name = name or serialization.to_snake_case(type(self).__name__)
+        with name_scope(self._name) as self._scope_name:
+            pass
+
+    @property
+    def name(self) -> Any:
+        return self._name
+
+    @property
+    def name_scope(self) -> Any:
+        return name_scope(getattr(self, "_scope_name", self.name))
+
+    @classmethod
+    def with_name_scope(cls, method: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(method)
+        def scoped(self: Module, *args: Any, **kwargs: Any) -> Any:
+            with self.name_scope:
+                return method(self, *args, **kwargs)
+
+        return scoped
+
+    def _contents(self, seen: set[int]) -> Iterator[Any]:
+        """The variables and modules in the attributes, by name, and then those inside each such module."""
+        found = []
+        for _, value in sorted(vars(self).items()):
+            for leaf in nest.flatten(value):
+                if isinstance(leaf, (Module, Variable)) and id(leaf) not in seen:
+                    seen.add(id(leaf))
+                    found.append(leaf)
+        yield from found
+        for leaf in found:
+            if isinstance(leaf, Module):
+                yield from leaf._contents(seen)
+
+    @property
+    def submodules(self) -> tuple[Any, ...]:
+        return tuple(item for item in self._contents({id(self)}) if isinstance(item, Module))
+
+    @property
+    def variables(self) -> Sequence[Any]:
+        return tuple(item for item in self._contents({id(self)}) if isinstance(item, Variable))
+
+    @property
+    def trainable_variables(self) -> Sequence[Any]:
+        return tuple(variable for variable in self.variables if variable.trainable)

@@ -1,0 +1,188 @@
+"""tf.nn.rnn_cell and tf.contrib.rnn, run in every way, with their variables' names and gradients."""
+
+import numpy as np
+import tensorflow as tf
+from layer_classes import run, sketch, values
+
+LONG_TO_COMPILE = True
+R, C = tf.nn.rnn_cell, tf.contrib.rnn
+LENGTHS = [3, 1]
+
+
+def observe(results, feed=None):
+    """The variables' names, the results, and their gradients for the variables."""
+    ys, weights = tf.nest.flatten(results), tf.trainable_variables()
+    slopes = tf.gradients([tf.sin(y) for y in ys if y.dtype.is_floating], weights)
+    found = run(ys + [tf.convert_to_tensor(s) for s in slopes if s is not None], feed, weights)
+    names = ["%s %s" % (w.name, w.shape) for w in weights]
+    return [names, [array if array.dtype.kind != "f" else sketch(array) for array in found]]
+
+
+def alone(build, *args):
+    with tf.Graph().as_default():
+        return observe(build(*args))
+
+
+def batch(*row):
+    return tf.placeholder_with_default(values(2, 4, *row or [2], seed=7), [None, None, *(row or [2])])
+
+
+def steps():
+    return tf.unstack(values(3, 2, 2, seed=7))
+
+
+def looped(*makers):
+    return [
+        alone(lambda make: tf.nn.dynamic_rnn(make(), batch(), LENGTHS, dtype=tf.float32), m) for m in makers
+    ]
+
+
+def unrolled(*makers):
+    return [alone(lambda make: tf.nn.static_rnn(make(), steps()[:2], dtype=tf.float32), m) for m in makers]
+
+
+class OldStyle(R.RNNCell):
+    state_size = output_size = 2
+
+    def __init__(self):
+        pass
+
+    def __call__(self, inputs, state, scope=None):
+        with tf.variable_scope(scope or "old"):
+            h = tf.tanh(tf.matmul(inputs, tf.get_variable("w", [2, 2])) + state)
+        return h, h
+
+
+class NewStyle(R.RNNCell):
+    state_size = output_size = 2
+
+    def call(self, inputs, state):
+        h = tf.layers.dense(inputs, 2) * tf.get_variable("gain", [2]) + state
+        return h, h
+
+
+def case_cells_in_a_loop():
+    return looped(
+        lambda: R.LSTMCell(3, True, 0.5, num_proj=2, proj_clip=0.3),
+        lambda: R.MultiRNNCell([R.GRUCell(2), R.ResidualWrapper(R.BasicLSTMCell(2)), NewStyle()]),
+        lambda: R.DeviceWrapper(OldStyle(), "/cpu:0"),
+        lambda: tf.keras.layers.LSTMCell(2),
+    )
+
+
+def case_cells_unrolled():
+    return unrolled(
+        lambda: R.BasicRNNCell(2, tf.nn.relu, name="mine"),
+        lambda: R.MultiRNNCell([R.BasicLSTMCell(2, state_is_tuple=False), R.GRUCell(3)], False),
+        lambda: R.LSTMCell(2, num_unit_shards=2),
+        lambda: R.MultiRNNCell([R.GRUCell(2)] * 2),
+        OldStyle,
+        NewStyle,
+    )
+
+
+def case_seeded_dropout():
+    tf.set_random_seed(3)
+    plain = R.DropoutWrapper(R.LSTMCell(2, name="a"), 0.5, 0.5, 0.5, seed=1)
+    shared = R.DropoutWrapper(R.GRUCell(2), 0.7, 0.7, 0.7, True, 2, tf.float32, seed=2)
+    return observe([tf.nn.static_rnn(cell, steps(), dtype=tf.float32) for cell in (plain, shared)])
+
+
+def case_both_directions():
+    def cells():
+        return R.GRUCell(2), R.BasicRNNCell(1)
+
+    def stacks():
+        return zip(cells(), cells())
+
+    options = dict(sequence_length=LENGTHS, dtype=tf.float32)
+    return [
+        alone(lambda: tf.nn.bidirectional_dynamic_rnn(*cells(), batch(), **options)),
+        alone(lambda: tf.nn.bidirectional_dynamic_rnn(*cells(), batch(), dtype=tf.float32, time_major=True)),
+        alone(lambda: tf.nn.static_bidirectional_rnn(*cells(), steps(), **options)),
+        alone(lambda: C.stack_bidirectional_rnn(*map(list, stacks()), steps()[:2], dtype=tf.float32)),
+        alone(lambda: C.stack_bidirectional_dynamic_rnn(*map(list, stacks()), batch(), **options)),
+    ]
+
+
+def case_raw_rnn():
+    cell = R.GRUCell(2)
+
+    def loop_fn(time, output, state, count):
+        if output is None:
+            return time >= LENGTHS, tf.ones([2, 2]), cell.zero_state(2, tf.float32), None, tf.constant(0)
+        return time >= LENGTHS, output, state, output, count + 1
+
+    emitted, state, count = tf.nn.raw_rnn(cell, loop_fn)
+    return observe([emitted.stack(), state, count])
+
+
+def case_static_shapes_and_reuse():
+    x = tf.placeholder(tf.float32, [None, 5, 3])
+    for reuse in (None, True):
+        with tf.variable_scope("model", reuse=reuse):
+            cell = R.MultiRNNCell([R.LSTMCell(4), R.GRUCell(2)])
+            found = tf.nn.dynamic_rnn(cell, x, dtype=tf.float32)
+    return [
+        [str(y.shape) for y in tf.nest.flatten(found)],
+        [w.name for w in cell.weights],
+        str(cell.state_size),
+    ]
+
+
+def case_contrib_cells():
+    return unrolled(
+        lambda: C.LayerNormBasicLSTMCell(3),
+        lambda: C.LayerNormBasicLSTMCell(2, layer_norm=False),
+        lambda: C.LSTMBlockCell(2, cell_clip=0.4, use_peephole=True),
+        lambda: C.GRUBlockCell(2),
+        lambda: C.GRUBlockCellV2(2),
+        lambda: C.CoupledInputForgetGateLSTMCell(3, True, num_proj=2, num_unit_shards=2),
+        lambda: C.NASCell(3, 2, True),
+        lambda: C.UGRNNCell(2),
+        lambda: C.SRUCell(2),
+        lambda: C.IndRNNCell(2),
+        lambda: C.IndyGRUCell(2),
+        lambda: C.IndyLSTMCell(2),
+        lambda: tf.contrib.cudnn_rnn.CudnnCompatibleLSTMCell(2),
+        lambda: tf.contrib.cudnn_rnn.CudnnCompatibleGRUCell(2),
+    )
+
+
+def case_contrib_wrappers():
+    return unrolled(
+        lambda: C.OutputProjectionWrapper(C.InputProjectionWrapper(R.GRUCell(2), 3), 1, tf.tanh),
+        lambda: C.HighwayWrapper(R.GRUCell(2), False),
+        lambda: C.AttentionCellWrapper(R.LSTMCell(2), 2, attn_vec_size=3),
+    )
+
+
+def case_convolutional_and_fused_cells():
+    def convolutional():
+        cell = C.Conv1DLSTMCell(input_shape=[3, 1], output_channels=2, kernel_shape=[2])
+        return tf.nn.dynamic_rnn(cell, batch(3, 1), dtype=tf.float32)
+
+    x, options = values(3, 2, 2), dict(dtype=tf.float32, sequence_length=LENGTHS)
+    return [
+        alone(convolutional),
+        alone(lambda: C.LSTMBlockFusedCell(2)(tf.constant(x), **options)),
+        alone(lambda: C.TimeReversedFusedRNN(C.FusedRNNCellAdaptor(R.GRUCell(2)))(tf.constant(x), **options)),
+    ]
+
+
+def refuse_no_state_and_no_dtype():
+    tf.nn.dynamic_rnn(R.GRUCell(2), batch())
+
+
+def refuse_a_tensor_for_a_list_of_steps():
+    tf.nn.static_rnn(R.GRUCell(2), batch(), dtype=tf.float32)
+
+
+def refuse_a_second_loop_in_one_scope():
+    for _ in range(2):
+        tf.nn.dynamic_rnn(R.GRUCell(2), batch(), dtype=tf.float32)
+
+
+def refuse_lengths_for_another_batch():
+    lengths = tf.placeholder(tf.int32, [None])
+    run(tf.nn.dynamic_rnn(R.GRUCell(2), batch(), lengths, dtype=tf.float32), {lengths: np.ones(3)}, [])
