@@ -21,6 +21,13 @@ from graphkit.v1.layers import serialization
 _MARK = b"\0graphkit\0"
 """Follows the marshalled code, before this Python's bytecode version and the function's name."""
 
+_PURE_MODULES = {
+    "graphkit.v1.layers.activations",
+    *(f"graphkit.v1.nn.{name}" for name in ("activations", "normalization")),
+    *(f"graphkit.v1.tensors.{name}" for name in ("arithmetic", "arrays", "linalg", "math", "reductions")),
+}
+"""Modules whose functions only compute, so that a configuration may name them without consent."""
+
 _consent = contextvars.ContextVar("consent", default=False)
 
 
@@ -64,9 +71,7 @@ def dump_function(function: Any) -> tuple[Any, str, str | None]:
 def _named(name: str, module: str | None, custom: dict[str, Any]) -> Any:
     """A function stored by name: the user's, or a public tensor function of the API."""
     known = {}
-    if (module or "").startswith(
-        ("graphkit.v1.tensors.", "graphkit.v1.nn.", "graphkit.v1.layers.activations")
-    ):
+    if module in _PURE_MODULES:
         for value in api.exports.values():
             if isinstance(value, types.FunctionType) and value.__module__ == module:
                 known[value.__name__] = value
