@@ -8,15 +8,26 @@ import numpy as np
 
 from graphkit.compiler.blocks import Instruction
 from graphkit.ir import errors
+from graphkit.ir.tensor import Tensor
 from graphkit.ops.lists import Items
 from graphkit.runtime.context import Context, Env
 from graphkit.runtime.host import on_host
 
 
-class Untaken:
-    """The value of a tensor whose branch was not taken."""
+class _NoShape(tuple[int, ...]):
+    """Sizes that equal no array's, so that they find no compiled program."""
 
-    shape = "untaken"
+    __hash__ = tuple.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+
+class Untaken:
+    """The value of a tensor whose branch was not taken. Its shape serves for zeros, as its cotangent."""
+
+    def __init__(self, tensor: Tensor) -> None:
+        self.shape = _NoShape(size or 0 for size in tensor.spec.shape or ())
 
 
 class DrivenStep:
@@ -52,7 +63,7 @@ class DrivenStep:
         program = self.programs["then_branch" if self._holds(predicate) else "else_branch"]
         outputs = self.instruction.op.outputs
         given = [*outputs[: len(program.block.results)], *program.block.exposed]
-        return dict.fromkeys(outputs, Untaken()) | dict(zip(given, program.call(captured)))
+        return {t: Untaken(t) for t in outputs if t not in given} | dict(zip(given, program.call(captured)))
 
     def _while(self, captured: Env, values: list[Any]) -> Env:
         cond, body = self.programs["cond"], self.programs["body"]
