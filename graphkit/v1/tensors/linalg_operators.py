@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from graphkit.ir import dtypes
@@ -82,7 +82,7 @@ class LinearOperator:
 
     def _solve(self, rhs: Tensor, adjoint: bool = False, adjoint_arg: bool = False) -> Tensor:
         matrix, rhs = self._to_dense(), _flipped(rhs, adjoint_arg)
-        batch = arrays.zeros(_joint_batch(matrix, rhs), self.dtype)[..., None, None]
+        batch = arrays.zeros(joint_batch(matrix, rhs), self.dtype)[..., None, None]
         return linalg_solvers.solve(matrix + batch, rhs + batch, adjoint)
 
     @property
@@ -215,7 +215,7 @@ def _flipped(x: Tensor, flip: bool) -> Tensor:
     return linalg.adjoint(x) if flip else x
 
 
-def _joint_batch(*matrices: Tensor) -> Tensor:
+def joint_batch(*matrices: Tensor) -> Tensor:
     return functools.reduce(raw.BroadcastArgs, [raw.Shape(x)[:-2] for x in matrices])
 
 
@@ -332,12 +332,19 @@ class LinearOperatorDiag(_Triangular):
         return _flipped(rhs, adjoint_arg) / (conj(self.diag) if adjoint else self.diag)[..., None]
 
 
-def _sizes(batch_shape: Any, *sizes: Any) -> Tensor:
+def batched_sizes(batch_shape: Any, *sizes: Any) -> Tensor:
     return concat([index_tensor([] if batch_shape is None else batch_shape), list(sizes)], 0)
+
+
+def _add_to_tensor(self: LinearOperator, mat: Any, name: str = "add_to_tensor") -> Tensor:
+    """The base method, under the parameter name that some subclasses have in TensorFlow."""
+    return LinearOperator.add_to_tensor(self, mat, name)
 
 
 @export("linalg.LinearOperatorIdentity")
 class LinearOperatorIdentity(LinearOperatorDiag):
+    add_to_tensor: Any = _add_to_tensor
+
     def __init__(
         self,
         num_rows: Any,
@@ -351,7 +358,7 @@ class LinearOperatorIdentity(LinearOperatorDiag):
         name: str = "LinearOperatorIdentity",
     ) -> None:
         super().__init__(
-            arrays.ones(_sizes(batch_shape, num_rows), dtype or dtypes.float32),
+            arrays.ones(batched_sizes(batch_shape, num_rows), dtype or dtypes.float32),
             is_non_singular,
             is_self_adjoint,
             is_positive_definite,
@@ -362,6 +369,8 @@ class LinearOperatorIdentity(LinearOperatorDiag):
 
 @export("linalg.LinearOperatorScaledIdentity")
 class LinearOperatorScaledIdentity(LinearOperatorDiag):
+    add_to_tensor: Any = _add_to_tensor
+
     def __init__(
         self,
         num_rows: Any,
@@ -369,7 +378,7 @@ class LinearOperatorScaledIdentity(LinearOperatorDiag):
         is_non_singular: Hint = None,
         is_self_adjoint: Hint = None,
         is_positive_definite: Hint = None,
-        is_square: Hint = None,
+        is_square: Hint = True,
         assert_proper_shapes: bool = False,
         name: str = "LinearOperatorScaledIdentity",
     ) -> None:
@@ -386,6 +395,8 @@ class LinearOperatorScaledIdentity(LinearOperatorDiag):
 
 @export("linalg.LinearOperatorZeros")
 class LinearOperatorZeros(LinearOperatorFullMatrix):
+    add_to_tensor: Any = _add_to_tensor
+
     def __init__(
         self,
         num_rows: Any,
@@ -399,7 +410,7 @@ class LinearOperatorZeros(LinearOperatorFullMatrix):
         assert_proper_shapes: bool = False,
         name: str = "LinearOperatorZeros",
     ) -> None:
-        sizes = _sizes(batch_shape, num_rows, num_rows if num_columns is None else num_columns)
+        sizes = batched_sizes(batch_shape, num_rows, num_rows if num_columns is None else num_columns)
         super().__init__(
             arrays.zeros(sizes, dtype or dtypes.float32),
             is_non_singular,
@@ -452,100 +463,3 @@ class LinearOperatorInversion(LinearOperatorFullMatrix):
         hints: Any = _inherited(operator, is_non_singular, is_self_adjoint, is_positive_definite, is_square)
         super().__init__(linalg_solvers.inv(operator.to_dense()), *hints)
         self.name = name or f"{operator.name}_inv"
-
-
-class _Combination(LinearOperatorFullMatrix):
-    """Several operators, joined two at a time by `_join`."""
-
-    _join: Callable[[Tensor, Tensor], Tensor]
-
-    def __init__(
-        self,
-        operators: Sequence[LinearOperator],
-        is_non_singular: Hint = None,
-        is_self_adjoint: Hint = None,
-        is_positive_definite: Hint = None,
-        is_square: Hint = None,
-        name: str | None = None,
-    ) -> None:
-        self.operators = list(operators)
-        if not self.operators:
-            raise ValueError("Expected at least one operator.")
-        matrix = functools.reduce(type(self)._join, [operator.to_dense() for operator in self.operators])
-        super().__init__(
-            matrix,
-            is_non_singular,
-            is_self_adjoint,
-            is_positive_definite,
-            is_square,
-            name or type(self).__name__,
-        )
-
-
-@export("linalg.LinearOperatorComposition")
-class LinearOperatorComposition(_Combination):
-    _join = linalg.matmul
-
-
-def _kronecker(a: Tensor, b: Tensor) -> Tensor:
-    sizes = concat([_joint_batch(a, b), raw.Shape(a)[-2:] * raw.Shape(b)[-2:]], 0)
-    return raw.Reshape(a[..., :, None, :, None] * b[..., None, :, None, :], sizes)
-
-
-@export("linalg.LinearOperatorKronecker")
-class LinearOperatorKronecker(_Combination):
-    _join = _kronecker
-
-
-def _block_diagonal(a: Tensor, b: Tensor) -> Tensor:
-    corner = arrays.zeros(_sizes(_joint_batch(a, b), raw.Shape(a)[-2], raw.Shape(b)[-1]), a.dtype)
-    top = concat([a + corner[..., :1], corner], -1)
-    return concat([top, concat([linalg.matrix_transpose(corner), b + corner[..., :1, :]], -1)], -2)
-
-
-@export("linalg.LinearOperatorBlockDiag")
-class LinearOperatorBlockDiag(_Combination):
-    _join = _block_diagonal
-
-    def __init__(
-        self,
-        operators: Sequence[LinearOperator],
-        is_non_singular: Hint = None,
-        is_self_adjoint: Hint = None,
-        is_positive_definite: Hint = None,
-        is_square: Hint = True,
-        name: str | None = None,
-    ) -> None:
-        if any(operator.is_square is False for operator in operators):
-            raise ValueError("The blocks must be square.")
-        super().__init__(operators, is_non_singular, is_self_adjoint, is_positive_definite, is_square, name)
-
-
-@export("linalg.LinearOperatorLowRankUpdate")
-class LinearOperatorLowRankUpdate(LinearOperatorFullMatrix):
-    def __init__(
-        self,
-        base_operator: LinearOperator,
-        u: Any,
-        diag_update: Any = None,
-        v: Any = None,
-        is_diag_update_positive: Hint = None,
-        is_non_singular: Hint = None,
-        is_self_adjoint: Hint = None,
-        is_positive_definite: Hint = None,
-        is_square: Hint = None,
-        name: str = "LinearOperatorLowRankUpdate",
-    ) -> None:
-        self.base_operator, self.is_diag_update_positive = base_operator, is_diag_update_positive
-        self.u = convert_to_tensor(u, base_operator.dtype)
-        self.v = self.u if v is None else convert_to_tensor(v, self.u.dtype)
-        self.diag_update = None if diag_update is None else convert_to_tensor(diag_update, self.u.dtype)
-        scaled = self.u if self.diag_update is None else self.u * self.diag_update[..., None, :]
-        super().__init__(
-            base_operator.add_to_tensor(linalg.matmul(scaled, self.v, adjoint_b=True)),
-            is_non_singular,
-            is_self_adjoint,
-            is_positive_definite,
-            is_square,
-            name,
-        )

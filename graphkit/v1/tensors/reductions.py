@@ -119,6 +119,17 @@ def count_nonzero(
         return raw.Cast(count, DstT=as_dtype(dtype))
 
 
+@export("compat.v2.math.count_nonzero")
+def count_nonzero_v2(
+    input: Any,
+    axis: Any = None,
+    keepdims: bool | None = None,
+    dtype: Any = dtypes.int64,
+    name: str | None = None,
+) -> Tensor:
+    return count_nonzero(input, axis, keepdims, dtype, name)
+
+
 def _position(kind: str, public: str) -> Callable[..., Tensor]:
     """Export argmax or argmin in its three forms."""
 

@@ -18,11 +18,11 @@ from graphkit.v1.nn.activations import softmax, softplus
 from graphkit.v1.tensors import arrays
 from graphkit.v1.tensors.arrays import cast, concat
 from graphkit.v1.tensors.indexing import gather
+from graphkit.v1.tensors.linalg_combinations import LinearOperatorLowRankUpdate
 from graphkit.v1.tensors.linalg_operators import (
     LinearOperator,
     LinearOperatorDiag,
     LinearOperatorLowerTriangular,
-    LinearOperatorLowRankUpdate,
 )
 from graphkit.v1.tensors.math import abs, exp, log, log1p, sigmoid
 

@@ -33,7 +33,7 @@ def _spiral(size: int, upper: bool) -> np.ndarray:
     return np.tril(np.concatenate([order[size:], order[::-1]]).reshape(size, size)) - 1
 
 
-def _last_size(x: Tensor) -> int:
+def last_size(x: Tensor) -> int:
     size = x.shape.with_rank_at_least(1)[-1].value
     if size is None:
         raise UnsupportedError(f"The last size of '{x.name}' must be known while the graph is built")
@@ -51,7 +51,7 @@ def triangle_side(count: int) -> int:
 def fill_triangular(x: Any, upper: bool = False, name: str | None = None) -> Tensor:
     with name_scope(name, "fill_triangular", [x]):
         x = convert_to_tensor(x, name="x")
-        places = _spiral(triangle_side(_last_size(x)), upper)
+        places = _spiral(triangle_side(last_size(x)), upper)
         return raw.SelectV2(places >= 0, gather(x, np.maximum(places, 0), axis=-1), 0)
 
 
@@ -59,7 +59,7 @@ def fill_triangular(x: Any, upper: bool = False, name: str | None = None) -> Ten
 def fill_triangular_inverse(x: Any, upper: bool = False, name: str | None = None) -> Tensor:
     with name_scope(name, "fill_triangular_inverse", [x]):
         x = convert_to_tensor(x, name="x")
-        places = _spiral(_last_size(x), upper).ravel()
+        places = _spiral(last_size(x), upper).ravel()
         flat = reshape(x, concat([raw.Shape(x)[:-2], [places.size]], 0))
         return gather(flat, np.argsort(places)[np.sum(places < 0) :], axis=-1)
 
