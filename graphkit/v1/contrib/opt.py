@@ -312,7 +312,9 @@ class MovingAverageOptimizer(_Wrapper):
             raise RuntimeError(f"Call apply_gradients or minimize before swapping_saver (at {user_line()})")
         chosen = global_variables() if var_list is None else var_list
         named = chosen if isinstance(chosen, dict) else {variable.op.name: variable for variable in chosen}
-        swapped: dict[str, Any] = {key: self._partners.get(variable, variable) for key, variable in named.items()}
+        swapped: dict[str, Any] = {
+            key: self._partners.get(variable, variable) for key, variable in named.items()
+        }
         if missing := [variable.op.name for variable in set(swapped.values()) - set(named.values())]:
             raise ValueError(f"var_list must also hold {missing}, to swap them (at {user_line()})")
         return Saver(swapped, name=name, **kwargs)

@@ -247,6 +247,7 @@ def _test_case() -> type:
     # Names that unittest dropped in Python 3.12.
     old = {
         "assertEquals": base.assertEqual,
+        "assertItemsEqual": base.assertCountEqual,
         "assertRaisesRegexp": base.assertRaisesRegex,
         "assertRegexpMatches": base.assertRegex,
     }

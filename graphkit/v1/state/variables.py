@@ -20,7 +20,7 @@ from graphkit.ir.graph import Graph, get_default_graph, graph_of
 from graphkit.ir.keys import GraphKeys
 from graphkit.ir.shapes import TensorShape
 from graphkit.ir.tensor import Operand, Operation, Tensor
-from graphkit.v1.api import export
+from graphkit.v1.api import export, export_value
 from graphkit.v1.state import assignments, dependencies
 
 
@@ -531,6 +531,14 @@ class ResourceVariable(Variable):
 @export("python.ops.resource_variable_ops.is_resource_variable")
 def is_resource_variable(var: Any) -> bool:
     return isinstance(var, ResourceVariable)
+
+
+export_value("python.ops.resource_variable_ops._from_proto_fn", Variable.from_proto)
+
+
+@export("python.ops.resource_variable_ops._to_proto_fn")
+def _to_proto(v: Variable, export_scope: str | None = None) -> Any:
+    return v.to_proto(export_scope)
 
 
 def _as_tensor(value: Variable, dtype: Any = None, name: str | None = None, as_ref: bool = False) -> Tensor:

@@ -1,0 +1,285 @@
+"""Monitored sessions: a session with hooks, queue runners, and a tidy start and end.
+
+The layers, each holding the next as `_sess`, are as deep as TensorFlow's, since programs reach through them.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+from graphkit.formats import protos
+from graphkit.ir import errors
+from graphkit.ir.errors import user_line
+from graphkit.ir.graph import Graph, get_default_graph
+from graphkit.v1.api import export, export_value
+from graphkit.v1.data.coordinator import Coordinator
+from graphkit.v1.data.queue_runners import start_queue_runners
+from graphkit.v1.monitoring import termination
+from graphkit.v1.monitoring.hooks import CheckpointSaverHook, StepCounterHook, SummarySaverHook
+from graphkit.v1.monitoring.preparation import (
+    ChiefSessionCreator,
+    Scaffold,
+    SessionCreator,
+    WorkerSessionCreator,
+)
+from graphkit.v1.monitoring.protocol import (
+    SessionRunArgs,
+    SessionRunContext,
+    SessionRunHook,
+    SessionRunValues,
+)
+from graphkit.v1.platform import logging
+
+USE_DEFAULT: Any = export_value("python.training.monitored_session.USE_DEFAULT", object())
+Hooks = Sequence[SessionRunHook]
+
+
+class _HookedSession:
+    """Makes one run of what the caller and all the hooks ask for."""
+
+    def __init__(self, sess: Any, hooks: Hooks) -> None:
+        self._sess, self._hooks = sess, hooks
+        self.stop_requested = False
+
+    def run(self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
+        if self.stop_requested:
+            raise RuntimeError(
+                f"A hook has asked to stop: check should_stop() before run() (at {user_line()})"
+            )
+        context = SessionRunContext(SessionRunArgs(fetches, feed_dict), self._sess)
+        wanted, feeds = {-1: fetches}, dict(feed_dict or {})
+        for i, hook in enumerate(self._hooks):
+            if (request := hook.before_run(context)) is None:
+                continue
+            if request.fetches is not None:
+                wanted[i] = request.fetches
+            if request.feed_dict:
+                if twice := feeds.keys() & request.feed_dict.keys():
+                    raise RuntimeError(
+                        f"{type(hook).__name__} feeds {twice} a second time (at {user_line()})"
+                    )
+                feeds.update(request.feed_dict)
+            if request.options:
+                options = options or protos.RunOptions()
+                options.MergeFrom(request.options)
+        results = self._sess.run(wanted, feeds, options, run_metadata)
+        options, run_metadata = options or protos.RunOptions(), run_metadata or protos.RunMetadata()
+        for i, hook in enumerate(self._hooks):
+            hook.after_run(context, SessionRunValues(results.get(i), options, run_metadata))
+        self.stop_requested = self.stop_requested or context.stop_requested
+        return results[-1]
+
+
+class _CoordinatedSession:
+    """A new session with its queue runners' threads."""
+
+    def __init__(self, creator: SessionCreator, hooks: Hooks, grace_secs: float) -> None:
+        self.raw, self.coord = creator.create_session(), Coordinator(clean_stop_exception_types=[])
+        self._sess, self._grace_secs = _HookedSession(self.raw, hooks), grace_secs
+        try:
+            with self.raw.graph.as_default():
+                start_queue_runners(self.raw, self.coord)
+            for hook in hooks:
+                hook.after_create_session(self.raw, self.coord)
+        except BaseException:
+            self.close()
+            raise
+
+    def run(self, *args: Any) -> Any:
+        try:
+            return self._sess.run(*args)
+        except Exception:
+            self.coord.raise_requested_exception()  # A failed thread is the cause of a closed queue.
+            raise
+
+    def should_stop(self) -> bool:
+        return self._sess.stop_requested or self.coord.should_stop()
+
+    def close(self) -> None:
+        with contextlib.closing(self.raw):
+            self.coord.request_stop()
+            self.coord.join(stop_grace_period_secs=self._grace_secs, ignore_live_threads=True)
+
+
+class _RecoverableSession:
+    """Starts again, from the last checkpoint, when a run is aborted."""
+
+    def __init__(self, *recipe: Any) -> None:
+        self._recipe = recipe
+        self._sess = _CoordinatedSession(*recipe)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._sess, name)
+
+    def run(self, *args: Any) -> Any:
+        while True:
+            try:
+                return self._sess.run(*args)
+            except (errors.AbortedError, errors.UnavailableError) as error:
+                logging.info("Starting a new session, after: %s", error)
+                with contextlib.suppress(errors.AbortedError, errors.UnavailableError):
+                    self._sess.close()
+                self._sess = _CoordinatedSession(*self._recipe)
+
+
+class _StepContext:
+    """What a step function gets: the bare session, and the run that has the hooks."""
+
+    def __init__(self, session: Any, run_with_hooks_fn: Callable[..., Any]) -> None:
+        self.session, self.run_with_hooks = session, run_with_hooks_fn
+
+    def request_stop(self) -> None:
+        raise StopIteration("The step function asked to stop.")
+
+
+@export("python.training.monitored_session._MonitoredSession")
+class _MonitoredSession:
+    StepContext = _StepContext
+
+    def __init__(
+        self,
+        session_creator: SessionCreator | None,
+        hooks: Hooks | None,
+        should_recover: bool,
+        stop_grace_period_secs: float = 120,
+    ) -> None:
+        self._hooks, graph = list(hooks or ()), get_default_graph()
+        for hook in self._hooks:
+            hook.begin()
+        self._saves = any(isinstance(hook, CheckpointSaverHook) for hook in self._hooks)
+        with contextlib.ExitStack() as cleanup:
+            if not graph.finalized:
+                cleanup.callback(graph._unsafe_unfinalize)
+            layer = _RecoverableSession if should_recover else _CoordinatedSession
+            self._sess: Any = layer(
+                session_creator or ChiefSessionCreator(), self._hooks, stop_grace_period_secs
+            )
+            if self._saves:
+                cleanup.enter_context(termination.deferred())
+            cleanup.callback(self._close_layer, self._sess)
+            self._cleanup = cleanup.pop_all()
+
+    def _close_layer(self, layer: Any) -> None:
+        self._sess = None
+        layer.close()
+
+    def _tf_sess(self) -> Any:
+        return self._sess and self._sess.raw
+
+    def _is_closed(self) -> bool:
+        return self._sess is None
+
+    def _open_layer(self) -> Any:
+        if self._sess is None:
+            raise RuntimeError(f"This monitored session is already closed (at {user_line()})")
+        return self._sess
+
+    @property
+    def graph(self) -> Graph | None:
+        return self._sess and self._sess.raw.graph
+
+    def run(self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
+        results = self._open_layer().run(fetches, feed_dict, options, run_metadata)
+        if self._saves and termination.requested():
+            self.close()
+        return results
+
+    def run_step_fn(self, step_fn: Callable[[_StepContext], Any]) -> Any:
+        return step_fn(self.StepContext(self._open_layer().raw, self.run))
+
+    def should_stop(self) -> bool:
+        return self._sess is None or self._sess.should_stop()
+
+    def close(self) -> None:
+        session = self._open_layer().raw
+        with self._cleanup:
+            for hook in self._hooks:
+                hook.end(session)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: Any, error: Any, traceback: Any) -> bool:
+        """The end of the input is no error."""
+        finished = kind in (None, errors.OutOfRangeError, StopIteration)
+        if finished and self._sess is not None:
+            self.close()
+        self._cleanup.close()
+        return finished
+
+
+@export("train.MonitoredSession")
+class MonitoredSession(_MonitoredSession):
+    def __init__(
+        self,
+        session_creator: SessionCreator | None = None,
+        hooks: Hooks | None = None,
+        stop_grace_period_secs: float = 120,
+    ) -> None:
+        super().__init__(session_creator, hooks, True, stop_grace_period_secs)
+
+
+@export("train.SingularMonitoredSession")
+class SingularMonitoredSession(_MonitoredSession):
+    """A monitored session that never starts again, and so can show its bare session."""
+
+    def __init__(
+        self,
+        hooks: Hooks | None = None,
+        scaffold: Scaffold | None = None,
+        master: str = "",
+        config: Any = None,
+        checkpoint_dir: Any = None,
+        stop_grace_period_secs: float = 120,
+        checkpoint_filename_with_path: Any = None,
+    ) -> None:
+        creator = ChiefSessionCreator(scaffold, master, config, checkpoint_dir, checkpoint_filename_with_path)
+        super().__init__(creator, hooks, False, stop_grace_period_secs)
+
+    def raw_session(self) -> Any:
+        return self._tf_sess()
+
+
+def _interval(secs: Any, steps: Any, **default: int) -> dict[str, Any]:
+    """A hook's `save_secs` and `save_steps`; empty if the hook is turned off."""
+    given = {
+        key: value
+        for key, value in {"save_secs": secs, "save_steps": steps}.items()
+        if value is not USE_DEFAULT
+    }
+    return {key: value for key, value in (given or default).items() if value and value > 0}
+
+
+@export("train.MonitoredTrainingSession")
+def MonitoredTrainingSession(
+    master: str = "",
+    is_chief: bool = True,
+    checkpoint_dir: Any = None,
+    scaffold: Scaffold | None = None,
+    hooks: Hooks | None = None,
+    chief_only_hooks: Hooks | None = None,
+    save_checkpoint_secs: Any = USE_DEFAULT,
+    save_summaries_steps: Any = USE_DEFAULT,
+    save_summaries_secs: Any = USE_DEFAULT,
+    config: Any = None,
+    stop_grace_period_secs: float = 120,
+    log_step_count_steps: int | None = 100,
+    max_wait_secs: float = 7200,
+    save_checkpoint_steps: Any = USE_DEFAULT,
+    summary_dir: Any = None,
+) -> MonitoredSession:
+    """A monitored session that resumes from `checkpoint_dir`, and writes checkpoints and summaries there."""
+    scaffold, summary_dir = scaffold or Scaffold(), summary_dir or checkpoint_dir
+    if not is_chief:
+        return MonitoredSession(WorkerSessionCreator(scaffold, master, config), hooks, stop_grace_period_secs)
+    own = list(chief_only_hooks or ())
+    if summary_dir and (log_step_count_steps or 0) > 0:
+        own.append(StepCounterHook(log_step_count_steps, output_dir=summary_dir))
+    if summary_dir and (interval := _interval(save_summaries_secs, save_summaries_steps, save_steps=100)):
+        own.append(SummarySaverHook(output_dir=summary_dir, scaffold=scaffold, **interval))
+    if checkpoint_dir and (interval := _interval(save_checkpoint_secs, save_checkpoint_steps, save_secs=600)):
+        own.append(CheckpointSaverHook(checkpoint_dir, scaffold=scaffold, **interval))
+    creator = ChiefSessionCreator(scaffold, master, config, checkpoint_dir)
+    return MonitoredSession(creator, [*own, *(hooks or ())], stop_grace_period_secs)
