@@ -1,0 +1,1 @@
+"""tf.estimator: training, evaluation, prediction and export around a model function."""

@@ -1,0 +1,70 @@
+import os
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+
+@pytest.fixture(autouse=True)
+def close_writers():
+    yield
+    tf.summary.FileWriterCache.clear()
+
+
+def model_fn(features, mode):
+    """The loss after n steps is (n - 2) ** 2."""
+    step = tf.train.get_global_step()
+    loss = tf.square(tf.cast(step, tf.float32) - 2)
+    return tf.estimator.EstimatorSpec(mode, features["x"], loss, step.assign_add(1))
+
+
+def endless():
+    return {"x": tf.ones([2])}
+
+
+def drain(input_fn, seed=None):
+    with tf.Graph().as_default():
+        tf.set_random_seed(seed)
+        batch, found = input_fn(), []
+        with tf.train.MonitoredSession() as session:
+            while True:
+                found.append(session.run(batch))
+    return found
+
+
+def test_each_shuffled_epoch_holds_every_row_once_and_follows_the_seed():
+    input_fn = tf.estimator.inputs.numpy_input_fn(np.arange(20), None, 20, 2, shuffle=True)
+    first, second = drain(input_fn, seed=1)
+    assert sorted(first) == sorted(second) == list(range(20))
+    assert list(first) != list(second)
+    assert list(drain(input_fn, seed=1)[0]) == list(first)
+
+
+def test_pandas_columns_become_features():
+    pandas = pytest.importorskip("pandas")
+    table = pandas.DataFrame({"size": [1.5, 2.5], "name": ["a", "b"]})
+    ((features, labels),) = drain(
+        tf.estimator.inputs.pandas_input_fn(table, table["size"] > 2, shuffle=False)
+    )
+    assert {key: list(value) for key, value in features.items()} == {"size": [1.5, 2.5], "name": [b"a", b"b"]}
+    assert list(labels) == [False, True]
+
+
+def test_a_paused_prediction_leaves_the_callers_graph_as_the_default(tmp_path):
+    graph, predictions = tf.get_default_graph(), tf.estimator.Estimator(model_fn, tmp_path).predict(endless)
+    assert next(predictions) == 1
+    assert tf.get_default_graph() is graph
+    predictions.close()
+
+
+def test_best_exporter_remembers_the_best_of_an_earlier_run(tmp_path):
+    def exports_after(max_steps):
+        config = tf.estimator.RunConfig(tmp_path, save_checkpoints_steps=1)
+        receiver = tf.estimator.export.build_raw_serving_input_receiver_fn(endless())
+        exporter = tf.estimator.BestExporter(serving_input_receiver_fn=receiver)
+        evaluation = tf.estimator.EvalSpec(endless, 1, exporters=exporter, throttle_secs=0)
+        estimator = tf.estimator.Estimator(model_fn, config=config)
+        tf.estimator.train_and_evaluate(estimator, tf.estimator.TrainSpec(endless, max_steps), evaluation)
+        return len(os.listdir(tmp_path / "export" / "best_exporter"))
+
+    assert [exports_after(2), exports_after(3)] == [2, 2]
