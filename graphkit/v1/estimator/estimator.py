@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Self
 from graphkit.ir.errors import UnsupportedError, user_line
 from graphkit.ir.graph import Graph
 from graphkit.ir.keys import GraphKeys
+from graphkit.runtime import cluster
 from graphkit.v1.api import export
 from graphkit.v1.estimator import exporting, metrics
 from graphkit.v1.estimator.run_config import RunConfig
@@ -114,6 +115,8 @@ class Estimator:
                 f"model_dir is {model_dir}, but the config has {config.model_dir} (at {user_line()})"
             )
         if not (model_dir := model_dir or config.model_dir):
+            if cluster.size > 1:
+                raise ValueError(f"Several processes need a model_dir that all can read (at {user_line()})")
             model_dir = tempfile.mkdtemp()
             logging.warning("Using temporary folder as model directory: %s", model_dir)
         if warm_start_from is not None and not isinstance(warm_start_from, WarmStartSettings):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import glob
 import os
 import shutil
@@ -11,10 +10,13 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
+
 from graphkit.formats import files
 from graphkit.ir.errors import NotFoundError, user_line
 from graphkit.ir.graph import get_default_graph
 from graphkit.ir.keys import GraphKeys
+from graphkit.runtime import cluster
 from graphkit.runtime.session import Session
 from graphkit.v1.api import export
 from graphkit.v1.estimator import metrics, signatures
@@ -34,6 +36,11 @@ def checkpoint_in(path: str) -> str:
 
 def _versions(base: str) -> list[int]:
     return sorted(int(name) for name in os.listdir(base) if len(name) == 10 and name.isdigit())
+
+
+def _prune(base: str, keep: int) -> None:
+    for version in _versions(base)[:-keep]:
+        shutil.rmtree(os.path.join(base, str(version)))
 
 
 def write(
@@ -66,7 +73,8 @@ def write(
                 os.makedirs(os.path.dirname(copy), exist_ok=True)
                 shutil.copyfile(source, copy)
         version = max([int(time.time()), *(taken + 1 for taken in _versions(base))])
-        os.rename(draft, final := os.path.join(base, str(version)))
+        final = os.path.join(base, str(cluster.from_leader(np.array(version))))
+        cluster.on_leader(lambda: os.rename(draft, final))
     return os.fsencode(final)
 
 
@@ -114,10 +122,8 @@ class LatestExporter(Exporter):
         if not self._is_wanted(estimator, eval_result, is_the_final_export):
             return None
         written = estimator.export_saved_model(export_path, *self._arguments, checkpoint_path)
-        base = os.fsdecode(export_path)
-        for version in _versions(base)[: -self._exports_to_keep] if self._exports_to_keep else ():
-            with contextlib.suppress(FileNotFoundError):
-                shutil.rmtree(os.path.join(base, str(version)))
+        if keep := self._exports_to_keep:
+            cluster.on_leader(lambda: _prune(os.fsdecode(export_path), keep))
         return written
 
 

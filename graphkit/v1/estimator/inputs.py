@@ -13,6 +13,7 @@ from graphkit.ir.convert import string_array
 from graphkit.ir.dtypes import as_dtype
 from graphkit.ir.errors import user_line
 from graphkit.ir.graph import get_default_graph
+from graphkit.runtime import cluster
 from graphkit.v1.api import export
 from graphkit.v1.tensors.host import py_func
 
@@ -27,6 +28,13 @@ def _batches(count: int, size: int, epochs: int | None, shuffler: Any) -> Iterat
             waiting = waiting[size:]
     if len(waiting):
         yield waiting
+
+
+def _shuffler() -> np.random.Generator:
+    """A generator that follows the graph's seed, and is the same in every process."""
+    seed = get_default_graph().seed
+    drawn = np.random.default_rng(seed and abs(seed)).integers(1 << 32, size=4)
+    return np.random.default_rng(cluster.from_leader(drawn))
 
 
 def _columns(array: Any) -> Any:
@@ -63,9 +71,7 @@ def numpy_input_fn(
             raise ValueError(
                 f"x and y need arrays of one length, but have the shapes {shapes} (at {user_line()})"
             )
-        seed = get_default_graph().seed
-        shuffler = np.random.default_rng(seed and abs(seed)) if shuffle else None
-        batches = _batches(len(columns[0]), batch_size, num_epochs, shuffler)
+        batches = _batches(len(columns[0]), batch_size, num_epochs, _shuffler() if shuffle else None)
 
         def next_batch() -> list[np.ndarray]:
             rows = next(batches)

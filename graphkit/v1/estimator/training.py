@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from graphkit.ir.errors import user_line
+from graphkit.runtime import cluster
 from graphkit.v1.api import export
 from graphkit.v1.estimator import metrics
 from graphkit.v1.estimator.estimator import Estimator
@@ -124,7 +125,7 @@ class _EarlyStopping(StepHook):
         step = run_values.results["after"]
         if self._timer.should_trigger_for_step(step):
             self._timer.update_last_triggered_step(step)
-            if self._should_stop():
+            if cluster.anyone(bool(self._should_stop())):
                 logging.info("Stopping early, at step %d.", step)
                 run_context.request_stop()
 

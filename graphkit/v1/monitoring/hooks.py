@@ -14,6 +14,7 @@ from graphkit.formats import files, protos
 from graphkit.ir.errors import user_line
 from graphkit.ir.graph import get_default_graph
 from graphkit.ir.keys import GraphKeys
+from graphkit.runtime import cluster
 from graphkit.v1.api import export
 from graphkit.v1.monitoring.protocol import (
     SecondOrStepTimer,
@@ -37,7 +38,7 @@ def record_graph(graph: Any, folder: Any, writer: Any) -> None:
     """Keep the finished graph beside the checkpoints, and for TensorBoard."""
     definition = graph.as_graph_def(add_shapes=True)
     if folder:
-        write_graph(definition, folder, "graph.pbtxt")
+        cluster.on_leader(lambda: write_graph(definition, folder, "graph.pbtxt"))
     if writer:
         writer.add_graph(definition)
 
@@ -295,7 +296,7 @@ class ProfilerHook(StepHook):
             trace = {"traceEvents": [{"name": f"step {step}", "ph": "X", "pid": 0, "tid": 0, **times}]}
             os.makedirs(self._output_dir or ".", exist_ok=True)
             path = os.path.join(self._output_dir, f"timeline-{step}.json")
-            files.write_atomically(path, json.dumps(trace).encode())
+            cluster.on_leader(lambda: files.write_atomically(path, json.dumps(trace).encode()))
 
 
 @export("python.training.basic_session_run_hooks._as_graph_element")

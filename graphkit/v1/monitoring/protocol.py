@@ -6,6 +6,7 @@ import time
 from typing import Any, NamedTuple
 
 from graphkit.ir.errors import user_line
+from graphkit.runtime import cluster
 from graphkit.v1.api import export
 
 
@@ -81,7 +82,7 @@ class SecondOrStepTimer:
         if step == self._last_triggered_step:
             return False
         if self._every_steps is None:
-            return time.time() >= self._last_triggered_time + self._every_secs
+            return cluster.anyone(time.time() >= self._last_triggered_time + self._every_secs)
         return bool(step >= self._last_triggered_step + self._every_steps)
 
     def update_last_triggered_step(self, step: int) -> tuple[Any, Any]:

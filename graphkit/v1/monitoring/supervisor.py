@@ -7,9 +7,10 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from graphkit.ir.errors import AbortedError, user_line
+from graphkit.ir.errors import AbortedError, UnsupportedError, user_line
 from graphkit.ir.graph import Graph, get_default_graph
 from graphkit.ir.keys import GraphKeys
+from graphkit.runtime import cluster
 from graphkit.runtime.session import Session
 from graphkit.v1.api import export
 from graphkit.v1.data.coordinator import Coordinator, LooperThread
@@ -170,6 +171,10 @@ class Supervisor:
         if not self._logdir:
             logging.warning("Without a logdir, a Supervisor writes no checkpoints or summaries.")
             return None
+        if cluster.size > 1 and (self.save_summaries_secs or self.save_model_secs):
+            raise UnsupportedError(
+                "A Supervisor's threads cannot keep several processes in step: use MonitoredTrainingSession"
+            )
         threads = []
         if self.summary_writer and self.global_step is not None:
             hooks.log_session(self.summary_writer, "START", self._step(sess))

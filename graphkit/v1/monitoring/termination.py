@@ -16,11 +16,15 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
+from graphkit.runtime import cluster
+
 _arrived = threading.Event()
 
 
 def requested() -> bool:
-    """Whether SIGTERM has arrived in a `deferred` block."""
+    """Whether SIGTERM has arrived in a `deferred` block, in any process. All must ask at the same point."""
+    if cluster.anyone(_arrived.is_set()):
+        _arrived.set()
     return _arrived.is_set()
 
 
@@ -36,13 +40,13 @@ def _on_main_thread() -> bool:
 @contextlib.contextmanager
 def deferred() -> Iterator[None]:
     """Does nothing if the program has its own handler. Of nested blocks, the outermost ends the process."""
-    if not _on_main_thread() or requested() or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+    if not _on_main_thread() or _arrived.is_set() or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
         yield
         return
     signal.signal(signal.SIGTERM, _note)
     try:
         yield
-        if requested():
+        if _arrived.is_set():
             raise SystemExit(128 + signal.SIGTERM)
     finally:
         _arrived.clear()

@@ -10,7 +10,7 @@ from graphkit.ir.convert import constant, convert_to_tensor, index_tensor
 from graphkit.ir.errors import user_line
 from graphkit.ir.graph import name_scope
 from graphkit.ir.tensor import Tensor
-from graphkit.v1.api import export
+from graphkit.v1.api import export, export_as
 
 
 def target(ref: Any) -> Tensor:
@@ -62,8 +62,7 @@ def _scatter(kind: str, label: str, locking: bool = False) -> Callable[..., Tens
         with name_scope(name, kind, [written]) as scope:
             return getattr(raw, kind)(written, index_tensor(indices, "indices"), updates, name=scope)
 
-    function.__name__ = function.__qualname__ = label
-    return export(label)(function)
+    return export_as(label, function)
 
 
 scatter_update = _scatter("ScatterUpdate", "scatter_update", locking=True)

@@ -11,7 +11,7 @@ from graphkit.ir.convert import convert_to_tensor
 from graphkit.ir.errors import user_line
 from graphkit.ir.graph import name_scope
 from graphkit.ir.tensor import Tensor
-from graphkit.v1.api import export
+from graphkit.v1.api import export_as
 from graphkit.v1.state.assignments import target
 from graphkit.v1.tensors.arrays import cast
 from graphkit.v1.train import formulas
@@ -88,8 +88,7 @@ def _define(family: str, sparse: bool, resource: bool) -> None:
 
     label = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=RMS)", "_", kind).lower()
     vars(update)["__signature__"] = signature
-    update.__name__ = update.__qualname__ = label
-    UPDATES[kind] = export(f"python.training.training_ops.{label}")(update)
+    UPDATES[kind] = export_as(f"python.training.training_ops.{label}", update)
 
 
 for _family in _OPS:
