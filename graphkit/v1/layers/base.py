@@ -101,7 +101,7 @@ class Layer(Tracking, Connected):
         self._losses: list[Any] = []
         self._callable_losses: list[Callable[[], Any]] = []
         self._added_metrics: list[AddedMetric] = []
-        self.activity_regularizer = regularizers.get(kwargs.get("activity_regularizer"))
+        self._activity_regularizer = regularizers.get(kwargs.get("activity_regularizer"))
         self.built = False
         self.stateful = False
         self.supports_masking = False
@@ -126,12 +126,20 @@ class Layer(Tracking, Connected):
     def dynamic(self) -> bool:
         return False
 
+    @property
+    def activity_regularizer(self) -> Any:
+        return self._activity_regularizer
+
+    @activity_regularizer.setter
+    def activity_regularizer(self, regularizer: Any) -> None:
+        self._activity_regularizer = regularizer
+
     # What subclasses define
 
     def build(self, input_shape: Any) -> None:
         self.built = True
 
-    def call(self, inputs: Any, **kwargs: Any) -> Any:
+    def call(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         return inputs
 
     def compute_output_shape(self, input_shape: Any) -> Any:
@@ -263,7 +271,7 @@ class Layer(Tracking, Connected):
                 )
             if not isinstance(update, Operation):
                 update = (update if isinstance(update, Tensor) else convert_to_tensor(update)).op
-            update._unconditional_update = not nodes.depends_on(update, sources)
+            vars(update)["_unconditional_update"] = not nodes.depends_on(update, sources)
             self._updates.append(update)
 
     @property
@@ -378,7 +386,7 @@ class Layer(Tracking, Connected):
 
     def _run(self, inputs: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Run `call`. One that says `if training:` of a tensor is built twice, as the branches of a cond."""
-        training = kwargs.get("training")
+        training: Any = kwargs.get("training")
         if not is_symbolic(training) or type(self).call.__module__.startswith("graphkit."):
             return self.call(inputs, *args, **kwargs)
         kept = {id(items): len(items) for items in self._effects()}
@@ -420,10 +428,10 @@ class Layer(Tracking, Connected):
         return fresh
 
     def _regularize_activity(self, inputs: Any, outputs: Any) -> None:
-        if self.activity_regularizer:
+        if self._activity_regularizer:
             with name_scope("ActivityRegularizer"):
                 for output in nest.flatten(outputs):
-                    loss = convert_to_tensor(self.activity_regularizer(output))
+                    loss = convert_to_tensor(self._activity_regularizer(output))
                     self.add_loss(loss / arrays.cast(arrays.shape(output)[0], loss.dtype), inputs=inputs)
 
     def _set_masks(self, inputs: Any, outputs: Any, input_masks: Any) -> None:

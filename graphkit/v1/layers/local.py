@@ -42,7 +42,7 @@ class _LocallyConnected(Standard):
             for size, window, stride in zip(space, self.kernel_size, self.strides)
         ]
         self._output_row = spatial.in_layout(self.data_format, None, places, self.filters)[1:]
-        self._reads = self._windows(row, space, places)
+        self._reads = self._windows(row, places)
         inside = self._reads >= 0
         shape = {
             1: [*self._reads.shape, self.filters],
@@ -54,7 +54,7 @@ class _LocallyConnected(Standard):
         self.input_spec = InputSpec(shape=[None, *row])
         self.built = True
 
-    def _windows(self, row: list[int], space: list[int], places: list[int]) -> np.ndarray:
+    def _windows(self, row: list[int], places: list[int]) -> np.ndarray:
         """For each output position, the indices that it reads in a flattened input row; -1 is padding."""
         margins = [(window // 2, window) if self.padding == "same" else (0, 0) for window in self.kernel_size]
         indices = np.pad(

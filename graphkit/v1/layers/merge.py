@@ -138,7 +138,9 @@ class Dot(_Merge):
             matrices.append(
                 arrays.reshape(arrays.transpose(x, [0, *others, axis]), [sizes[0], rows, sizes[axis]])
             )
-        return arrays.reshape(linalg.matmul(*matrices, transpose_b=True), [sizes[0], *(kept or [1])])
+        return arrays.reshape(
+            linalg.matmul(matrices[0], matrices[1], transpose_b=True), [sizes[0], *(kept or [1])]
+        )
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
         return None

@@ -49,6 +49,8 @@ def _then(scale: Any, offset: Any, next_scale: Any, next_offset: Any) -> tuple[A
 class BatchNormalization(Standard):
     """With a fed `training` flag the updates are still plain assigns, which change nothing when it is off."""
 
+    axis: Any
+    fused: bool
     compute_output_shape = same_shape
 
     def __init__(
@@ -85,7 +87,6 @@ class BatchNormalization(Standard):
                 f"renorm_clipping may hold only 'rmax', 'rmin' and 'dmax', got {renorm_clipping}"
             )
         self.supports_masking = True
-        self._bessels_correction_test_only = True
 
     def get_config(self) -> dict[str, Any]:
         if self.adjustment is not None:
@@ -196,7 +197,7 @@ class BatchNormalization(Standard):
             moments = nn.moments(
                 arrays.cast(inputs, self._param_dtype), reduced, keep_dims=virtual or len(axes) > 1
             )
-            seen = moments
+            seen: Any = moments
             if virtual:
                 seen = tuple(reductions.reduce_mean(moment, 1, keepdims=True) for moment in moments)
                 mean, variance = (moving + arrays.zeros_like(moments[0]) for moving in (mean, variance))
@@ -207,11 +208,11 @@ class BatchNormalization(Standard):
             else:
                 self.add_update(self._average(self.moving_mean, seen[0], self.momentum, flag))
                 self.add_update(self._average(self.moving_variance, seen[1], self.momentum, flag))
-        operands = [
+        mean, variance, offset, scale = [
             None if value is None else arrays.cast(value, inputs.dtype)
             for value in (spread(mean), spread(variance), offset, scale)
         ]
-        outputs = nn.batch_normalization(inputs, *operands, self.epsilon)
+        outputs = nn.batch_normalization(inputs, mean, variance, offset, scale, self.epsilon)
         outputs.set_shape(inputs.shape)
         return outputs
 
@@ -242,6 +243,7 @@ class BatchNormalization(Standard):
 
 @keras_layer
 class LayerNormalization(Standard):
+    axis: Any
     compute_output_shape = same_shape
 
     def __init__(

@@ -48,7 +48,8 @@ def _collect(key: str, items: list[Any]) -> None:
 
 @export("layers.Layer")
 class ScopedLayer(Layer):
-    __setattr__ = object.__setattr__  # Scopes hold the variables, so attributes are not searched.
+    def __setattr__(self, name: str, value: Any) -> None:
+        object.__setattr__(self, name, value)  # Scopes hold the variables, so attributes are not searched.
 
     def __init__(self, trainable: bool = True, name: Any = None, dtype: Any = None, **kwargs: Any) -> None:
         scope, self._reuse = kwargs.pop("_scope", None), kwargs.pop("_reuse", None)
@@ -90,7 +91,7 @@ class ScopedLayer(Layer):
     def _name_scope(self) -> str:
         return self.name if self._keras_style else self._scope.original_name_scope
 
-    def add_weight(
+    def add_weight(  # type: ignore[override]
         self,
         name: Any,
         shape: Any,
@@ -104,7 +105,7 @@ class ScopedLayer(Layer):
         aggregation: Any = VariableAggregation.NONE,
         partitioner: Any = None,
         **kwargs: Any,
-    ) -> Any:  # type: ignore[override]
+    ) -> Any:
         if trainable is None:
             trainable = synchronization != VariableSynchronization.ON_READ
         add = functools.partial(
@@ -164,7 +165,7 @@ class ScopedLayer(Layer):
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
         twin = memo[id(self)] = type(self).__new__(type(self))
         for key, value in vars(self).items():
-            if key in ("_scope", "_calling_scope"):
+            if key == "_scope":
                 value = copy.copy(value)
             elif not isinstance(value, Operand):
                 value = (

@@ -61,7 +61,7 @@ class TimeDistributed(Wrapper):
         shape = TensorShape(input_shape)
         return shape[:1].concatenate(shape[2:])
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: Any = None) -> None:
         self.input_spec = InputSpec(
             shape=[None, None, *TensorShape(input_shape).with_rank_at_least(3).as_list()[2:]]
         )
@@ -74,8 +74,8 @@ class TimeDistributed(Wrapper):
 
     def call(self, inputs: Any, training: Any = None, mask: Any = None) -> Any:
         if self.layer.stateful:
-            step = lambda x, _: (self.layer(x, **_taken(self.layer, training=training)), [])
-            outputs = time_steps.rnn(step, inputs, [])[1]
+            taken = _taken(self.layer, training=training)
+            outputs = time_steps.rnn(lambda x, _: (self.layer(x, **taken), []), inputs, [])[1]
             outputs._keras_mask = mask
             return outputs
 
@@ -156,7 +156,7 @@ class Bidirectional(TakesStates, Wrapper):
         backward = standard.deserialize(config.get("backward_layer"), custom_objects)
         return super().from_config({**config, "backward_layer": backward}, custom_objects)
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: Any = None) -> None:
         for one in (self.forward_layer, self.backward_layer):
             one._dtype = one._dtype or self.dtype
             with name_scope(one.name):

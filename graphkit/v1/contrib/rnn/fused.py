@@ -130,9 +130,10 @@ class LSTMBlockFusedCell(LSTMBlockCell):
     def num_units(self) -> int:
         return self._num_units
 
-    build = LSTMBase.build
+    def build(self, input_shape: Any) -> None:
+        super().build(input_shape)
 
-    def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         if not isinstance(inputs, list):
             return ScopedLayer.__call__(self, inputs, *args, **kwargs)
         outputs, state = self(arrays.stack(inputs), *args, **kwargs)

@@ -120,8 +120,9 @@ class BasicDecoder(Decoder):
 def _most_steps(decoder: Decoder) -> Any:
     """A bound from the inputs' shape, which lets the loop and its gradient compile; or None."""
     helper = decoder._helper if type(decoder) is BasicDecoder else None
-    is_ours = isinstance(helper, helpers.TrainingHelper) and type(helper).__module__ == helpers.__name__
-    return helper._most_steps if helper and is_ours else None
+    if isinstance(helper, helpers.TrainingHelper) and type(helper).__module__ == helpers.__name__:
+        return helper._most_steps
+    return None
 
 
 @export("contrib.seq2seq.dynamic_decode")

@@ -323,6 +323,11 @@ def embedding_attention_seq2seq(
         return _either_way(feed_previous, decode)
 
 
+def _decode_updating(*args: Any) -> Decoded:
+    """`embedding_rnn_decoder` that trains its embedding, whatever its last argument says."""
+    return embedding_rnn_decoder(*args[:-1])
+
+
 @_exported
 def one2many_rnn_seq2seq(
     encoder_inputs: Any,
@@ -344,13 +349,9 @@ def one2many_rnn_seq2seq(
         for name, inputs in decoder_inputs_dict.items():
             symbols = num_decoder_symbols_dict[name]
             cell = OutputProjectionWrapper(dec_cells_dict[name], symbols)
-            decode = functools.partial(
-                embedding_rnn_decoder, inputs, state, cell, symbols, embedding_size, None
-            )
+            decode = functools.partial(_decode_updating, inputs, state, cell, symbols, embedding_size, None)
             with scopes.variable_scope(f"one2many_decoder_{name}"):
-                outputs[name], states[name] = _either_way(
-                    feed_previous, lambda feeds, _, decode=decode: decode(feeds)
-                )  # type: ignore[misc]
+                outputs[name], states[name] = _either_way(feed_previous, decode)
     return outputs, states
 
 
