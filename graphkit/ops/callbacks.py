@@ -44,17 +44,30 @@ def _results_rule(*inputs: Spec, Tout: Sequence[DType]) -> list[Spec]:
     return [Spec(dtype, None) for dtype in Tout]
 
 
-def _call(token: str, arguments: Sequence[Any], count: int) -> Sequence[Any]:
+def registered(token: str) -> Callable[..., Any]:
     function = _functions.get(token)
     if function is None:
         raise errors.InvalidArgumentError.of(f"The Python function {token} is not defined in this process")
+    return function
+
+
+def as_op_error(error: Exception) -> Exception:
+    """What a run raises for the exception that is being handled, which came from the user's function."""
+    if isinstance(error, (errors.OpError, errors.UnsupportedError)):
+        return error
+    kind = next(kind for caught, kind in _ERRORS.items() if isinstance(error, caught))
+    wrapped = kind.of(f"{type(error).__name__}: {error}\n{traceback.format_exc()}")
+    wrapped.__cause__ = error
+    return wrapped
+
+
+def _call(token: str, arguments: Sequence[Any], count: int) -> Sequence[Any]:
     try:
-        results = function(*arguments)
+        results = registered(token)(*arguments)
     except (errors.OpError, errors.UnsupportedError):
         raise
     except Exception as error:
-        kind = next(kind for caught, kind in _ERRORS.items() if isinstance(error, caught))
-        raise kind.of(f"{type(error).__name__}: {error}\n{traceback.format_exc()}") from error
+        raise as_op_error(error) from error
     results = [] if results is None else results if isinstance(results, (list, tuple)) else [results]
     if count and len(results) != count:
         raise errors.InvalidArgumentError.of(

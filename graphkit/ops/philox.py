@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -68,6 +68,14 @@ def blocks(stream: Array, offsets: Array) -> Words:
         low_c, high_c = _halves(c.astype(_U64) * _MULTIPLIERS[1])
         a, b, c, d = high_c ^ b ^ (key_low + step_low), low_c, high_a ^ d ^ (key_high + step_high), low_a
     return a, b, c, d
+
+
+def words(stream: Array) -> Iterator[int]:
+    """The stream's 32-bit words, one at a time."""
+    first, count = 0, 16
+    while True:
+        yield from np.stack(blocks(stream, np.arange(first, first + count, dtype=_U64)), 1).ravel().tolist()
+        first, count = first + count, min(4 * count, 1024)
 
 
 def scrambled(xp: Backend, seed: Array) -> Array:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import threading
 import weakref
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from graphkit.runtime import settings
@@ -34,3 +36,12 @@ class Context:
     def program(self, *args: Any, **kwargs: Any) -> Any:
         """A `Program`, for steps that hold programs of their own."""
         return self._program(self, *args, **kwargs)
+
+    def for_functions(self) -> Context:
+        """For the functions of an input pipeline, which run in NumPy wherever they can.
+
+        Their shapes often vary, and a compiled call would queue behind the step that they are feeding.
+        """
+        context = copy.copy(self)
+        context.settings = replace(self.settings, engine="numpy")
+        return context

@@ -14,6 +14,7 @@ from graphkit.compiler.stage import MEASURES
 from graphkit.ir import convert, dtypes
 from graphkit.ir.backend import Backend
 from graphkit.ir.tensor import Operation
+from graphkit.ops.data.common import kept
 from graphkit.ops.lists import Stacked, to_items
 from graphkit.runtime.context import Context, Env
 
@@ -58,7 +59,7 @@ class HostStep:
         op = instruction.op
         self._xp = HostBackend(context, op)
         self._functions = {
-            name: context.program(block, driven=False) for name, block in instruction.blocks.items()
+            name: context.for_functions().program(block) for name, block in instruction.blocks.items()
         }
         self._validated: Any = None
         self._lock: Any = contextlib.nullcontext()
@@ -121,7 +122,7 @@ class HostStep:
             self._validated = signature
 
     def _bound(self, program: Any, env: Env) -> Callable[..., list[Any]]:
-        captured = {tensor: env[tensor] for tensor in self.instruction.uses if tensor in env}
+        captured = {tensor: kept(env[tensor]) for tensor in self.instruction.uses if tensor in env}
         region = program.block.region
 
         def function(*args: Any) -> list[Any]:

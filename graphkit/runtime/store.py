@@ -31,6 +31,7 @@ class Store:
         self.stream_lock = threading.RLock()
         self._resources: dict[Hashable, Any] = {}
         self._resource_lock = threading.RLock()
+        self._closed = False
 
     def read(self, key: Any, reader: Operation | None = None) -> np.ndarray:
         """A read-only view that stays valid: XLA does not reuse a buffer while NumPy holds it."""
@@ -56,11 +57,14 @@ class Store:
     def resource(self, key: Hashable, factory: Callable[[], Any]) -> Any:
         with self._resource_lock:
             if key not in self._resources:
+                if self._closed:
+                    raise errors.CancelledError.of("Session has been closed.")
                 self._resources[key] = factory()
             return self._resources[key]
 
     def close(self) -> None:
         with self._resource_lock:
+            self._closed = True
             resources, self._resources = list(self._resources.values()), {}
         for resource in resources:
             if hasattr(resource, "close"):

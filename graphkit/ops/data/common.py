@@ -3,17 +3,31 @@
 from __future__ import annotations
 
 import functools
+import threading
+import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes
+from graphkit.ir import dtypes, errors
 from graphkit.ir.dtypes import DType
 from graphkit.ir.registry import Array, Runs, Spec, op
 
 host_op = functools.partial(op, runs=Runs.HOST, grad=None)
 stateful_op = functools.partial(host_op, stateful=True)
+
+HEAD_START = 0.001
+"""How long a producer rests after room is made for it, unless a reader is waiting.
+
+The thread that made the room is about to launch a step. A producer that took the interpreter's lock first
+would delay that step instead of running beside it.
+"""
+
+
+def wait_for(condition: threading.Condition, is_ready: Callable[[], Any], deadline: float | None) -> None:
+    if not condition.wait_for(is_ready, None if deadline is None else deadline - time.monotonic()):
+        raise errors.DeadlineExceededError.of("Timed out waiting for input")
 
 
 def scalar(dtype: DType) -> Callable[..., Spec]:

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.formats import csv, tfrecord
+from graphkit.formats import csv
+from graphkit.formats.lines import read_lines
 from graphkit.ir import dtypes, errors, shapes
 from graphkit.ir.backend import Backend
 from graphkit.ir.dtypes import DType
@@ -136,14 +137,6 @@ stateful_op("LookupTableImportV2", rules.no_outputs)(_import)
 stateful_op("InitializeTableV2", rules.no_outputs)(_import)
 
 
-def text_lines(path: bytes, compression: str = "") -> Iterator[bytes]:
-    """A file's lines, with no line feeds or carriage returns."""
-    with tfrecord.open_stream(path, compression) as stream:
-        for line in stream:
-            if text := line.replace(b"\r", b""):
-                yield text.removesuffix(b"\n")
-
-
 def _field(line: bytes, number: int, index: int, delimiter: bytes, dtype: DType) -> Any:
     if not line:
         raise ValueError("the line is empty")
@@ -173,7 +166,7 @@ def _from_text_file(
 ) -> None:
     path, pairs = as_text(filename.item()), []
     columns = (key_index, table_handle.key_dtype), (value_index, table_handle.value_dtype)
-    lines = itertools.islice(text_lines(filename.item()), None if vocab_size < 0 else vocab_size)
+    lines = itertools.islice(read_lines(filename.item()), None if vocab_size < 0 else vocab_size)
     for number, line in enumerate(lines):
         try:
             key, value = (_field(line, number, index, as_bytes(delimiter), dtype) for index, dtype in columns)

@@ -38,7 +38,7 @@ class RaggedTensor(Composite):
 
     ragged_rank = 1
 
-    def __init__(self, values: Any, row_splits: Any) -> None:
+    def __init__(self, values: Any, row_splits: Any, *cached: Any, **internal: Any) -> None:
         self.values = self.flat_values = convert_to_tensor(values)
         self.row_splits = arrays.cast(row_splits, dtypes.int64)
         if self.values.spec.rank not in (None, 1):

@@ -1,0 +1,181 @@
+"""The ops that build a pipeline's stages and read them."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from graphkit.formats import tfrecord
+from graphkit.ir import dtypes, errors, shapes
+from graphkit.ir.backend import Backend
+from graphkit.ir.dtypes import DType
+from graphkit.ir.registry import Array, Spec
+from graphkit.ops import rules
+from graphkit.ops.data.common import as_bytes, as_text, host_op, kept, scalar, stateful_op
+from graphkit.ops.data.pipeline.stage import Failure, Function, Scope, Stage, Stream, checked
+
+Types, Shapes = Sequence[DType], Sequence[shapes.Shape]
+_HANDLE, _VARIANT = scalar(dtypes.resource), scalar(dtypes.variant)
+
+
+def _element(*inputs: Spec, output_types: Types, output_shapes: Shapes) -> list[Spec]:
+    return list(map(Spec, output_types, output_shapes))
+
+
+@host_op("Dataset", _VARIANT)
+def _dataset(xp: Backend, *inputs: Any, stage: str, **attrs: Any) -> Stage:
+    return Stage.kinds[stage](*inputs, **attrs)
+
+
+class Cursor:
+    """A session's place in a pipeline."""
+
+    def __init__(self, name: str, types: Types) -> None:
+        self.name, self.types = name, list(types)
+        self.lock = threading.RLock()
+        self.scope: Scope | None = None
+        self.stream: Stream | None = None
+        self.problem = "has not been initialized. Run its initializer before getting the next element"
+
+    def start(self, xp: Backend, stage: Stage) -> None:
+        self.close()
+        with self.lock:
+            self.scope = Scope(xp)
+            self.stream = stage.stream(self.scope)
+
+    def next(self) -> Any:
+        """The next element, or None at the end."""
+        with self.lock:
+            if self.stream is None:
+                raise errors.FailedPreconditionError.of(
+                    f"GetNext() failed because the iterator {self.problem}."
+                )
+            try:
+                item = next(self.stream, None)
+            except BaseException as error:
+                # This has ended the stages' generators, which must not pass for the end of the data.
+                self.close()
+                self.problem = f"was ended by {type(error).__name__}({error}). Initialize it again"
+                raise
+        if type(item) is Failure:
+            raise item.error
+        return item
+
+    def close(self) -> None:
+        if self.scope is not None:
+            self.scope.close()
+        self.stream = None
+
+
+def _cursor(xp: Backend, name: str, types: Types) -> Cursor:
+    return xp.resource(("iterator", name), lambda: Cursor(name, types))
+
+
+@stateful_op("IteratorV2", _HANDLE)
+def _iterator(xp: Backend, *, output_types: Types, output_shapes: Shapes, shared_name: str = "") -> Cursor:
+    return _cursor(xp, shared_name or xp.node.name, output_types)
+
+
+@stateful_op("LazyIterator", _HANDLE)
+def _one_shot(xp: Backend, *, output_types: Types) -> Cursor:
+    """Starts itself from the node `NAME/dataset`. That is no input, so later runs leave its nodes alone."""
+    cursor = _cursor(xp, xp.node.name, output_types)
+    if cursor.scope is None:
+        with cursor.lock:
+            if cursor.scope is None:
+                cursor.start(xp, xp.session.run(f"{xp.node.name}/dataset:0"))
+    return cursor
+
+
+@stateful_op("MakeIterator", rules.no_outputs)
+def _start(xp: Backend, dataset: Stage, iterator: Cursor) -> None:
+    iterator.start(xp, dataset)
+
+
+@stateful_op("IteratorGetNext", _element)
+def _get_next(xp: Backend, iterator: Cursor, *, output_types: Types, output_shapes: Shapes) -> Any:
+    if (element := iterator.next()) is None:
+        raise errors.OutOfRangeError.of("End of sequence")
+    return element
+
+
+@stateful_op("IteratorToStringHandle", scalar(dtypes.string))
+def _to_handle(xp: Backend, resource_handle: Cursor) -> bytes:
+    return as_bytes(resource_handle.name)
+
+
+@stateful_op("IteratorFromStringHandleV2", _HANDLE, kinds="S")
+def _from_handle(
+    xp: Backend, string_handle: Array, *, output_types: Types = (), output_shapes: Shapes = ()
+) -> Cursor:
+    def missing() -> None:
+        raise errors.InvalidArgumentError.of(
+            f"{string_handle.item()!r} is no iterator's handle in this session"
+        )
+
+    cursor = xp.resource(("iterator", as_text(string_handle.item())), missing)
+    if output_types and cursor.types != list(output_types):
+        raise ValueError(f"Data type mismatch: expected {output_types}, but the iterator has {cursor.types}")
+    return cursor
+
+
+# Optional values
+
+
+@dataclass
+class Maybe:
+    element: Any
+
+
+stateful_op("IteratorGetNextAsOptional", _VARIANT)(lambda xp, iterator: Maybe(iterator.next()))
+host_op("OptionalFromValue", _VARIANT)(lambda xp, *parts: Maybe(list(map(kept, parts))))
+host_op("OptionalNone", _VARIANT)(lambda xp: Maybe(None))
+host_op("OptionalHasValue", scalar(dtypes.bool))(lambda xp, optional: optional.element is not None)
+
+
+@host_op("OptionalGetValue", _element)
+def _get_value(xp: Backend, optional: Maybe, *, output_types: Types, output_shapes: Shapes) -> Any:
+    xp.check(optional.element is not None, "The given optional does not have a value.")
+    return optional.element
+
+
+# Ops that read a whole dataset
+
+
+@contextlib.contextmanager
+def _reading(xp: Backend, dataset: Stage) -> Iterator[Stream]:
+    with contextlib.closing(Scope(xp)) as scope:
+        yield checked(dataset.stream(scope))
+
+
+host_op("DatasetCardinality", scalar(dtypes.int64))(lambda xp, input_dataset: input_dataset.cardinality())
+
+
+@stateful_op("DatasetFold", _element)
+def _fold(
+    xp: Backend, dataset: Stage, *state: Any, f: Function, output_types: Types, output_shapes: Shapes
+) -> Any:
+    with _reading(xp, dataset) as elements:
+        for element in elements:
+            state = tuple(f(*state, *element))
+    return state
+
+
+@stateful_op("DatasetToSingleElement", _element)
+def _only_element(xp: Backend, dataset: Stage, *, output_types: Types, output_shapes: Shapes) -> Any:
+    with _reading(xp, dataset) as elements:
+        first = next(elements, None)
+        xp.check(first is not None, "Dataset was empty.")
+        xp.check(next(elements, None) is None, "Dataset had more than one element.")
+    return first
+
+
+@stateful_op("DatasetToTFRecord", rules.no_outputs)
+def _write(xp: Backend, input_dataset: Stage, filename: Array, compression_type: Array) -> None:
+    writer = tfrecord.RecordWriter(filename.item(), as_text(compression_type.item()))
+    with contextlib.closing(writer), _reading(xp, input_dataset) as elements:
+        for (record,) in elements:
+            writer.write(record.item())

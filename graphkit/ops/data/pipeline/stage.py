@@ -1,0 +1,125 @@
+"""A stage of a pipeline, which is the value of a dataset's tensor.
+
+A stage gives a stream of elements, each a sequence with an array per component. An error that spoils one
+element travels down the stream as a `Failure`, so that the elements after it can still be read.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from graphkit.ir import errors
+from graphkit.ir.registry import Array
+from graphkit.ops.data.common import stacked
+
+INFINITE, UNKNOWN = -1, -2
+
+Stream = Iterator[Any]
+Function = Callable[..., list[Any]]
+
+
+@dataclass
+class Failure:
+    error: BaseException
+
+
+@dataclass
+class Activity:
+    """What one pass over a pipeline keeps, and the background work to stop when it is abandoned."""
+
+    stopped: bool = False
+    workers: set[Any] = field(default_factory=set)
+    memory: dict[Hashable, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Scope:
+    """A place in a running pipeline. A stage that is restarted there finds what it left under `path`."""
+
+    xp: Any
+    activity: Activity = field(default_factory=Activity)
+    path: tuple[Hashable, ...] = ()
+
+    def branch(self, key: Hashable) -> Scope:
+        return replace(self, path=(*self.path, key))
+
+    def check(self) -> None:
+        if self.activity.stopped:
+            raise errors.CancelledError.of("The iterator was closed or initialized again.")
+
+    def attempt(self, function: Function, arguments: Sequence[Any]) -> Any:
+        """A function's results, or its Failure."""
+        self.check()
+        try:
+            return function(*arguments)
+        except (Exception, KeyboardInterrupt) as error:
+            return Failure(error)
+
+    def close(self) -> None:
+        self.activity.stopped = True
+        workers = list(self.activity.workers)
+        for worker in workers:
+            worker.stop()
+        for worker in workers:
+            worker.join()
+
+
+class Rows(NamedTuple):
+    """A stage split for batching: `order` streams cheap tokens, and `gather` makes a batch of them."""
+
+    order: Stage
+    gather: Callable[[list[Any]], Sequence[Array]]
+
+
+def _stack(elements: list[Any]) -> list[Array]:
+    return [stacked(column) for column in zip(*elements)]
+
+
+class Stage:
+    """A subclass takes the inputs of its `Dataset` node as arguments, and its attributes as keywords."""
+
+    kinds: dict[str, type[Stage]] = {}
+    is_instant = False  # Reads memory alone, so another thread would only slow it down.
+
+    def __init_subclass__(cls) -> None:
+        Stage.kinds[cls.__name__] = cls
+
+    def stream(self, scope: Scope) -> Stream:
+        raise NotImplementedError
+
+    def cardinality(self) -> int:
+        return UNKNOWN
+
+    def rows(self) -> Rows:
+        return Rows(self, _stack)
+
+
+class Listed(Stage):
+    """Elements, or tokens, that are already at hand."""
+
+    is_instant = True
+
+    def __init__(self, items: Sequence[Any]) -> None:
+        self.items = items
+
+    def stream(self, scope: Scope) -> Stream:
+        return iter(self.items)
+
+    def cardinality(self) -> int:
+        return len(self.items)
+
+
+def positive(value: Array, what: str) -> int:
+    if int(value) <= 0:
+        raise ValueError(f"{what} must be greater than zero, but is {value}.")
+    return int(value)
+
+
+def checked(stream: Stream) -> Stream:
+    """The elements of a stream, up to its first failure, which is raised."""
+    for item in stream:
+        if type(item) is Failure:
+            raise item.error
+        yield item

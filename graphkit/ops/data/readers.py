@@ -1,0 +1,117 @@
+"""Readers, which take file names from a queue and give the files' records with a key for each."""
+
+from __future__ import annotations
+
+import itertools
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from graphkit.formats import files, lines, tfrecord
+from graphkit.ir import dtypes
+from graphkit.ir.backend import Backend
+from graphkit.ir.registry import Array, Spec
+from graphkit.ops import rules
+from graphkit.ops.data.common import array_of, scalar, stateful_op
+from graphkit.ops.data.queues import Queue
+
+Records = Iterator[tuple[bytes, bytes]]
+_HANDLE, _COUNT = scalar(dtypes.resource), scalar(dtypes.int64)
+_FRAME = 16  # The bytes around each TFRecord.
+
+
+class Reader:
+    def __init__(self, records_of: Callable[[bytes], Records]) -> None:
+        self._records_of, self.lock = records_of, threading.Lock()
+        self.reset()
+
+    def reset(self) -> None:
+        self._current: Records | None = None
+        self.produced = self.completed = 0
+
+    def read(self, queue: Queue, count: int, deadline: float | None) -> list[tuple[bytes, bytes]]:
+        """Between 1 and `count` records, all from one file."""
+        found: list[tuple[bytes, bytes]] = []
+        with self.lock:
+            while not found and count > 0:
+                if self._current is None:
+                    ((name,),) = queue.take(1, deadline)
+                    self._current = self._records_of(name.item())
+                found += itertools.islice(self._current, count)
+                if len(found) < count:
+                    self._current, self.completed = None, self.completed + 1
+            self.produced += len(found)
+        return found
+
+
+def _reader(xp: Backend, records_of: Callable[[bytes], Records]) -> Reader:
+    return xp.resource(("reader", xp.node), lambda: Reader(records_of))
+
+
+def _numbered(name: bytes, records: Iterable[bytes], first: int) -> Records:
+    return ((b"%s:%d" % (name, number), record) for number, record in enumerate(records, first))
+
+
+@stateful_op("IdentityReaderV2", _HANDLE)
+def _identity_reader(xp: Backend) -> Reader:
+    return _reader(xp, lambda name: iter([(name, name)]))
+
+
+@stateful_op("WholeFileReaderV2", _HANDLE)
+def _whole_file_reader(xp: Backend) -> Reader:
+    return _reader(xp, lambda name: iter([(name, files.read_bytes(name))]))
+
+
+@stateful_op("TextLineReaderV2", _HANDLE)
+def _line_reader(xp: Backend, *, skip_header_lines: int = 0) -> Reader:
+    return _reader(
+        xp, lambda name: itertools.islice(_numbered(name, lines.read_lines(name), 1), skip_header_lines, None)
+    )
+
+
+@stateful_op("FixedLengthRecordReaderV2", _HANDLE)
+def _fixed_length_reader(
+    xp: Backend,
+    *,
+    record_bytes: int,
+    header_bytes: int = 0,
+    footer_bytes: int = 0,
+    hop_bytes: int = 0,
+    encoding: str = "",
+) -> Reader:
+    if record_bytes <= 0:
+        raise ValueError(f"record_bytes must be > 0, but is {record_bytes}")
+    layout = encoding, record_bytes, header_bytes, footer_bytes, hop_bytes
+    return _reader(xp, lambda name: _numbered(name, lines.read_fixed(name, *layout), 0))
+
+
+@stateful_op("TFRecordReaderV2", _HANDLE)
+def _tfrecord_reader(xp: Backend, *, compression_type: str = "") -> Reader:
+    def records_of(name: bytes) -> Records:
+        offset = 0
+        for record in tfrecord.read_records(name, compression_type):
+            yield b"%s:%d" % (name, offset), record
+            offset += len(record) + _FRAME
+
+    return _reader(xp, records_of)
+
+
+@stateful_op("ReaderReadV2", lambda reader, queue: [Spec(dtypes.string, ())] * 2)
+def _read(xp: Backend, reader_handle: Reader, queue_handle: Queue) -> Any:
+    return reader_handle.read(queue_handle, 1, xp.deadline)[0]
+
+
+@stateful_op("ReaderReadUpToV2", lambda reader, queue, count: [Spec(dtypes.string, (None,))] * 2)
+def _read_up_to(xp: Backend, reader_handle: Reader, queue_handle: Queue, num_records: Array) -> Any:
+    found = reader_handle.read(queue_handle, int(num_records), xp.deadline)
+    return [array_of(pair[i] for pair in found) for i in range(2)]
+
+
+@stateful_op("ReaderResetV2", rules.no_outputs)
+def _reset(xp: Backend, reader_handle: Reader) -> None:
+    with reader_handle.lock:
+        reader_handle.reset()
+
+
+stateful_op("ReaderNumRecordsProducedV2", _COUNT)(lambda xp, reader_handle: reader_handle.produced)
+stateful_op("ReaderNumWorkUnitsCompletedV2", _COUNT)(lambda xp, reader_handle: reader_handle.completed)

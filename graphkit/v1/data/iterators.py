@@ -1,0 +1,184 @@
+"""`tf.data.Iterator` in its four kinds, and optional values."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from graphkit.ir import dtypes, nest
+from graphkit.ir.build import node, raw
+from graphkit.ir.convert import convert_to_tensor
+from graphkit.ir.errors import user_line
+from graphkit.ir.graph import get_default_graph, init_scope
+from graphkit.ir.tensor import Operation, Tensor
+from graphkit.v1.api import export
+from graphkit.v1.data import structure
+from graphkit.v1.tensors.specs import TypeSpec
+
+_NEED_INITIALIZING = frozenset({"Placeholder", "VariableV2", "HashTableV2"})
+
+
+@export("data.Iterator")
+class Iterator(structure.Described):
+    """Gives the elements of a dataset, one for each run."""
+
+    def __init__(
+        self,
+        iterator_resource: Tensor,
+        initializer: Any,
+        output_types: Any,
+        output_shapes: Any,
+        output_classes: Any,
+    ) -> None:
+        self._iterator_resource, self._initializer = iterator_resource, initializer
+        self.element_spec = structure.from_legacy(output_types, output_shapes, output_classes)
+        self._string_handle = raw.IteratorToStringHandle(iterator_resource)
+        iterator_resource.graph.add_to_collection("iterators", iterator_resource)
+
+    @staticmethod
+    def from_structure(
+        output_types: Any,
+        output_shapes: Any = None,
+        shared_name: str | None = None,
+        output_classes: Any = None,
+    ) -> Iterator:
+        attrs = structure.output_attrs(structure.from_legacy(output_types, output_shapes, output_classes))
+        resource = raw.IteratorV2(**attrs, shared_name=shared_name or "")
+        return Iterator(resource, None, output_types, output_shapes, output_classes)
+
+    @staticmethod
+    def from_string_handle(
+        string_handle: Any, output_types: Any, output_shapes: Any = None, output_classes: Any = None
+    ) -> Iterator:
+        attrs = structure.output_attrs(structure.from_legacy(output_types, output_shapes, output_classes))
+        resource = raw.IteratorFromStringHandleV2(convert_to_tensor(string_handle, dtypes.string), **attrs)
+        return Iterator(resource, None, output_types, output_shapes, output_classes)
+
+    @property
+    def initializer(self) -> Operation:
+        if self._initializer is None:
+            raise ValueError("Iterator does not have an initializer.")
+        return self._initializer
+
+    def make_initializer(self, dataset: Any, name: str | None = None) -> Operation:
+        nest.assert_same_structure(self.element_spec, dataset.element_spec)
+        for ours, theirs in zip(nest.flatten(self.element_spec), nest.flatten(dataset.element_spec)):
+            if not ours.is_compatible_with(theirs):
+                raise TypeError(f"Expected {self.element_spec}, but got a dataset of {dataset.element_spec}.")
+        return raw.MakeIterator(
+            dataset._variant_tensor, self._iterator_resource, name=name or "make_initializer"
+        )
+
+    def get_next(self, name: str | None = None) -> Any:
+        attrs = structure.output_attrs(self.element_spec)
+        return structure.rebuilt(
+            self.element_spec, node("IteratorGetNext", [self._iterator_resource], name, **attrs).outputs
+        )
+
+    def string_handle(self, name: str | None = None) -> Tensor:
+        return raw.IteratorToStringHandle(self._iterator_resource, name=name) if name else self._string_handle
+
+
+def _require_current_graph(dataset: Any) -> Tensor:
+    if dataset._variant_tensor.graph is not get_default_graph():
+        raise ValueError(f"The dataset belongs to another graph than its iterator (at {user_line()})")
+    return dataset._variant_tensor
+
+
+@export("data.make_initializable_iterator")
+def make_initializable_iterator(dataset: Any, shared_name: str | None = None) -> Iterator:
+    variant = _require_current_graph(dataset)
+    resource = raw.IteratorV2(**structure.output_attrs(dataset.element_spec), shared_name=shared_name or "")
+    described = dataset.output_types, dataset.output_shapes, dataset.output_classes
+    return Iterator(resource, raw.MakeIterator(variant, resource), *described)
+
+
+def _require_self_contained(variant: Tensor) -> None:
+    seen, pending = set(), [variant.op]
+    while pending:
+        if (op := pending.pop()).type in _NEED_INITIALIZING:
+            raise ValueError(
+                f"A one-shot iterator cannot use {op.describe()}, which must be fed or initialized. "
+                f"Use make_initializable_iterator() (at {user_line()})"
+            )
+        pending += (found := {tensor.op for tensor in op.inputs} - seen)
+        seen |= found
+
+
+@export("data.make_one_shot_iterator")
+def make_one_shot_iterator(dataset: Any) -> Iterator:
+    _require_self_contained(variant := _require_current_graph(dataset))
+    with init_scope():
+        types = structure.output_attrs(dataset.element_spec)["output_types"]
+        resource = raw.LazyIterator(output_types=types, name="OneShotIterator")
+        raw.Identity(variant, name=f"{resource.op.name}/dataset/")
+    return Iterator(resource, None, dataset.output_types, dataset.output_shapes, dataset.output_classes)
+
+
+@export("data.get_output_types")
+def get_output_types(dataset_or_iterator: Any) -> Any:
+    return dataset_or_iterator.output_types
+
+
+@export("data.get_output_shapes")
+def get_output_shapes(dataset_or_iterator: Any) -> Any:
+    return dataset_or_iterator.output_shapes
+
+
+@export("data.get_output_classes")
+def get_output_classes(dataset_or_iterator: Any) -> Any:
+    return dataset_or_iterator.output_classes
+
+
+@export("data.experimental.get_structure")
+def get_structure(dataset_or_iterator: Any) -> Any:
+    return dataset_or_iterator.element_spec
+
+
+@export("data.experimental.Optional")
+class Optional:
+    """A value that may be absent."""
+
+    def __init__(self, variant_tensor: Tensor, value_structure: Any) -> None:
+        self._variant_tensor, self.value_structure = variant_tensor, value_structure
+        self._type_spec = OptionalSpec(value_structure)
+
+    @staticmethod
+    def from_value(value: Any) -> Optional:
+        value = structure.normalized(value)
+        return Optional(raw.OptionalFromValue(*structure.carriers(value)), structure.specs_of(value))
+
+    @staticmethod
+    def none_from_structure(value_structure: Any) -> Optional:
+        return Optional(raw.OptionalNone(), value_structure)
+
+    def has_value(self, name: str | None = None) -> Tensor:
+        return raw.OptionalHasValue(self._variant_tensor, name=name)
+
+    def get_value(self, name: str | None = None) -> Any:
+        attrs = structure.output_attrs(self.value_structure)
+        return structure.rebuilt(
+            self.value_structure, node("OptionalGetValue", [self._variant_tensor], name, **attrs).outputs
+        )
+
+
+@export("OptionalSpec")
+class OptionalSpec(TypeSpec):
+    value_type = Optional
+
+    def __init__(self, value_structure: Any) -> None:
+        self._value_structure = value_structure
+
+    @staticmethod
+    def from_value(value: Optional) -> OptionalSpec:
+        return value._type_spec
+
+    def _serialize(self) -> tuple[Any, ...]:
+        return (self._value_structure,)
+
+    def _from_variant(self, tensor: Tensor) -> Optional:
+        return Optional(tensor, self._value_structure)
+
+
+@export("data.experimental.get_next_as_optional")
+def get_next_as_optional(iterator: Iterator) -> Optional:
+    return Optional(raw.IteratorGetNextAsOptional(iterator._iterator_resource), iterator.element_spec)
