@@ -282,6 +282,7 @@ def _take_depthwise(options: dict[str, Any]) -> dict[str, Any]:
     return {key: options.pop(key) for key in list(options) if key.startswith(("depth", "pointwise"))}
 
 
+@export("python.keras.layers.convolutional.SeparableConv")
 class SeparableConv(Conv):
     def __init__(self, rank: int, **kwargs: Any) -> None:
         own = _take_depthwise(kwargs)

@@ -13,6 +13,7 @@ from graphkit.ir.tensor import Operation
 from graphkit.v1.api import export
 
 
+@export("python.keras.engine.base_layer.KerasHistory")
 class KerasHistory(NamedTuple):
     """Where a tensor came from: which call of which layer, and which of its outputs."""
 

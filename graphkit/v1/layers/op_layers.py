@@ -17,15 +17,17 @@ from graphkit.ir.folding import constant_value
 from graphkit.ir.graph import get_default_graph
 from graphkit.ir.registry import OPS
 from graphkit.ir.tensor import Operation, Tensor
+from graphkit.v1.api import export
 from graphkit.v1.layers import nodes, serialization
 from graphkit.v1.layers.base import Layer
-from graphkit.v1.layers.standard import Standard
+from graphkit.v1.layers.standard import Standard, same_shape
 
 _PREFIX = "tf_op_layer_"
 _OUTSIDE = ("File", "Files", "PyFunc", "PyFuncStateless", "SaveV2", "RestoreV2")
 """Ops that reach beyond the graph, which a model file must not make the user run."""
 
 
+@export("python.keras.engine.base_layer.TensorFlowOpLayer")
 class TensorFlowOpLayer(Layer):
     """One op on Keras tensors. `constants` holds its other inputs by position."""
 
@@ -106,8 +108,11 @@ def _build(description: Any, operands: list[Any]) -> Operation:
     )
 
 
+@export("python.keras.engine.base_layer.AddLoss")
 class AddLoss(Standard):
     """Adds its input to the losses."""
+
+    compute_output_shape = same_shape
 
     def __init__(self, unconditional: bool, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -118,8 +123,11 @@ class AddLoss(Standard):
         return inputs
 
 
+@export("python.keras.engine.base_layer.AddMetric")
 class AddMetric(Standard):
     """Adds its input to the metrics."""
+
+    compute_output_shape = same_shape
 
     def __init__(self, aggregation: Any = None, metric_name: Any = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)

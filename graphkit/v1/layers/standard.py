@@ -118,7 +118,7 @@ class Standard(Layer):
         twin = kind.__new__(kind)
         dtype = self.dtype or config.floatx()
         vars(twin).update({key: value for key, value in vars(self).items() if key not in vars(twin)})
-        vars(twin).update(_dtype=dtype, _updates=[], _losses=[])
+        vars(twin).update(_dtype=dtype, activation=activations.linear)
         vars(twin)["add_weight"] = lambda name, shape, **_: graphs.placeholder(dtype, shape)
         input_shape = as_shapes(input_shape)
         with Graph().as_default():

@@ -66,7 +66,7 @@ class TimeDistributed(Wrapper):
             shape=[None, None, *TensorShape(input_shape).with_rank_at_least(3).as_list()[2:]]
         )
         self.layer._dtype = self.layer._dtype or self.dtype
-        super().build(self._step_shape(input_shape))
+        super().build(self._step_shape(input_shape).plain)
 
     def compute_output_shape(self, input_shape: Any) -> Any:
         inner = TensorShape(self.layer.compute_output_shape(self._step_shape(input_shape)))

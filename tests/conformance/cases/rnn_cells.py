@@ -149,6 +149,33 @@ def case_contrib_cells():
     )
 
 
+def case_gated_contrib_cells():
+    timed = [(tf.constant([[time], [time + 0.3]]), x) for time, x in zip((0.1, 0.5), steps())]
+    phased = observe(tf.nn.static_rnn(C.PhasedLSTMCell(6, True), timed, dtype=tf.float32))
+    return [phased, unrolled(lambda: C.IntersectionRNNCell(3, 3), lambda: C.GLSTMCell(4, None, 2, 2))]
+
+
+class Scaling(tf.keras.layers.AbstractRNNCell):
+    state_size = output_size = 2
+
+    def build(self, input_shape):
+        self.seen = repr(input_shape)
+        self.gain = self.add_weight("gain", [input_shape[-1]])
+
+    def call(self, inputs, states, constants):
+        h = tf.tanh(inputs * self.gain + states[0] * constants[0])
+        return h, [h]
+
+
+def case_cells_in_keras_rnn():
+    cell, rnn = Scaling(), tf.keras.layers.RNN
+    own = rnn(cell, return_sequences=True)(batch(), constants=tf.constant(values(2, 2)))
+    return [
+        cell.seen,
+        observe([own, rnn(tf.keras.experimental.PeepholeLSTMCell(2), time_major=True)(batch())]),
+    ]
+
+
 def case_contrib_wrappers():
     return unrolled(
         lambda: C.OutputProjectionWrapper(C.InputProjectionWrapper(R.GRUCell(2), 3), 1, tf.tanh),

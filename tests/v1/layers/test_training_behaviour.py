@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import graphkit as tf
+from graphkit.runtime import settings
 
 L, K = tf.keras.layers, tf.keras.backend
 
@@ -102,3 +103,45 @@ def test_a_module_finds_and_names_its_variables():
     net.build()
     assert [v.name for v in net.trainable_variables] == ["net/w:0", "net/dense/bias:0", "net/dense/kernel:0"]
     assert net.submodules == (net.parts["inner"],)
+
+
+@pytest.mark.parametrize("kind", ["LSTM", "GRU"])
+@pytest.mark.parametrize("direction", ["unidirectional", "bidirectional"])
+def test_a_contrib_cudnn_layer_shares_variables_with_its_compatible_cells(kind, direction):
+    """TensorFlow documents these stacks as the way to load a cuDNN checkpoint on a CPU."""
+    tf.set_random_seed(0)
+    cudnn, x, lengths = tf.contrib.cudnn_rnn, tf.random_normal([3, 2, 5]), [3, 2]
+    layer = getattr(cudnn, "Cudnn" + kind)(2, 4, direction=direction, name="net")
+    outputs, states = layer(x, sequence_lengths=lengths)
+    cells = [getattr(cudnn, f"CudnnCompatible{kind}Cell")(4) for _ in range(4)]
+    options = dict(sequence_length=lengths, dtype=tf.float32, time_major=True)
+    with tf.variable_scope("net", reuse=True):
+        if direction == "bidirectional":
+            want, _, last = tf.contrib.rnn.stack_bidirectional_dynamic_rnn(cells[:2], cells[2:], x, **options)
+        else:
+            want, last = tf.nn.dynamic_rnn(tf.nn.rnn_cell.MultiRNNCell(cells[:2]), x, **options)
+    assert layer.weights == tf.global_variables()
+    assert [state.shape.as_list() for state in states] == list(layer.state_shape(2))
+    with settings.using(engine="numpy"):
+        got = K.batch_get_value([outputs, want, states[0][-1], tf.nest.flatten(last)[-1]])
+    np.testing.assert_allclose(got[0], got[1], atol=1e-6)
+    np.testing.assert_allclose(got[2], got[3], atol=1e-6)
+
+
+def test_private_helpers_that_custom_layers_import():
+    utils = tf.python.keras.utils.tf_utils
+
+    class Wide(L.Layer):
+        @utils.shape_type_conversion
+        def compute_output_shape(self, input_shape):
+            return input_shape[0] + (7,)
+
+    assert Wide().compute_output_shape([tf.TensorShape([None, 2])]).as_list() == [None, 2, 7]
+    assert [utils.constant_value(1), utils.constant_value(K.learning_phase())] == [True, None]
+    assert K.get_value(utils.smart_cond(K.learning_phase(), lambda: tf.ones([]), lambda: tf.zeros([]))) == 0
+
+
+def test_shape_inference_leaves_an_activation_layer_unbuilt():
+    layer = L.Conv1D(2, 3, activation=L.PReLU())
+    assert layer.compute_output_shape([None, 5, 1]).as_list() == [None, 3, 2]
+    assert not layer.weights

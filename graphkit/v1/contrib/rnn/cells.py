@@ -23,7 +23,7 @@ from graphkit.v1.tensors import arrays, linalg
 from graphkit.v1.tensors.math import sigmoid, tanh
 
 
-class _Sized(RNNCell):
+class SizedCell(RNNCell):
     def __init__(self, state_size: Any, output_size: Any, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self._state_size = state_size
@@ -49,7 +49,7 @@ def _layer_norm(x: Tensor, name: str, gain: float, shift: float) -> Tensor:
 
 
 @export("contrib.rnn.LayerNormBasicLSTMCell")
-class LayerNormBasicLSTMCell(_Sized):
+class LayerNormBasicLSTMCell(SizedCell):
     def __init__(
         self,
         num_units: int,
@@ -102,7 +102,7 @@ def _sharded(name: str, rows: int, columns: int, dtype: Any, shards: int) -> Ten
 
 
 @export("contrib.rnn.CoupledInputForgetGateLSTMCell")
-class CoupledInputForgetGateLSTMCell(_Sized):
+class CoupledInputForgetGateLSTMCell(SizedCell):
     """An LSTM that admits what it forgets. As in TensorFlow, weights start as their scope says."""
 
     def __init__(
@@ -164,7 +164,7 @@ class CoupledInputForgetGateLSTMCell(_Sized):
 
 
 @export("contrib.rnn.NASCell")
-class NASCell(_Sized, LayerRNNCell):
+class NASCell(SizedCell, LayerRNNCell):
     """The cell that Zoph and Le found by architecture search."""
 
     def __init__(
@@ -200,7 +200,7 @@ class NASCell(_Sized, LayerRNNCell):
 
 
 @export("contrib.rnn.UGRNNCell")
-class UGRNNCell(_Sized):
+class UGRNNCell(SizedCell):
     """A cell with only an update gate."""
 
     def __init__(
@@ -226,7 +226,7 @@ class UGRNNCell(_Sized):
 
 
 @export("contrib.rnn.ConvLSTMCell")
-class ConvLSTMCell(_Sized):
+class ConvLSTMCell(SizedCell):
     def __init__(
         self,
         conv_ndims: int,

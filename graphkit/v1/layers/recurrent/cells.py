@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
-from graphkit.ir import nest
+from graphkit.ir import nest, shapes
 from graphkit.ir.shapes import TensorShape
 from graphkit.ir.tensor import Tensor
 from graphkit.v1.api import export
@@ -46,7 +47,7 @@ def check_cell(cell: Any) -> None:
 def build_cell(cell: Any, step_shape: Any, dtype: Any) -> None:
     if isinstance(cell, Layer) and not cell.built:
         cell._dtype = cell._dtype or dtype
-        cell.build(step_shape)
+        cell.build(nest.map_structure(shapes.plain, step_shape))
         cell.built = True
 
 
@@ -146,38 +147,13 @@ class StackedRNNCells(Layer):
         )
 
 
-class GatedCell(Standard):
-    """A cell with a kernel for the inputs and one for the state, each with a block of columns per gate."""
+@export("python.keras.layers.recurrent.DropoutRNNCellMixin")
+class DropoutRNNCellMixin:
+    """Dropout masks for a cell that has the rates `dropout` and `recurrent_dropout`."""
 
-    _gates = 1
-    implementation = 1
-
-    def __init__(self, settings: dict[str, Any], **changed: Any) -> None:
-        super().__init__(**settings["kwargs"])
-        rates = {key: min(1.0, max(0.0, settings[key])) for key in ("dropout", "recurrent_dropout")}
-        self._configure(settings, **rates, **changed)
-        self._masks: dict[str, Any] = {}
-        self.state_size: Any = self.units
-        self.output_size: Any = self.units
-
-    def get_initial_state(self, inputs: Any = None, batch_size: Any = None, dtype: Any = None) -> Any:
-        return zero_states(self.state_size, inputs, batch_size, dtype)
-
-    def _kernel_shapes(self, input_shape: Any) -> tuple[list[int], list[int]]:
-        """The shapes of the two kernels, without their axis of columns."""
-        return [known_size(self, input_shape, -1)], [self.units]
-
-    def _add_bias(self) -> Any:
-        return self._weight("bias", [self._gates * self.units])
-
-    def build(self, input_shape: Any) -> None:
-        rows, state_rows = self._kernel_shapes(input_shape)
-        self.kernel = self._weight("kernel", [*rows, self._gates * self.units])
-        self.recurrent_kernel = self._weight(
-            "recurrent_kernel", [*state_rows, self._gates * self.units], "recurrent"
-        )
-        self.bias = self._add_bias() if self.use_bias else None
-        self.built = True
+    @functools.cached_property
+    def _masks(self) -> dict[str, Any]:
+        return {}
 
     def reset_dropout_mask(self) -> None:
         self._masks.pop("dropout", None)
@@ -204,6 +180,39 @@ class GatedCell(Standard):
 
     def get_recurrent_dropout_mask_for_cell(self, inputs: Any, training: Any, count: int = 1) -> Any:
         return self._mask("recurrent_dropout", inputs, training, count)
+
+
+class GatedCell(DropoutRNNCellMixin, Standard):
+    """A cell with a kernel for the inputs and one for the state, each with a block of columns per gate."""
+
+    _gates = 1
+    implementation = 1
+
+    def __init__(self, settings: dict[str, Any], **changed: Any) -> None:
+        super().__init__(**settings["kwargs"])
+        rates = {key: min(1.0, max(0.0, settings[key])) for key in ("dropout", "recurrent_dropout")}
+        self._configure(settings, **rates, **changed)
+        self.state_size: Any = self.units
+        self.output_size: Any = self.units
+
+    def get_initial_state(self, inputs: Any = None, batch_size: Any = None, dtype: Any = None) -> Any:
+        return zero_states(self.state_size, inputs, batch_size, dtype)
+
+    def _kernel_shapes(self, input_shape: Any) -> tuple[list[int], list[int]]:
+        """The shapes of the two kernels, without their axis of columns."""
+        return [known_size(self, input_shape, -1)], [self.units]
+
+    def _add_bias(self) -> Any:
+        return self._weight("bias", [self._gates * self.units])
+
+    def build(self, input_shape: Any) -> None:
+        rows, state_rows = self._kernel_shapes(input_shape)
+        self.kernel = self._weight("kernel", [*rows, self._gates * self.units])
+        self.recurrent_kernel = self._weight(
+            "recurrent_kernel", [*state_rows, self._gates * self.units], "recurrent"
+        )
+        self.bias = self._add_bias() if self.use_bias else None
+        self.built = True
 
     def _dropped(self, kind: str, x: Any, training: Any) -> list[Any]:
         """`x` after dropout: one copy for all gates, or in implementation 1 a copy for each."""

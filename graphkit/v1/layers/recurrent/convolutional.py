@@ -6,6 +6,7 @@ from typing import Any
 
 from graphkit.ir.shapes import TensorShape
 from graphkit.ir.tensor import Tensor
+from graphkit.v1.api import export
 from graphkit.v1.layers import serialization, spatial
 from graphkit.v1.layers.convolution import add_bias, convolve
 from graphkit.v1.layers.input_spec import InputSpec
@@ -15,6 +16,7 @@ from graphkit.v1.layers.standard import keras_layer, known_size
 from graphkit.v1.tensors import arrays
 
 
+@export("python.keras.layers.convolutional_recurrent.ConvLSTM2DCell")
 class ConvLSTM2DCell(cells.LSTMStep):
     def __init__(
         self,

@@ -1,0 +1,39 @@
+"""Helpers from TensorFlow's private modules that users' own layers import."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from graphkit.ir import nest, shapes
+from graphkit.v1.api import export
+from graphkit.v1.layers import backend
+from graphkit.v1.layers.standard import as_shapes
+from graphkit.v1.tensors import control_flow
+
+_UTILS = "python.keras.utils.tf_utils."
+
+
+@export(_UTILS + "shape_type_conversion")
+def shape_type_conversion(fn: Callable[..., Any]) -> Callable[..., Any]:
+    """Lets a method take its shapes as tuples, and give them in any form."""
+
+    @functools.wraps(fn)
+    def method(instance: Any, input_shape: Any) -> Any:
+        given = None if input_shape is None else nest.map_structure(shapes.plain, as_shapes(input_shape))
+        result = fn(instance, given)
+        return None if result is None else as_shapes(result)
+
+    return method
+
+
+@export(_UTILS + "constant_value")
+def known_flag(pred: Any) -> bool | None:
+    flag = backend.training_flag(pred)
+    return flag if isinstance(flag, bool) else None
+
+
+@export(_UTILS + "smart_cond")
+def smart_cond(pred: Any, true_fn: Any = None, false_fn: Any = None, name: Any = None) -> Any:
+    return control_flow.smart_cond(backend.training_flag(pred), true_fn, false_fn, name=name)
