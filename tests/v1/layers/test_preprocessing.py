@@ -23,6 +23,7 @@ def value(y):
         DATA.tolist,
         lambda: tf.constant(DATA),
         lambda: (DATA[i : i + 7] for i in range(0, 50, 7)),
+        lambda: tf.data.Dataset.from_tensor_slices((DATA, DATA[:, 0])).batch(8),
     ],
 )
 def test_adapt_finds_the_moments(source):
