@@ -181,8 +181,10 @@ class Assembly:
             cond = graph.add("Cond", [predicate], {"then_branch": branches[0], "else_branch": branches[1]})
             outputs = dict(zip(paired, cond.outputs))
             for merge in merges:
-                value = outputs[merge] if merge in outputs else self.tensor(merge.inputs[0])
-                self._pass_on(merge, value)
+                if merge not in outputs:
+                    self.bind(merge, self.tensor(merge.inputs[0]))
+                    continue
+                self._pass_on(merge, outputs[merge])
                 if any(reader.inputs[i].output == 1 for reader, i in merge.readers):
                     is_second = (
                         predicate if side_of(guards_of(merge.inputs[-1])) else raw.LogicalNot(predicate)
@@ -236,7 +238,8 @@ class Assembly:
             for pair, back in zip(kinds, following)
         ]
         specs = [self._invariant(merge, x) for merge, x in zip(merges, initial)]
-        members, leaving = set(frame.nodes), [source(node.inputs[0], "Switch").node for node in frame.exits]
+        members = set(frame.nodes)
+        leaving = [source(node.inputs[0], "Identity", "Switch").node for node in frame.exits]
         testing = self._unbuilt(tests, members)
         markers = {node for node in leaving if node.note is not None}
         others = members - {*testing, *markers}

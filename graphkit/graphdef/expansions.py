@@ -48,6 +48,7 @@ RENAMED.update(
     VarIsInitializedOp="IsVariableInitialized",
     VariableShape="Shape",
     ControlTrigger="NoOp",
+    ParallelDynamicStitch="DynamicStitch",
     BiasAddV1="BiasAdd",
     SaveSlices="SaveV2",
     FusedBatchNormGradV2="FusedBatchNormGrad",

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from graphkit.graphdef.nodes import Edge, Node, source
+from graphkit.graphdef.structure import POPS, PUSHES
 from graphkit.graphdef.translation import RENAMED, expands
 from graphkit.ir import dtypes
 from graphkit.ir.build import raw
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
 
 _PASSING = ("Enter", "Switch", "Identity")
 _WRITES = ("TensorArrayWriteV3", "TensorArrayScatterV3", "TensorArraySplitV3")
-_PUSHES, _POPS = ("StackPushV2", "StackPush"), ("StackPopV2", "StackPop")
 
 
 def _is_list(x: Tensor) -> bool:
@@ -80,7 +80,7 @@ def _push_for(pop: Node) -> Node:
     pending = [source(pop.inputs[0], *_PASSING).node]
     while pending:
         for reader, position in pending.pop().readers:
-            if reader.kind in _PUSHES and position == 0:
+            if reader.kind in PUSHES and position == 0:
                 return reader
             if reader.kind in _PASSING and position == 0:
                 pending.append(reader)
@@ -92,10 +92,10 @@ def _stack(*size: Tensor, node: Node) -> Tensor:
     return raw.ListReserve(0)
 
 
-expands(*_PUSHES)(lambda handle, value: value)
+expands(*PUSHES)(lambda handle, value: value)
 
 
-@expands(*_POPS)
+@expands(*POPS)
 def _pop(handle: Tensor, *, node: Node, assembly: Assembly) -> Tensor:
     push = _push_for(node)
     if push.frame.parent is None:
@@ -121,10 +121,10 @@ class _Array(NamedTuple):
 def _array_of(user: Node) -> _Array:
     node, is_gradient = user, False
     for _ in range(64):
-        node = source((_push_for(node).inputs[1:] if node.kind in _POPS else node.inputs)[0], *_PASSING).node
+        node = source((_push_for(node).inputs[1:] if node.kind in POPS else node.inputs)[0], *_PASSING).node
         if node.kind == "TensorArrayV3":
             return _Array(node, is_gradient)
-        if node.kind not in ("TensorArrayGradV3", *_POPS):
+        if node.kind not in ("TensorArrayGradV3", *POPS):
             break
         is_gradient |= node.kind == "TensorArrayGradV3"
     raise UnsupportedError("Its TensorArray cannot be found")

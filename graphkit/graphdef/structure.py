@@ -17,8 +17,9 @@ from graphkit.graphdef.nodes import Edge, Node
 from graphkit.graphdef.writing import EXPOSED
 
 LOOP = "_Loop"
+PUSHES, POPS = ("StackPushV2", "StackPush"), ("StackPopV2", "StackPop")
 # These order the pushes and pops of a loop's gradient. Tapes and lists are values, and need no ordering.
-_ONLY_ORDERING = {"StackPushV2", "StackPopV2", "StackPush", "StackPop", "ControlTrigger", "TensorArrayGradV3"}
+_ONLY_ORDERING = {*PUSHES, *POPS, "ControlTrigger", "TensorArrayGradV3"}
 _ARITY = {"Enter": 1, "Exit": 1, "NextIteration": 1, "LoopCond": 1, "Switch": 2}
 _MOST_NESTING = 64
 
@@ -200,7 +201,7 @@ def _free_the_unmerged(nodes: Sequence[Node]) -> None:
     """Move what merely follows a branch, such as a training op that waits for an update in it, out of it."""
     merged: dict[Node, set[Edge]] = defaultdict(set)
     for node in reversed(nodes):
-        if node.guards:
+        if node.guards and node.kind not in PUSHES:
             node.guards = tuple(g for g in node.guards if g.predicate in merged[node] or _is_inside(node, g))
         kept = {guard.predicate for guard in node.guards}
         if node.kind == "Merge" and node.closes:

@@ -265,8 +265,9 @@ class _Writer:
         for result, back, switch, output in zip(body.results, following, switches, op.outputs):
             self.node(back, "NextIteration", [self.seen(result, body)], body, T=output.dtype)
             self.node(self.name_output(output, "Exit"), "Exit", [switch], None, T=output.dtype)
-        if op.outputs[op.arity].consumers():
-            self.leave(op.outputs[op.arity], "TripCount", body.params[0], body)
+        trips = op.outputs[op.arity]
+        if trips.consumers() or (op.region is not None and trips in op.region.exposed):
+            self.leave(trips, "TripCount", body.params[0], body)
         for inner, output in body.exposed.items():
             self.leave(output, "Tape", inner, body)
 
