@@ -89,6 +89,14 @@ def _concat(add: Helpers, op: Operation, handle: str, row_shape: str) -> Counter
     return "TensorListConcat", [handle], {"element_dtype": op.attrs["element_dtype"]}
 
 
+def _matrix_transpose(add: Helpers, op: Operation, x: str) -> Counterpart:
+    dtype, zero = op.inputs[0].dtype, _constant(add, 0)
+    rank = add("Rank", x, T=dtype)
+    leading = add("Range", zero, add("Sub", rank, _constant(add, 2), T=int32), _constant(add, 1))
+    order = add("ConcatV2", leading, add("Sub", rank, _constant(add, [1, 2]), T=int32), zero, T=int32, N=2)
+    return "Transpose", [x, order], {"T": dtype}
+
+
 def _reader(op_type: str) -> Callable[..., Counterpart]:
     def counterpart(add: Helpers, op: Operation, *inputs: str) -> Counterpart:
         if any(tensor.dtype != int32 for tensor in op.inputs[1:]):
@@ -108,6 +116,7 @@ COUNTERPARTS: dict[str, Callable[..., Counterpart]] = {
     "ListGather": _reader("TensorListGather"),
     "ListConcat": _concat,
     "ListLength": lambda add, op, handle: ("TensorListLength", [handle], {}),
+    "MatrixTranspose": _matrix_transpose,
     "Marker": lambda add, op: ("Const", [], {"value": np.array(True), "dtype": dtypes.bool}),
     "FromBranch": lambda add, op, *inputs: ("IdentityN", list(inputs), {"T": [x.dtype for x in op.inputs]}),
 }

@@ -8,6 +8,7 @@ from typing import Any
 from graphkit.graphdef import nodes, notes
 from graphkit.graphdef.assembly import Assembly
 from graphkit.graphdef.nodes import BOUND, Edge, Node, source, split_name
+from graphkit.graphdef.signatures import MOST_OUTPUTS
 from graphkit.graphdef.translation import expands
 from graphkit.ir import dtypes, shapes
 from graphkit.ir.build import raw
@@ -16,7 +17,7 @@ from graphkit.ir.errors import UnsupportedError
 from graphkit.ir.registry import Spec
 from graphkit.ir.tensor import Operation, Region, Tensor
 
-_MOST_DEPTH = 40
+_MOST_DEPTH, _USUAL_OUTPUTS = 40, 16
 _SPARE_NODES, _MOST_COPIES = 20_000, 100  # A small file could otherwise inline to any size.
 _FIRST_WITH_SCALAR_SHAPES = 22
 
@@ -29,8 +30,15 @@ class Library:
         self.keeps_devices = keeps_devices
         self.has_old_shapes = graph_def.versions.producer < _FIRST_WITH_SCALAR_SHAPES
         self.variables: dict[tuple[str, str], Node] = {}  # Resource variables by their shared names.
+        self._spare_outputs = MOST_OUTPUTS + sum(len(node.input) for node in graph_def.node) * _USUAL_OUTPUTS
         self._sizes: dict[str, int] = {}
         self._room = _SPARE_NODES + _MOST_COPIES * sum(len(f.node_def) for f in self.functions.values())
+
+    def count_outputs(self, count: int) -> None:
+        """Nodes may have many outputs, but not far more in all than the file has edges."""
+        self._spare_outputs -= max(count - _USUAL_OUTPUTS, 0)
+        if self._spare_outputs < 0:
+            raise ValueError("The graph's nodes have too many outputs for its size")
 
     def _callees(self, node: Any) -> Iterator[str]:
         yield node.op

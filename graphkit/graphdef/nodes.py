@@ -87,7 +87,9 @@ class Node:
 
 def source(edge: Edge, *through: str) -> Edge:
     """The edge behind nodes of some kinds, each of which passes on its first input."""
-    while edge.node.kind in through and edge.node.inputs:
+    seen = set()
+    while edge.node.kind in through and edge.node.inputs and edge not in seen:
+        seen.add(edge)
         edge = edge.node.inputs[0]
     return edge
 

@@ -51,7 +51,9 @@ def is_loop_switch(node: Node) -> bool:
 
 
 def _sources(node: Node) -> list[Node]:
-    return [edge.node for edge in node.inputs if edge.node.kind != "NextIteration"] + node.controls
+    """What must come before a node: all that it takes, but for a loop's way back."""
+    back = "NextIteration" if node.kind == "Merge" else None
+    return [edge.node for edge in node.inputs if edge.node.kind != back] + node.controls
 
 
 def _sorted(nodes: Sequence[Node], needs: Callable[[Node], Iterable[Node]]) -> list[Node]:
@@ -208,6 +210,9 @@ def _free_the_unmerged(nodes: Sequence[Node]) -> None:
             kept.add(node.closes.predicate)
         for needed in node.needs if kept else ():
             merged[needed] |= kept
+    for node in nodes:
+        if node.kind == "Exit":
+            node.guards = node.needs[0].guards
 
 
 def _is_inside(node: Node, guard: Guard) -> bool:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from graphkit.graphdef import attributes, notes
 from graphkit.graphdef.nodes import Node
-from graphkit.graphdef.signatures import MOST_OUTPUTS
+from graphkit.graphdef.signatures import MOST_OUTPUTS, signature
 from graphkit.ir import dtypes, shapes
 from graphkit.ir.dtypes import DType
 from graphkit.ir.errors import OpError, UnsupportedError
@@ -34,6 +35,7 @@ _HINTS = frozenset(
     "grad_b grad_x grad_y clear_after_read identical_element_shapes tensor_array_name swap_memory".split()
 )
 _STRUCTURAL = ("Cond", "While", "Parameter")
+_CONTROL_FLOW = ("Enter", "Exit", "Switch", "Tape", "TripCount")
 _HANDLES = (dtypes.resource, dtypes.variant)
 # What a rule or an expansion may raise when a file gives it arguments that make no sense.
 _REFUSALS = (UnsupportedError, OpError, TypeError, ValueError, LookupError, AttributeError, ArithmeticError)
@@ -47,8 +49,15 @@ def expands(*op_types: str) -> Callable[[Callable[..., Any]], Callable[..., Any]
     return register
 
 
+def is_implemented(op_type: str) -> bool:
+    kind = op_type.removeprefix("Ref")
+    return kind in _CONTROL_FLOW or kind in EXPANSIONS or kind in OPS or RENAMED.get(kind) in OPS
+
+
 def add(assembly: Assembly, node: Node) -> None:
     graph, name = assembly.graph, assembly.name(node)
+    with contextlib.suppress(UnsupportedError):
+        assembly.library.count_outputs(len(_output_types(node)))
     inputs: list[Tensor] = []
     placed = (*graph.blocks.devices, node.proto.device) if assembly.library.keeps_devices else ()
     with graph.building(scope=name, devices=placed if node.proto.device else graph.blocks.devices):
@@ -176,7 +185,10 @@ def _from_note(
 ) -> Operation:
     if note.op not in OPS or note.op in _STRUCTURAL:
         raise UnsupportedError("")
-    attrs = notes.decode(note.attrs)
+    attrs, known = notes.decode(note.attrs), signature(note.op)
+    counts = [attrs.get(argument.count, 0) for argument in known.outputs] if known else []
+    if max(counts, default=0) > len(_output_types(node)):
+        raise ValueError("Its note asks for more outputs than it has")
     for key, value in attrs.items():
         if isinstance(value, notes.Function):
             attrs[key] = assembly.library.region(assembly, value, inputs[len(note.inputs) :])

@@ -155,7 +155,9 @@ class _Writer:
                 self.stand_in(node, op.type, [x.dtype for x in op.inputs], [x.dtype for x in op.outputs])
                 self.note(node, op.type, range(op.arity), op.attrs)
             if op.outputs and (self.add_shapes or node.op == notes.STAND_IN):
-                _set_shapes(node, [x.spec.shape for x in op.outputs])
+                # TensorFlow refuses a shape that it would not infer, and its scratch outputs have odd ones.
+                is_used = lambda x: not x.value_index or x.consumers() or node.op == notes.STAND_IN
+                _set_shapes(node, [x.spec.shape if is_used(x) else None for x in op.outputs])
         node.device = op.device
         if op.gradient is not None:
             label = op.gradient if isinstance(op.gradient, str) else "CustomGradient"

@@ -1,8 +1,8 @@
 """Small trained models, written and read by whatever `import tensorflow` gives. Runs on Python 3.7.
 
-    python exchange.py write FOLDER [NAME...]   # a checkpoint, a frozen graph, a SavedModel and the outputs
-    python exchange.py serve FOLDER [NAME...]   # check the frozen graphs and the SavedModels
-    python exchange.py archive FILE             # under TensorFlow 1.15.5: record written_by_tf.tar.xz
+python exchange.py write FOLDER [NAME...]   # a checkpoint, a frozen graph, a SavedModel and the outputs
+python exchange.py serve FOLDER [NAME...]   # check the frozen graphs and the SavedModels
+python exchange.py archive FILE             # under TensorFlow 1.15.5: record written_by_tf.tar.xz
 """
 
 import os
@@ -26,7 +26,9 @@ def program(optimizer="GradientDescent", resource=False, functional=False, train
 
 
 def weights(name, *shape):
-    return tf.get_variable(name, initializer=np.random.RandomState(1).uniform(-1, 1, shape).astype(np.float32))
+    return tf.get_variable(
+        name, initializer=np.random.RandomState(1).uniform(-1, 1, shape).astype(np.float32)
+    )
 
 
 @program("Adam")
@@ -41,7 +43,9 @@ def convolutions(x, training):
 @program("RMSProp")
 def arithmetic(x, training):
     y = x * weights("w", 3)
-    parts = [f(y) for f in (tf.nn.softplus, tf.nn.softsign, tf.nn.selu, tf.nn.relu6, tf.sigmoid, tf.nn.softmax)]
+    parts = [
+        f(y) for f in (tf.nn.softplus, tf.nn.softsign, tf.nn.selu, tf.nn.relu6, tf.sigmoid, tf.nn.softmax)
+    ]
     parts += [f(y * y + 1) for f in (tf.sqrt, tf.rsqrt, tf.reciprocal, tf.log)]
     y = tf.tile(tf.concat(parts, -1)[:, ::2], [1, 2, 1])
     losses = tf.nn.sparse_softmax_cross_entropy_with_logits(logits=y, labels=tf.argmax(x, -1))
@@ -108,6 +112,37 @@ def functional(x, training):
     step = lambda y, row: tf.cond(tf.reduce_sum(row) > 0, lambda: tf.tanh(y + row * w), lambda: y - w)
     y = tf.scan(step, x)
     return tf.switch_case(tf.shape(x)[0] - 3, [lambda: y, lambda: y * w, lambda: -y])
+
+
+@program(trains=False)
+def composed(x, training):
+    ids = tf.cast(x[0] * 3 + 3, tf.int32)
+    at = tf.where(x[0] > 0)
+    sparse = tf.SparseTensor(at, tf.gather_nd(x[0] * weights("w", 3), at), [6, 3])
+    twice = tf.sparse.add(sparse * x[1], tf.sparse.softmax(sparse))
+    found = [
+        tf.bincount(ids),
+        tf.bincount(ids, x[1]),
+        tf.histogram_fixed_width(x, [-1.0, 1.0], 4),
+        tf.sparse.to_dense(tf.sparse.concat(1, [sparse, twice])),
+        tf.sparse.reduce_sum(tf.sparse.maximum(sparse, twice), 0),
+        tf.sparse.add(sparse, x[1]),
+        tf.sets.intersection(ids, ids[::-1]).values,
+        tf.image.adjust_contrast(x, 2.0),
+        tf.unravel_index(ids[0], [2, 3]),
+        tf.linalg.lstsq(x[0], x[1]),
+        tf.linalg.diag_part(tf.linalg.diag(x[0, 0])),
+    ]
+    return tf.concat([tf.reshape(tf.cast(item, tf.float32), [-1]) for item in found], 0)
+
+
+@program(trains=False)
+def fused_cells(x, training):
+    initial = tf.random_uniform_initializer(-1, 1, seed=1)
+    with tf.variable_scope("cells", initializer=initial):
+        y = tf.contrib.rnn.LSTMBlockFusedCell(2, use_peephole=True)(x, dtype=tf.float32)[0]
+        cells = [tf.contrib.rnn.LSTMBlockCell(2, cell_clip=0.2), tf.contrib.rnn.GRUBlockCell(2)]
+        return tf.nn.dynamic_rnn(tf.nn.rnn_cell.MultiRNNCell(cells), y, dtype=tf.float32)[0]
 
 
 def predict(sess):

@@ -13,7 +13,7 @@ from graphkit.ir.graph import Graph, get_default_graph, name_scope
 from graphkit.ir.shapes import TensorShape
 from graphkit.ir.tensor import Operation
 from graphkit.v1.api import export
-from graphkit.v1.saving import expansions  # noqa: F401
+from graphkit.v1.saving import composed, expansions  # noqa: F401
 from graphkit.v1.saving.transfer import raw_session, read_tensors
 
 _VARIABLES = ("Variable", "VariableV2", "VarHandleOp")

@@ -14,6 +14,7 @@ from graphkit.ir import errors
 from graphkit.ir.graph import Graph, get_default_graph
 from graphkit.ir.keys import GraphKeys
 from graphkit.v1.api import export
+from graphkit.v1.data.queue_runners import QueueRunner
 from graphkit.v1.platform import logging
 from graphkit.v1.saving.graphs import import_nodes
 from graphkit.v1.state.variables import Variable
@@ -45,6 +46,9 @@ for _key in [*GraphKeys._VARIABLE_COLLECTIONS, GraphKeys.GLOBAL_STEP]:
         lambda item, export_scope: item.to_proto(export_scope),
         Variable.from_proto,
     )
+register_proto_function(
+    GraphKeys.QUEUE_RUNNERS, lambda: protos.QueueRunnerDef, QueueRunner.to_proto, QueueRunner.from_proto
+)
 
 
 def _outside(scope: str | None, name: str) -> str | None:
@@ -298,7 +302,9 @@ def _items(key: str, collection: Any, scope: str, made: dict[bytes, Any]) -> lis
                     made[value] = _codecs[key].from_proto(message, import_scope=scope or None)
                 value = made[value]
             elif kind == "bytes_list" and scope:
-                value = inside(scope, value.decode(errors="surrogateescape"))  # TensorFlow takes it for a name.
+                value = inside(
+                    scope, value.decode(errors="surrogateescape")
+                )  # TensorFlow takes it for a name.
         except (KeyError, DecodeError) as error:
             raise ValueError(f"Cannot restore the collection {key!r} of the meta graph: {error}") from None
         items.append(value)

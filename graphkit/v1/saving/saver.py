@@ -120,6 +120,8 @@ class Saver:
     ) -> str | None:
         if not self._is_built:
             raise RuntimeError("`build()` should be called before save if defer_build==True")
+        if save_debug_info:
+            raise errors.UnsupportedError("A meta graph with save_debug_info")
         if os.path.dirname(latest_filename or ""):
             raise ValueError("'latest_filename' must not contain path components")
         session, prefix = raw_session(sess), files.local_path(save_path)
@@ -132,8 +134,11 @@ class Saver:
             return None
         extra_files = {}
         if write_meta_graph:
-            described = self._meta_graphs.serialized(session.graph, self.saver_def, strip_default_attrs)
-            extra_files[f".{meta_graph_suffix}"] = described
+            try:
+                described = self._meta_graphs.serialized(session.graph, self.saver_def, strip_default_attrs)
+                extra_files[f".{meta_graph_suffix}"] = described
+            except Exception as error:  # Such as a graph over 2 GB. The variables matter more.
+                logging.warning("The checkpoint %s is saved without its meta graph: %r", prefix, error)
 
         def write() -> None:
             self.transfer(session).save(session, prefix, extra_files)

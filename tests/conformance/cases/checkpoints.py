@@ -186,6 +186,62 @@ def case_saved_model_with_tags_assets_and_a_main_op():
             ]
 
 
+def tracked_model():
+    dense, optimizer = tf.keras.layers.Dense(1, kernel_initializer="ones"), tf.train.AdamOptimizer(0.1)
+    loss = tf.reduce_sum(dense(tf.ones([1, 2])) ** 2)
+    train = optimizer.minimize(loss)
+    checkpoint = tf.train.Checkpoint(net=dense, optimizer=optimizer)
+    checkpoint.more = {"a": [tf.Variable(1)]}
+    return checkpoint, loss, train
+
+
+def case_object_based_checkpoint_resumes():
+    with tempfile.TemporaryDirectory() as folder:
+        checkpoint, loss, train = tracked_model()
+        with start() as sess:
+            sess.run(train)
+            path = checkpoint.save(os.path.join(folder, "ckpt"), sess)
+        tf.reset_default_graph()
+        checkpoint, loss, train = tracked_model()
+        with tf.Session() as sess:
+            checkpoint.restore(tf.train.latest_checkpoint(folder)).assert_consumed().initialize_or_restore()
+            sess.run(train)
+            keys = [name for name, _ in tf.train.list_variables(path) if "JSON" not in name]
+            return [os.path.basename(path), keys, sess.run([loss, checkpoint.save_counter])]
+
+
+def case_checkpoint_manager_continues_an_earlier_run():
+    checkpoint = tf.train.Checkpoint(w=tf.Variable(1.0))
+    with tempfile.TemporaryDirectory() as folder, tf.Session():
+        checkpoint.restore(None).initialize_or_restore()
+        for _ in range(2):
+            manager = tf.train.CheckpointManager(checkpoint, folder, max_to_keep=2)
+            manager.save(), manager.save()
+        return [listed(folder), [os.path.basename(path) for path in manager.checkpoints]]
+
+
+def case_saver_reads_an_object_based_checkpoint():
+    w = tf.Variable(3.0, name="w")
+    with tempfile.TemporaryDirectory() as folder:
+        with start() as sess:
+            path = tf.train.Checkpoint(other=w).save(os.path.join(folder, "ckpt"), sess)
+        with tf.Session() as sess:
+            tf.train.Saver([w]).restore(sess, path)
+            return sess.run(w)
+
+
+def case_mutable_table_is_saved():
+    table = tf.contrib.lookup.MutableHashTable(tf.string, tf.int64, -1, name="table")
+    saver, found = tf.train.Saver(), table.lookup(tf.constant(["a", "b"]), name="found")
+    with tempfile.TemporaryDirectory() as folder:
+        with tf.Session() as sess:
+            sess.run(table.insert(["a"], np.int64([5])))
+            path = saver.save(sess, os.path.join(folder, "model"))
+        with tf.Graph().as_default(), tf.Session() as sess:
+            tf.train.import_meta_graph(path + ".meta").restore(sess, path)
+            return sess.run(found.name)
+
+
 def refuse_saver_without_variables():
     tf.train.Saver()
 

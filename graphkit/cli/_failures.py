@@ -1,0 +1,18 @@
+"""Turns an error about the user's files into one line and an exit status."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+from collections.abc import Iterator
+
+from graphkit.ir.errors import OpError, UnsupportedError
+
+
+@contextlib.contextmanager
+def reported(parser: argparse.ArgumentParser) -> Iterator[None]:
+    try:
+        yield
+    except (OpError, UnsupportedError, OSError, ValueError, TypeError) as error:
+        message = error.args[0] if isinstance(error, UnsupportedError) else error
+        parser.exit(1, f"{parser.prog}: {message}\n")

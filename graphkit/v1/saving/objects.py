@@ -1,0 +1,139 @@
+"""The graph of Python objects that an object-based checkpoint describes, under TensorFlow's edge names."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from graphkit.formats import protos
+from graphkit.v1.api import export
+from graphkit.v1.layers.module import Module
+from graphkit.v1.layers.tracking import Tracking
+from graphkit.v1.state.variables import Variable
+from graphkit.v1.train.optimizer import Optimizer
+
+_VALUE = "VARIABLE_VALUE"
+
+
+@export("python.training.tracking.tracking.AutoTrackable")
+class AutoTrackable:
+    """An object whose attributes are saved with it."""
+
+
+def _is_keras_optimizer(item: Any) -> bool:
+    return hasattr(item, "_slots_of")
+
+
+def is_trackable(item: Any) -> bool:
+    if isinstance(item, (list, tuple, dict)):
+        return any(map(is_trackable, item.values() if isinstance(item, dict) else item))
+    return isinstance(item, (Variable, Module, Optimizer, AutoTrackable)) or _is_keras_optimizer(item)
+
+
+def _of_layer(layer: Tracking) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    if getattr(layer, "_is_graph_network", False) or any(
+        c.__name__ == "Sequential" for c in type(layer).mro()
+    ):
+        weighted = [inner for inner in layer._sublayers() if inner.weights]
+        found = {f"layer_with_weights-{i}": inner for i, inner in enumerate(weighted)}
+    attributes = {name: x for name, x in vars(layer).items() if name not in (*layer._untracked, "_tracked")}
+    # A weight is known by the name that `add_weight` was given, which its variable's name ends with.
+    for weight in layer._own_weights(True) + layer._own_weights(False):
+        name = posixpath.basename(weight.op.name)
+        stem = re.sub(r"_\d+$", "", name)
+        if attributes.get(stem) is weight or not any(x is weight for x in attributes.values()):
+            found[stem if stem not in found else name] = weight
+    return found | {name: x for name, x in attributes.items() if name not in found}
+
+
+def children(item: Any) -> dict[str, Any]:
+    found: Any
+    if isinstance(item, (list, tuple)):
+        found = dict(enumerate(item))
+    elif isinstance(item, dict):
+        found = item
+    elif isinstance(item, Variable):
+        found = {}
+    elif isinstance(item, Optimizer):
+        found = {name: variable for (name, _), variable in item._non_slot_dict.items()}
+    elif _is_keras_optimizer(item) and hasattr(item, "_hyper"):
+        found = {"iter": item._iterations, **item._hyper}
+    else:
+        found = _of_layer(item) if isinstance(item, Tracking) else vars(item)
+    return {str(name): child for name, child in found.items() if is_trackable(child)}
+
+
+def _slots(optimizer: Any, variable: Variable) -> dict[str, Any]:
+    if isinstance(optimizer, Optimizer):
+        found = {name: optimizer.get_slot(variable, name) for name in optimizer.get_slot_names()}
+        return {name: slot for name, slot in found.items() if slot is not None}
+    return optimizer._slots_of(variable) if hasattr(optimizer, "_hyper") else {}
+
+
+def _escaped(name: str) -> str:
+    return name.replace(".", "..").replace("/", ".S")
+
+
+def describe(root: Any) -> tuple[Any, dict[str, Variable]]:
+    """The `TrackableObjectGraph` from a root, and each variable in it by its key in the checkpoint."""
+    graph = protos.TrackableObjectGraph()
+    items, paths, numbers = [root], [""], {id(root): 0}
+
+    def number_of(item: Any, path: str) -> int:
+        if numbers.setdefault(id(item), len(items)) == len(items):
+            items.append(item)
+            paths.append(path)
+        return numbers[id(item)]
+
+    for item, path in zip(items, paths):
+        node = graph.nodes.add()
+        for name, child in children(item).items():
+            node.children.add(local_name=name, node_id=number_of(child, posixpath.join(path, _escaped(name))))
+    variables = [(i, item) for i, item in enumerate(items) if isinstance(item, Variable)]
+    optimizers = [(i, x) for i, x in enumerate(items) if isinstance(x, Optimizer) or _is_keras_optimizer(x)]
+    for i, optimizer in optimizers:
+        for owner, variable in variables:
+            for name, slot in _slots(optimizer, variable).items():
+                number = number_of(slot, f"{paths[owner]}/.OPTIMIZER_SLOT/{paths[i]}/{_escaped(name)}")
+                graph.nodes[i].slot_variables.add(
+                    original_variable_node_id=owner, slot_name=name, slot_variable_node_id=number
+                )
+    keyed = {}
+    for i, (item, path) in enumerate(zip(items, paths)):
+        node = graph.nodes[i] if i < len(graph.nodes) else graph.nodes.add()
+        if isinstance(item, Variable):
+            key = f"{path}/.ATTRIBUTES/{_VALUE}"
+            node.attributes.add(name=_VALUE, full_name=item.op.name, checkpoint_key=key)
+            keyed[key] = item
+    return graph, keyed
+
+
+def value_keys(graph: Any) -> dict[int, str]:
+    """The key of each variable of a stored graph, by its node."""
+    return {
+        i: value.checkpoint_key
+        for i, node in enumerate(graph.nodes)
+        for value in node.attributes
+        if value.name == _VALUE
+    }
+
+
+def match(root: Any, graph: Any) -> Iterator[tuple[str, Variable]]:
+    """Each variable that the same edges lead to in a stored graph, with its key there."""
+    found, order = {0: root}, [0] if graph.nodes else []
+    for number in order:
+        own = children(found[number])
+        for edge in graph.nodes[number].children:
+            if edge.local_name in own and edge.node_id not in found and 0 <= edge.node_id < len(graph.nodes):
+                found[edge.node_id] = own[edge.local_name]
+                order.append(edge.node_id)
+    for number in order:
+        for slot in graph.nodes[number].slot_variables:
+            if isinstance(variable := found.get(slot.original_variable_node_id), Variable):
+                found[slot.slot_variable_node_id] = _slots(found[number], variable).get(slot.slot_name)
+    for number, key in value_keys(graph).items():
+        if isinstance(found.get(number), Variable):
+            yield key, found[number]

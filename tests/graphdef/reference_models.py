@@ -1,0 +1,81 @@
+"""Trains or checks each model of `models/` under whatever `import tensorflow` gives. Runs on Python 3.7.
+
+python reference_models.py write|resume|restore FOLDER [NAME...]
+"""
+
+import importlib
+import os
+import sys
+
+import numpy as np
+import tensorflow as tf
+
+MODELS = os.path.join(os.path.dirname(os.path.abspath(__file__)), "..", "..", "models")
+OUTPUTS = {
+    "regression": "outputs:0",
+    "mnist_cnn": "logits:0",
+    "char_lstm": "logits:0",
+    "dcgan": "samples:0",
+    "vq_vae": "reconstruction:0",
+}
+
+
+def build(name):
+    sys.path.insert(0, MODELS)
+    try:
+        importlib.import_module(name).build()
+    finally:
+        sys.path.remove(MODELS)
+
+
+def feeds():
+    rng, found = np.random.RandomState(0), {}
+    fed = [op.outputs[0] for op in tf.get_default_graph().get_operations() if op.type == "Placeholder"]
+    for x in sorted(fed, key=lambda x: x.name):
+        shape = [size or 3 for size in x.shape.as_list()]
+        found[x] = rng.uniform(0, 9 if x.dtype.is_integer else 1, shape) if shape else 0.001
+    return found
+
+
+def step(sess, name):
+    """The outputs before and after a training step."""
+    before = sess.run(OUTPUTS[name], feeds())
+    sess.run("train", feeds())
+    return {"before": before, "after": sess.run(OUTPUTS[name], feeds())}
+
+
+def write(prefix, name, sess):
+    build(name)
+    sess.run(tf.global_variables_initializer())
+    step(sess, name)
+    tf.train.Saver().save(sess, prefix)
+    np.savez(prefix + ".npz", **step(sess, name))
+
+
+def check(prefix, name, sess, saver):
+    saver.restore(sess, prefix)
+    found = step(sess, name)
+    with np.load(prefix + ".npz") as wanted:
+        np.testing.assert_allclose(found["before"], wanted["before"], rtol=1e-4, atol=1e-5, err_msg=name)
+        # Adam turns rounding noise in a gradient of zero into a whole step, so compare the steps as vectors.
+        error, moved = (np.linalg.norm(x - wanted["after"]) for x in (found["after"], wanted["before"]))
+        assert error < 0.1 * moved, (name, error, moved)
+
+
+def resume(prefix, name, sess):
+    check(prefix, name, sess, tf.train.import_meta_graph(prefix + ".meta"))
+
+
+def restore(prefix, name, sess):
+    build(name)
+    check(prefix, name, sess, tf.train.Saver())
+
+
+def run(action, folder, name):
+    with tf.Graph().as_default(), tf.Session() as sess:
+        globals()[action](os.path.join(str(folder), name), name, sess)
+
+
+if __name__ == "__main__":
+    for chosen in sys.argv[3:] or OUTPUTS:
+        run(sys.argv[1], sys.argv[2], chosen)

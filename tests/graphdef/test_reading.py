@@ -1,0 +1,184 @@
+"""GraphDefs that hold what graphkit lacks, and GraphDefs that are damaged or hostile."""
+
+import json
+import pickle
+import random
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from google.protobuf import text_format
+from google.protobuf.message import DecodeError
+
+import graphkit as tf
+from graphkit.formats import messages, protos
+
+FLOAT = "attr { key: 'T' value { type: DT_FLOAT } }"
+X = "node { name: 'x' op: 'Placeholder' attr { key: 'dtype' value { type: DT_FLOAT } } }"
+
+
+def node(name, op, *inputs, attrs=FLOAT):
+    return f"node {{ name: '{name}' op: '{op}' input: {list(inputs)} {attrs} }}"
+
+
+def load(*texts):
+    tf.import_graph_def(text_format.Parse(" ".join(texts), tf.GraphDef()), name="")
+
+
+def run(fetch, **feeds):
+    with tf.Session() as sess:
+        return sess.run(fetch, {f"{name}:0": value for name, value in feeds.items()})
+
+
+def test_missing_ops_fail_only_the_run_that_needs_them_and_are_all_listed():
+    load(
+        X,
+        node("a", "Custom", "x"),
+        node("b", "CholeskyGrad", "x", "x"),
+        node("sum", "Add", "a:1", "b"),
+        node("fine", "Neg", "x"),
+    )
+    assert run("fine:0", x=2) == -2
+    with pytest.raises(tf.UnsupportedError, match=r"CholeskyGrad \(node b\), Custom \(node a\)"):
+        run("sum:0", x=2)
+    with tf.Session() as sess:
+        assert sess.run("sum:0", {"a:1": 1, "b:0": 2}) == 3
+    assert {"Custom", "CholeskyGrad"} < {item.op for item in tf.get_default_graph().as_graph_def().node}
+
+
+def test_an_attribute_is_honoured_or_refused():
+    newer = "attr { key: 'future' value { i: %d } }"
+    load(X, node("same", "Neg", "x", attrs=FLOAT + newer % 0), node("other", "Neg", "x", attrs=FLOAT + newer % 1))
+    assert run("same:0", x=1) == -1
+    with pytest.raises(tf.UnsupportedError, match="future"):
+        run("other:0", x=1)
+
+
+def test_a_switch_that_is_never_merged_gives_its_value_or_fails():
+    predicate = "node { name: 'p' op: 'Placeholder' attr { key: 'dtype' value { type: DT_BOOL } } }"
+    load(X, predicate, node("s", "Switch", "x", "p"), node("y", "Neg", "s:1"))
+    assert run("y:0", x=1, p=True) == -1
+    with pytest.raises(tf.errors.InvalidArgumentError, match="not taken"):
+        run("y:0", x=1, p=False)
+
+
+@pytest.mark.parametrize(
+    ("texts", "message"),
+    [
+        ([X, X], "not unique"),
+        ([node("y", "Neg", "absent")], "Unknown input node 'absent'"),
+        ([X, node("y", "Neg", "x:7")], "no output 7"),
+        ([X, node("y", "Neg", "x:999999999")], "not the name of a tensor"),
+        ([X, node("y", "Neg", "x", "x")], "2 inputs"),
+        ([X, node("y", "Neg", "x", attrs="")], "'T' is missing"),
+        ([X, node("y", "Neg", "x", attrs="attr { key: 'T' value { s: 'float' } }")], "expected type"),
+        ([node("a", "Neg", "b"), node("b", "Neg", "a")], "cycle"),
+        ([node("a", "NextIteration", "a")], "cycle"),
+        ([X, node("y", "Exit", "x")], "no loop"),
+        ([X, node("y", "Unpack", "x", attrs=FLOAT + "attr { key: 'num' value { i: 4000000000 } }")], "num"),
+        ([node("a b", "NoOp")], "cannot have the name"),
+        (["versions { min_consumer: 5000 }"], "version 5000"),
+    ],
+)
+def test_an_invalid_graph_is_refused_with_its_cause(texts, message):
+    with pytest.raises(ValueError, match=message):
+        load(*texts)
+
+
+def function(name, callee):
+    calls = " ".join(f"node_def {{ name: '{n}' op: '{callee}' input: 'x' {FLOAT} }}" for n in "ab")
+    arguments = "input_arg { name: 'x' type: DT_FLOAT } output_arg { name: 'y' type: DT_FLOAT }"
+    return f"function {{ signature {{ name: '{name}' {arguments} }} {calls} ret {{ key: 'y' value: 'a:y:0' }} }}"
+
+
+@pytest.mark.parametrize(("last", "message"), [("f0", "calls itself"), ("Neg", "too large")])
+def test_functions_cannot_grow_without_bound(last, message):
+    chain = [function(f"f{i}", f"f{i + 1}") for i in range(35)]
+    load(X, node("y", "f0", "x", attrs=""), "library {", *chain, function("f35", last), "}")
+    with pytest.raises(tf.UnsupportedError, match=message):
+        run("y:0", x=1)
+
+
+def test_a_huge_constant_of_one_value_takes_no_memory():
+    shape = "tensor_shape { dim { size: 1000000 } dim { size: 1000000 } }"
+    value = f"attr {{ key: 'value' value {{ tensor {{ dtype: DT_FLOAT {shape} float_val: 1 }} }} }}"
+    load(node("c", "Const", attrs=value + FLOAT.replace("'T'", "'dtype'")))
+    assert tf.get_default_graph().get_tensor_by_name("c:0").shape == (10**6, 10**6)
+
+
+def test_python_functions_are_never_stored_but_work_in_the_same_process():
+    tf.py_func(np.negative, [tf.placeholder(tf.float32, name="x")], tf.float32, name="y")
+    graph, graph_def = tf.get_default_graph(), tf.get_default_graph().as_graph_def()
+    with tf.Graph().as_default():
+        tf.import_graph_def(graph_def, name="")
+        assert run("y:0", x=1) == -1
+    note = next(item.attr["_graphkit"] for item in graph_def.node if "_graphkit" in item.attr)
+    op, inputs, attrs = json.loads(note.s)
+    for _, value in attrs["dict"]:
+        if isinstance(value, dict) and "python" in value:
+            value["python"] = pickle.dumps(print, 0).decode()
+    note.s = json.dumps([op, inputs, attrs]).encode()
+    with tf.Graph().as_default(), pytest.raises(tf.UnsupportedError, match="Python object"):
+        tf.import_graph_def(graph_def, name="")
+        run("y:0", x=1)
+    assert graph.version == 2
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"\x12\xff\xff\x03abc", "truncated"),
+        (b"\x89PNG\r\n\x1a\n\0\0", "holds no graph"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
+        (b"graph_def { node {", "MetaGraphDef"),
+        (b"", "holds no graph"),
+    ],
+)
+def test_a_wrong_kind_of_file_is_named(tmp_path, data, message):
+    (tmp_path / "model.meta").write_bytes(data)
+    with pytest.raises(OSError, match=message):
+        tf.train.import_meta_graph(str(tmp_path / "model.meta"))
+
+
+def samples():
+    with tarfile.open(Path(__file__).with_name("written_by_tf.tar.xz")) as tar:
+        names = "branches", "nested_loops", "functional", "growing", "recurrent"
+        found = [tar.extractfile(f"{name}/model.meta").read() for name in names]
+    x = tf.placeholder(tf.float32, [None])
+    tf.gradients(tf.scan(lambda a, b: tf.cond(a > 0, lambda: tf.exp(a) * b, lambda: b), x), x)
+    own = tf.train.export_meta_graph()
+    return [own, *[messages.parse(data, protos.MetaGraphDef, "a sample") for data in found]]
+
+
+def damage(described, rng):
+    """A copy with flipped bytes, or with nodes rewired, retyped or robbed of attributes."""
+    data = bytearray(described.SerializeToString())
+    for _ in range(rng.choice([0, 0, 3])):
+        data[rng.randrange(len(data))] ^= 1 << rng.randrange(7)
+    copy = protos.MetaGraphDef.FromString(bytes(data))
+    nodes = [*copy.graph_def.node, *[item for f in copy.graph_def.library.function for item in f.node_def]]
+    for victim, other in [rng.sample(nodes, 2) for _ in range(rng.randint(1, 2) if nodes[1:] else 0)]:
+        how = rng.randrange(8)
+        if how < 4 and victim.input and other.input:
+            victim.input[rng.randrange(len(victim.input))] = rng.choice(other.input)
+        elif how < 6:
+            victim.input.append("^" + other.name)
+        elif how == 6:
+            victim.op = other.op
+        elif victim.attr and other.attr:
+            victim.attr[rng.choice(sorted(victim.attr))].CopyFrom(other.attr[rng.choice(sorted(other.attr))])
+    return copy
+
+
+@pytest.mark.parametrize("rounds", [10, pytest.param(200, marks=pytest.mark.slow)])
+def test_damaged_meta_graphs_import_or_raise_value_error(rounds):
+    rng, outcomes = random.Random(0), set()
+    for described in samples() * rounds:
+        try:
+            with tf.Graph().as_default():
+                tf.train.import_meta_graph(damage(described, rng))
+            outcomes.add("imported")
+        except (ValueError, DecodeError):
+            outcomes.add("refused")
+    assert outcomes == {"imported", "refused"}
