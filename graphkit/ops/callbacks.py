@@ -6,6 +6,7 @@ import itertools
 import sys
 import time
 import traceback
+import uuid
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -22,7 +23,6 @@ from graphkit.ir.tensor import Operation
 from graphkit.ops import rules
 
 _functions: weakref.WeakValueDictionary[str, Callable[..., Any]] = weakref.WeakValueDictionary()
-_tokens = (f"pyfunc_{number}" for number in itertools.count())
 _ERRORS: dict[Any, type[errors.OpError]] = {
     (ValueError, TypeError): errors.InvalidArgumentError,
     StopIteration: errors.OutOfRangeError,
@@ -34,7 +34,7 @@ _ERRORS: dict[Any, type[errors.OpError]] = {
 
 def register(function: Callable[..., Any], graph: Graph) -> str:
     """A token by which nodes, and copies of them in this process, find a function while the graph lives."""
-    token, held = next(_tokens), lambda *args: function(*args)
+    token, held = f"pyfunc_{uuid.uuid4().hex}", lambda *args: function(*args)
     graph.extras.setdefault("py_funcs", []).append(held)
     _functions[token] = held
     return token
