@@ -1,8 +1,7 @@
 """GraphDefs that hold what graphkit lacks, and GraphDefs that are damaged or hostile."""
 
-import json
-import pickle
 import random
+import re
 import tarfile
 from pathlib import Path
 
@@ -13,6 +12,9 @@ from google.protobuf.message import DecodeError
 
 import graphkit as tf
 from graphkit.formats import messages, protos
+from graphkit.ir.build import raw
+from graphkit.ir.registry import OPS, OpDef, Runs
+from graphkit.ops import rules
 
 FLOAT = "attr { key: 'T' value { type: DT_FLOAT } }"
 X = "node { name: 'x' op: 'Placeholder' attr { key: 'dtype' value { type: DT_FLOAT } } }"
@@ -49,7 +51,11 @@ def test_missing_ops_fail_only_the_run_that_needs_them_and_are_all_listed():
 
 def test_an_attribute_is_honoured_or_refused():
     newer = "attr { key: 'future' value { i: %d } }"
-    load(X, node("same", "Neg", "x", attrs=FLOAT + newer % 0), node("other", "Neg", "x", attrs=FLOAT + newer % 1))
+    load(
+        X,
+        node("same", "Neg", "x", attrs=FLOAT + newer % 0),
+        node("other", "Neg", "x", attrs=FLOAT + newer % 1),
+    )
     assert run("same:0", x=1) == -1
     with pytest.raises(tf.UnsupportedError, match="future"):
         run("other:0", x=1)
@@ -89,7 +95,9 @@ def test_an_invalid_graph_is_refused_with_its_cause(texts, message):
 def function(name, callee):
     calls = " ".join(f"node_def {{ name: '{n}' op: '{callee}' input: 'x' {FLOAT} }}" for n in "ab")
     arguments = "input_arg { name: 'x' type: DT_FLOAT } output_arg { name: 'y' type: DT_FLOAT }"
-    return f"function {{ signature {{ name: '{name}' {arguments} }} {calls} ret {{ key: 'y' value: 'a:y:0' }} }}"
+    return (
+        f"function {{ signature {{ name: '{name}' {arguments} }} {calls} ret {{ key: 'y' value: 'a:y:0' }} }}"
+    )
 
 
 @pytest.mark.parametrize(("last", "message"), [("f0", "calls itself"), ("Neg", "too large")])
@@ -107,22 +115,39 @@ def test_a_huge_constant_of_one_value_takes_no_memory():
     assert tf.get_default_graph().get_tensor_by_name("c:0").shape == (10**6, 10**6)
 
 
-def test_python_functions_are_never_stored_but_work_in_the_same_process():
-    tf.py_func(np.negative, [tf.placeholder(tf.float32, name="x")], tf.float32, name="y")
-    graph, graph_def = tf.get_default_graph(), tf.get_default_graph().as_graph_def()
+def test_python_objects_are_never_stored_but_work_in_the_same_process(monkeypatch):
+    kernel = lambda xp, x, *, function: function(x)
+    monkeypatch.setitem(OPS, "Apply", OpDef("Apply", kernel, rules.unchanged, runs=Runs.HOST))
+    raw.Apply(tf.placeholder(tf.float32, name="x"), function=np.negative, name="y")
+    graph_def = tf.get_default_graph().as_graph_def()
     with tf.Graph().as_default():
         tf.import_graph_def(graph_def, name="")
         assert run("y:0", x=1) == -1
-    note = next(item.attr["_graphkit"] for item in graph_def.node if "_graphkit" in item.attr)
-    op, inputs, attrs = json.loads(note.s)
-    for _, value in attrs["dict"]:
-        if isinstance(value, dict) and "python" in value:
-            value["python"] = pickle.dumps(print, 0).decode()
-    note.s = json.dumps([op, inputs, attrs]).encode()
-    with tf.Graph().as_default(), pytest.raises(tf.UnsupportedError, match="Python object"):
+    note = graph_def.node[-1].attr["_graphkit"]
+    note.s = re.sub(rb"[0-9a-f]{32}", b"numpy.negative", note.s)
+    with tf.Graph().as_default():
         tf.import_graph_def(graph_def, name="")
-        run("y:0", x=1)
-    assert graph.version == 2
+        with pytest.raises(tf.UnsupportedError, match="Python object"):
+            run("y:0", x=1)
+
+
+def test_input_pipelines_round_trip():
+    scale = tf.placeholder(tf.int64, [], "scale")
+    odd = lambda x: tf.cond(x % 2 > 0, lambda: x * scale, lambda: -x)
+    iterator = tf.data.Dataset.range(4).map(odd).batch(4).make_initializable_iterator()
+    tf.add_to_collection("start", iterator.initializer)
+    tf.identity(iterator.get_next(), "batch")
+    tf.identity(tf.train.range_input_producer(3, shuffle=False).dequeue_many(4), "queued")
+    described = tf.train.export_meta_graph()
+    with tf.Graph().as_default(), tf.Session() as sess:
+        tf.train.import_meta_graph(described)
+        sess.run(tf.get_collection("start"), {"scale:0": 10})
+        assert sess.run("batch:0").tolist() == [0, 10, -2, 30]
+        coordinator = tf.train.Coordinator()
+        threads = tf.train.start_queue_runners(sess, coordinator)
+        assert sess.run("queued:0").tolist() == [0, 1, 2, 0]
+        coordinator.request_stop()
+        coordinator.join(threads)
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,12 @@ def test_a_failed_restore_changes_nothing_and_lists_every_problem(sess, tmp_path
     stored["good"].load([5.0])
     with pytest.raises(tf.errors.NotFoundError) as caught:
         saver.restore(sess, path)
-    for words in ("dense_1/kernel not found", "nearest: dense/kernel", "wide has shape [2]", "whole is int32"):
+    for words in (
+        "dense_1/kernel not found",
+        "nearest: dense/kernel",
+        "wide has shape [2]",
+        "whole is int32",
+    ):
         assert words in caught.value.message
     assert sess.run(stored["good"]) == 5
 
@@ -88,7 +93,9 @@ def test_an_update_inside_a_branch_survives_a_meta_graph(sess, tmp_path):
 
     tf.cond(taken, branch, lambda: tf.constant(1))
     tf.group(tf.get_collection("updates"), name="step")
-    tf.while_loop(lambda i: i < 3, lambda i: tf.tuple([i + 1], control_inputs=[count.assign_add(10)]), [0], name="loop")
+    tf.while_loop(
+        lambda i: i < 3, lambda i: tf.tuple([i + 1], control_inputs=[count.assign_add(10)]), [0], name="loop"
+    )
     path = saved(sess, tmp_path / "model")
     with tf.Graph().as_default(), tf.Session() as other:
         tf.train.import_meta_graph(path + ".meta").restore(other, path)
