@@ -75,7 +75,7 @@ class Executable:
         self._xp = TracedBackend(platform or self._placement.platform)
         self._checks_before: dict[Any, int] = {}
         self.traced_for: dict[Any, Any] = {}
-        self._jitted = jax.jit(
+        self.jitted = jax.jit(
             self._step,
             donate_argnums=0,
             compiler_options=options.for_platform(self._xp.platform),
@@ -85,7 +85,7 @@ class Executable:
             if segment.placed is None:
                 segment.placed = [self._placement.put(segment.constants[tensor]) for tensor in self._large]
             self._constants = segment.placed
-            self.traced = self._jitted.trace(*self.arguments(env))
+            self.traced = self.jitted.trace(*self.arguments(env))
 
     def _step(self, donated: list[Any], read: list[Any], inputs: list[Any]) -> tuple[Any, ...]:
         keys = chain(self._donated, self._read, self._large, self._inputs)
@@ -143,7 +143,7 @@ class Executable:
             donated, read, inputs = self.arguments(env)
             try:
                 # One step of the interpreter calls and stores, so Ctrl-C cannot come between the two.
-                call = map(self._jitted, (donated,), (read,), (inputs,))
+                call = map(self.jitted, (donated,), (read,), (inputs,))
                 values.update(zip(self._stored, chain.from_iterable(call)))
             except jax.errors.JaxRuntimeError as error:
                 raise _translated(error) from error
