@@ -12,11 +12,11 @@ _OWN_NAMES = {
     "install": "graphkit.porting.alias",
     "lower": "graphkit.runtime.lowering",
     "tune_process": "graphkit.runtime.process",
-    "export": "graphkit.interop",
-    "load": "graphkit.interop",
-    "to_flax": "graphkit.interop",
-    "from_flax": "graphkit.interop",
-    "OptaxOptimizer": "graphkit.interop",
+    "export": "graphkit.interop.exporting",
+    "load": "graphkit.interop.serving",
+    "to_flax": "graphkit.interop.flax_module",
+    "from_flax": "graphkit.interop.flax_layer",
+    "OptaxOptimizer": "graphkit.interop.optax_optimizer",
 }
 
 if _TYPE_CHECKING:

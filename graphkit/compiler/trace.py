@@ -26,9 +26,11 @@ _NUMPY = Backend()
 class NeedsHost(Exception):
     """XLA cannot hold this loop, branch or list at these shapes."""
 
-    def __init__(self, instruction: Instruction, reason: str) -> None:
+    def __init__(self, instruction: Instruction, reason: str, cause: Instruction | None = None) -> None:
         super().__init__(f"{reason} {instruction.op.describe()}")
         self.instruction = instruction
+        self.reason = reason
+        self.cause = cause or instruction  # The innermost instruction at fault.
 
 
 def is_concrete(value: Any) -> bool:
@@ -82,18 +84,14 @@ class Tracer:
                 self.shapes[instruction] = self._signature(instruction)
             try:
                 with jax.named_scope(op.name):
-                    found = (
-                        regions.trace(self, instruction, args)
-                        if instruction.blocks
-                        else self._apply(instruction, args)
-                    )
+                    found = (self.enter if instruction.blocks else self.apply)(instruction, args)
             except (errors.OpError, *kernels.BAD_ARGUMENTS) as error:
                 if instruction.blocks or any(t.dtype is dtypes.variant for t in (*op.inputs, *op.outputs)):
                     # The host runs only the branch taken and takes any shapes, so the fault may not arise.
                     raise NeedsHost(instruction, str(error)) from error
                 raise kernels.blame(error, op) from None
             except NeedsHost as inner:
-                raise NeedsHost(instruction, str(inner)) from inner
+                raise NeedsHost(instruction, inner.reason, inner.cause) from inner
             for tensor, value in zip(instruction.outs, found):
                 if tensor is not None:
                     early = tensor in reused and not is_concrete(value)
@@ -104,7 +102,7 @@ class Tracer:
     def inner(self, owner: Instruction, block: Block, given: dict[Any, Any]) -> Tracer:
         """A tracer that has run one of an instruction's blocks."""
         outer = {key: self.values[key] for key in (*owner.uses, *owner.reads, *owner.constants)}
-        tracer = Tracer(self.xp, outer | given)
+        tracer = type(self)(self.xp, outer | given)
         tracer.run(block.instructions)
         return tracer
 
@@ -114,14 +112,23 @@ class Tracer:
         ]
         return known + [self.values[tensor].shape for tensor in instruction.uses]
 
-    def _apply(self, instruction: Instruction, args: list[Any]) -> Sequence[Any]:
+    def enter(self, instruction: Instruction, args: list[Any]) -> Sequence[Any]:
+        return regions.trace(self, instruction, args)
+
+    def specs(self, instruction: Instruction, args: list[Any]) -> list[Spec]:
+        return kernels.validate(instruction, args)
+
+    def may_fold(self, args: list[Any]) -> bool:
+        return all(map(is_concrete, args))
+
+    def apply(self, instruction: Instruction, args: list[Any]) -> Sequence[Any]:
         op, xp = instruction.op, self.xp
         definition, count = op.op_def, len(op.outputs)
         static = instruction.static_inputs
         if not all(is_concrete(args[i]) for i in static):
-            raise ValueError("A size or an axis is not known at compile time")
-        specs = kernels.validate(instruction, args)
-        if instruction.is_pure and all(map(is_concrete, args)) and (instruction.folds or _are_small(specs)):
+            raise NeedsHost(instruction, "a size or an axis depends on data")
+        specs = self.specs(instruction, args)
+        if instruction.is_pure and self.may_fold(args) and (instruction.folds or _are_small(specs)):
             with np.errstate(all="ignore"):
                 found = kernels.as_outputs(
                     definition.kernel(_NUMPY, *map(np.asarray, args), **op.attrs), count

@@ -15,7 +15,7 @@ SHAPE_OPS = frozenset({"Shape", "Size", "Rank"})
 """Ops that look at their input's shape alone."""
 
 # These only move elements, so their kernels also work on object arrays with None for unknown elements.
-_MOVERS = frozenset(
+MOVERS = frozenset(
     "Identity Pack Unpack ConcatV2 StridedSlice Slice Reshape Squeeze ExpandDims GatherV2".split()
 )
 _LARGEST = 4096
@@ -45,7 +45,7 @@ def _evaluate(op: Operation, values: list[Any]) -> list[Any] | None:
         if op.type == "Cast" and op.inputs[0].dtype.is_integer and op.outputs[0].dtype.is_integer:
             return values
         indexing = positions(op.op_def.peek, len(values))
-        if op.type not in _MOVERS or not op.outputs[0].dtype.is_integer:
+        if op.type not in MOVERS or not op.outputs[0].dtype.is_integer:
             return None
         if any(partial[i] for i in [*positions(op.op_def.static, len(values)), *indexing]):
             return None

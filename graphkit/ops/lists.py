@@ -41,7 +41,7 @@ class Stacked(NamedTuple):
 
     @property
     def shape(self) -> Any:
-        return len(self.written), getattr(self.buffer, "shape", None)
+        return self.written.shape, getattr(self.buffer, "shape", None)
 
 
 class Padded(Stacked):
@@ -77,7 +77,7 @@ def _shape_in(element_shape: Spec) -> shapes.Shape:
 
 
 def _length(handle: Any) -> int:
-    return len(handle.values if isinstance(handle, Items) else handle.written)
+    return len(handle.values) if isinstance(handle, Items) else handle.written.shape[0]
 
 
 def _blank(xp: Backend, handle: Any, element_shape: Array, dtype: DType) -> Array:
@@ -103,7 +103,7 @@ def _check_index(xp: Backend, index: Array, size: int) -> None:
 def _allocated(xp: Backend, handle: Stacked, like: Array) -> Array:
     """A list's buffer, for elements like this one."""
     if handle.buffer is None:
-        return xp.zeros((len(handle.written), *like.shape), like.dtype)
+        return xp.zeros((_length(handle), *like.shape), like.dtype)
     if handle.buffer.shape[1:] != like.shape:
         raise ValueError("The elements of the list differ in shape")
     return handle.buffer
@@ -258,9 +258,9 @@ def _unstack_grad(node: Operation, g: Tensor) -> Any:
 
 @op("ListUnstack", _a_list, runs=_host_if_growing, grad=_unstack_grad)
 def _unstack(xp: Backend, handle: Any, rows: Array, *, grows: bool = False) -> Any:
-    if not xp.traced or len(rows) != _length(handle) or handle.buffer is not None:
+    if not xp.traced or rows.shape[0] != _length(handle) or handle.buffer is not None:
         return _scatter(xp, handle, np.arange(len(rows)), rows, grows=grows)
-    return Stacked(rows, xp.ones(len(rows), bool))
+    return Stacked(rows, xp.ones(rows.shape[0], bool))
 
 
 def _scatter_grad(node: Operation, g: Tensor) -> Any:

@@ -47,7 +47,9 @@ def start(attrs: Mapping[str, Any]) -> np.ndarray:
 
 
 def skip(stream: Array, count: int) -> Array:
-    return stream + np.array([0, 0, count], _U64)
+    if isinstance(count, (int, np.integer)):
+        return stream + np.array([0, 0, count], _U64)
+    return stream  # A symbolic count: an export does not keep its streams.
 
 
 def _halves(x: Array) -> tuple[Array, Array]:

@@ -1,0 +1,133 @@
+"""The folder that `graphkit export` writes: a manifest, a JAX program, a SavedModel and a frozen graph."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+from typing import Any
+
+from graphkit.formats import files, protos, tensor_proto
+from graphkit.ir import dtypes, errors
+
+VERSION = 1
+MANIFEST = "manifest.json"
+PROGRAM = "model.jax"  # A serialized `jax.export.Exported`.
+STABLEHLO = "model.stablehlo"
+SAVED_MODEL = "saved_model.pb"
+GRAPH = "graph.pb"
+FAILED = "failed_check"  # An extra output of a graph that checks its inputs.
+_FORMAT = "graphkit export"
+_OWN_ENTRIES = {MANIFEST, PROGRAM, STABLEHLO, SAVED_MODEL, GRAPH, "variables"}
+
+
+def require_replaceable(path: files.Path) -> None:
+    """Only an empty folder or an earlier export is ever replaced."""
+    path = files.local_path(path)
+    if os.path.lexists(path):
+        entries = set(os.listdir(path)) if os.path.isdir(path) else {path}
+        if entries and not (MANIFEST in entries and entries <= _OWN_ENTRIES):
+            raise errors.AlreadyExistsError.of(f"{path} exists and is not an export, so it is left as it is.")
+
+
+def write(path: files.Path, exported: Any, manifest: dict[str, Any], graph_def: Any) -> None:
+    """Write the whole folder, or on any error nothing."""
+    contents = {PROGRAM: bytes(exported.serialize()), STABLEHLO: exported.mlir_module_serialized}
+    contents[SAVED_MODEL] = _saved_model(exported, manifest).SerializeToString(deterministic=True)
+    if graph_def is not None:
+        contents[GRAPH] = graph_def.SerializeToString(deterministic=True)
+    sums = {name: hashlib.sha256(data).hexdigest() for name, data in contents.items()}
+    contents[MANIFEST] = json.dumps(
+        {"format": _FORMAT, "version": VERSION, **manifest, "sha256": sums}, indent=2
+    ).encode()
+    with files.accessing(path) as local:
+        target = os.path.realpath(local)
+        os.makedirs(os.path.dirname(target), exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".export-", dir=os.path.dirname(target)) as work:
+            new, old = os.path.join(work, "new"), os.path.join(work, "old")
+            os.makedirs(os.path.join(new, "variables"))
+            for name, data in contents.items():
+                files.write_atomically(os.path.join(new, name), data)
+            require_replaceable(target)
+            if os.path.exists(target):
+                os.rename(target, old)
+            try:
+                os.rename(new, target)
+            except BaseException:
+                if os.path.exists(old) and not os.path.exists(target):
+                    shutil.move(old, target)
+                raise
+
+
+def _saved_model(exported: Any, manifest: dict[str, Any]) -> Any:
+    """Placeholders, one XlaCallModule node and identities, with a `serving_default` signature."""
+    saved = protos.SavedModel(saved_model_schema_version=1)
+    meta = saved.meta_graphs.add()
+    meta.meta_info_def.tags.append("serve")
+    graph, signature = meta.graph_def, meta.signature_def["serving_default"]
+    signature.method_name = "tensorflow/serving/predict"
+
+    def describe(info: Any, node: Any, aval: Any) -> Any:
+        info.name, info.dtype = f"{node.name}:0", dtypes.as_dtype(aval.dtype).as_datatype_enum
+        info.tensor_shape.CopyFrom(
+            tensor_proto.shape_to_proto([n if isinstance(n, int) else None for n in aval.shape])
+        )
+        return info
+
+    call = protos.NodeDef(name="model", op="XlaCallModule")
+    for i, (name, aval) in enumerate(zip(sorted(manifest["inputs"]), exported.in_avals, strict=True)):
+        node = graph.node.add(name=f"input_{i}", op="Placeholder")
+        info = describe(signature.inputs[name], node, aval)
+        node.attr["dtype"].type = info.dtype
+        node.attr["shape"].shape.CopyFrom(info.tensor_shape)
+        call.input.append(node.name)
+        call.attr["Tin"].list.type.append(info.dtype)
+    for i, (name, aval) in enumerate(sorted(exported.out_tree.unflatten(exported.out_avals).items())):
+        node = graph.node.add(name=f"output_{i}", op="Identity", input=[f"model:{i}"])
+        info = describe(signature.outputs[name], node, aval)
+        node.attr["T"].type = info.dtype
+        call.attr["Tout"].list.type.append(info.dtype)
+        call.attr["Sout"].list.shape.append(info.tensor_shape)
+    call.attr["version"].i = exported.calling_convention_version
+    call.attr["module"].s = exported.mlir_module_serialized
+    call.attr["platforms"].list.s.extend(platform.upper().encode() for platform in exported.platforms)
+    graph.node.append(call)
+    return saved
+
+
+class Export:
+    """An export on disk. Each file is checked as it is read."""
+
+    def __init__(self, path: files.Path) -> None:
+        self._folder = files.local_path(path)
+        manifest = os.path.join(self._folder, MANIFEST)
+        if not os.path.isfile(manifest):
+            raise errors.NotFoundError.of(f"{self._folder} is not an export: it has no {MANIFEST}.")
+        try:
+            self.manifest = json.loads(files.read_bytes(manifest))
+            is_ours, is_newer = self.manifest["format"] == _FORMAT, self.manifest["version"] > VERSION
+            if not is_ours or not (
+                is_newer or {"inputs", "outputs", "fixed", "checks", "sha256"} <= self.manifest.keys()
+            ):
+                raise ValueError("it does not describe an export")
+        except (ValueError, KeyError, TypeError) as error:
+            raise files.damaged(manifest, error) from None
+        if is_newer:
+            raise errors.UnsupportedError(
+                f"{self._folder} has format version {self.manifest['version']}, and this graphkit reads up to {VERSION}. Upgrade it"
+            )
+
+    def has(self, name: str) -> bool:
+        return name in self.manifest["sha256"]
+
+    def read(self, name: str) -> bytes:
+        path = os.path.join(self._folder, name)
+        data = files.read_bytes(path)
+        if hashlib.sha256(data).hexdigest() != self.manifest["sha256"].get(name):
+            raise files.damaged(path, "its checksum differs from the manifest's")
+        return data
+
+    def graph_def(self) -> Any:
+        return protos.GraphDef.FromString(self.read(GRAPH))

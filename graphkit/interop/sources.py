@@ -1,0 +1,123 @@
+"""Opens a stored model of any kind, with none of its source code, for `graphkit export`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from graphkit.formats import checkpoints, messages, protos
+from graphkit.interop.exporting import export
+from graphkit.ir import errors
+from graphkit.ir.graph import Graph
+from graphkit.ir.tensor import Tensor
+from graphkit.runtime.session import Session
+from graphkit.v1 import namespace
+from graphkit.v1.saving import graphs, management, saver
+from graphkit.v1.saving.saved_model import loader
+
+_HDF5 = b"\x89HDF"
+_LISTED = 20
+
+
+@dataclass
+class Source:
+    """A model in a session, with its inputs and outputs where the file names them."""
+
+    session: Session
+    inputs: dict[str, Any] = field(default_factory=dict)
+    outputs: dict[str, Any] = field(default_factory=dict)
+
+
+def export_file(
+    source: str, path: str, inputs: Mapping[str, str], outputs: Mapping[str, str], **options: Any
+) -> None:
+    with Graph().as_default(), Session(config=protos.ConfigProto(allow_soft_placement=True)) as session:
+        opened = _open(source, session)
+        inputs, outputs = inputs or opened.inputs, outputs or opened.outputs
+        if not inputs or not outputs:
+            raise ValueError(f"{source} does not name its inputs and outputs. {_candidates(session.graph)}")
+        try:
+            export(session, inputs, outputs, path, **options)
+        except KeyError as error:
+            raise ValueError(f"{error.args[0]} {_candidates(session.graph)}") from None
+
+
+def _open(path: str, session: Session) -> Source:
+    if loader.maybe_saved_model_directory(path):
+        return _saved_model(path, session)
+    prefix = path
+    if not checkpoints.checkpoint_exists(prefix):
+        stem = path.removesuffix(".meta") if path.endswith(".meta") else None
+        prefix = stem or (os.path.isdir(path) and management.latest_checkpoint(path)) or path
+    prefix = prefix.removesuffix(".index")
+    if os.path.isfile(prefix + ".meta"):
+        restorer = saver.import_meta_graph(prefix + ".meta", clear_devices=True)
+        if restorer is not None:
+            restorer.restore(session, prefix)
+        return Source(session)
+    if _is_keras(prefix):
+        return _keras(prefix, session)
+    if checkpoints.checkpoint_exists(prefix) and not prefix.endswith((".pb", ".pbtxt")):
+        raise errors.NotFoundError.of(f"{prefix} holds variables but no graph: {prefix}.meta is missing.")
+    if not os.path.isfile(path):
+        raise errors.NotFoundError.of(f"{path} is no checkpoint, frozen graph, SavedModel or Keras model.")
+    graphs.import_graph_def(messages.read(path, protos.GraphDef), name="")
+    return Source(session)
+
+
+def _saved_model(path: str, session: Session) -> Source:
+    tag_sets = [list(graph.meta_info_def.tags) for graph in loader.parse_saved_model(path).meta_graphs]
+    tags = next((tags for tags in tag_sets if "serve" in tags), tag_sets[0])
+    signatures = {
+        name: s
+        for name, s in loader.load(session, tags, path).signature_def.items()
+        if not name.startswith("__")
+    }
+    chosen = signatures.get("serving_default") or (len(signatures) == 1 and next(iter(signatures.values())))
+    if not chosen:
+        return Source(session)
+    return Source(
+        session,
+        *({name: info.name for name, info in side.items()} for side in (chosen.inputs, chosen.outputs)),
+    )
+
+
+def _is_keras(path: str) -> bool:
+    if os.path.isfile(path):
+        with open(path, "rb") as file:
+            return file.read(len(_HDF5)) == _HDF5
+    return checkpoints.checkpoint_exists(path) and bool(checkpoints.open_checkpoint(path).metadata)
+
+
+def _keras(path: str, session: Session) -> Source:
+    from graphkit.v1.keras.saving.models import load_model
+    from graphkit.v1.layers import backend
+
+    namespace.load_all()  # Layers register their names as the floors load.
+    with backend.learning_phase_scope(0):
+        model = load_model(path, compile=False)
+    backend.get_session()
+    return Source(
+        session, dict(zip(model.input_names, model.inputs)), dict(zip(model.output_names, model.outputs))
+    )
+
+
+def _candidates(graph: Graph) -> str:
+    ops = [op for op in graph.get_operations() if op.region is None]
+    inputs = [
+        op.outputs[0] for op in ops if op.type.startswith("Placeholder") and op.outputs[0].dtype.kind != "S"
+    ]
+    reached, outputs = set(inputs), []
+    for op in ops:
+        if "gradients" not in op.name and not op.op_def.stateful and not reached.isdisjoint(op.inputs):
+            reached.update(op.outputs)
+            outputs += [
+                t for t in op.outputs[:1] if t.spec.shape != () and (t.spec.shape or [None])[0] is None
+            ]
+
+    def listed(tensors: list[Tensor]) -> str:
+        return "".join(f"\n  {t.name}  {t.dtype.name} {t.shape}" for t in tensors[-_LISTED:])
+
+    return f"Give --input NAME=TENSOR and --output NAME=TENSOR.\nInputs:{listed(inputs)}\nThe last outputs:{listed(outputs)}"

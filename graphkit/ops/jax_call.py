@@ -1,0 +1,16 @@
+"""A call of any pure JAX function, which carries Flax modules and Optax optimizers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from graphkit.ir.backend import Backend
+from graphkit.ir.registry import Array, Runs, Spec, op
+
+
+@op("JaxCall", lambda *inputs, outputs: list(outputs), runs=Runs.XLA, heavy=True)
+def _jax_call(
+    xp: Backend, *inputs: Array, function: Callable[..., list[Any]], outputs: tuple[Spec, ...]
+) -> Any:
+    return function(*inputs)
