@@ -1,9 +1,11 @@
 """`import tensorflow` gives graphkit in every test, and each test starts with an empty default graph."""
 
 import http.server
+import subprocess
 import threading
 import types
 import urllib.request
+from pathlib import Path
 
 import pytest
 
@@ -55,3 +57,10 @@ def server(no_downloads):
         )
         httpd.shutdown()
         thread.join()
+
+
+@pytest.fixture(scope="session")
+def reference_python():
+    """Gives the Python of real TensorFlow: "tf1" for 1.15.5, "tf2" for the current one."""
+    script = Path(__file__).parents[1] / "scripts" / "reference-env"
+    return lambda name: subprocess.check_output([script, name], text=True).strip()

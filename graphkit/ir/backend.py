@@ -61,12 +61,15 @@ class Backend:
 
         `how` is set, add, subtract, multiply, divide, minimum or maximum; repeated indices accumulate.
         """
-        result = np.array(target)
+        return self.scatter_into(np.array(target), index, updates, how)
+
+    @staticmethod
+    def scatter_into(target: np.ndarray, index: Any, updates: Array, how: str) -> np.ndarray:
         if how == "set":
-            result[index] = updates
+            target[index] = updates
         else:
-            getattr(np, how).at(result, index, updates)
-        return result
+            getattr(np, how).at(target, index, updates)
+        return target
 
     def scatter_rows(self, variable: Array, rows: Array, updates: Array, how: str) -> Array:
         """`scatter` for a variable's new value: it costs by the rows, and is skipped after a failed check."""

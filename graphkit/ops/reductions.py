@@ -162,6 +162,8 @@ def _position(name: str, worst: float) -> None:
             )
         if input.dtype.kind not in "iu":
             input = xp.where(xp.isnan(input), worst, input)
+        if xp.traced:
+            return getattr(xp.lax, name.lower())(input, int(dimension) % input.ndim, np.int32)
         return getattr(xp, name.lower())(input, int(dimension))
 
 

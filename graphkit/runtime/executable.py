@@ -53,19 +53,22 @@ class Executable:
         self.instructions, self.outputs = segment.instructions, segment.outputs
         self._static = segment.static_values(env)
         self._inputs = [tensor for tensor in segment.inputs if tensor not in self._static]
-        self._placement = Placement(devices, segment.device)
-        if segment.is_spread:
-            self._placement = Spread(devices, [env[tensor] for tensor in self._inputs])
 
         # Updated variables are donated. Random streams are not, as another thread may be reading them.
-        updated = [key for key in segment.writes if key in segment.reads]
-        self._donated = [key for key in updated if not isinstance(key, Operation)]
-        self._streams = [key for key in updated if isinstance(key, Operation)]
-        self._read = [key for key in segment.reads if key not in segment.writes] + self._streams
+        variables = [key for key in segment.reads if not isinstance(key, Operation)]
+        self._donated = [key for key in variables if key in segment.writes]
+        self._read = [key for key in variables if key not in segment.writes]
         self._assigned = [key for key in segment.writes if key not in segment.reads]
-        self._stored = [*self._donated, *self._streams, self]
-        self._keys = segment.reads
+        self._streams = [key for key in segment.reads if isinstance(key, Operation)]
+        self._has_variables = bool(variables)
+        self._latest: list[Any] = [
+            ((), None)
+        ]  # The last call's result, which starts with the donated variables.
+        self._read_arrays: list[Any] = []
 
+        self._placement = Placement(devices, segment.device)
+        if segment.is_spread:
+            self._placement = Spread(devices, [env[tensor] for tensor in self._inputs], len(self._streams))
         self._large = [
             tensor
             for tensor, value in segment.constants.items()
@@ -88,48 +91,51 @@ class Executable:
             self.traced = self.jitted.trace(*self.arguments(env))
 
     def _step(self, donated: list[Any], read: list[Any], inputs: list[Any]) -> tuple[Any, ...]:
-        keys = chain(self._donated, self._read, self._large, self._inputs)
+        keys = chain(self._donated, self._read, self._large, self._inputs, self._streams)
         values = dict(zip(keys, chain(donated, read, self._placement.receive(inputs)))) | self._static
         self._xp.failure = None
         tracer = Tracer(self._xp, values, self.traced_for)
         tracer.run(self.instructions)
         self._checks_before = tracer.checks_before
-        given = [values[key] for key in (*self.outputs, *self._assigned)]
+        given = [values[key] for key in (*self.outputs, *self._assigned, *self._streams)]
         failure, self._xp.failure = self._xp.failure, None
-        return *[values[key] for key in self._stored[:-1]], (given, failure)
+        return [values[key] for key in self._donated], given, failure
 
     def arguments(self, env: Env) -> tuple[list[Any], list[Any], list[Any]]:
         """The compiled function's arguments. The caller holds the lock."""
-        store, placement = self.store, self._placement
-        if store.on_host and not self._keys.keys().isdisjoint(store.on_host):
-            self._move_to_device()
-        stored = store.values.__getitem__
-        try:
-            donated, read = list(map(stored, self._donated)), [*map(stored, self._read), *self._constants]
-        except KeyError as error:
-            self._supply(error.args[0])
-            return self.arguments(env)
-        inputs = list(map(env.__getitem__, self._inputs))
-        if placement.moves:
-            return placement.gather(donated), placement.gather(read), placement.deal(inputs)
-        return donated, read, inputs
+        placement = self._placement
+        if self.store.borrower is not self:
+            self._borrow()
+        inputs = [*map(env.__getitem__, self._inputs), *map(self.store.stream, self._streams)]
+        return self._latest[0][0], self._read_arrays, placement.deal(inputs) if placement.moves else inputs
 
-    def _move_to_device(self) -> None:
-        for key in self._keys:
-            if key in self.store.on_host:
-                self.store.values[key] = self._placement.put(self.store.values[key])
-                self.store.on_host.discard(key)
+    def _borrow(self) -> None:
+        donated, read = (
+            [self._stored(key) for key in self._donated],
+            [self._stored(key) for key in self._read],
+        )
+        if self._placement.moves:
+            donated, read = self._placement.gather(donated), self._placement.gather(read)
+        self._latest[:], self._read_arrays = [(donated, None)], read + self._constants
+        if self._has_variables:
+            self.store.borrower = self
 
-    def _supply(self, key: Any) -> None:
-        """Deal with a key that the store lacks."""
-        if isinstance(key, Operation):
-            for node in self._streams:
-                self.store.stream(node)
-            return
-        reader = next(instruction for instruction in self.instructions if key in instruction.reads)
-        if reader.blocks:
-            raise NeedsHost(reader, f"{key.op.name} is not initialised yet")
-        raise uninitialized(key, reader.op)
+    def hand_back(self, values: dict[Any, Any]) -> None:
+        values.update(zip(self._donated, self._latest[0][0]))
+        self.store.borrower = None
+        self._latest[:], self._read_arrays = [((), None)], []
+
+    def _stored(self, variable: Any) -> Any:
+        store = self.store
+        if not store.has(variable):
+            reader = next(instruction for instruction in self.instructions if variable in instruction.reads)
+            if reader.blocks:
+                raise NeedsHost(reader, f"{variable.op.name} is not initialised yet")
+            raise uninitialized(variable, reader.op)
+        if variable in store.on_host:
+            store.values[variable] = self._placement.put(np.asarray(store.values[variable]))
+            store.on_host.discard(variable)
+        return store.values[variable]
 
     def run_first(self, env: Env) -> None:
         """The first call goes through Python inside JAX, where Ctrl-C could lose the donated variables."""
@@ -138,34 +144,35 @@ class Executable:
             self.run(env)
 
     def run(self, env: Env) -> None:
-        values = self.store.values
         with self.lock, jax.enable_x64(True):
             donated, read, inputs = self.arguments(env)
             try:
                 # One step of the interpreter calls and stores, so Ctrl-C cannot come between the two.
-                call = map(self.jitted, (donated,), (read,), (inputs,))
-                values.update(zip(self._stored, chain.from_iterable(call)))
+                self._latest[:] = map(self.jitted, (donated,), (read,), (inputs,))
             except jax.errors.JaxRuntimeError as error:
                 raise _translated(error) from error
-            given, failure = values.pop(self)
+            updated, given, failure = self._latest[0]
+            self._latest[0] = updated, None
             env.update(zip(self.outputs, given))
-            if UNFINISHED in env and not self._donated and not self._assigned:
-                env[UNFINISHED].append(partial(self._finish, given, failure))
+            if self._streams:
+                self.store.streams.update(zip(self._streams, given[-len(self._streams) :]))
+            if UNFINISHED in env and not updated and not self._assigned:
+                env[UNFINISHED].append(partial(self._finish, updated, given, failure))
             else:
-                self._finish(given, failure)
+                self._finish(updated, given, failure)
 
-    def _finish(self, given: list[Any], failure: Any) -> None:
+    def _finish(self, updated: list[Any], given: list[Any], failure: Any) -> None:
         """Wait for the program, after which the user may change a fed array, and raise if a check failed."""
         try:
             if failure is not None:
                 failure = np.asarray(failure)
-            elif self._inputs and (given or self._donated):
-                witness = given[0] if given else self.store.values[self._donated[0]]
+            elif self._inputs and (given or updated):
+                witness = (given or updated)[0]
                 jax.block_until_ready(witness) if isinstance(witness, tuple) else witness.block_until_ready()
         except jax.errors.JaxRuntimeError as error:
             raise _translated(error) from error
         failed = 0 if failure is None else failure[0]
-        for key, value in zip(self._assigned, given[len(self.outputs) :]):
+        for key, value in zip(self._assigned, given[len(self.outputs) :]) if self._assigned else ():
             if not failed or failed > self._checks_before[key]:
                 self.store.values[key] = value
                 self.store.on_host.discard(key)

@@ -25,11 +25,15 @@ class HostBackend(Backend):
     def __init__(self, context: Context, node: Operation) -> None:
         self.node = node
         self.session = context.session
+        self.may_overwrite = False  # Whether the variable that the node writes may change in place.
         self._context = context
 
     def resource(self, key: Hashable, factory: Callable[[], Any]) -> Any:
         """The session's object for this key, made on first use and closed with the session."""
         return self._context.store.resource(key, factory)
+
+    def scatter_rows(self, variable: Any, rows: Any, updates: Any, how: str) -> Any:
+        return self.scatter_into(variable if self.may_overwrite else np.array(variable), rows, updates, how)
 
     @property
     def deadline(self) -> float | None:
@@ -81,6 +85,8 @@ class HostStep:
     def _run(self, env: Env) -> None:
         instruction = self.instruction
         op, attrs = instruction.op, instruction.op.attrs
+        if instruction.target is not None:
+            self._xp.may_overwrite = self.store.is_private(instruction.target)
         args = [self._argument(env, i, tensor) for i, tensor in enumerate(instruction.args)]
         self._validate(args)
         if self._functions:
@@ -106,7 +112,7 @@ class HostStep:
         if tensor in instruction.constants:
             return instruction.constants[tensor]
         if tensor in instruction.reads:
-            if instruction.op.type == "IsVariableInitialized" and tensor not in self.store.values:
+            if instruction.op.type == "IsVariableInitialized" and not self.store.has(tensor):
                 return None
             return self.store.read(tensor, instruction.op)
         value = env[tensor]

@@ -119,6 +119,6 @@ def _segment(segment: Segment, env: Env, platform: str | None) -> Iterator[Step]
         raise
     with jax.enable_x64(True):
         lowered = executable.traced.lower(lowering_platforms=platform and (platform,))
-    outputs = jax.tree.map(lambda info: _blank(info.shape, info.dtype), executable.traced.out_info[-1][0])
+    outputs = jax.tree.map(lambda info: _blank(info.shape, info.dtype), executable.traced.out_info[1])
     env.update(zip(segment.outputs, outputs))
     yield Step(False, nodes, summary, lowered, device)

@@ -54,7 +54,7 @@ class Spread(Placement):
     XLA partitions the one program, so the results are those of one device whichever inputs are split.
     """
 
-    def __init__(self, devices: Devices, inputs: list[Any]) -> None:
+    def __init__(self, devices: Devices, inputs: list[Any], streams: int) -> None:
         super().__init__(devices, None)
         mesh = Mesh(np.array(devices.spread), ("batch",))
         self._count = mesh.size
@@ -67,6 +67,7 @@ class Spread(Placement):
         # The batch size is the first dimension of the largest input.
         largest = max(filter(None, self._shapes), key=math.prod, default=(0,))
         self._rows = largest[0] if largest[0] > 1 else None
+        self._shapes += [None] * streams  # They follow the inputs, and are alike in every process.
 
     def _is_batch(self, shape: Any) -> bool:
         return bool(shape) and shape[0] == self._rows

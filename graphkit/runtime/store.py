@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import threading
 from collections.abc import Callable, Hashable
 from typing import Any
@@ -20,39 +21,62 @@ def uninitialized(variable: Tensor, reader: Operation | None = None) -> errors.O
 class Store:
     """Holds an array per variable, keyed by its tensor, and per random node, keyed by the node.
 
-    An array is on the device, or is a NumPy array that nothing changes in place. Whoever reads or
-    writes variables holds `lock`; random streams alone need only `stream_lock`.
+    An array is on the device or is NumPy's. Whoever reads or writes variables holds `lock`; random streams
+    alone need only `stream_lock`.
     """
 
     def __init__(self) -> None:
-        self.values: dict[Any, Any] = {}
-        self.on_host: set[Any] = set()  # The keys whose arrays are NumPy's.
+        self._values: dict[Any, Any] = {}
+        self.streams: dict[Any, Any] = {}
+        self.on_host: set[Any] = set()  # The variables whose arrays are NumPy's.
+        # While one program runs again and again it keeps its variables in a list, so that a call costs
+        # nothing per variable. It hands them back when anything else needs one.
+        self.borrower: Any = None
         self.lock = threading.RLock()
         self.stream_lock = threading.RLock()
         self._resources: dict[Hashable, Any] = {}
         self._resource_lock = threading.RLock()
-        self._closed = False
+
+    @property
+    def values(self) -> dict[Any, Any]:
+        if self.borrower is not None:
+            self.borrower.hand_back(self._values)
+        return self._values
+
+    def has(self, variable: Tensor) -> bool:
+        return variable in self._values
 
     def read(self, key: Any, reader: Operation | None = None) -> np.ndarray:
-        """A read-only view that stays valid: XLA does not reuse a buffer while NumPy holds it."""
+        """A view that stays valid: neither XLA nor a host step reuses a buffer while it is held."""
         if isinstance(key, Operation):
             return np.asarray(self.stream(key))
         with self.lock:
-            if key not in self.values:
+            if key not in self._values:
                 raise uninitialized(key, reader)
             return np.asarray(self.values[key])
 
     def write(self, key: Any, array: np.ndarray) -> None:
         """Take over an array that nobody else may change."""
-        with self.stream_lock if isinstance(key, Operation) else self.lock:
+        if isinstance(key, Operation):
+            self.streams[key] = array
+            return
+        with self.lock:
             self.on_host.add(key)
             self.values[key] = array
 
+    def is_private(self, variable: Tensor) -> bool:
+        """Whether a variable is a NumPy array that nothing else refers to, so that it may change in place."""
+        values = self.values
+        owned = (
+            variable in self.on_host and values[variable].flags.owndata and values[variable].flags.writeable
+        )
+        return owned and sys.getrefcount(values[variable]) == 2  # The dict's reference, and the argument.
+
     def stream(self, node: Operation) -> Any:
-        if node not in self.values:
+        if node not in self.streams:
             assert node.op_def.state is not None
-            self.write(node, node.op_def.state(node.attrs))
-        return self.values[node]
+            self.streams[node] = node.op_def.state(node.attrs)
+        return self.streams[node]
 
     def resource(self, key: Hashable, factory: Callable[[], Any]) -> Any:
         with self._resource_lock:

@@ -28,7 +28,7 @@ def measure(variables, depth, rounds=300):
 
     def bare():
         nonlocal state
-        *state, (outputs, _) = executable.jitted(state, read, inputs)
+        state, outputs, _ = executable.jitted(state, read, inputs)
         return np.array(outputs[0])
 
     def seconds(function, count=max(2, 300 // variables)):

@@ -45,20 +45,31 @@ def _differentiable(tensors):
     return [t for t in tensors if isinstance(t, tf.Tensor) and (t.dtype.is_floating or t.dtype.is_complex)]
 
 
+def _build(record):
+    inputs = [tf.placeholder(tf.as_dtype(x.dtype), x.shape) for x in record.inputs]
+    outputs = tf.nest.flatten(record.build(*inputs))
+    ys, xs = _differentiable(outputs), _differentiable(inputs)
+    gradients = tf.gradients(ys, xs, [_upstream(y) for y in ys]) if record.grad and ys and xs else []
+    return inputs, [outputs, [[] if g is None else tf.convert_to_tensor(g) for g in gradients]]
+
+
+def prepare(record):
+    """An initialised session on the default graph, the record's outputs and gradients, and its feed."""
+    inputs, fetches = _build(record)
+    session = tf.Session()
+    session.run([tf.global_variables_initializer(), tf.local_variables_initializer()])
+    for initializer in tf.get_collection(tf.GraphKeys.TABLE_INITIALIZERS):
+        session.run(initializer)
+    return session, fetches, dict(zip(inputs, record.inputs))
+
+
 def observe(record):
     """A record's static shapes, values and gradients, encoded."""
     with tf.Graph().as_default():
-        inputs = [tf.placeholder(tf.as_dtype(x.dtype), x.shape) for x in record.inputs]
-        outputs = tf.nest.flatten(record.build(*inputs))
-        ys, xs = _differentiable(outputs), _differentiable(inputs)
-        gradients = tf.gradients(ys, xs, [_upstream(y) for y in ys]) if record.grad and ys and xs else []
-        fetches = [outputs, [[] if g is None else tf.convert_to_tensor(g) for g in gradients]]
-        with tf.Session() as session:
-            session.run([tf.global_variables_initializer(), tf.local_variables_initializer()])
-            for initializer in tf.get_collection(tf.GraphKeys.TABLE_INITIALIZERS):
-                session.run(initializer)
-            values, slopes = session.run(fetches, dict(zip(inputs, record.inputs)))
-    static = [str(y.shape) for y in outputs if isinstance(y, tf.Tensor)]
+        session, fetches, feed = prepare(record)
+        with session:
+            values, slopes = session.run(fetches, feed)
+    static = [str(y.shape) for y in fetches[0] if isinstance(y, tf.Tensor)]
     return check.encode({"static shapes": static, "values": values, "gradients": slopes})
 
 

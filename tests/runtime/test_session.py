@@ -177,3 +177,17 @@ def test_a_loop_with_its_gradient_is_one_program():
 def test_eager_execution_is_refused_with_advice():
     with pytest.raises(tf.UnsupportedError, match="tf.Session"):
         tf.enable_eager_execution()
+
+
+def test_a_sparse_update_on_the_host_changes_rows_in_place_unless_the_table_is_in_use():
+    table, rows = tf.Variable(tf.zeros([4, 2])), tf.placeholder(tf.int32, [None])
+    update = tf.scatter_add(table, rows, 1.0).op
+    with settings.using(engine="numpy"):
+        session = start()
+    address = lambda: session.snapshot([table._as_graph_element()])[0].ctypes.data
+    before = address()
+    session.run(update, {rows: [0]})
+    assert address() == before
+    (held,) = session.snapshot([table._as_graph_element()])
+    session.run(update, {rows: [1]})
+    assert (held.sum(), session.run(table).sum()) == (2, 4)
