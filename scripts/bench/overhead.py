@@ -38,7 +38,9 @@ def measure(variables, depth, rounds=300):
         return (time.perf_counter() - start) / count
 
     with jax.enable_x64(True):
-        times = np.array([(seconds(bare), seconds(lambda: session.run([y, step], feed))) for _ in range(rounds)])
+        times = np.array(
+            [(seconds(bare), seconds(lambda: session.run([y, step], feed))) for _ in range(rounds)]
+        )
     return 1e6 * np.median(times[:, 0]), 1e6 * np.median(times[:, 1] - times[:, 0])
 
 

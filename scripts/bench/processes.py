@@ -1,0 +1,81 @@
+"""The figures that need whole processes, graphkit and TensorFlow 1.15.5 taking turns.
+
+python processes.py TF1_PYTHON [varying] [startup] [scaling] [memory]
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+HERE = Path(__file__).parent
+ENGINES = [[sys.executable, "-m", "graphkit", "run"], [sys.argv[1]]]
+
+
+def run(engine, script, *arguments, cache=None):
+    """The script's last line, and the clock before and after it. The compile cache starts empty."""
+    with tempfile.TemporaryDirectory() as empty:
+        environment = dict(os.environ, XDG_CACHE_HOME=cache or empty, PYTHONDONTWRITEBYTECODE="")
+        start = time.time()
+        done = subprocess.run(
+            [*engine, HERE / script, *arguments], env=environment, capture_output=True, text=True
+        )
+        end = time.time()
+    if done.returncode:
+        sys.exit(done.stderr[-2000:])
+    return json.loads(done.stdout.splitlines()[-1]), start, end
+
+
+def row(name, ours, theirs):
+    print(f"{name:34}{ours:10.2f}{theirs:10.2f}{ours / theirs:8.2f}", flush=True)
+
+
+def varying():
+    for name in ("lstm", "mask"):
+        rounds = [[run(engine, "varying.py", name) for engine in ENGINES] for _ in range(3)]
+        ours, theirs = (loss for loss, _, _ in rounds[0])
+        if abs(ours - theirs) > 2e-3 * abs(theirs):
+            sys.exit(f"{name}: the losses differ: {ours}, {theirs}")
+        row(
+            f"varying {name}, s",
+            *[statistics.median(end - start for _, start, end in runs) for runs in zip(*rounds)],
+        )
+
+
+def startup():
+    for name in ("regression", "mnist_cnn", "lstm", "transformer"):
+        with tempfile.TemporaryDirectory() as cache:
+            rounds = [
+                [run(e, "probe.py", "first_step", name, cache=cache) for e in ENGINES] for _ in range(4)
+            ][1:]
+        row(
+            f"second start of {name}, s",
+            *[statistics.median(end - start for end, start, _ in runs) for runs in zip(*rounds)],
+        )
+
+
+def scaling():
+    for arguments in (["chain", "2000"], ["chain", "20000"], ["bert"]):
+        found = [run(engine, "probe.py", *arguments)[0] for engine in ENGINES]
+        for phase, *seconds in zip(("build", "differentiate", "first run"), *found):
+            row(f"{' '.join(arguments)}: {phase}, s", *seconds)
+
+
+def memory():
+    for name in ("resnet", "transformer", "embedding"):
+        row(f"peak of {name}, MB", *[run(engine, "probe.py", "peak", name)[0] for engine in ENGINES])
+    for name, label in (("steps", "100,000 steps"), ("shapes", "1,000 shapes")):
+        early, late = run(ENGINES[0], "probe.py", name)[0]
+        print(
+            f"graphkit's peak over {label}: {early:.0f} MB after a tenth, {late:.0f} MB at the end",
+            flush=True,
+        )
+
+
+print(f"{'':34}{'graphkit':>10}{'TF 1.15':>10}{'ratio':>8}")
+for part in sys.argv[2:] or ["varying", "startup", "scaling", "memory"]:
+    globals()[part]()
