@@ -1,0 +1,1 @@
+"""The `keras.backend` functions, other than the state that layers share."""

@@ -1,0 +1,1 @@
+"""Models: how layers are connected, compiled and run over data."""

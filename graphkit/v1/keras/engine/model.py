@@ -1,0 +1,419 @@
+"""`tf.keras.Model`."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Mapping
+from typing import Any
+
+from graphkit.ir import dtypes, nest
+from graphkit.ir.errors import UnsupportedError
+from graphkit.ir.graph import Graph, graph_of
+from graphkit.v1.api import export
+from graphkit.v1.keras.backend.running import Function
+from graphkit.v1.keras.backend.values import is_placeholder, placeholder
+from graphkit.v1.keras.engine import arrays, configs, loops, sources, summary
+from graphkit.v1.keras.engine.network import Network
+from graphkit.v1.keras.engine.objective import Objective
+from graphkit.v1.keras.optimizers import standard as optimizers
+from graphkit.v1.keras.saving import models as saving
+from graphkit.v1.keras.saving import weights as saved_weights
+from graphkit.v1.layers import backend, config, nodes, serialization
+from graphkit.v1.layers.standard import arguments
+from graphkit.v1.tensors.graphs import is_tensor
+
+
+def _single(results: list[Any]) -> Any:
+    return results[0] if len(results) == 1 else results
+
+
+def _placeholder_for(name: str, sample: Any) -> Any:
+    if is_tensor(sample):
+        return sample
+    array = arrays.as_array(sample)
+    dtype = dtypes.string if array.dtype.kind in "OSU" else dtypes.as_dtype(array.dtype)
+    shape = (None, *(array.shape[1:] or [1]))
+    return placeholder(shape, dtype=config.floatx() if dtype.is_floating else dtype, name=name)
+
+
+@export("keras.Model")
+class Model(Network):
+    _untracked = Network._untracked | {
+        *("loss", "loss_weights", "sample_weight_mode", "_compile_metrics", "_compile_weighted_metrics"),
+        *("_compile_options", "_target_tensors", "_feed_inputs", "_feed_input_names"),
+    }
+
+    optimizer: Any = None
+    history: Any = None
+    stop_training = False
+    predict_function: Any = None
+    _objective: Any = None
+    _restoration: Any = None  # What `load_weights` still has to set, once there are variables for it.
+    _warned_of_nan = False
+    _compile_options: dict[str, Any] = {}
+    _feed_inputs: list[Any] = []
+    _feed_input_names: list[str] = []
+
+    # Inputs
+
+    def _connect(self, inputs: Any, outputs: Any) -> None:
+        super()._connect(inputs, outputs)
+        self._note_feeds([x._keras_history.layer.is_placeholder for x in self.inputs])
+
+    def _note_feeds(self, fed: list[bool]) -> None:
+        self._feed_inputs = [x for x, is_fed in zip(self.inputs, fed) if is_fed]
+        self._feed_input_names = [name for name, is_fed in zip(self.input_names, fed) if is_fed]
+        self.predict_function = self._objective = None
+
+    def _set_inputs(self, inputs: Any, outputs: Any = None, training: Any = None) -> None:
+        """Call a model that is not functional on placeholders like some data, or on the given tensors."""
+        if inputs is None:
+            raise ValueError(f"Model {self.name} does not know its inputs yet, so it needs `x`.")
+        if isinstance(inputs, Mapping):
+            names = sorted(inputs)
+            tensors: Any = {name: _placeholder_for(name, inputs[name]) for name in names}
+        else:
+            is_single = self._takes_one_input(inputs)
+            names = [f"input_{number + 1}" for number in range(1 if is_single else len(inputs))]
+            tensors = list(map(_placeholder_for, names, [inputs] if is_single else inputs))
+            tensors = tensors[0] if is_single else tensors
+        if outputs is None:
+            flag = backend.learning_phase() if training is None else training
+            outputs = self(tensors, **({"training": flag} if self._call_takes("training") else {}))
+        self._nested_inputs, self._nested_outputs = tensors, outputs
+        self.inputs, self.outputs = nest.flatten(tensors), nest.flatten(outputs)
+        self.input_names = names
+        self.output_names = [f"output_{number + 1}" for number in range(len(self.outputs))]
+        self._note_feeds([is_placeholder(x) for x in self.inputs])
+        if self.optimizer is not None:
+            self._finish_compiling()
+
+    def _takes_one_input(self, data: Any) -> bool:
+        return arrays.is_single(data)
+
+    def _graph(self) -> Graph:
+        return graph_of(self.outputs or [])
+
+    def _resume_restoring(self) -> None:
+        if self._restoration is not None:
+            self._restoration.resume()
+
+    def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        outputs = super().__call__(inputs, *args, **kwargs)
+        self._resume_restoring()
+        return outputs
+
+    def build(self, input_shape: Any) -> None:
+        super().build(input_shape)
+        self._resume_restoring()
+
+    # Compiling
+
+    def compile(
+        self,
+        optimizer: Any = "rmsprop",
+        loss: Any = None,
+        metrics: Any = None,
+        loss_weights: Any = None,
+        sample_weight_mode: Any = None,
+        weighted_metrics: Any = None,
+        target_tensors: Any = None,
+        distribute: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        kwargs.pop("experimental_run_tf_function", None)
+        if kwargs.pop("run_eagerly", False):
+            raise UnsupportedError("run_eagerly=True needs eager execution, and graphkit runs graphs only")
+        if distribute is not None:
+            raise UnsupportedError("Distribution strategies are not supported; see `graphkit run --devices`")
+        with self._graph().as_default():
+            self.optimizer = optimizers.get(optimizer)
+        self.loss, self.loss_weights, self.sample_weight_mode = loss or {}, loss_weights, sample_weight_mode
+        self._compile_metrics, self._compile_weighted_metrics = metrics or [], weighted_metrics
+        self._compile_options, self._target_tensors = kwargs, target_tensors
+        self.predict_function = self._objective = None
+        if self.inputs:
+            self._finish_compiling()
+
+    def _finish_compiling(self) -> None:
+        with self._graph().as_default():
+            self._objective = Objective(self, self._target_tensors, self._compile_options)
+        self._resume_restoring()
+
+    def _require_compiled(self) -> Objective:
+        if self.optimizer is None:
+            raise RuntimeError(
+                "Compile the model before training or testing it: `model.compile(optimizer, loss)`."
+            )
+        if self._objective is None and self.inputs:  # Its layers have changed since.
+            self._finish_compiling()
+        return self._objective
+
+    @property
+    def _is_compiled(self) -> bool:
+        return self._objective is not None
+
+    @property
+    def run_eagerly(self) -> bool:
+        return False
+
+    @property
+    def total_loss(self) -> Any:
+        return self._objective.unweighted.total_loss if self._objective else None
+
+    @property
+    def targets(self) -> list[Any]:
+        return [endpoint.target for endpoint in self._objective.endpoints] if self._objective else []
+
+    _targets = targets
+
+    @property
+    def loss_functions(self) -> list[Any]:
+        return [endpoint.loss for endpoint in self._objective.endpoints] if self._objective else []
+
+    @property
+    def metrics(self) -> list[Any]:
+        return list(self._objective.metrics) if self._objective else super().metrics
+
+    @property
+    def metrics_names(self) -> list[str]:
+        return self._objective.names if self._objective else ["loss"]
+
+    def reset_metrics(self) -> None:
+        for metric in self._objective.loss_metrics + self._objective.metrics if self._objective else ():
+            metric.reset_states()
+
+    # The functions that steps run
+
+    @property
+    def train_function(self) -> Function | None:
+        return self._objective.unweighted.steps.get("train") if self._objective else None
+
+    @property
+    def test_function(self) -> Function | None:
+        return self._objective.unweighted.steps.get("test") if self._objective else None
+
+    def _make_train_function(self) -> Function:
+        return self._require_compiled().step("train")
+
+    def _make_test_function(self) -> Function:
+        return self._require_compiled().step("test")
+
+    def _make_predict_function(self) -> Function:
+        if self.predict_function is None:
+            updates, options = self._own_state_updates(), self._compile_options
+            self.predict_function = Function(
+                self._feed_inputs, self.outputs, updates, "predict_function", **options
+            )
+        return self.predict_function
+
+    def _own_state_updates(self) -> list[Any]:
+        """The `state_updates` that come of this model's inputs, not of other calls of its layers."""
+        return [
+            op for op in self.state_updates if op._unconditional_update or nodes.depends_on(op, self.inputs)
+        ]
+
+    # Training, testing and predicting
+
+    def fit(
+        self,
+        x: Any = None,
+        y: Any = None,
+        batch_size: Any = None,
+        epochs: int = 1,
+        verbose: int = 1,
+        callbacks: Any = None,
+        validation_split: float = 0.0,
+        validation_data: Any = None,
+        shuffle: Any = True,
+        class_weight: Any = None,
+        sample_weight: Any = None,
+        initial_epoch: int = 0,
+        steps_per_epoch: Any = None,
+        validation_steps: Any = None,
+        validation_freq: Any = 1,
+        max_queue_size: int = 10,
+        workers: int = 1,
+        use_multiprocessing: bool = False,
+        **kwargs: Any,
+    ) -> Any:
+        epochs = kwargs.pop("nb_epoch", epochs)
+        if kwargs:
+            raise TypeError(f"Unrecognized keyword arguments: {sorted(kwargs)}")
+        if isinstance(validation_freq, int) and validation_freq < 1:
+            raise ValueError(f"`validation_freq` must be at least 1, got {validation_freq}")
+        self._require_compiled()
+        data, span = (x, y, sample_weight), range(initial_epoch, epochs)
+        options = {"epochs": len(span), "workers": workers, "max_queue_size": max_queue_size}
+        with contextlib.ExitStack() as stack:
+            validation: Any = None
+            if validation_split and validation_data is None:
+                kept, held_out = sources.split(self, data, class_weight, validation_split)
+                source = sources.rows_of(self, kept, batch_size, steps_per_epoch, shuffle)
+                validation = sources.rows_of(self, held_out, batch_size, validation_steps)
+            else:
+                source = sources.source_of(
+                    self, "train", data, batch_size, steps_per_epoch, class_weight, shuffle, **options
+                )
+                stack.callback(source.close)
+                if validation_data is not None:
+                    validation = sources.for_validation(
+                        self, validation_data, source, validation_steps, options
+                    )
+                    stack.callback(validation.close)
+            return loops.fit(self, source, validation, span, callbacks, verbose, validation_freq)
+
+    def evaluate(
+        self,
+        x: Any = None,
+        y: Any = None,
+        batch_size: Any = None,
+        verbose: int = 1,
+        sample_weight: Any = None,
+        steps: Any = None,
+        callbacks: Any = None,
+        max_queue_size: int = 10,
+        workers: int = 1,
+        use_multiprocessing: bool = False,
+    ) -> Any:
+        self._require_compiled()
+        options: dict[str, Any] = {"workers": workers, "max_queue_size": max_queue_size}
+        source = sources.source_of(self, "test", (x, y, sample_weight), batch_size, steps, **options)
+        return _single(loops.evaluate(self, source, callbacks, verbose))
+
+    def predict(
+        self,
+        x: Any,
+        batch_size: Any = None,
+        verbose: int = 0,
+        steps: Any = None,
+        callbacks: Any = None,
+        max_queue_size: int = 10,
+        workers: int = 1,
+        use_multiprocessing: bool = False,
+    ) -> Any:
+        options: dict[str, Any] = {"workers": workers, "max_queue_size": max_queue_size}
+        source = sources.source_of(self, "predict", (x,), batch_size, steps, **options)
+        return _single(loops.predict(self, source, callbacks, verbose))
+
+    def _on_batch(
+        self, mode: str, data: tuple[Any, ...], class_weight: Any = None, reset: bool = False
+    ) -> Any:
+        if mode != "predict":
+            self._require_compiled()
+        with contextlib.closing(
+            sources.source_of(self, mode, data, None, 1, class_weight, workers=0)
+        ) as source:
+            batch = next(source.epoch(), None)
+        if batch is None:
+            raise ValueError("The data has no batch left.")
+        results = loops.run_step(self, mode, batch)
+        if reset:
+            self.reset_metrics()
+        return _single(results)
+
+    def train_on_batch(
+        self,
+        x: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        class_weight: Any = None,
+        reset_metrics: bool = True,
+    ) -> Any:
+        return self._on_batch("train", (x, y, sample_weight), class_weight, reset_metrics)
+
+    def test_on_batch(
+        self, x: Any, y: Any = None, sample_weight: Any = None, reset_metrics: bool = True
+    ) -> Any:
+        return self._on_batch("test", (x, y, sample_weight), reset=reset_metrics)
+
+    def predict_on_batch(self, x: Any) -> Any:
+        return self._on_batch("predict", (x,))
+
+    def fit_generator(
+        self,
+        generator: Any,
+        steps_per_epoch: Any = None,
+        epochs: int = 1,
+        verbose: int = 1,
+        callbacks: Any = None,
+        validation_data: Any = None,
+        validation_steps: Any = None,
+        validation_freq: Any = 1,
+        class_weight: Any = None,
+        max_queue_size: int = 10,
+        workers: int = 1,
+        use_multiprocessing: bool = False,
+        shuffle: Any = True,
+        initial_epoch: int = 0,
+    ) -> Any:
+        return Model.fit(self, generator, **arguments(locals(), "generator"))
+
+    def evaluate_generator(
+        self,
+        generator: Any,
+        steps: Any = None,
+        callbacks: Any = None,
+        max_queue_size: int = 10,
+        workers: int = 1,
+        use_multiprocessing: bool = False,
+        verbose: int = 0,
+    ) -> Any:
+        return Model.evaluate(self, generator, **arguments(locals(), "generator"))
+
+    def predict_generator(
+        self,
+        generator: Any,
+        steps: Any = None,
+        callbacks: Any = None,
+        max_queue_size: int = 10,
+        workers: int = 1,
+        use_multiprocessing: bool = False,
+        verbose: int = 0,
+    ) -> Any:
+        return Model.predict(self, generator, **arguments(locals(), "generator"))
+
+    # Describing and saving
+
+    def summary(self, line_length: Any = None, positions: Any = None, print_fn: Any = None) -> None:
+        self._require_built()
+        summary.print_summary(self, line_length, positions, print_fn)
+
+    def get_config(self) -> dict[str, Any]:
+        if not self._is_graph_network:
+            raise NotImplementedError(
+                f"{type(self).__name__} subclasses Model, so it must define get_config. Or use save_weights."
+            )
+        return configs.functional_config(self)
+
+    @classmethod
+    def from_config(cls, config: Any, custom_objects: Any = None) -> Any:
+        if "input_layers" not in config:  # It comes of a subclass's own `get_config`.
+            return cls(**config)
+        takes_ends = cls.__init__ is Model.__init__ or serialization.has_arg(cls.__init__, "outputs")
+        return configs.functional_from(cls if takes_ends else Model, config, custom_objects)
+
+    def to_json(self, **kwargs: Any) -> str:
+        return configs.to_json(saving.described(self), **kwargs)
+
+    def to_yaml(self, **kwargs: Any) -> str:
+        return saving.to_yaml(self, **kwargs)
+
+    def save(
+        self,
+        filepath: Any,
+        overwrite: bool = True,
+        include_optimizer: bool = True,
+        save_format: Any = None,
+        signatures: Any = None,
+    ) -> None:
+        saving.save_model(self, filepath, overwrite, include_optimizer, save_format, signatures)
+
+    def save_weights(self, filepath: Any, overwrite: bool = True, save_format: Any = None) -> None:
+        saved_weights.save_weights(self, filepath, overwrite, save_format)
+
+    def load_weights(self, filepath: Any, by_name: bool = False, skip_mismatch: bool = False) -> Any:
+        return saved_weights.load_weights(self, filepath, by_name, skip_mismatch)
+
+
+serialization.LAYERS.update(Model=Model, Network=Model, Functional=Model)

@@ -1,0 +1,370 @@
+"""The base classes of Keras optimizers, and the adapter for those of `tf.train`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from graphkit.ir import dtypes, nest
+from graphkit.ir.composite import IndexedSlices
+from graphkit.ir.convert import convert_to_tensor, is_symbolic
+from graphkit.ir.graph import graph_of, init_scope, name_scope
+from graphkit.ir.tensor import Operation, Tensor
+from graphkit.v1.api import export
+from graphkit.v1.keras.backend.values import variable
+from graphkit.v1.layers import backend, serialization
+from graphkit.v1.platform import logging
+from graphkit.v1.state import keras_initializers
+from graphkit.v1.state.variables import Variable, VariableAggregation, VariableSynchronization
+from graphkit.v1.tensors import arrays, clip, control_flow, segments, sorting
+from graphkit.v1.tensors.gradients import gradients
+from graphkit.v1.train import schedules
+
+
+class OptimizerBase:
+    """What a model needs of any optimizer: `get_updates`, and the variables that those keep."""
+
+    weights: Any
+    clipnorm: Any
+    clipvalue: Any
+
+    def _take_clipping(self, options: dict[str, Any], *also_allowed: str) -> None:
+        for key, value in options.items():
+            if key not in ("clipnorm", "clipvalue", *also_allowed):
+                raise TypeError(f"Unexpected keyword argument passed to optimizer: {key}")
+            if isinstance(value, (int, float)) and value < 0:
+                raise ValueError(f"The optimizer's {key} must not be negative, got {value}")
+            if key not in also_allowed and value is not None:
+                setattr(self, key, value)
+
+    def get_updates(self, loss: Any, params: Any) -> list[Any]:
+        raise NotImplementedError(f"{type(self).__name__} must define get_updates")
+
+    def get_gradients(self, loss: Any, params: Any) -> list[Any]:
+        params = nest.flatten(params)
+        grads = gradients(loss, params) if params else []
+        if unused := [param.name for param, grad in zip(params, grads) if grad is None]:
+            raise ValueError(
+                f"The loss has no gradient for {', '.join(unused)}. Either it does not use them, or an op "
+                "on the way, such as argmax or round, has no gradient."
+            )
+        return self._clipped(grads)
+
+    def _clipped(self, grads: list[Any]) -> list[Any]:
+        if hasattr(self, "clipnorm"):
+            grads = [g if g is None else clip.clip_by_norm(g, self.clipnorm) for g in grads]
+        if hasattr(self, "clipvalue"):
+            grads = [
+                g if g is None else clip.clip_by_value(g, -self.clipvalue, self.clipvalue) for g in grads
+            ]
+        return grads
+
+    def get_weights(self) -> list[Any]:
+        return backend.batch_get_value(self.weights)
+
+    def set_weights(self, weights: Any) -> None:
+        own = [tuple(weight.shape.as_list()) for weight in self.weights]
+        given = [np.shape(value) for value in weights]
+        if own != given:
+            raise ValueError(f"The optimizer has weights of shapes {own}, but set_weights was given {given}")
+        backend.batch_set_value(list(zip(self.weights, weights)))
+
+    def get_config(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in ("clipnorm", "clipvalue") if hasattr(self, key)}
+
+    def _slots_of(self, var: Any) -> dict[str, Any]:
+        """The variables that accompany one weight of a model."""
+        return {}
+
+    def _shared_weights(self) -> list[Any]:
+        """The weights that are no slots."""
+        return list(self.weights)
+
+    def _hyper_variables(self) -> dict[str, Any]:
+        return {}
+
+
+@export("python.keras.optimizers.Optimizer")
+class LegacyOptimizer(OptimizerBase):
+    """The base of optimizers in the older style, which define `get_updates` and set `weights`."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        self._take_clipping(kwargs)
+        self.updates: list[Any] = []
+        self.weights = []
+
+    @classmethod
+    def from_config(cls, config: Any) -> Any:
+        return cls(**config)
+
+
+@export("python.keras.optimizers.TFOptimizer")
+class TFOptimizer(OptimizerBase):
+    """Lets a model be compiled with an optimizer of `tf.train`."""
+
+    def __init__(self, optimizer: Any, iterations: Any = None) -> None:
+        self.optimizer = optimizer
+        if iterations is None:
+            with name_scope(type(self).__name__):
+                iterations = variable(0, "int64", "iterations")
+        self.iterations = iterations
+        self._trained: dict[Any, None] = {}
+
+    @property
+    def weights(self) -> list[Any]:
+        return [self.iterations, *self.optimizer.variables()]
+
+    def get_updates(self, loss: Any, params: Any) -> list[Any]:
+        if not params:
+            return [self.iterations.assign_add(1)]
+        self._trained.update(dict.fromkeys(params))
+        step = self.optimizer.apply_gradients(self.optimizer.compute_gradients(loss, params), self.iterations)
+        for weight in self.weights:
+            backend.track_variable(weight)
+        return [step]
+
+    def _slots_of(self, var: Any) -> dict[str, Any]:
+        slots = {name: self.optimizer.get_slot(var, name) for name in self.optimizer.get_slot_names()}
+        return {name: slot for name, slot in slots.items() if slot is not None}
+
+    def _shared_weights(self) -> list[Any]:
+        slots = {slot for var in self._trained for slot in self._slots_of(var).values()}
+        return [weight for weight in self.weights if weight not in slots]
+
+
+@export("keras.optimizers.Optimizer")
+class Optimizer(OptimizerBase):
+    """A subclass sets hyperparameters, and defines `_create_slots` and `_resource_apply_dense`.
+
+    A hyperparameter that is a number becomes a variable when it is first used, so changing it never compiles.
+    """
+
+    _use_locking = True
+
+    def __init__(self, name: Any, **kwargs: Any) -> None:
+        self._hyper: dict[str, Any] = {}
+        self._take_clipping(kwargs, "lr", "decay")
+        self._name = name or backend.unique_name(serialization.to_snake_case(type(self).__name__))
+        self._initial_decay = kwargs.get("decay", 0.0)
+        self._slots: dict[Any, dict[str, Any]] = {}
+        self._slot_names: list[str] = []
+        self._weights: list[Any] = []
+        self._iterations: Any = None
+
+    # Hyperparameters
+
+    def __getattr__(self, name: str) -> Any:
+        key = "learning_rate" if name == "lr" else name
+        if key in vars(self).get("_hyper", ()):
+            return self._get_hyper(key)
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        key = "learning_rate" if name == "lr" else name
+        if key in vars(self).get("_hyper", ()):
+            self._set_hyper(key, value)
+        else:
+            super().__setattr__(name, value)
+
+    def _set_hyper(self, name: str, value: Any) -> None:
+        current = self._hyper.get(name)
+        if isinstance(current, Variable) and not callable(value):
+            backend.set_value(current, backend.get_value(value))
+        else:
+            self._hyper[name] = value
+
+    def _get_hyper(self, name: str, dtype: Any = None) -> Any:
+        self._create_hypers()
+        value = self._hyper[name]
+        if isinstance(value, schedules.LearningRateSchedule):
+            return value
+        value = value() if callable(value) else value
+        return value if dtype is None else arrays.cast(value, dtype)
+
+    def _create_hypers(self) -> None:
+        for name, value in sorted(self._hyper.items()):
+            if not (is_symbolic(value) or callable(value)):
+                self._hyper[name] = self.add_weight(name, [], initializer=value, trainable=False)
+
+    def _hyper_variables(self) -> dict[str, Any]:
+        return {name: value for name, value in self._hyper.items() if isinstance(value, Variable)}
+
+    def _serialize_hyperparameter(self, hyperparameter_name: str) -> Any:
+        value = self._hyper[hyperparameter_name]
+        if isinstance(value, schedules.LearningRateSchedule):
+            return schedules.serialize(value)
+        return backend.get_value(value() if callable(value) else value)
+
+    def _decayed_lr(self, var_dtype: Any) -> Tensor:
+        rate, step = self._get_hyper("learning_rate", var_dtype), arrays.cast(self.iterations, var_dtype)
+        if isinstance(rate, schedules.LearningRateSchedule):
+            rate = arrays.cast(rate(step), var_dtype)
+        if self._initial_decay > 0:
+            rate /= 1.0 + self._get_hyper("decay", var_dtype) * step
+        return rate
+
+    def get_config(self) -> dict[str, Any]:
+        return {"name": self._name, **super().get_config()}
+
+    @classmethod
+    def from_config(cls, config: Any, custom_objects: Any = None) -> Any:
+        config = dict(config)
+        if "lr" in config:
+            config["learning_rate"] = config.pop("lr")
+        if isinstance(config.get("learning_rate"), dict):
+            config["learning_rate"] = schedules.deserialize(config["learning_rate"], custom_objects)
+        return cls(**config)
+
+    # Variables
+
+    @property
+    def weights(self) -> list[Any]:
+        return self._weights
+
+    def variables(self) -> list[Any]:
+        return self._weights
+
+    @property
+    def iterations(self) -> Any:
+        if self._iterations is None:
+            self.iterations = self.add_weight("iter", [], dtypes.int64, trainable=False)
+        return self._iterations
+
+    @iterations.setter
+    def iterations(self, counter: Any) -> None:
+        if self._iterations is not None:
+            raise RuntimeError("The optimizer already has its `iterations` variable.")
+        self._iterations = counter
+        self._weights.append(counter)
+
+    def add_weight(
+        self,
+        name: Any,
+        shape: Any,
+        dtype: Any = None,
+        initializer: Any = "zeros",
+        trainable: Any = None,
+        synchronization: Any = VariableSynchronization.AUTO,
+        aggregation: Any = VariableAggregation.NONE,
+    ) -> Any:
+        dtype = dtypes.as_dtype(dtype or dtypes.float32).base_dtype
+        with init_scope():
+            if isinstance(initializer, str) or callable(initializer):
+                make = keras_initializers.get(initializer)
+                initializer = lambda: make(shape, dtype=dtype)
+            elif not is_symbolic(initializer):
+                initializer = np.asarray(initializer, dtype.numpy)
+            options = {"synchronization": synchronization, "aggregation": aggregation}
+            made = Variable(initializer, trainable, name=name, dtype=dtype, use_resource=True, **options)
+        backend.track_variable(made)
+        return made
+
+    def add_slot(self, var: Any, slot_name: str, initializer: Any = "zeros") -> Any:
+        if slot_name not in self._slot_names:
+            self._slot_names.append(slot_name)
+        slots = self._slots.setdefault(var, {})
+        if slot_name not in slots:
+            name = f"{var.op.name}/{slot_name}"
+            slots[slot_name] = self.add_weight(name, var.shape, var.dtype, initializer, trainable=False)
+            self._weights.append(slots[slot_name])
+        return slots[slot_name]
+
+    def get_slot(self, var: Any, slot_name: str) -> Any:
+        return self._slots[var][slot_name]
+
+    def get_slot_names(self) -> list[str]:
+        return self._slot_names
+
+    def _slots_of(self, var: Any) -> dict[str, Any]:
+        return self._slots.get(var, {})
+
+    def _shared_weights(self) -> list[Any]:
+        slots = {slot for kept in self._slots.values() for slot in kept.values()}
+        return [weight for weight in self.weights if weight not in slots]
+
+    # Steps
+
+    def minimize(self, loss: Any, var_list: Any, grad_loss: Any = None, name: Any = None) -> Operation:
+        value = loss() if callable(loss) else loss
+        params = nest.flatten(var_list() if callable(var_list) else var_list)
+        return self.apply_gradients(zip(self._clipped(gradients(value, params, grad_loss)), params), name)
+
+    def get_updates(self, loss: Any, params: Any) -> list[Any]:
+        return [self.apply_gradients(zip(self.get_gradients(loss, params), params))]
+
+    def apply_gradients(self, grads_and_vars: Any, name: Any = None) -> Operation:
+        pairs = _with_gradients(list(grads_and_vars))
+        params = [var for _, var in pairs]
+        graph = graph_of(params)
+        with graph.as_default(), name_scope(self._name):
+            with init_scope():
+                counter = self.iterations
+                self._create_hypers()
+                self._create_slots(params)
+            shared = self._prepare(params)
+            with name_scope(name or self._name):
+                updates = [self._update(grad, var, shared) for grad, var in pairs]
+                with graph.control_dependencies([control_flow.group(*updates)]):
+                    return counter.assign_add(1).op
+
+    def _update(self, grad: Any, var: Any, shared: Any) -> Any:
+        if isinstance(grad, IndexedSlices):
+            apply, operands = self._resource_apply_sparse_duplicate_indices, (grad.values, var, grad.indices)
+            takes_state = serialization.has_arg(self._resource_apply_sparse, "apply_state")
+        else:
+            apply, operands = self._resource_apply_dense, (convert_to_tensor(grad, var.dtype.base_dtype), var)
+            takes_state = serialization.has_arg(apply, "apply_state")
+        with name_scope(f"update_{var.op.name}"):
+            update = apply(*operands, **({"apply_state": shared} if takes_state else {}))
+            if var.constraint is None:
+                return update
+            with var.graph.control_dependencies([update]):
+                return var.assign(var.constraint(var))
+
+    def _create_slots(self, var_list: list[Any]) -> None:
+        pass
+
+    def _prepare(self, var_list: list[Any]) -> Any:
+        """What the updates of all variables share, by device and dtype."""
+        shared: dict[Any, Any] = {(var.device, var.dtype.base_dtype): {} for var in var_list}
+        for device, dtype in list(shared):
+            self._prepare_local(device, dtype, shared)
+        return shared
+
+    def _prepare_local(self, var_device: Any, var_dtype: Any, apply_state: Any) -> None:
+        if "learning_rate" in self._hyper:
+            apply_state[var_device, var_dtype]["lr_t"] = self._decayed_lr(var_dtype)
+
+    def _fallback_apply_state(self, var_device: Any, var_dtype: Any) -> dict[str, Any]:
+        shared: dict[Any, Any] = {(var_device, var_dtype): {}}
+        self._prepare_local(var_device, var_dtype, shared)
+        return shared[var_device, var_dtype]
+
+    def _resource_apply_dense(self, grad: Any, handle: Any, apply_state: Any = None) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} must define _resource_apply_dense")
+
+    def _resource_apply_sparse(self, grad: Any, handle: Any, indices: Any, apply_state: Any = None) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} must define _resource_apply_sparse")
+
+    def _resource_apply_sparse_duplicate_indices(
+        self, grad: Any, handle: Any, indices: Any, **kwargs: Any
+    ) -> Any:
+        rows, places = sorting.unique(indices)
+        summed = segments.unsorted_segment_sum(grad, places, arrays.size(rows))
+        return self._resource_apply_sparse(summed, handle, rows, **kwargs)
+
+    def _resource_scatter_add(self, x: Any, i: Any, v: Any) -> Tensor:
+        return x.scatter_add(IndexedSlices(v, i))
+
+    def _resource_scatter_update(self, x: Any, i: Any, v: Any) -> Tensor:
+        return x.scatter_update(IndexedSlices(v, i))
+
+
+def _with_gradients(pairs: list[Any]) -> list[Any]:
+    unused = [var.name for grad, var in pairs if grad is None]
+    if pairs and len(unused) == len(pairs):
+        raise ValueError(f"No gradients provided for any variable: {unused}.")
+    if unused:
+        logging.warning("The loss has no gradient for %s, so they are not updated.", unused)
+    return [(grad, var) for grad, var in pairs if grad is not None]
