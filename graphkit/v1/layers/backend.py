@@ -30,6 +30,7 @@ class GraphState:
     learning_phase: Any = None  # None until it is asked for or set; then a placeholder, 0 or 1.
     unchecked: dict[Any, None] = field(default_factory=dict)  # Variables that may still need initializing.
     setters: dict[Any, tuple[Tensor, Any]] = field(default_factory=dict)
+    session: Any = None  # The last that Keras used here, for threads that have none of their own.
     has_inputs: bool = False  # Whether any tensor here can descend from `keras.Input`.
 
 
@@ -150,8 +151,9 @@ def get_session(op_input_list: Any = ()) -> Any:
     if session is None:
         graph = graph_of(op_input_list)
         if _thread.session is None or _thread.session.graph is not graph:
-            _thread.session = Session(graph=graph)
-        session = _thread.session
+            last = state(graph).session
+            _thread.session = Session(graph=graph) if last is None or last._closed else last
+        session = state(graph).session = _thread.session
     if not _manual_initialization:
         _initialize(session)
     return session
