@@ -136,3 +136,8 @@ def _bound(name: str, side: str) -> None:
 
 _bound("LowerBound", "left")
 _bound("UpperBound", "right")
+
+
+@op("Bucketize", rules.giving(dtypes.int32), kinds="if", grad=None)
+def _bucketize(xp: Backend, input: Array, *, boundaries: list[float]) -> Array:
+    return xp.sum(~(input[..., None] < np.array(boundaries, np.float32)), axis=-1)

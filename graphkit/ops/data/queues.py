@@ -121,7 +121,7 @@ class Queue:
         for i, (shape, wanted) in enumerate(zip(given, self.shapes)):
             if shape != wanted and not shapes.compatible(shape, wanted):
                 raise ValueError(
-                    f"Shape mismatch in tuple component {i}. Expected {shapes.show(wanted)}, got {list(shape)}"
+                    f"Shape mismatch in component {i}. Expected {shapes.show(wanted)}, got {list(shape)}"
                 )
 
     def batch(self, count: Array, deadline: float | None, fewer: bool) -> list[Array]:

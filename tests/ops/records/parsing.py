@@ -98,6 +98,25 @@ def mutable_table(keys, default, values):
     return [tf.ensure_shape(x, shape) for x, shape in zip(found, [(4, *row), (), (1,), (1, *row)])]
 
 
+def bucketized(x):
+    column = tf.feature_column.bucketized_column(tf.feature_column.numeric_column("x"), [0, 1])
+    return tf.feature_column.input_layer({"x": x}, [column])
+
+
+def image_summary(x):
+    def pictures(data):
+        values = tf.Summary.FromString(data).value
+        return [
+            np.array(column, object)
+            for column in zip(*[(v.tag, v.image.encoded_image_string) for v in values])
+        ]
+
+    spoilt = tf.concat([tf.abs(x), x[:, :1] * np.nan], 1)
+    merged = tf.summary.merge([tf.summary.image("signed", x), tf.summary.image("spoilt", spoilt, 1)])
+    tags, files = tf.py_func(pictures, [merged], [tf.string, tf.string])
+    return tags, [tf.image.decode_png(files[i]) for i in range(3)]
+
+
 WORDS = np.array([b"a", b"b", b"c c", b"z"], object)
 
 RECORDS = {
@@ -166,6 +185,8 @@ RECORDS = {
         lambda keys: [mutable_table(keys, -1.0, [1.0, 2.0]), mutable_table(keys, [0.0, 0.5], floats(2, 2))],
         WORDS,
     ),
+    "buckets": Record("Bucketize", bucketized, np.float32([-1, 0, 0.5, 2, np.nan])),
+    "image_summary": Record("ImageSummary", image_summary, floats(2, 3, 4, 3), grad=False),
     "summaries": Record(
         "ScalarSummary HistogramSummary AudioSummaryV2 TensorSummaryV2 MergeSummary",
         lambda x: [

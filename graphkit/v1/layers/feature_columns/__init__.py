@@ -1,0 +1,1 @@
+"""`tf.feature_column`: from named features to the inputs of a model."""
