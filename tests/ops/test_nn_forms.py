@@ -17,6 +17,7 @@ CONVOLUTIONS = {
     "side by side": (16, 16, 16, (5, 3, 1, 1, "SAME"), (7, 3, 1, 1, "SAME")),
     "side by side with a stride": (2, 2, 5, (5, 2, 1, 2, "SAME"), (12, 3, 2, 1, (3, 0))),
     "two taps": (18, 18, 20, (5, 2, 1, 1, "VALID"), (6, 2, 1, 1, "VALID")),
+    "many features": (5, 5, 40, (5, 2, 1, 2, "SAME"), (6, 3, 1, 1, (4, 0))),
     "one tap with a stride": (18, 18, 3, (6, 1, 2, 1, "SAME"), (6, 1, 2, 1, "SAME")),
     "dilated": (20, 20, 4, (6, 3, 1, 2, "SAME"), (4, 5, 1, 3, "SAME")),
     "whole rows": (1, 1, 6, (9, 3, 1, 1, "VALID"), (20, 20, 1, 1, "VALID")),

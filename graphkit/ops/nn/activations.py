@@ -113,10 +113,11 @@ def _softmax_rule(logits: Spec) -> Spec:
 
 
 def _exponentials(xp: Backend, logits: Array) -> tuple[Array, Array, Array]:
-    """The logits less each row's maximum, their exponentials, and each row's sum of those."""
-    shifted = logits - xp.max(logits, axis=-1, keepdims=True, initial=-np.inf)
-    powers = xp.exp(shifted)
-    return shifted, powers, xp.sum(powers, axis=-1, keepdims=True)
+    """Each row's maximum, the softmax, and the logarithm of each row's sum once the maximum is taken off."""
+    peak = windows.settled(xp, xp.max(logits, axis=-1, keepdims=True, initial=-np.inf))
+    powers = windows.settled(xp, xp.exp(logits - peak))
+    total = xp.sum(powers, axis=-1, keepdims=True)
+    return peak, powers * windows.settled(xp, 1 / total), windows.settled(xp, xp.log(total))
 
 
 def _row_sums(x: Tensor) -> Tensor:
@@ -129,14 +130,13 @@ def _through_softmax(g: Tensor, softmax: Tensor) -> Tensor:
 
 @op("Softmax", _softmax_rule, kinds="f", grad=lambda node, g: [_through_softmax(g, node.outputs[0])])
 def _softmax(xp: Backend, logits: Array) -> Array:
-    _, powers, total = _exponentials(xp, logits)
-    return powers * (1 / total)
+    return _exponentials(xp, logits)[1]
 
 
 @op("LogSoftmax", _softmax_rule, kinds="f", grad=lambda n, g: [g - _row_sums(g) * raw.Exp(n.outputs[0])])
 def _log_softmax(xp: Backend, logits: Array) -> Array:
-    shifted, _, total = _exponentials(xp, logits)
-    return shifted - xp.log(total)
+    peak, _, log_total = _exponentials(xp, logits)
+    return logits - peak - log_total
 
 
 def _logits_grad(node: Operation, g: Tensor | None, g_backprop: Tensor | None) -> Tensor:
@@ -168,8 +168,8 @@ def _dense_grad(node: Operation, g: Tensor | None, g_backprop: Tensor | None) ->
 @op("SoftmaxCrossEntropyWithLogits", _dense_rule, same=ALL, kinds="f", grad=_dense_grad)
 def _softmax_cross_entropy(xp: Backend, features: Array, labels: Array) -> Any:
     features, labels = xp.broadcast_arrays(features, labels)
-    shifted, powers, total = _exponentials(xp, features)
-    return xp.sum(labels * (xp.log(total) - shifted), axis=-1), powers / total - labels
+    peak, softmax, log_total = _exponentials(xp, features)
+    return xp.sum(labels * (log_total - (features - peak)), axis=-1), softmax - labels
 
 
 def _sparse_rule(logits: Spec, labels: Spec) -> list[Spec]:
@@ -185,8 +185,8 @@ def _sparse_rule(logits: Spec, labels: Spec) -> list[Spec]:
 @op("SparseSoftmaxCrossEntropyWithLogits", _sparse_rule, kinds="f", grad=lambda *a: [_logits_grad(*a)])
 def _sparse_softmax_cross_entropy(xp: Backend, features: Array, labels: Array) -> Any:
     xp.check_range(labels, features.shape[1], "labels")
-    shifted, powers, total = _exponentials(xp, features)
+    peak, softmax, log_total = _exponentials(xp, features)
     labels = labels[:, None].astype(np.int32)
-    loss = xp.log(total) - xp.take_along_axis(shifted, labels, axis=1)
+    loss = log_total - (xp.take_along_axis(features, labels, axis=1) - peak)
     chosen = labels == xp.arange(features.shape[1], dtype=np.int32)
-    return loss[:, 0], powers / total - chosen.astype(features.dtype)
+    return loss[:, 0], softmax - chosen.astype(features.dtype)

@@ -9,6 +9,7 @@ to a slow loop for a depthwise one. So other shapes are rearranged first.
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -92,7 +93,7 @@ def _padded_first(xp: Backend, x: Array, w: Array, slides: Slides) -> Array:
 
 def _by_rows(xp: Backend, x: Array, w: Array, slides: Slides) -> Array:
     """Takes the few channels as more columns, so that the innermost loop is a whole row of the filter."""
-    (down, across), channels = slides, x.shape[-1]
+    (down, across), channels, x = slides, x.shape[-1], windows.settled(xp, x)
     size, out, taps, stride, _, before = across
     across = Slide(size * channels, out, taps * channels, stride * channels, 1, before * channels)
     return _padded_first(
@@ -107,7 +108,7 @@ def _side_by_side(xp: Backend, x: Array, w: Array, slides: Slides, count: int) -
     w = xp.concatenate([windows.pad(xp, w, [(0, 0), shift, (0, 0), (0, 0)]) for shift in shifts], -1)
     wide = across._replace(out=-(-across.out // count), taps=w.shape[1], stride=across.stride * count)
     y = _by_rows(xp, x, windows.settled(xp, w), [down, wide])
-    return y.reshape(*y.shape[:2], wide.out * count, -1)[:, :, : across.out]
+    return windows.settled(xp, y.reshape(*y.shape[:2], wide.out * count, -1))[:, :, : across.out]
 
 
 def forward(xp: Backend, x: Array, w: Array, slides: Slides) -> Array:
@@ -124,6 +125,19 @@ def forward(xp: Backend, x: Array, w: Array, slides: Slides) -> Array:
         x_shape, w_shape, slides = _as_line(x.shape, w.shape, slides)
         return _plane(xp, x.reshape(x_shape), w.reshape(w_shape), slides).reshape(shape)
     return (_plane if kind == "plane" else _native)(xp, x, w, slides)
+
+
+def _by_shifts(xp: Backend, w: Array, g: Array, slides: Slides) -> Array:
+    """With many features, one matrix product gives every tap's share, and these are added where they fall."""
+    features = w.shape[-1]
+    shares = g.reshape(-1, features) @ windows.settled(xp, w.reshape(-1, features).T)
+    shares = windows.settled(xp, shares.reshape(*g.shape[:-1], -1))
+    placed = []
+    for taps, share in zip(np.ndindex(w.shape[:2]), xp.split(shares, w.shape[0] * w.shape[1], -1)):
+        starts = [tap * s.dilation - s.before for tap, s in zip(taps, slides)]
+        pads = [(start, s.size - s.out - start) for start, s in zip(starts, slides)]
+        placed.append(windows.pad(xp, share, [(0, 0), *pads, (0, 0)]))
+    return windows.settled(xp, functools.reduce(xp.add, placed))
 
 
 def input_gradient(xp: Backend, shape: Sizes, w: Array, g: Array, slides: Slides) -> Array:
@@ -147,6 +161,8 @@ def input_gradient(xp: Backend, shape: Sizes, w: Array, g: Array, slides: Slides
         x_shape, w_shape, slides = _as_line(shape, w.shape, slides)
         return input_gradient(xp, x_shape, w.reshape(w_shape), g.swapaxes(1, 2), slides).reshape(shape)
     if kind == "plane" and all(s.stride == 1 for s in slides):
+        if 1 < w.shape[0] * w.shape[1] <= _MOST_TAPS and math.prod(w.shape[:3]) <= 2 * w.shape[3]:
+            return _by_shifts(xp, w, g, slides)
         back = [Slide(s.out, s.size, s.taps, 1, s.dilation, s.span - 1 - s.before) for s in slides]
         return _plane(xp, g, windows.settled(xp, xp.flip(w, (0, 1)).mT), back)
     return _transposed(xp, lambda x: _native(xp, x, w, slides), shape, g)
@@ -160,7 +176,8 @@ def _suits_patches(shape: Sizes) -> bool:
 
 def _by_patches(xp: Backend, x: Array, g: Array, slides: Slides) -> Array:
     """One matrix product, with a row of the left matrix for each tap and channel."""
-    planes = windows.settled(xp, xp.moveaxis(x, -1, 0))
+    planes = xp.moveaxis(x, -1, 0)
+    planes = windows.settled(xp, planes.ravel()).reshape(planes.shape)  # Flat, it has only one layout.
     patches = xp.stack(windows.taps(xp, planes, [Slide(n, n) for n in planes.shape[:2]] + list(slides)))
     g = g.reshape(-1, g.shape[-1])
     return patches.reshape(-1, g.shape[0]) @ g
