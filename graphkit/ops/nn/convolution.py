@@ -111,7 +111,7 @@ class Family:
         return windows.moved_back(xp, y, attrs["data_format"])
 
     def to_input(self, xp: Backend, sizes: Sizes, w: Array, g: Array, attrs: Attrs) -> Array:
-        self._check_backprop(*[Spec(g.dtype, shape) for shape in (sizes, w.shape, g.shape)], attrs)
+        self._check_backprop(Spec(g.dtype, sizes), Spec(w.dtype, w.shape), Spec(g.dtype, g.shape), attrs)
         if 0 in sizes or not g.size:
             return xp.zeros(sizes, g.dtype)
         x_shape, w_shape, slides = self._plan(sizes, w.shape, attrs)

@@ -127,7 +127,8 @@ def _batch_norm_backward(
 def _lrn_rule(*images: Spec, depth_radius: int) -> Spec:
     if depth_radius < 0:
         raise ValueError(f"depth_radius must be >= 0, not {depth_radius}")
-    return images[0].like(functools.reduce(shapes.merge, [x.dims(4) for x in images]))
+    given: list[shapes.Shape] = [x.dims(4) for x in images]
+    return images[0].like(functools.reduce(shapes.merge, given))
 
 
 def _neighbours(xp: Backend, x: Array, radius: int) -> Array:
