@@ -36,6 +36,7 @@ class Store:
         self.stream_lock = threading.RLock()
         self._resources: dict[Hashable, Any] = {}
         self._resource_lock = threading.RLock()
+        self._closed = False
 
     @property
     def values(self) -> dict[Any, Any]:
