@@ -21,6 +21,7 @@ CONVOLUTIONS = {
     "one tap with a stride": (18, 18, 3, (6, 1, 2, 1, "SAME"), (6, 1, 2, 1, "SAME")),
     "dilated": (20, 20, 4, (6, 3, 1, 2, "SAME"), (4, 5, 1, 3, "SAME")),
     "whole rows": (1, 1, 6, (9, 3, 1, 1, "VALID"), (20, 20, 1, 1, "VALID")),
+    "line": (12, 12, 20, (1, 1, 1, 1, "SAME"), (9, 5, 2, 1, "SAME")),
     "depthwise": (4, 1, 8, (7, 3, 2, 1, "SAME"), (8, 3, 1, 2, "SAME")),
     "grouped": (6, 2, 9, (5, 3, 1, 1, "SAME"), (5, 2, 2, 1, "VALID")),
 }

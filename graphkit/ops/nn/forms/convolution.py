@@ -25,6 +25,7 @@ Slides = Sequence[Slide]
 _FEW_CHANNELS = 4
 _NARROW = 16  # With no more channels and features than this, XLA's fast convolution is not used.
 _SMALL_PATCH = 32
+_MOST_COPIES = 9  # Of an input with many channels, when it is cut into patches.
 _MOST_TAPS = 49  # Of forms that are written out tap by tap.
 
 
@@ -171,7 +172,8 @@ def input_gradient(xp: Backend, shape: Sizes, w: Array, g: Array, slides: Slides
 def _suits_patches(shape: Sizes) -> bool:
     """XLA's form works on as many rows at a time as the filter is wide, and transposes all of `g`."""
     height, width, channels, _ = shape
-    return height * width <= _MOST_TAPS and (width <= 2 or height * width * channels <= _SMALL_PATCH)
+    thin = (width <= 2 or height == 1) and height * width <= _MOST_COPIES
+    return thin or height * width * channels <= _SMALL_PATCH
 
 
 def _by_patches(xp: Backend, x: Array, g: Array, slides: Slides) -> Array:
