@@ -22,6 +22,7 @@ from graphkit.ir.shapes import TensorShape
 from graphkit.ir.tensor import Operand, Operation, Tensor
 from graphkit.v1.api import export, export_value
 from graphkit.v1.state import assignments, dependencies
+from graphkit.v1.state.save_slices import SaveSliceInfo, inside, outside
 
 
 @export("VariableSynchronization")
@@ -119,50 +120,6 @@ class _ThroughCreators(type):
         for creator in Creation.current().creators:
             create = functools.partial(creator, create)
         return create(**arguments)
-
-
-class SaveSliceInfo:
-    """Where a variable lies in the larger one that checkpoints know it by."""
-
-    def __init__(
-        self,
-        full_name: Any = None,
-        full_shape: Any = None,
-        var_offset: Any = None,
-        var_shape: Any = None,
-        save_slice_info_def: Any = None,
-        import_scope: str | None = None,
-    ) -> None:
-        if (proto := save_slice_info_def) is not None:
-            full_name = _inside(import_scope, proto.full_name)
-            full_shape, var_offset, var_shape = map(
-                list, (proto.full_shape, proto.var_offset, proto.var_shape)
-            )
-        self.full_name = full_name
-        self.full_shape = full_shape
-        self.var_offset = var_offset
-        self.var_shape = var_shape
-
-    @property
-    def spec(self) -> str:
-        extents = ":".join(f"{start},{size}" for start, size in zip(self.var_offset, self.var_shape))
-        return " ".join([*map(str, self.full_shape), extents])
-
-    def to_proto(self, export_scope: str | None = None) -> Any:
-        from graphkit.formats import protos
-
-        if not self.full_name.startswith(export_scope or ""):
-            return None
-        fields = {**vars(self), "full_name": _outside(export_scope, self.full_name)}
-        return protos.SaveSliceInfoDef(**fields)
-
-
-def _inside(scope: str | None, name: str) -> str:
-    return f"{scope.rstrip('/')}/{name}" if scope else name
-
-
-def _outside(scope: str | None, name: str) -> str:
-    return name.removeprefix(scope.rstrip("/") + "/") if scope else name
 
 
 @export("compat.v2.Variable")
@@ -282,7 +239,7 @@ class Variable(VariableV2):
         """Stand for nodes that are already in the default graph."""
 
         def find(name: str) -> Any:
-            return get_default_graph().as_graph_element(_inside(scope, name))
+            return get_default_graph().as_graph_element(inside(scope, name))
 
         self._variable = find(proto.variable_name)
         self._snapshot = find(proto.snapshot_name)
@@ -311,7 +268,7 @@ class Variable(VariableV2):
             "snapshot_name": self._snapshot,
         }
         return protos.VariableDef(
-            **{key: _outside(export_scope, node.name) for key, node in nodes.items() if node is not None},
+            **{key: outside(export_scope, node.name) for key, node in nodes.items() if node is not None},
             trainable=bool(self._trainable),
             synchronization=self._synchronization.value,
             aggregation=self._aggregation.value,
