@@ -106,7 +106,8 @@ class Assembly:
 
     def _scope(self, nodes: Sequence[Node], depth: int) -> None:
         """Add nodes, in the open region, whose first `depth` guards hold there."""
-        members, pending = set(nodes), {}
+        members = set(nodes)
+        pending: dict[Node, None] = {}  # Merges, which wait so that those of one Cond are added together.
         for node in nodes:
             if node in self.ops:
                 continue

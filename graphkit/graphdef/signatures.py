@@ -21,7 +21,7 @@ MOST_OUTPUTS = 1 << 16
 class Argument(NamedTuple):
     name: str
     type: DType | str  # A dtype, or the attribute that holds one or a list of them.
-    count: str | None  # For a list: the attribute that holds its length, or "" if `type` is a list.
+    repeats: str | None  # For a list: the attribute that holds its length, or "" if `type` is a list.
     is_ref: bool
 
     @classmethod
@@ -33,19 +33,19 @@ class Argument(NamedTuple):
         )
 
     def length(self, attrs: Mapping[str, Any]) -> int | None:
-        if self.count is None:
+        if self.repeats is None:
             return 1
-        if self.count:
-            return attrs.get(self.count)
+        if self.repeats:
+            return attrs.get(self.repeats)
         return len(attrs[str(self.type)]) if self.type in attrs else None
 
     def types(self, attrs: Mapping[str, Any]) -> list[DType]:
-        found = attrs[self.type] if isinstance(self.type, str) else self.type
-        if self.count == "":
+        found: Any = attrs[self.type] if isinstance(self.type, str) else self.type
+        if self.repeats == "":
             return list(found)
-        count = attrs[self.count] if self.count else 1
+        count = attrs[self.repeats] if self.repeats else 1
         if not 0 <= count <= MOST_OUTPUTS:
-            raise ValueError(f"The attribute {self.count} cannot be {count}")
+            raise ValueError(f"The attribute {self.repeats} cannot be {count}")
         return [found] * count
 
 
@@ -59,7 +59,7 @@ class Signature:
     @functools.cached_property
     def implied(self) -> set[Any]:
         """The attributes that follow from the inputs."""
-        return {name for argument in self.inputs for name in (argument.type, argument.count)} & set(
+        return {name for argument in self.inputs for name in (argument.type, argument.repeats)} & set(
             self.kinds
         )
 
@@ -90,10 +90,10 @@ def _bind(arguments: Sequence[Argument], types: Sequence[DType], attrs: dict[str
     for argument, length in zip(arguments, lengths):
         given = types[start : start + (share if length is None else length)]
         start += len(given)
-        if argument.count:
-            attrs.setdefault(argument.count, len(given))
-        if isinstance(argument.type, str) and (given or argument.count == ""):
-            attrs.setdefault(argument.type, tuple(given) if argument.count == "" else given[0])
+        if argument.repeats:
+            attrs.setdefault(argument.repeats, len(given))
+        if isinstance(argument.type, str) and (given or argument.repeats == ""):
+            attrs.setdefault(argument.type, tuple(given) if argument.repeats == "" else given[0])
     return True
 
 

@@ -186,7 +186,7 @@ def _from_note(
     if note.op not in OPS or note.op in _STRUCTURAL:
         raise UnsupportedError("")
     attrs, known = notes.decode(note.attrs), signature(note.op)
-    counts = [attrs.get(argument.count, 0) for argument in known.outputs] if known else []
+    counts = [attrs.get(argument.repeats, 0) for argument in known.outputs] if known else []
     if max(counts, default=0) > len(_output_types(node)):
         raise ValueError("Its note asks for more outputs than it has")
     for key, value in attrs.items():

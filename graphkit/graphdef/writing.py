@@ -136,7 +136,13 @@ class _Writer:
     def stand_in(self, node: Any, op_type: str, inputs: Sequence[DType], outputs: Sequence[DType]) -> None:
         node.op = notes.STAND_IN
         _fill(node, {"Tin": inputs, "Tout": outputs})
-        node.attr["f"].func.name = f"graphkit_{op_type}"
+        name = node.attr["f"].func.name = f"only_in_graphkit_{op_type}"
+        functions = self.graph_def.library.function
+        if all(function.signature.name != name for function in functions):
+            # Its one argument fits no caller, so TensorFlow refuses to run it.
+            functions.add(
+                signature={"name": name, "input_arg": [{"name": "unsupported", "type": "DT_QINT32"}]}
+            )
 
     def plain(self, op: Operation) -> None:
         sources, controls = list(op.inputs), self.controls(op.control_inputs, op.region)
@@ -155,9 +161,11 @@ class _Writer:
                 self.stand_in(node, op.type, [x.dtype for x in op.inputs], [x.dtype for x in op.outputs])
                 self.note(node, op.type, range(op.arity), op.attrs)
             if op.outputs and (self.add_shapes or node.op == notes.STAND_IN):
-                # TensorFlow refuses a shape that it would not infer, and its scratch outputs have odd ones.
+                # TensorFlow refuses a shape that it would not infer, and infers odd ones for these.
                 is_used = lambda x: not x.value_index or x.consumers() or node.op == notes.STAND_IN
-                _set_shapes(node, [x.spec.shape if is_used(x) else None for x in op.outputs])
+                _set_shapes(
+                    node, [x.spec.shape if is_used(x) and op.type != "UniqueV2" else None for x in op.outputs]
+                )
         node.device = op.device
         if op.gradient is not None:
             label = op.gradient if isinstance(op.gradient, str) else "CustomGradient"

@@ -27,7 +27,7 @@ def convert(source: str, target: str, to: str) -> int:
     is_model = loader.maybe_saved_model_directory(source)
     reader = checkpoints.open_checkpoint(loader.variables_path(source) if is_model else prefix_of(source))
     meta = reader.prefix + ".meta"
-    write = {"orbax": checkpoints.write_checkpoint, "tf": checkpoints.write_tf_checkpoint}[to]
+    write: Any = {"orbax": checkpoints.write_checkpoint, "tf": checkpoints.write_tf_checkpoint}[to]
     write(
         target,
         reader.read_many(),

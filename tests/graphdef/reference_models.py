@@ -3,9 +3,10 @@
 python reference_models.py write|resume|restore FOLDER [NAME...]
 """
 
-import importlib
+import importlib.util
 import os
 import sys
+from unittest import mock
 
 import numpy as np
 import tensorflow as tf
@@ -21,6 +22,8 @@ OUTPUTS = {
 
 
 def build(name):
+    if not importlib.util.find_spec("tqdm"):  # Only the training loops draw a progress bar.
+        sys.modules["tqdm"] = mock.Mock(__spec__=True)
     sys.path.insert(0, MODELS)
     try:
         importlib.import_module(name).build()

@@ -66,8 +66,8 @@ def _set_operation(a: Tensor, *b: Tensor, set_operation: str, validate_indices: 
 _COMPOSED: dict[str, Callable[..., Any]] = {
     "AdjustContrastv2": lambda images, factor: colours.adjust_contrast(images, factor),
     "DrawBoundingBoxes": lambda images, corners: boxes.draw_bounding_boxes(images, corners),
-    "ExtractGlimpse": lambda *inputs, centered, normalized, uniform_noise: geometry.extract_glimpse(
-        *inputs, centered=centered, normalized=normalized, uniform_noise=uniform_noise
+    "ExtractGlimpse": lambda x, size, offsets, *, centered, normalized, uniform_noise: (
+        geometry.extract_glimpse(x, size, offsets, centered, normalized, uniform_noise)
     ),
     "NonMaxSuppression": lambda *inputs, iou_threshold: raw.NonMaxSuppressionV2(*inputs, iou_threshold),
     "HistogramFixedWidth": lambda x, limits, count, *, dtype: segments.histogram_fixed_width(

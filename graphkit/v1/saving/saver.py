@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import numbers
 import os
 import time
 from collections.abc import Sequence
@@ -126,7 +125,7 @@ class Saver:
             raise ValueError("'latest_filename' must not contain path components")
         session, prefix = raw_session(sess), files.local_path(save_path)
         if global_step is not None:
-            step = int(global_step if isinstance(global_step, numbers.Real) else _value(session, global_step))
+            step = int(_value(session, global_step))
             prefix += f"-{step:08d}" if self._pad_step_number else f"-{step}"
         elif os.path.basename(prefix) == (latest_filename or "checkpoint"):
             raise ValueError(f"'latest_filename' collides with 'save_path': '{prefix}'")

@@ -31,6 +31,7 @@ def _distinct(indices: Tensor, shape: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """The distinct rows of `indices` in order, each row's place among them, and their number."""
     rows, places = raw.UniqueV2(indices, [0])
     count = arrays.shape(rows)[0]
+    rows = raw.Reshape(rows, [count, raw.Size(shape)])  # For an export: TensorFlow 1 infers rank 1 here.
     rows, order = raw.SparseReorder(rows, arrays.range(count), shape)
     return rows, indexing.gather(raw.InvertPermutation(order), places), count
 

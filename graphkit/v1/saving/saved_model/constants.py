@@ -17,7 +17,7 @@ CLASSIFY_METHOD_NAME = "tensorflow/serving/classify"
 PREDICT_METHOD_NAME = "tensorflow/serving/predict"
 REGRESS_METHOD_NAME = "tensorflow/serving/regress"
 
-_BY_MODULE = {
+_BY_MODULE: dict[str, dict[str, str | int]] = {
     "constants": {
         "ASSETS_DIRECTORY": ASSETS_DIRECTORY,
         "ASSETS_KEY": ASSETS_KEY,

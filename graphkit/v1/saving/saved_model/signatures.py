@@ -54,7 +54,7 @@ def build_signature_def(inputs: Any = None, outputs: Any = None, method_name: st
 
 def _signature(inputs: Mapping[str, Any], outputs: Mapping[str, Any], method_name: str) -> Any:
     described = [{key: build_tensor_info(x) for key, x in side.items()} for side in (inputs, outputs)]
-    return build_signature_def(*described, method_name=method_name)
+    return build_signature_def(described[0], described[1], method_name)
 
 
 def _require(tensor: Any, is_text: bool, what: str) -> None:
