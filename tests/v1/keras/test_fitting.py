@@ -164,7 +164,6 @@ def test_a_model_predicts_from_another_thread(model, data):
     [
         ({"validation_split": 0.99}, ValueError, "leaves 0 of 8"),
         ({"batch_size": 0}, ValueError, "must be positive"),
-        ({"class_weight": np.ones(2)}, TypeError, "must be a dict"),
         ({"sample_weight": np.ones(3)}, ValueError, r"must have shape \(8,\)"),
         ({"epoch": 2}, TypeError, "epoch"),
     ],
@@ -172,6 +171,28 @@ def test_a_model_predicts_from_another_thread(model, data):
 def test_bad_arguments_name_their_cause(options, error, words, model, data):
     with pytest.raises(error, match=words):
         model.fit(*data, verbose=0, **options)
+
+
+def test_class_weights_that_tensorflow_ignores_warn(model, data):
+    model.optimizer.lr = 0
+    with pytest.warns(UserWarning, match="is no dict is ignored"):
+        assert model.train_on_batch(*data, class_weight=np.zeros(2)) == model.train_on_batch(*data)
+
+
+def test_a_subclass_may_keep_its_own_optimizer_and_loss_layer(data, tmp_path):
+    class ByHand(keras.Model):
+        def __init__(self):
+            super().__init__()
+            self.optimizer, self.loss, self.total_loss = tf.train.AdamOptimizer(), L.Dense(1), None
+
+        def call(self, inputs):
+            return self.loss(inputs)
+
+    model, twin = ByHand(), ByHand()
+    want = model.predict(data[0])
+    model.save_weights(tmp_path / "weights")
+    twin.load_weights(tmp_path / "weights")
+    np.testing.assert_array_equal(twin.predict(data[0]), want)
 
 
 def test_optimizers_of_users_in_both_styles(data):

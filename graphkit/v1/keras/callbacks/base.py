@@ -84,7 +84,7 @@ class CallbackList:
         count = 2 if "batch" in name or "epoch" in name else 1
 
         def call_all(*args: Any, logs: Any = None) -> None:
-            arguments = (*args, {} if logs is None else logs)[:count]
+            arguments: tuple[Any, ...] = (*args, {} if logs is None else logs)[:count]
             for hook in self.hooks(name):
                 hook(*arguments)
 

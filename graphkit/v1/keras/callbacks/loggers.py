@@ -9,6 +9,7 @@ import numpy as np
 
 from graphkit.formats import events, images, protos
 from graphkit.ir.errors import UnsupportedError
+from graphkit.runtime import cluster
 from graphkit.v1.api import export
 from graphkit.v1.keras.callbacks.base import Callback
 from graphkit.v1.layers import backend
@@ -24,10 +25,14 @@ class CSVLogger(Callback):
         self.keys: Any = None
 
     def on_train_begin(self, logs: Any = None) -> None:
+        if cluster.index:  # Of several processes, the first writes.
+            return
         with open(self.filename, "a" if self.append else "w") as file:
             self._needs_header = not file.tell()
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        if cluster.index:
+            return
         logs = logs or {}
         self.keys = self.keys or sorted({*logs, *(self.params or {}).get("metrics", ())})
         values = [logs.get(key, "NA") for key in self.keys]
@@ -79,7 +84,7 @@ class TensorBoard(Callback):
 
     def set_model(self, model: Any) -> None:
         self.model = model
-        self.writer = FileWriter(self.log_dir, model._graph() if self.write_graph else None)
+        self.writer = FileWriter(self.log_dir, model._home_graph() if self.write_graph else None)
 
     def _write(self, step: int, values: list[Any]) -> None:
         self.writer.add_summary(protos.Summary(value=values), step)

@@ -76,7 +76,7 @@ class ModelCheckpoint(_Monitor):
 
     def set_model(self, model: Any) -> None:
         self.model = model
-        if not (model._is_graph_network or hasattr(model, "_stack")):
+        if not (model._is_graph_network or hasattr(model, "_added_layers")):
             self.save_weights_only = True
 
     def on_train_begin(self, logs: Any = None) -> None:

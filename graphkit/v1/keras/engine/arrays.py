@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphkit.ir import nest, shapes
+from graphkit.ir import errors, nest, shapes
 from graphkit.ir.composite import SparseTensorValue
 from graphkit.v1.keras import losses
 from graphkit.v1.keras.engine.objective import Endpoint, per_output
@@ -87,7 +87,7 @@ def _inputs(model: Any, x: Any) -> list[Any]:
     arrays = []
     for name, tensor, value in zip(names, tensors, _listed(x, names, "input")):
         shape = shapes.plain(tensor.shape)
-        array = _with_column(as_array(value), shape and len(shape))
+        array = _with_column(as_array(value), len(shape or ()))
         if shape and not shapes.compatible((None, *shape[1:]), _shape(array)):
             raise ValueError(
                 f"Error when checking input: expected {name} to have shape {shape}, "
@@ -125,11 +125,7 @@ def _weights_by_output(given: Any, names: list[str], what: str) -> list[Any]:
 
 
 def _class_weights(target: Any, table: Any) -> np.ndarray:
-    if not isinstance(table, Mapping):
-        raise TypeError(
-            f"`class_weight` must be a dict from classes to weights, got {type(table).__name__}. "
-            "TensorFlow 1.15 ignores any other type: pass dict(enumerate(weights)) to use them."
-        )
+
     target = np.asarray(target.toarray() if hasattr(target, "toarray") else target)
     if target.ndim > 2:
         raise ValueError("`class_weight` cannot weight targets of rank 3 or more; use `sample_weight`.")
@@ -149,18 +145,22 @@ def _sample_weight(endpoint: Endpoint, target: Any, by_sample: Any, by_class: An
                 f"The sample weights of {endpoint.name} must have shape {target.shape[:rank]}, not "
                 f"{by_sample.shape}. For a weight at each step, compile with sample_weight_mode='temporal'."
             )
-    if by_class is None:
+    if not isinstance(by_class, Mapping):
+        if by_class is not None:
+            errors.warn(
+                "As in TensorFlow, a `class_weight` that is no dict is ignored. Pass dict(enumerate(weights))."
+            )
         return by_sample
     return _class_weights(target, by_class) * (1 if by_sample is None else by_sample)
 
 
-def standardize(
-    model: Any, mode: str, x: Any, y: Any = None, sample_weight: Any = None, class_weight: Any = None
-) -> Batch:
-    """Data for one of "train", "test" and "predict". A model that knew no inputs is built for these."""
+def standardize(model: Any, mode: str, data: Sequence[Any], class_weight: Any = None) -> Batch:
+    """`(x, y, sample_weight)` for "train", "test" or "predict". A model with no inputs yet is built for it."""
+    x, y, sample_weight = (*data, None, None)[:3]
     if not model.inputs:
         model._set_inputs(x)
-    values, weighted = _inputs(model, x), ()
+    values = _inputs(model, x)
+    weighted: tuple[bool, ...] = ()
     if mode != "predict":
         fed = model._require_compiled().fed
         names = [endpoint.name for endpoint in fed]

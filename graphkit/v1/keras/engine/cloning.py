@@ -36,8 +36,8 @@ def clone_model(model: Any, input_tensors: Any = None, clone_function: Any = Non
     """The same architecture with new layers, and so with new weights."""
     clone = functools.cache(clone_function or _fresh)
     if isinstance(model, Sequential):
-        layers = [clone(layer) for layer in model._stack if not isinstance(layer, InputLayer)]
-        has_input = input_tensors is not None or len(layers) < len(model._stack)
+        layers = [clone(layer) for layer in model._added_layers if not isinstance(layer, InputLayer)]
+        has_input = input_tensors is not None or len(layers) < len(model._added_layers)
         return Sequential((_inputs(model, input_tensors) if has_input else []) + layers, model.name)
     if not getattr(model, "_is_graph_network", False):
         raise ValueError(f"Only Sequential and functional models can be cloned, got {model!r}")

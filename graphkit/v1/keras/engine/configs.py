@@ -41,7 +41,9 @@ def _sharing(table: Callable[[], dict[Any, Any]]) -> Iterator[dict[Any, Any]]:
 
 def _shared_ids(model: Network) -> dict[Any, int]:
     networks = [layer for layer in model._all_layers() if isinstance(layer, Network)]
-    uses = Counter(layer for each in networks for layer in getattr(each, "_stack", None) or each.layers)
+    uses = Counter(
+        layer for each in networks for layer in getattr(each, "_added_layers", None) or each.layers
+    )
     repeated = [layer for layer, count in uses.items() if count > 1 and not isinstance(layer, InputLayer)]
     return {layer: number for number, layer in enumerate(repeated)}
 

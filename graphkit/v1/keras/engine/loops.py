@@ -18,11 +18,14 @@ from graphkit.v1.monitoring import termination
 from graphkit.v1.platform import logging
 
 
-def run_step(model: Any, mode: str, batch: Batch) -> list[Any]:
+def run_step(model: Any, mode: str, batch: Batch, reset_metrics: bool = False) -> list[Any]:
     if mode == "predict":
         return model._make_predict_function().run(batch.values)
     objective = model._objective
-    results = objective.step(mode, objective.weighting(batch.weighted)).run(batch.values)
+    resets = reset_metrics and objective.resets_in_step
+    results = objective.step(mode, objective.weighting(batch.weighted)).run([*batch.values, np.array(resets)])
+    if reset_metrics and not resets:
+        model.reset_metrics()
     if results[0] != results[0] and not model._warned_of_nan:
         model._warned_of_nan = True
         errors.warn(

@@ -19,6 +19,7 @@ from graphkit.v1.keras.optimizers import standard as optimizers
 from graphkit.v1.keras.saving import models as saving
 from graphkit.v1.keras.saving import weights as saved_weights
 from graphkit.v1.layers import backend, config, nodes, serialization
+from graphkit.v1.layers.base import Layer
 from graphkit.v1.layers.standard import arguments
 from graphkit.v1.tensors.graphs import is_tensor
 
@@ -38,15 +39,15 @@ def _placeholder_for(name: str, sample: Any) -> Any:
 
 @export("keras.Model")
 class Model(Network):
-    _untracked = Network._untracked | {
-        *("loss", "loss_weights", "sample_weight_mode", "_compile_metrics", "_compile_weighted_metrics"),
-        *("_compile_options", "_target_tensors", "_feed_inputs", "_feed_input_names"),
-    }
+    _untracked = Network._untracked | {"_feed_inputs", "_feed_input_names"}
 
     optimizer: Any = None
+    total_loss: Any = None
     history: Any = None
     stop_training = False
     predict_function: Any = None
+    _has_settings = False  # Whether `compile` was called. The objective may still wait for inputs.
+    _target_tensors: Any = None
     _objective: Any = None
     _restoration: Any = None  # What `load_weights` still has to set, once there are variables for it.
     _warned_of_nan = False
@@ -85,13 +86,13 @@ class Model(Network):
         self.input_names = names
         self.output_names = [f"output_{number + 1}" for number in range(len(self.outputs))]
         self._note_feeds([is_placeholder(x) for x in self.inputs])
-        if self.optimizer is not None:
+        if self._has_settings:
             self._finish_compiling()
 
     def _takes_one_input(self, data: Any) -> bool:
         return arrays.is_single(data)
 
-    def _graph(self) -> Graph:
+    def _home_graph(self) -> Graph:
         return graph_of(self.outputs or [])
 
     def _resume_restoring(self) -> None:
@@ -126,22 +127,33 @@ class Model(Network):
             raise UnsupportedError("run_eagerly=True needs eager execution, and graphkit runs graphs only")
         if distribute is not None:
             raise UnsupportedError("Distribution strategies are not supported; see `graphkit run --devices`")
-        with self._graph().as_default():
+        with self._home_graph().as_default():
             self.optimizer = optimizers.get(optimizer)
-        self.loss, self.loss_weights, self.sample_weight_mode = loss or {}, loss_weights, sample_weight_mode
-        self._compile_metrics, self._compile_weighted_metrics = metrics or [], weighted_metrics
-        self._compile_options, self._target_tensors = kwargs, target_tensors
+        # These bypass tracking, or the variables and metrics in them would count as the model's weights.
+        vars(self).update(
+            loss=loss or {},
+            loss_weights=loss_weights,
+            sample_weight_mode=sample_weight_mode,
+            _compile_metrics=metrics or [],
+            _compile_weighted_metrics=weighted_metrics,
+            _compile_options=kwargs,
+            _target_tensors=target_tensors,
+            _has_settings=True,
+        )
         self.predict_function = self._objective = None
         if self.inputs:
             self._finish_compiling()
 
     def _finish_compiling(self) -> None:
-        with self._graph().as_default():
+        with self._home_graph().as_default():
             self._objective = Objective(self, self._target_tensors, self._compile_options)
+        self.total_loss = self._objective.unweighted.total_loss
+        self._targets = [endpoint.target for endpoint in self._objective.endpoints]
+        self.loss_functions = [endpoint.loss for endpoint in self._objective.endpoints]
         self._resume_restoring()
 
     def _require_compiled(self) -> Objective:
-        if self.optimizer is None:
+        if not self._has_settings:
             raise RuntimeError(
                 "Compile the model before training or testing it: `model.compile(optimizer, loss)`."
             )
@@ -156,20 +168,6 @@ class Model(Network):
     @property
     def run_eagerly(self) -> bool:
         return False
-
-    @property
-    def total_loss(self) -> Any:
-        return self._objective.unweighted.total_loss if self._objective else None
-
-    @property
-    def targets(self) -> list[Any]:
-        return [endpoint.target for endpoint in self._objective.endpoints] if self._objective else []
-
-    _targets = targets
-
-    @property
-    def loss_functions(self) -> list[Any]:
-        return [endpoint.loss for endpoint in self._objective.endpoints] if self._objective else []
 
     @property
     def metrics(self) -> list[Any]:
@@ -307,10 +305,7 @@ class Model(Network):
             batch = next(source.epoch(), None)
         if batch is None:
             raise ValueError("The data has no batch left.")
-        results = loops.run_step(self, mode, batch)
-        if reset:
-            self.reset_metrics()
-        return _single(results)
+        return _single(loops.run_step(self, mode, batch, reset))
 
     def train_on_batch(
         self,
@@ -416,4 +411,4 @@ class Model(Network):
         return saved_weights.load_weights(self, filepath, by_name, skip_mismatch)
 
 
-serialization.LAYERS.update(Model=Model, Network=Model, Functional=Model)
+serialization.LAYERS.update(Layer=Layer, Model=Model, Network=Model, Functional=Model)

@@ -129,7 +129,7 @@ class Network(Layer):
 
     @property
     def state_updates(self) -> list[Any]:
-        updates = []
+        updates: list[Any] = []
         for layer in self.layers:
             if layer.stateful:
                 updates += layer.state_updates if isinstance(layer, Network) else layer.updates

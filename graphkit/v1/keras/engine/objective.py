@@ -20,7 +20,7 @@ from graphkit.v1.layers import backend, nodes, serialization
 from graphkit.v1.layers.config import floatx
 from graphkit.v1.nn import weights
 from graphkit.v1.platform import logging
-from graphkit.v1.tensors import arrays, reductions
+from graphkit.v1.tensors import arrays, indexing, reductions
 
 _BY_TASK = {  # By its name in logs, the binary, sparse and one-hot forms of a shorthand.
     "acc": (means.binary_accuracy, means.sparse_categorical_accuracy, means.categorical_accuracy),
@@ -223,7 +223,7 @@ class Objective:
     def weighting(self, weighted: tuple[bool, ...]) -> Weighting:
         """`weighted` says, for each output with a fed target, whether it has sample weights."""
         if weighted not in self._weightings:
-            with self._model._graph().as_default():
+            with self._model._home_graph().as_default():
                 self._weightings[weighted] = self._weighting(weighted)
         return self._weightings[weighted]
 
@@ -251,26 +251,41 @@ class Objective:
         ordered = [results[metric] for metric in self.loss_metrics + self.metrics]
         return Weighting(list(sample_weights.values()), total, ordered)
 
+    @property
+    def resets_in_step(self) -> bool:
+        """Whether a step can reset the metrics itself, which is far quicker than `reset_states`."""
+        return all(type(metric).reset_states is Metric.reset_states for metric in self.metrics)
+
+    def _resets(self, flag: Tensor, results: list[Tensor]) -> list[Tensor]:
+        variables = [v for metric in self.loss_metrics + self.metrics for v in metric.variables]
+        with flag.graph.control_dependencies(results):
+            return [v.assign(indexing.where_v2(flag, arrays.zeros_like(v), v)) for v in variables]
+
     def step(self, mode: str, weighting: Weighting | None = None) -> Function:
-        """The function from inputs, targets and sample weights to the loss and the metrics."""
+        """From inputs, targets, sample weights and a flag that resets the metrics, to loss and metrics."""
         weighting = weighting or self.unweighted
         if mode not in weighting.steps:
-            model = self._model
-            inputs = [*model._feed_inputs, *(e.target for e in self.fed), *weighting.placeholders]
-            options = dict(self._session_kwargs)
-            with model._graph().as_default(), name_scope("training" if mode == "train" else "evaluation"):
-                if mode == "train":
-                    updates = self.optimizer.get_updates(
-                        loss=weighting.total_loss, params=self.trainable_weights
-                    )
-                    updates = [*updates, *self._updates]
-                    phase = backend.learning_phase()
-                    if isinstance(phase, Tensor):
-                        options["feed_dict"] = {**(options.get("feed_dict") or {}), phase: np.array(True)}
-                else:
-                    updates = model._own_state_updates()
-                # A loss that is no scalar is trained on by its sum, and reported by its mean.
-                loss = weighting.total_loss
-                outputs = [loss if loss.spec.rank == 0 else reductions.reduce_mean(loss), *weighting.results]
-                weighting.steps[mode] = Function(inputs, outputs, updates, f"{mode}_function", **options)
+            with (
+                self._model._home_graph().as_default(),
+                name_scope("training" if mode == "train" else "evaluation"),
+            ):
+                weighting.steps[mode] = self._step(mode, weighting)
         return weighting.steps[mode]
+
+    def _step(self, mode: str, weighting: Weighting) -> Function:
+        model, loss = self._model, weighting.total_loss
+        reset = placeholder((), dtype="bool", name="reset_metrics")
+        feeds = {**(self._session_kwargs.get("feed_dict") or {}), reset: np.array(False)}
+        if mode == "train":
+            updates = [*self.optimizer.get_updates(loss=loss, params=self.trainable_weights), *self._updates]
+            if isinstance(phase := backend.learning_phase(), Tensor):
+                feeds[phase] = np.array(True)
+        else:
+            updates = model._own_state_updates()
+        inputs = [*model._feed_inputs, *(each.target for each in self.fed), *weighting.placeholders, reset]
+        # A loss that is no scalar is trained on by its sum, and reported by its mean.
+        outputs = [loss if loss.spec.rank == 0 else reductions.reduce_mean(loss), *weighting.results]
+        options = {**self._session_kwargs, "feed_dict": feeds}
+        return Function(
+            inputs, outputs, updates + self._resets(reset, outputs), f"{mode}_function", **options
+        )

@@ -33,7 +33,7 @@ class Sequential(Model):
     def __init__(self, layers: Any = None, name: Any = None) -> None:
         super().__init__(name=name)
         self.supports_masking = self._compute_output_and_mask_jointly = True
-        self._stack: list[Any] = []  # As they were added, so with repeats and any InputLayer.
+        self._added_layers: list[Any] = []  # As they were added, so with repeats and any InputLayer.
         self._build_input_shape: Any = None
         self._seen_shape: Any = None
         for layer in nest.flatten(layers or []):
@@ -44,7 +44,7 @@ class Sequential(Model):
         return [layer for layer in self._sublayers() if not isinstance(layer, InputLayer)]
 
     def _sublayers(self) -> list[Any]:
-        return super()._sublayers() if self._is_graph_network else tracking.unique(self._stack)
+        return super()._sublayers() if self._is_graph_network else tracking.unique(self._added_layers)
 
     def add(self, layer: Any) -> None:
         if nodes.has_history(layer) and isinstance(layer._keras_history.layer, InputLayer):
@@ -52,17 +52,17 @@ class Sequential(Model):
         if not isinstance(layer, Layer):
             raise TypeError(f"The added layer must be an instance of class Layer, got {layer!r}")
         if isinstance(layer, InputLayer):
-            if self._stack:
+            if self._added_layers:
                 raise ValueError("An input can only be the first layer of a Sequential model.")
             self._connect(layer.output, layer.output)
         elif self._is_graph_network:
             self._extend(self.inputs[0], layer(self.outputs[0]))
-        elif not self._stack and (declared := _declared_input(layer))[0]:
+        elif not self._added_layers and (declared := _declared_input(layer))[0]:
             start = Input(batch_shape=declared[0], dtype=declared[1], name=f"{layer.name}_input")
             self._extend(start, layer(start))
         else:
             self._disconnect()
-        self._stack.append(layer)
+        self._added_layers.append(layer)
 
     def _extend(self, start: Any, output: Any) -> None:
         if len(nest.flatten(output)) != 1:
@@ -76,8 +76,8 @@ class Sequential(Model):
     def pop(self) -> None:
         if not self.layers:
             raise TypeError("There are no layers in the model.")
-        self._stack.pop()
-        if self._is_graph_network and self._stack:
+        self._added_layers.pop()
+        if self._is_graph_network and self._added_layers:
             layer, index, _ = self.outputs[0]._keras_history
             self._connect(self.inputs[0], layer.get_input_at(index))
         else:
@@ -89,7 +89,7 @@ class Sequential(Model):
         super().build(input_shape)
 
     def _input_dtype(self) -> Any:
-        return (self._stack and self._stack[0].dtype) or config.floatx()
+        return (self._added_layers and self._added_layers[0].dtype) or config.floatx()
 
     def _takes_one_input(self, data: Any) -> bool:
         return arrays.is_single(data) or isinstance(data[0], (list, tuple))
@@ -105,7 +105,7 @@ class Sequential(Model):
         if self._is_graph_network:
             return super().call(inputs, training, mask)
         self._seen_shape = self._seen_shape or nodes.static_shape(inputs)
-        for layer in self._stack:
+        for layer in self._added_layers:
             offered = {"training": training, "mask": mask}
             taken = {key: offered[key] for key in layer._call_fn_args if offered.get(key) is not None}
             inputs = layer(inputs, **taken)
@@ -115,7 +115,7 @@ class Sequential(Model):
     def compute_output_shape(self, input_shape: Any) -> Any:
         if self._is_graph_network:
             return super().compute_output_shape(input_shape)
-        for layer in self._stack:
+        for layer in self._added_layers:
             input_shape = layer.compute_output_shape(input_shape)
         return input_shape
 
@@ -128,7 +128,7 @@ class Sequential(Model):
 
     def _input_is_implied(self) -> bool:
         """Whether the next layer's configuration can stand for an InputLayer, as it does in TensorFlow."""
-        start, *rest = self._stack
+        start, *rest = self._added_layers
         return (
             isinstance(start, InputLayer)
             and bool(rest and re.fullmatch(r"input_\d+", start.name))
@@ -140,7 +140,7 @@ class Sequential(Model):
     def get_config(self) -> dict[str, Any]:
         if self._extras:  # The layers of added losses and metrics branch off, which a list cannot show.
             return super().get_config()
-        entries = configs.layer_entries(self, self._stack)
+        entries = configs.layer_entries(self, self._added_layers)
         if entries and self._input_is_implied():
             shape = entries.pop(0)["config"]["batch_input_shape"]
             entries[0]["config"]["batch_input_shape"] = shape

@@ -195,9 +195,7 @@ def stream_of(
 
     def standardize(element: Any) -> Batch:
         lists_too = counts_rows and (mode != "predict" or len(model._feed_inputs) < 2)
-        return arrays.standardize(
-            model, mode, *_unpacked(element, mode, lists_too), class_weight=class_weight
-        )
+        return arrays.standardize(model, mode, _unpacked(element, mode, lists_too), class_weight)
 
     stream = Stream(start, standardize, steps, restarts)
     stream.logs_sizes = counts_rows
@@ -246,7 +244,7 @@ def source_of(
     elif any(map(arrays.holds_tensors, data)):
         x = data
     else:
-        whole = arrays.standardize(model, mode, *data, class_weight=class_weight)
+        whole = arrays.standardize(model, mode, data, class_weight)
         return rows_of(model, whole, batch_size, steps, shuffle)
     return stream_of(model, mode, x, steps, class_weight=class_weight, shuffle=shuffle, **stream_options)
 
@@ -255,7 +253,7 @@ def split(model: Any, data: tuple[Any, ...], class_weight: Any, share: float) ->
     """Arrays cut in two, with the last `share` of their rows held out."""
     if is_stream(data[0]) or any(map(arrays.holds_tensors, data)):
         raise ValueError("`validation_split` needs arrays. Give `validation_data` instead.")
-    whole = arrays.standardize(model, "train", *data, class_weight=class_weight)
+    whole = arrays.standardize(model, "train", data, class_weight)
     arrays.check_lengths(whole)
     kept = int(whole.size * (1.0 - share))
     if not 0 < kept < whole.size:
@@ -271,5 +269,5 @@ def for_validation(model: Any, data: Any, training: Source, steps: Any, options:
             "`validation_data` must be (x, y), (x, y, sample_weight), a dataset, a generator or a Sequence."
         )
     if isinstance(training, Stream) and training.logs_sizes and not any(map(arrays.holds_tensors, data)):
-        return RowsAfterGenerator(arrays.standardize(model, "test", *data), training)
+        return RowsAfterGenerator(arrays.standardize(model, "test", data), training)
     return source_of(model, "test", tuple(data), training.batch_size, steps, **options)

@@ -23,18 +23,19 @@ def _row(fields: list[Any], stops: list[int]) -> str:
     return line
 
 
-def _output_shape(layer: Any) -> Any:
+def shape_or_multiple(layer: Any, side: str) -> Any:
     try:
-        return layer.output_shape
+        return getattr(layer, f"{side}_shape")
     except AttributeError:
         return "multiple"
 
 
 @export("python.keras.utils.layer_utils.print_summary")
 def print_summary(model: Any, line_length: Any = None, positions: Any = None, print_fn: Any = None) -> None:
-    is_chain = not model._is_graph_network or hasattr(model, "_stack") or model._topology.is_chain
+    is_chain = not model._is_graph_network or hasattr(model, "_added_layers") or model._topology.is_chain
     usual_length, usual_positions = _PLAIN if is_chain else _WITH_CONNECTIONS
-    length, stops = line_length or usual_length, list(positions or usual_positions)
+    length = line_length or usual_length
+    stops: list[Any] = list(positions or usual_positions)
     if stops[-1] <= 1:
         stops = [int(length * share) for share in stops]
     inside = set() if is_chain else set(model._topology.nodes)
@@ -44,7 +45,9 @@ def print_summary(model: Any, line_length: Any = None, positions: Any = None, pr
         inbound = [each for node in layer._inbound_nodes if node in inside for each in node.iterate_inbound()]
         first, *others = [f"{source.name}[{call}][{index}]" for source, call, index, _ in inbound] or [""]
         title = f"{layer.name} ({type(layer).__name__})"
-        lines.append(_row([title, _output_shape(layer), count_params(layer.weights), first], stops))
+        lines.append(
+            _row([title, shape_or_multiple(layer, "output"), count_params(layer.weights), first], stops)
+        )
         lines += [*(_row(["", "", "", other], stops) for other in others), "_" * length]
     lines[-1] = "=" * length
     objective = getattr(model, "_objective", None)

@@ -309,6 +309,8 @@ class Optimizer(OptimizerBase):
                     return counter.assign_add(1).op
 
     def _update(self, grad: Any, var: Any, shared: Any) -> Any:
+        apply: Any
+        operands: tuple[Any, ...]
         if isinstance(grad, IndexedSlices):
             apply, operands = self._resource_apply_sparse_duplicate_indices, (grad.values, var, grad.indices)
             takes_state = serialization.has_arg(self._resource_apply_sparse, "apply_state")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
+from graphkit.ir import errors
 from graphkit.ir.convert import convert_to_tensor
 from graphkit.ir.tensor import Tensor
 from graphkit.v1.api import export
@@ -212,7 +213,7 @@ class Adagrad(_ByFormula):
         return super().from_config({"initial_accumulator_value": 0.0, **config}, custom_objects)
 
     def _formula(self, rate: Tensor) -> Formula:
-        return formulas.adagrad(rate, *self._scalars(rate, "epsilon"))
+        return formulas.adagrad(rate, convert_to_tensor(self.epsilon, rate.dtype))
 
 
 @_optimizer
@@ -286,7 +287,7 @@ class Adamax(_ByFormula):
 
 @_optimizer
 class Nadam(_ByFormula):
-    """Its `decay` shapes the momentum's schedule, and leaves the learning rate alone."""
+    """Its `schedule_decay` shapes the momentum's schedule, and leaves the learning rate alone."""
 
     _slot_order = ("m", "v")
     _sparse_moves = "slots"
@@ -300,7 +301,9 @@ class Nadam(_ByFormula):
         name: str = "Nadam",
         **kwargs: Any,
     ) -> None:
-        kwargs["decay"] = kwargs.pop("schedule_decay", kwargs.get("decay") or 0.004)
+        if kwargs.get("decay"):
+            errors.warn("As in TensorFlow, Nadam does not use `decay`. Its setting is `schedule_decay`.")
+        kwargs["decay"] = kwargs.pop("schedule_decay", 0.004)
         if isinstance(kwargs.get("lr", learning_rate), schedules.LearningRateSchedule):
             raise ValueError("Nadam cannot take a LearningRateSchedule as its learning rate.")
         super().__init__(name, kwargs, learning_rate, beta_1=beta_1, beta_2=beta_2)
@@ -312,6 +315,11 @@ class Nadam(_ByFormula):
             self._m_cache = self.add_weight("momentum_cache", [], var_list[0].dtype, "ones", trainable=False)
             self._weights.append(self._m_cache)
         super()._create_slots(var_list)
+
+    @classmethod
+    def from_config(cls, config: Any, custom_objects: Any = None) -> Any:
+        renamed = {"schedule_decay" if key == "decay" else key: value for key, value in config.items()}
+        return super().from_config(renamed, custom_objects)
 
     def _decayed_lr(self, var_dtype: Any) -> Tensor:
         return self._get_hyper("learning_rate", var_dtype)

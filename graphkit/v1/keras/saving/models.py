@@ -83,12 +83,13 @@ def _metric_config(metric: Any) -> Any:
 
 
 def _training_config(model: Any) -> dict[str, Any] | None:
+    if not model._has_settings:
+        return None
     if isinstance(model.optimizer, TFOptimizer):
         logging.warning(
             "An optimizer of tf.train has no configuration, so the model is saved uncompiled. "
             "Use one of tf.keras.optimizers to keep it."
         )
-    if model.optimizer is None or isinstance(model.optimizer, TFOptimizer):
         return None
     return {
         "loss": model.loss,
@@ -139,7 +140,7 @@ def save_model(
     model._require_built()
     if not weights.may_write(target, overwrite):
         return
-    if model._losses and model._is_graph_network or model._callable_losses:
+    if model._is_graph_network and (model._losses or model._callable_losses):
         logging.warning("The losses added to model %s that use none of its inputs are not saved.", model.name)
     training = _as_json(_training_config(model)) if include_optimizer else None
     described = {"model_config": model_config, "training_config": training}

@@ -31,7 +31,7 @@ def _weights_of(layer: Any) -> list[Any]:
 
 def _optimizer_entry(model: Any) -> dict[str, Any] | None:
     optimizer = model.optimizer
-    if optimizer is None or not optimizer.weights:
+    if not model._has_settings or not optimizer.weights:
         return None
     return {
         "class_name": type(optimizer).__name__,
