@@ -147,15 +147,13 @@ def _sample_weight(endpoint: Endpoint, target: Any, by_sample: Any, by_class: An
             )
     if not isinstance(by_class, Mapping):
         if by_class is not None:
-            errors.warn(
-                "As in TensorFlow, a `class_weight` that is no dict is ignored. Pass dict(enumerate(weights))."
-            )
+            errors.warn("As in TensorFlow, a `class_weight` that is no dict is ignored. Make it a dict.")
         return by_sample
     return _class_weights(target, by_class) * (1 if by_sample is None else by_sample)
 
 
 def standardize(model: Any, mode: str, data: Sequence[Any], class_weight: Any = None) -> Batch:
-    """`(x, y, sample_weight)` for "train", "test" or "predict". A model with no inputs yet is built for it."""
+    """`(x, y, sample_weight)` for "train", "test" or "predict". It builds a model with no inputs yet."""
     x, y, sample_weight = (*data, None, None)[:3]
     if not model.inputs:
         model._set_inputs(x)
