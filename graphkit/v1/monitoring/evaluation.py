@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from graphkit.ir import dtypes, nest
@@ -62,6 +62,32 @@ class StopAfterNEvalsHook(SessionRunHook):
             run_context.request_stop()
 
 
+def evaluator(
+    master: str,
+    scaffold: Scaffold | None,
+    eval_ops: Any,
+    feed_dict: Any,
+    final_ops: Any,
+    final_ops_feed_dict: Any,
+    hooks: Sequence[SessionRunHook] | None,
+    config: Any,
+) -> Callable[[str | None], Any]:
+    """Builds an evaluation's ops, and gives a function that runs it on a checkpoint."""
+    counted, final = get_or_create_eval_step().assign_add(1), FinalOpsHook(final_ops, final_ops_feed_dict)
+    for hook in hooks or ():
+        if isinstance(hook, StopAfterNEvalsHook):
+            hook._set_evals_completed_tensor(counted)
+
+    def evaluate(checkpoint_path: str | None) -> Any:
+        creator = ChiefSessionCreator(scaffold, master, config, checkpoint_filename_with_path=checkpoint_path)
+        with MonitoredSession(creator, [*(hooks or ()), final]) as session:
+            while eval_ops is not None and not session.should_stop():
+                session.run([eval_ops, counted], feed_dict)
+        return final.final_ops_values
+
+    return evaluate
+
+
 @export(f"{_MODULE}._evaluate_once")
 def evaluate_once(
     checkpoint_path: str | None,
@@ -75,12 +101,5 @@ def evaluate_once(
     config: Any = None,
 ) -> Any:
     """Restore, run `eval_ops` until a hook or the input stops it, and give the values of `final_ops`."""
-    counted, final = get_or_create_eval_step().assign_add(1), FinalOpsHook(final_ops, final_ops_feed_dict)
-    for hook in hooks or ():
-        if isinstance(hook, StopAfterNEvalsHook):
-            hook._set_evals_completed_tensor(counted)
-    creator = ChiefSessionCreator(scaffold, master, config, checkpoint_filename_with_path=checkpoint_path)
-    with MonitoredSession(creator, [*(hooks or ()), final]) as session:
-        while eval_ops is not None and not session.should_stop():
-            session.run([eval_ops, counted], feed_dict)
-    return final.final_ops_values
+    run = evaluator(master, scaffold, eval_ops, feed_dict, final_ops, final_ops_feed_dict, hooks, config)
+    return run(checkpoint_path)

@@ -32,7 +32,9 @@ def _weighted(outcome: str, labels: Tensor, decisions: Tensor, weights: Tensor) 
     return raw.SelectV2(raw.Equal(labels, label) & raw.Equal(decisions, decision), weights, 0)
 
 
-def _count(outcome: str, labels: Any, predictions: Any, weights: Any, name: str | None = None) -> Metric:
+def outcome_count(
+    outcome: str, labels: Any, predictions: Any, weights: Any, name: str | None = None
+) -> Metric:
     with variable_scope(name, outcome, [predictions, labels, weights]):
         labels, decisions = aligned(cast(labels, dtypes.bool), cast(predictions, dtypes.bool))
         return running(
@@ -40,7 +42,7 @@ def _count(outcome: str, labels: Any, predictions: Any, weights: Any, name: str 
         )
 
 
-def _counts(
+def threshold_counts(
     outcomes: Any, labels: Any, predictions: Any, thresholds: Sequence[float], weights: Any
 ) -> list[Metric]:
     """For each outcome, a running count at each threshold."""
@@ -73,7 +75,9 @@ def _define_counts(outcome: str) -> None:
         name: str | None = None,
     ) -> Metric:
         return published(
-            _count(outcome, labels, predictions, weights, name), metrics_collections, updates_collections
+            outcome_count(outcome, labels, predictions, weights, name),
+            metrics_collections,
+            updates_collections,
         )
 
     def at_thresholds(
@@ -86,7 +90,7 @@ def _define_counts(outcome: str) -> None:
         name: str | None = None,
     ) -> Metric:
         with variable_scope(name, outcome, [predictions, labels, weights]):
-            (counts,) = _counts([outcome], labels, predictions, thresholds, weights)
+            (counts,) = threshold_counts([outcome], labels, predictions, thresholds, weights)
             return published(counts, metrics_collections, updates_collections)
 
     _export(outcome, plain)
@@ -114,7 +118,7 @@ def _define_share(public: str, mistake: str) -> tuple[Callable[..., Metric], Cal
         name: str | None = None,
     ) -> Metric:
         with variable_scope(name, public, [predictions, labels, weights]):
-            counts = [_count(outcome, labels, predictions, weights) for outcome in outcomes]
+            counts = [outcome_count(outcome, labels, predictions, weights) for outcome in outcomes]
             return published(
                 derived(lambda right, wrong: ratio(right, right + wrong), counts),
                 metrics_collections,
@@ -131,7 +135,7 @@ def _define_share(public: str, mistake: str) -> tuple[Callable[..., Metric], Cal
         name: str | None = None,
     ) -> Metric:
         with variable_scope(name, f"{public}_at_thresholds", [predictions, labels, weights]):
-            counts = _counts(outcomes, labels, predictions, thresholds, weights)
+            counts = threshold_counts(outcomes, labels, predictions, thresholds, weights)
             return published(derived(_share, counts), metrics_collections, updates_collections)
 
     return _export(public, plain), _export(f"{public}_at_thresholds", at_thresholds)
@@ -188,7 +192,7 @@ def auc(
 
     with variable_scope(name, "auc", [labels, predictions, weights]):
         inner = _inner_thresholds(num_thresholds) if thresholds is None else sorted(thresholds)
-        counts = _counts(_OUTCOMES, labels, predictions, [-_MARGIN, *inner, 1 + _MARGIN], weights)
+        counts = threshold_counts(_OUTCOMES, labels, predictions, [-_MARGIN, *inner, 1 + _MARGIN], weights)
         formula = _interpolated_area if (curve, summation_method) == ("PR", "careful_interpolation") else area
         return published(derived(formula, counts), metrics_collections, updates_collections)
 
@@ -215,7 +219,7 @@ def sensitivity_at_specificity(
 
     with variable_scope(name, "sensitivity_at_specificity", [predictions, labels, weights]):
         thresholds = [-_MARGIN, *_inner_thresholds(num_thresholds), 1 + _MARGIN]
-        counts = _counts(_OUTCOMES, labels, predictions, thresholds, weights)
+        counts = threshold_counts(_OUTCOMES, labels, predictions, thresholds, weights)
         return published(derived(formula, counts), metrics_collections, updates_collections)
 
 
@@ -238,5 +242,5 @@ def specificity_at_sensitivity(
 
     with variable_scope(name, "specificity_at_sensitivity", [predictions, labels, weights]):
         thresholds = [-_MARGIN, *_inner_thresholds(num_thresholds), 1 - _MARGIN]
-        counts = _counts(_OUTCOMES, labels, predictions, thresholds, weights)
+        counts = threshold_counts(_OUTCOMES, labels, predictions, thresholds, weights)
         return published(derived(formula, counts), metrics_collections, updates_collections)

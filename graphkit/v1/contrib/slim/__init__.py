@@ -1,0 +1,1 @@
+"""What `tf.contrib.slim` has beyond `contrib.framework` and `contrib.layers`."""

@@ -1,0 +1,209 @@
+"""`tf.contrib.summary` and `tf.compat.v2.summary`: ops that write to an event file when they run."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from graphkit.ir.build import raw
+from graphkit.ir.convert import constant, is_symbolic
+from graphkit.ir.errors import UnsupportedError
+from graphkit.ir.tensor import Operation, Tensor
+from graphkit.v1.api import export, export_as, export_value
+from graphkit.v1.summary import values as summaries
+from graphkit.v1.summary.writer import FileWriter
+from graphkit.v1.tensors.arrays import to_int64
+from graphkit.v1.tensors.control_flow import no_op, smart_cond, with_dependencies
+from graphkit.v1.tensors.graphs import add_to_collection, get_collection, get_default_session
+from graphkit.v1.tensors.host import py_func
+from graphkit.v1.train.global_step import get_or_create_global_step
+
+_MODULE = "python.ops.summary_ops_v2"
+_OPS_KEY, _INITIALIZERS_KEY = "_SUMMARY_V2", "_SUMMARY_WRITER_V2"
+
+
+class _Current(threading.local):
+    writer: SummaryWriter | None = None
+    condition: Any = None  # A bool, a tensor or a function; None where the program has not said.
+    step: Any = None
+
+
+_current = _Current()
+
+
+@contextlib.contextmanager
+def _using(setting: str, value: Any) -> Iterator[Any]:
+    before = getattr(_current, setting)
+    setattr(_current, setting, value)
+    try:
+        yield value
+    finally:
+        setattr(_current, setting, before)
+
+
+@export(f"{_MODULE}.SummaryWriter")
+class SummaryWriter:
+    """An event file, which is opened when an op first needs it. Without a folder, nothing is written."""
+
+    def __init__(self, logdir: Any = None, **options: Any) -> None:
+        self._logdir, self._options = logdir, options
+        self._file: FileWriter | None = None
+        self._lock = threading.Lock()
+
+    def _op(self, action: Callable[..., Any], *inputs: Any) -> Operation:
+        def act(*values: Any) -> None:
+            with self._lock:
+                self._file = self._file or FileWriter(self._logdir, **self._options)
+                self._file.reopen()
+                action(self._file, *values)
+
+        return no_op() if self._logdir is None else py_func(act, list(inputs), [])
+
+    def set_as_default(self) -> None:
+        _current.writer = self
+
+    def as_default(self) -> contextlib.AbstractContextManager[SummaryWriter]:
+        return _using("writer", self)
+
+    def init(self) -> Operation:
+        return self._op(lambda file: None)
+
+    def flush(self) -> Operation:
+        return self._op(FileWriter.flush)
+
+    def close(self) -> Operation:
+        return self._op(FileWriter.close)
+
+
+@export(
+    f"{_MODULE}.create_file_writer",
+    f"{_MODULE}.create_summary_file_writer",
+    f"{_MODULE}.create_file_writer_v2",
+)
+def create_file_writer(
+    logdir: Any,
+    max_queue: Any = None,
+    flush_millis: Any = None,
+    filename_suffix: Any = None,
+    name: str | None = None,
+) -> SummaryWriter:
+    if is_symbolic(logdir):
+        raise UnsupportedError("A summary writer's logdir must be a path, not a tensor")
+    seconds = 120 if flush_millis is None else flush_millis / 1000
+    writer = SummaryWriter(
+        logdir,
+        max_queue=10 if max_queue is None else max_queue,
+        flush_secs=seconds,
+        filename_suffix=".v2" if filename_suffix is None else filename_suffix,
+    )
+    add_to_collection(_INITIALIZERS_KEY, writer.init())
+    return writer
+
+
+export_value(f"{_MODULE}.create_noop_writer", lambda: SummaryWriter())
+export_value(f"{_MODULE}.summary_writer_initializer_op", lambda: get_collection(_INITIALIZERS_KEY))
+export_value(f"{_MODULE}.all_v2_summary_ops", lambda: get_collection(_OPS_KEY))
+export_value(f"{_MODULE}.record_if", lambda condition: _using("condition", condition))
+export_value(f"{_MODULE}.always_record_summaries", partial(_using, "condition", True))
+export_value(f"{_MODULE}.never_record_summaries", partial(_using, "condition", False))
+export_value(f"{_MODULE}.set_step", lambda step: setattr(_current, "step", step))
+export_value(f"{_MODULE}.get_step", lambda: _current.step)
+
+
+@export(f"{_MODULE}.record_summaries_every_n_global_steps")
+def record_summaries_every_n_global_steps(
+    n: Any, global_step: Any = None
+) -> contextlib.AbstractContextManager[Any]:
+    step = get_or_create_global_step() if global_step is None else global_step
+    return _using("condition", lambda: raw.Equal(step % n, 0))
+
+
+def _records(default: bool) -> Any:
+    condition = _current.condition() if callable(_current.condition) else _current.condition
+    return default if condition is None else condition
+
+
+export_value(f"{_MODULE}.should_record_summaries", partial(_records, False))
+
+
+@export(f"{_MODULE}.flush")
+def flush(writer: Any = None, name: str | None = None) -> Operation:
+    return (writer or _current.writer or SummaryWriter()).flush()
+
+
+@export(f"{_MODULE}.initialize")
+def initialize(graph: Any = None, session: Any = None) -> None:
+    session = session or get_default_session()
+    if session is None:
+        raise ValueError("initialize needs a session, or a default one")
+    if _current.writer is None:
+        raise RuntimeError("No summary writer is the default one")
+    session.run(get_collection(_INITIALIZERS_KEY))
+    if graph is not None and _current.writer._file:
+        _current.writer._file.add_graph(graph)
+
+
+def _write(make: Callable[..., Tensor], name: str, step: Any, by_default: bool, **options: Any) -> Tensor:
+    """An op that writes a TF1 summary if summaries are recorded, and says whether it did."""
+    writer = _current.writer
+    if writer is None:
+        return constant(False)
+
+    def record() -> Tensor:
+        written = writer._op(FileWriter.add_summary, make(name, collections=[], **options), to_int64(step))
+        return with_dependencies([written], constant(True))
+
+    done = smart_cond(_records(by_default), record, lambda: constant(False))
+    add_to_collection(_OPS_KEY, done)
+    return done
+
+
+def _step_or_global(step: Any) -> Any:
+    return get_or_create_global_step() if step is None else step
+
+
+@export(f"{_MODULE}.scalar")
+def scalar(name: str, tensor: Any, family: Any = None, step: Any = None) -> Tensor:
+    return _write(summaries.scalar, name, _step_or_global(step), False, tensor=tensor, family=family)
+
+
+@export(f"{_MODULE}.histogram")
+def histogram(name: str, tensor: Any, family: Any = None, step: Any = None) -> Tensor:
+    return _write(summaries.histogram, name, _step_or_global(step), False, values=tensor, family=family)
+
+
+@export(f"{_MODULE}.image")
+def image(
+    name: str, tensor: Any, bad_color: Any = None, max_images: int = 3, family: Any = None, step: Any = None
+) -> Tensor:
+    if bad_color is not None:
+        raise UnsupportedError("An image summary always shows pixels that are not finite in red")
+    return _write(
+        summaries.image,
+        name,
+        _step_or_global(step),
+        False,
+        tensor=tensor,
+        max_outputs=max_images,
+        family=family,
+    )
+
+
+def _version_two(kind: str, operand: str) -> Any:
+    def write(name: str, data: Any, step: Any = None, description: Any = None) -> Tensor:
+        step = _current.step if step is None else step
+        if step is None and _current.writer is not None:
+            raise ValueError(f"The summary {name} needs a step, or one from set_step")
+        if description is not None:
+            raise UnsupportedError("graphkit writes no descriptions of summaries")
+        return _write(getattr(summaries, kind), name, step, True, **{operand: data})
+
+    export_as(f"compat.v2.summary.{kind}", write)
+
+
+_version_two("scalar", "tensor")
+_version_two("text", "tensor")
+_version_two("histogram", "values")
