@@ -29,7 +29,7 @@ NotImplemented leaves the node to graphkit's op of that type.
 """
 
 # Attributes that change no result.
-_HINTS = frozenset(
+HINTS = frozenset(
     "use_locking use_cudnn_on_gpu container shared_name debug_name allowed_devices validate_indices is_async "
     "parallel_iterations output_shapes config config_proto executor_type a_is_sparse b_is_sparse grad_a "
     "grad_b grad_x grad_y clear_after_read identical_element_shapes tensor_array_name swap_memory".split()
@@ -140,17 +140,12 @@ def _honoured(node: Node, accepted: Any, reads_node: bool = False) -> dict[str, 
     if known is None:
         return {}
     for name, value in node.proto.attr.items():
-        if (
-            name not in known.kinds
-            and name[:1] != "_"
-            and name not in _HINTS
-            and not _is_neutral(name, value)
-        ):
+        if name not in known.kinds and name[:1] != "_" and name not in HINTS and not _is_neutral(name, value):
             raise UnsupportedError(f"Its attribute {name} is newer than TensorFlow 1.15")
     attrs = {}
     for name, value in node.attrs.items():
-        is_spare = name in known.implied or name in _HINTS or "type" in known.kinds[name]
-        if not (name in known.implied or name in _HINTS) if accepted is None else name in accepted:
+        is_spare = name in known.implied or name in HINTS or "type" in known.kinds[name]
+        if not (name in known.implied or name in HINTS) if accepted is None else name in accepted:
             attrs[name] = value
         elif not (is_spare or reads_node or attributes.same(value, known.defaults.get(name))):
             raise UnsupportedError(f"Its attribute {name}={value!r:.100}")

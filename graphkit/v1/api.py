@@ -16,6 +16,9 @@ T = TypeVar("T")
 exports: dict[str, Any] = {}
 """Every registered name, in the order of registration. Values may be `Lazy`."""
 
+rules: list[Callable[[str], Any]] = []
+"""Functions that give the object for a canonical path, or None. They are asked about what no export has."""
+
 
 @dataclass
 class Lazy:
@@ -60,6 +63,12 @@ def export_as(name: str, function: Callable[..., T]) -> Callable[..., T]:
 def export_lazy(name: str, thunk: Callable[[], Any]) -> None:
     """Registers the result of `thunk()` as `tf.<name>`, for values that need a heavy import."""
     export_value(name, Lazy(thunk))
+
+
+def export_rule(rule: Callable[[str], T]) -> Callable[[str], T]:
+    """Registers a function that makes a whole family of names on demand."""
+    rules.append(rule)
+    return rule
 
 
 def _describe(value: Any) -> str:

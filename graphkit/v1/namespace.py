@@ -79,7 +79,7 @@ def implementation(path: str) -> Any:
         value = _index.refresh().get(path)
         if value is not ABSENT:
             return _force(value)
-    return ABSENT
+    return next((found for rule in api.rules if (found := rule(path)) is not None), ABSENT)
 
 
 def is_module(path: str) -> bool:

@@ -11,6 +11,7 @@ from typing import Any
 from graphkit.ir.build import raw
 from graphkit.ir.convert import constant, is_symbolic
 from graphkit.ir.errors import UnsupportedError
+from graphkit.ir.graph import get_default_graph, name_scope
 from graphkit.ir.tensor import Operation, Tensor
 from graphkit.v1.api import export, export_as, export_value
 from graphkit.v1.summary import values as summaries
@@ -152,8 +153,12 @@ def _write(make: Callable[..., Tensor], name: str, step: Any, by_default: bool, 
     if writer is None:
         return constant(False)
 
+    scope = get_default_graph().get_name_scope()
+
     def record() -> Tensor:
-        written = writer._op(FileWriter.add_summary, make(name, collections=[], **options), to_int64(step))
+        with name_scope(scope and f"{scope}/"):  # The tag does not name the branch.
+            summary = make(name, collections=[], **options)
+        written = writer._op(FileWriter.add_summary, summary, to_int64(step))
         return with_dependencies([written], constant(True))
 
     done = smart_cond(_records(by_default), record, lambda: constant(False))

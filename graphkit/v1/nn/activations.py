@@ -33,6 +33,12 @@ softplus = _activation("Softplus")
 softsign = _activation("Softsign")
 
 
+@export("math.log_sigmoid")
+def log_sigmoid(x: Any, name: str | None = None) -> Tensor:
+    with name_scope(name, "LogSigmoid", [x]) as scope:
+        return raw.Neg(raw.Softplus(raw.Neg(x)), name=scope)
+
+
 @export("nn.leaky_relu")
 def leaky_relu(features: Any, alpha: Any = 0.2, name: str | None = None) -> Tensor:
     with name_scope(name, "LeakyRelu", [features, alpha]) as scope:

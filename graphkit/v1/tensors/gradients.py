@@ -92,7 +92,7 @@ def _variables_used(built: list[Operation], args: list[Any]) -> list[Any]:
 def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(f)
     def decorated(*args: Any) -> Any:
-        is_method = bool(args) and getattr(type(args[0]), f.__name__, None) is decorated
+        is_method = bool(args) and getattr(type(args[0]), decorated.__name__, None) is decorated
         inputs = [convert_to_tensor(x) for x in args[is_method:]]
         graph = get_default_graph()
         before = graph.version

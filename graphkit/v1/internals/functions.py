@@ -1,0 +1,160 @@
+"""`tf.function` and `Defun`. Each call builds the function's ops in the calling graph."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import itertools
+import re
+import types
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NoReturn
+
+import numpy as np
+
+from graphkit.ir import nest
+from graphkit.ir.composite import convert_to_tensor_or_composite
+from graphkit.ir.convert import constant, convert_to_tensor
+from graphkit.ir.errors import UnsupportedError
+from graphkit.ir.graph import control_dependencies, get_default_graph, name_scope
+from graphkit.ir.tensor import Operation, Tensor, variable_behind
+from graphkit.v1.api import export
+from graphkit.v1.tensors.arrays import zeros_like
+from graphkit.v1.tensors.control_flow import group, no_op, with_dependencies
+from graphkit.v1.tensors.gradients import custom_gradient
+
+
+def _inner(op: Operation) -> Iterator[Operation]:
+    yield op
+    for region in op.regions:
+        for member in region.ops:
+            yield from _inner(member)
+
+
+def has_effects(op: Operation) -> bool:
+    """Whether an op, or one inside it, changes a variable or acts on the world."""
+    acts = lambda node: (
+        node.type in ("Print", "PyFunc", "EagerPyFunc")
+        or (node.op_def.stateful and not node.outputs and node.type != "Assert")
+    )
+    return any(node.op_def.writes or acts(node) for node in _inner(op))
+
+
+def _in_program_order(build: Callable[[], Any]) -> Any:
+    """Builds ops so that their side effects happen in order, whether or not the result needs them."""
+    graph = get_default_graph()
+    start, before = no_op("start"), graph.version
+    with control_dependencies([start]):
+        result = build()
+    # Initializers are built outside every control dependency, and so are left out.
+    built = [op for op in graph.get_operations()[before:] if start in op.control_inputs]
+    effects = {op for op in built if any(has_effects(node) or node.type == "Assert" for node in _inner(op))}
+    for op in built:
+        op.control_inputs.remove(start)
+    chain = (
+        [op for op in built if op in effects or any(variable_behind(x) is not None for x in op.inputs)]
+        if effects
+        else []
+    )
+    for earlier, later in itertools.pairwise(chain):
+        later._add_control_input(earlier)
+    if result is None:
+        return group(chain[-1:])
+    with control_dependencies(chain[-1:]):
+        finish = lambda leaf: (
+            group(leaf)
+            if isinstance(leaf, Operation)
+            else with_dependencies([], convert_to_tensor_or_composite(leaf))
+        )
+        return nest.map_structure(lambda leaf: None if leaf is None else finish(leaf), result)
+
+
+def _fitted(spec: Any, value: Any) -> Tensor:
+    tensor = convert_to_tensor(value, spec.dtype)
+    if not spec.shape.is_compatible_with(tensor.shape):
+        raise ValueError(f"An argument of shape {tensor.shape} does not fit the input_signature's {spec}")
+    return tensor
+
+
+@export("function")
+def function(
+    func: Any = None,
+    input_signature: Any = None,
+    autograph: bool = True,
+    experimental_autograph_options: Any = None,
+    experimental_relax_shapes: bool = False,
+    experimental_compile: Any = None,
+) -> Any:
+    """Python's `if` and `while` on tensors are not converted, and raise as they do anywhere in a graph."""
+    if func is None:
+        return partial(function, input_signature=input_signature)
+
+    @functools.wraps(func)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        args, kwargs = nest.map_structure(
+            lambda x: constant(x) if isinstance(x, np.ndarray) else x, (args, kwargs)
+        )
+        if input_signature and len(args) >= len(input_signature):
+            owners = len(args) - len(input_signature)  # A method's first argument has no spec.
+            args = args[:owners] + tuple(
+                nest.map_structure_up_to(
+                    list(input_signature), _fitted, list(input_signature), list(args[owners:])
+                )
+            )
+        with name_scope(re.sub(r"[^\w.-]", "", getattr(func, "__name__", "")).lstrip("_") or "function"):
+            return _in_program_order(partial(func, *args, **kwargs))
+
+    def get_concrete_function(*args: Any, **kwargs: Any) -> NoReturn:
+        raise UnsupportedError("graphkit has no concrete functions; call the function on placeholders")
+
+    vars(call).update(python_function=func, get_concrete_function=get_concrete_function)
+    return call
+
+
+@export("python.framework.function.Defun")
+class Defun:
+    """A decorator for a function of tensors, which may bring a gradient of its own."""
+
+    def __init__(self, *input_types: Any, **kwargs: Any) -> None:
+        self._types, self._name = input_types, kwargs.get("func_name")
+        self._on_op, self._on_tensors = kwargs.get("python_grad_func"), kwargs.get("grad_func")
+
+    def __call__(self, func: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(func)
+        def call(*args: Any, name: str | None = None) -> Any:
+            if self._types and len(args) != len(self._types):
+                raise ValueError(f"{func.__name__} takes {len(self._types)} arguments, but got {len(args)}")
+            inputs = [convert_to_tensor(*pair) for pair in itertools.zip_longest(args, self._types)]
+            body = function(func)
+            with name_scope(name, self._name) if name or self._name else contextlib.nullcontext():
+                return (
+                    custom_gradient(partial(self._with_gradient, body))
+                    if self._on_op or self._on_tensors
+                    else body
+                )(*inputs)
+
+        return call
+
+    def _with_gradient(self, body: Callable[..., Any], *inputs: Tensor) -> tuple[Any, Callable[..., Any]]:
+        result = body(*inputs)
+
+        def gradient(*upstream: Any) -> Any:
+            outputs = nest.flatten(result)
+            upstream = tuple(zeros_like(y) if g is None else g for g, y in zip(upstream, outputs))
+            if self._on_op:
+                return self._on_op(types.SimpleNamespace(inputs=list(inputs), outputs=outputs), *upstream)
+            return self._on_tensors(*inputs, *upstream)
+
+        return result, gradient
+
+
+@export("recompute_grad")
+def recompute_grad(f: Callable[..., Any]) -> Callable[..., Any]:
+    """A hint about memory. XLA decides by itself which values to keep for the gradient."""
+    return f
+
+
+@export("contrib.layers.recompute_grad")
+def recompute_layer_grad(fn: Any = None, use_data_dep: Any = None, tupleize_grads: bool = False) -> Any:
+    return recompute_grad if fn is None else fn

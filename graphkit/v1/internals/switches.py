@@ -1,0 +1,78 @@
+"""`switch` and `merge`, for programs that pick one of several results by hand.
+
+Every alternative is computed and `merge` picks the live one, so an alternative may have no side effects.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from graphkit.ir import dtypes
+from graphkit.ir.build import raw
+from graphkit.ir.convert import convert_to_tensor
+from graphkit.ir.errors import UnsupportedError
+from graphkit.ir.graph import Graph, control_dependencies, name_scope
+from graphkit.ir.tensor import Tensor
+from graphkit.v1.api import export
+from graphkit.v1.internals.functions import has_effects
+from graphkit.v1.tensors import arrays
+from graphkit.v1.tensors.arrays import identity, to_int32
+from graphkit.v1.tensors.control_flow import Assert, switch_case
+from graphkit.v1.tensors.reductions import argmax, reduce_all, reduce_any
+
+_MODULE = "python.ops.control_flow_ops"
+
+
+def _conditions(graph: Graph) -> dict[Tensor, Tensor]:
+    """For each output of a `switch`, whether it is live."""
+    return graph.extras.setdefault("switches", {})
+
+
+@export(f"{_MODULE}.switch")
+def switch(data: Any, pred: Any, dtype: Any = None, name: str | None = None) -> tuple[Tensor, Tensor]:
+    """The data twice: live if `pred` is false, and live if it is true."""
+    with name_scope(name, "Switch", [data, pred]):
+        data, pred = convert_to_tensor(data, dtype), convert_to_tensor(pred, dtypes.bool)
+        outputs = []
+        for live in (~pred, pred):
+            outputs.append(raw.Identity(data))
+            _conditions(data.graph)[outputs[-1]] = live
+        return outputs[0], outputs[1]
+
+
+def _liveness(tensor: Tensor) -> Tensor:
+    """Whether all the switches that a tensor comes from lead to it."""
+    graph, needed = tensor.graph, {}
+    conditions, merges = _conditions(graph), graph.extras.setdefault("merges", {})
+    downstream = set(conditions)
+    for op in graph.get_operations():
+        if op not in merges and not downstream.isdisjoint(op.inputs):
+            downstream.update(op.outputs)
+    pending, seen = [tensor], set()
+    while pending:
+        current = pending.pop()
+        if current in downstream and current not in seen:
+            seen.add(current)
+            if has_effects(current.op):
+                raise UnsupportedError(
+                    f"{current.op.describe()} has side effects between switch and merge; use tf.cond"
+                )
+            needed[conditions.get(current)] = None
+            pending += current.op.inputs
+    return reduce_all([True, *(live for live in needed if live is not None)])
+
+
+@export(f"{_MODULE}.merge")
+def merge(inputs: Sequence[Any], name: str | None = None) -> tuple[Tensor, Tensor]:
+    """The first live input, and its position. A run fails if none is live."""
+    with name_scope(name, "Merge", inputs) as scope:
+        tensors = [convert_to_tensor(item) for item in inputs]
+        live = arrays.stack([_liveness(tensor) for tensor in tensors])
+        with control_dependencies([Assert(reduce_any(live), ["No input of merge is live"])]):
+            index = argmax(to_int32(live), output_type=dtypes.int32)
+        chosen = switch_case(index, [partial(identity, tensor) for tensor in tensors])
+        result = identity(chosen, scope)
+        result.graph.extras["merges"][result.op] = None
+        return result, index
