@@ -1,4 +1,4 @@
-"""Puts back the names that NumPy, Pillow and the standard library had in TensorFlow 1's day.
+"""Puts back the names that NumPy, SciPy, Pillow and the standard library had in TensorFlow 1's day.
 
 A name that still exists is left as it is. A module that is not imported yet is mended when it is.
 """
@@ -124,6 +124,35 @@ def _pillow_drawing(module: Any) -> None:
     _add(module.ImageDraw, textsize=textsize)
 
 
+def _scipy_misc(module: Any) -> None:
+    from scipy import special
+
+    from graphkit.porting import legacy_images
+
+    _add(module, **{name: getattr(legacy_images, name) for name in legacy_images.__all__})
+    _add(module, **{name: getattr(special, name) for name in ("comb", "factorial", "logsumexp")})
+
+
+def _scipy_ndimage(module: Any) -> None:
+    from graphkit.porting import legacy_images
+
+    _add(module, imread=legacy_images.imread)
+
+
+def _scipy_sparse(module: Any) -> None:
+    _add(module.spmatrix, A=property(lambda self: self.toarray()))
+
+
+def _scipy_solvers(linalg: Any) -> None:
+    """The solvers were also in modules of their own, such as `scipy.sparse.linalg.eigen.arpack`."""
+    for path in ("eigen", "eigen.arpack", "eigen.lobpcg"):
+        name = f"{linalg.__name__}.{path}"
+        module = sys.modules.setdefault(name, ModuleType(name))
+        _add(module, **{public: getattr(linalg, public) for public in linalg.__all__})
+        parent, _, child = name.rpartition(".")
+        _add(sys.modules[parent], **{child: module})
+
+
 _MENDERS: dict[str, Callable[[Any], None]] = {
     "numpy": _numpy,
     "collections": _collections,
@@ -134,6 +163,10 @@ _MENDERS: dict[str, Callable[[Any], None]] = {
     "threading": lambda module: _rename(module.Thread, {"isAlive": "is_alive"}),
     "configparser": lambda module: _rename(module, {"SafeConfigParser": "ConfigParser"}),
     "unittest": lambda module: _rename(module.TestCase, _UNITTEST_RENAMED),
+    "scipy.misc": _scipy_misc,
+    "scipy.ndimage": _scipy_ndimage,
+    "scipy.sparse": _scipy_sparse,
+    "scipy.sparse.linalg": _scipy_solvers,
     "PIL.Image": lambda module: _rename(
         module, {"ANTIALIAS": "LANCZOS", "LINEAR": "BILINEAR", "CUBIC": "BICUBIC"}
     ),

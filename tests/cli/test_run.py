@@ -124,6 +124,20 @@ def test_legacy_names_come_back(python):
     assert python(*RUN, "a.py", files={"a.py": script}) == (0, "", "")
 
 
+def test_scipy_has_its_old_names(python):
+    script = """
+        from scipy.sparse.linalg.eigen.arpack import eigsh
+        import numpy as np, scipy.misc, scipy.ndimage, scipy.sparse
+
+        matrix = scipy.sparse.csr_matrix(np.diag([1.0, 2.0, 5.0]))
+        assert np.isclose(eigsh(matrix, 1)[0][0], 5) and matrix.A[1, 1] == 2
+        scipy.misc.imsave("a.png", [[-1.0, 0.0, 1.0]])
+        assert scipy.ndimage.imread("a.png").tolist() == [[0, 128, 255]] and scipy.misc.comb(4, 2) == 6
+    """
+    status, _, errors = python(*RUN, "a.py", files={"a.py": script})
+    assert status == 0, errors
+
+
 def test_legacy_names_can_be_left_out(python):
     files = {"a.py": "import collections, numpy; print(hasattr(collections, 'Set'), hasattr(numpy, 'Inf'))"}
     assert python(*RUN, "--no-legacy-names", "a.py", files=files)[1] == "False False\n"
