@@ -24,6 +24,7 @@ _MULTIPLIERS = _U64(0xD2511F53), _U64(0xCD9E8D57)
 _KEY_STEPS = np.outer(np.arange(10), [0x9E3779B9, 0xBB67AE85]).astype(_U32)
 _SCRAMBLING_KEY = _U64(0x02461E293EC8F720)
 _CHUNK = 1 << 14  # Blocks that NumPy works on at a time, to stay in the cache.
+_FEW = 8  # Up to this many blocks are quicker without NumPy.
 
 Words = Sequence[Array]
 Lanes = tuple[Array, ...]
@@ -60,8 +61,22 @@ def joined(low: Array, high: Array) -> Array:
     return low.astype(_U64) | (high.astype(_U64) << _U64(32))
 
 
+def _block(key: int, high: int, low: int) -> tuple[int, ...]:
+    """One block in Python's integers."""
+    mask, (first, second) = 0xFFFFFFFF, map(int, _MULTIPLIERS)
+    a, b, c, d = low & mask, low >> 32 & mask, high & mask, high >> 32
+    for step_low, step_high in _KEY_STEPS.tolist():
+        p, q = a * first, c * second
+        a, c = (q >> 32 ^ b ^ key + step_low) & mask, (p >> 32 ^ d ^ (key >> 32) + step_high) & mask
+        b, d = q & mask, p & mask
+    return a, b, c, d
+
+
 def blocks(stream: Array, offsets: Array) -> Words:
     """The four words of the block at each of the uint64 offsets."""
+    if type(stream) is type(offsets) is np.ndarray and offsets.ndim == 1 and 0 < offsets.size <= _FEW:
+        key, high, low = stream.tolist()
+        return tuple(np.array([_block(key, high, low + offset) for offset in offsets.tolist()], _U32).T)
     key_low, key_high = _halves(stream[:1])
     a, b = _halves(stream[2:] + offsets)
     c, d = _halves(stream[1:2])
@@ -74,7 +89,7 @@ def blocks(stream: Array, offsets: Array) -> Words:
 
 def words(stream: Array) -> Iterator[int]:
     """The stream's 32-bit words, one at a time."""
-    first, count = 0, 16
+    first, count = 0, 1
     while True:
         yield from np.stack(blocks(stream, np.arange(first, first + count, dtype=_U64)), 1).ravel().tolist()
         first, count = first + count, min(4 * count, 1024)

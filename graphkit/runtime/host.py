@@ -65,6 +65,11 @@ class HostStep:
         self._functions = {
             name: context.for_functions().program(block) for name, block in instruction.blocks.items()
         }
+        self._constants = [instruction.constants.get(tensor) for tensor in instruction.args]
+        self._varying = [
+            (i, t) for i, t in enumerate(instruction.args) if t is not None and self._constants[i] is None
+        ]
+        self._static = [i for i in instruction.static_inputs if self._constants[i] is None]
         self._validated: Any = None
         self._lock: Any = contextlib.nullcontext()
         if instruction.writes and not instruction.blocks:
@@ -87,7 +92,9 @@ class HostStep:
         op, attrs = instruction.op, instruction.op.attrs
         if instruction.target is not None:
             self._xp.may_overwrite = self.store.is_private(instruction.target)
-        args = [self._argument(env, i, tensor) for i, tensor in enumerate(instruction.args)]
+        args: list[Any] = self._constants.copy()
+        for i, tensor in self._varying:
+            args[i] = self._argument(env, i, tensor)
         self._validate(args)
         if self._functions:
             attrs = attrs | {name: self._bound(program, env) for name, program in self._functions.items()}
@@ -107,10 +114,6 @@ class HostStep:
 
     def _argument(self, env: Env, position: int, tensor: Any) -> Any:
         instruction = self.instruction
-        if tensor is None:
-            return None
-        if tensor in instruction.constants:
-            return instruction.constants[tensor]
         if tensor in instruction.reads:
             if instruction.op.type == "IsVariableInitialized" and not self.store.has(tensor):
                 return None
@@ -121,8 +124,9 @@ class HostStep:
         )
 
     def _validate(self, args: list[Any]) -> None:
-        signature = [getattr(value, "shape", None) for value in args]
-        signature += [args[i].tobytes() for i in self.instruction.static_inputs]
+        signature = [getattr(args[i], "shape", None) for i, _ in self._varying]
+        for i in self._static:
+            signature.append(args[i].tobytes())
         if signature != self._validated:
             kernels.validate(self.instruction, args)
             self._validated = signature

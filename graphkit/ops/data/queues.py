@@ -19,7 +19,8 @@ from graphkit.ir.shapes import is_known
 from graphkit.ops import philox, rules
 from graphkit.ops.data.common import HEAD_START, kept, padded, scalar, stacked, stateful_op, wait_for
 
-Types, Shapes = Sequence[DType], Sequence[Any]
+Types = Sequence[DType]
+Shapes = Sequence[Any]
 _HANDLE = scalar(dtypes.resource)
 
 

@@ -206,9 +206,8 @@ def make_csv_dataset(
                 raise ValueError(
                     f"{path}, line {line}: expected {len(names)} fields, but found {len(fields)}."
                 )
-        column_defaults = [
-            _inferred_default([row[i] for _, _, row in sample], na_value.encode()) for i in chosen
-        ]
+        cells: list[Any] = [fields for _, _, fields in sample]
+        column_defaults = [_inferred_default([row[i] for row in cells], na_value.encode()) for i in chosen]
     names = [names[i] for i in chosen]
     if len(column_defaults) != len(names):
         raise ValueError(f"column_defaults must have one value for each of the columns {names}.")

@@ -93,7 +93,7 @@ def make_initializable_iterator(dataset: Any, shared_name: str | None = None) ->
 
 
 def _require_self_contained(variant: Tensor) -> None:
-    seen, pending = set(), [variant.op]
+    seen, pending = {variant.op}, [variant.op]
     while pending:
         if (op := pending.pop()).type in _NEED_INITIALIZING:
             raise ValueError(

@@ -177,7 +177,8 @@ def traced(function: Callable[..., Any], specs: Any, by_row: bool = False) -> tu
             raise TypeError(f"A dataset's function cannot return {found!r:.300}: {error}") from None
         results = carriers(found, by_row)
         # As in TensorFlow, an assertion or an assignment in the function runs though nothing uses it.
-        if effects := [op for op in region.ops if op.op_def.stateful and op.op_def.state is None]:
+        body = region.ops[len(region.params) :]
+        if effects := [op for op in body if op.op_def.stateful and op.op_def.state is None]:
             with control_dependencies(effects):
                 results = [raw.Identity(tensor) for tensor in results]
         graph.finish(results)

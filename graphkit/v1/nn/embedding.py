@@ -105,6 +105,14 @@ def _distinct_rows(params: Any, ids: Tensor, strategy: str, max_norm: Any) -> Te
     return raw.GatherV2(embedding_lookup(params, distinct, strategy, max_norm=max_norm), places, 0)
 
 
+def _first_rows(params: Any, ids: Tensor, strategy: str, max_norm: Any) -> Tensor:
+    """Like `_distinct_rows`, but a repeated id adds a row of zeros to the gradient, so no shape varies."""
+    count, (_, places) = raw.Size(ids), raw.Unique(ids)
+    firsts = raw.UnsortedSegmentMin(raw.Range(0, count, 1), places, count)
+    rows = embedding_lookup(params, ids, strategy, max_norm=max_norm)
+    return raw.GatherV2(rows, raw.GatherV2(firsts, places, 0), 0)
+
+
 @export("nn.embedding_lookup_sparse")
 def embedding_lookup_sparse(
     params: Any,
@@ -143,7 +151,7 @@ def safe_embedding_lookup_sparse(
         )
         owners = reduce_sum(places[:, :-1] * raw.Cumprod(outer, 0, exclusive=True, reverse=True), 1)
         add_up = lambda x: raw.UnsortedSegmentSum(x, owners, reduce_prod(outer))
-        rows = _distinct_rows(embedding_weights, ids, partition_strategy, max_norm)
+        rows = _first_rows(embedding_weights, ids, partition_strategy, max_norm)
         result = raw.DivNoNan(*_combined(rows, weights, combiner, add_up))
         if default_id is not None:
             default = embedding_lookup(embedding_weights, [default_id], partition_strategy, max_norm=max_norm)

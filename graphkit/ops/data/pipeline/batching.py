@@ -31,7 +31,7 @@ class Batch(Stage):
 
     def stream(self, scope: Scope) -> Stream:
         order, gather = self._rows()
-        tokens, size = [], self.size
+        tokens: list[Any] = []
         for token in order.stream(scope):
             if type(token) is Failure:
                 if not isinstance(token.error, (errors.DeadlineExceededError, KeyboardInterrupt)):
@@ -39,7 +39,7 @@ class Batch(Stage):
                 yield token
                 continue
             tokens.append(token)
-            if len(tokens) == size:
+            if len(tokens) == self.size:
                 yield _guarded(gather, tokens)
                 tokens = []
         if tokens and not self.drop_remainder:
@@ -79,7 +79,7 @@ class Unbatch(Stage):
 
     def stream(self, scope: Scope) -> Stream:
         for item in self.source.stream(scope):
-            found = item if type(item) is Failure else _guarded(Slices, *item)
+            found: Any = item if type(item) is Failure else _guarded(Slices, *item)
             yield from [found] if type(found) is Failure else found.stream(scope)
 
 

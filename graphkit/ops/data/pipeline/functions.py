@@ -174,7 +174,7 @@ class Scan(_Calling):
     def stream(self, scope: Scope) -> Stream:
         state = self.state
         for item in self.source.stream(scope):
-            found = item if type(item) is Failure else scope.attempt(self.f, [*state, *item])
+            found: Any = item if type(item) is Failure else scope.attempt(self.f, [*state, *item])
             if type(found) is not Failure:
                 state, found = found[: len(state)], found[len(state) :]
             elif isinstance(found.error, errors.OutOfRangeError):

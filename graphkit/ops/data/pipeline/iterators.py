@@ -17,7 +17,8 @@ from graphkit.ops import rules
 from graphkit.ops.data.common import as_bytes, as_text, host_op, kept, scalar, stateful_op
 from graphkit.ops.data.pipeline.stage import Failure, Function, Scope, Stage, Stream, checked
 
-Types, Shapes = Sequence[DType], Sequence[shapes.Shape]
+Types = Sequence[DType]
+Shapes = Sequence[shapes.Shape]
 _HANDLE, _VARIANT = scalar(dtypes.resource), scalar(dtypes.variant)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import namedtuple
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,14 +28,8 @@ from graphkit.v1.nn.embedding import safe_embedding_lookup_sparse
 from graphkit.v1.state.initializers import TruncatedNormal
 from graphkit.v1.tensors import arrays, indexing, reductions, sparse
 
-_NUMERIC = "key shape default_value dtype normalizer_fn"
-_EMBEDDING = (
-    "categorical_column dimension combiner initializer ckpt_to_load_from tensor_name_in_ckpt "
-    "max_norm trainable"
-)
 
-
-class NumericColumn(namedtuple("NumericColumn", _NUMERIC), DenseColumn):
+class NumericColumn(namedtuple("NumericColumn", "key shape default_value dtype normalizer_fn"), DenseColumn):
     name = property(lambda self: self.key)
     variable_shape = property(lambda self: TensorShape(self.shape))
 
@@ -113,7 +107,19 @@ class IndicatorColumn(namedtuple("IndicatorColumn", "categorical_column"), _OfId
         return reductions.reduce_sum(hot, -2)
 
 
-class EmbeddingColumn(namedtuple("EmbeddingColumn", _EMBEDDING), _OfIds):
+class _Embedding(NamedTuple):
+    categorical_column: Any
+    dimension: int
+    combiner: str
+    initializer: Any
+    ckpt_to_load_from: str | None
+    tensor_name_in_ckpt: str | None
+    max_norm: float | None
+    trainable: bool
+    shared_embedding_collection_name: str | None = None
+
+
+class EmbeddingColumn(_Embedding, _OfIds):
     name = property(lambda self: f"{self.categorical_column.name}_embedding")
     variable_shape = property(lambda self: TensorShape([self.dimension]))
 
@@ -124,12 +130,9 @@ class EmbeddingColumn(namedtuple("EmbeddingColumn", _EMBEDDING), _OfIds):
         )
 
 
-class SharedEmbeddingColumn(
-    namedtuple("SharedEmbeddingColumn", _EMBEDDING + " shared_embedding_collection_name"), _OfIds
-):
+class SharedEmbeddingColumn(EmbeddingColumn):
     name = property(lambda self: f"{self.categorical_column.name}_shared_embedding")
     _var_scope_name = property(lambda self: self.shared_embedding_collection_name)
-    variable_shape, dense = EmbeddingColumn.variable_shape, EmbeddingColumn.dense
 
 
 def _numeric_fields(key: str, shape: Any, dtype: Any, normalizer_fn: Any) -> tuple[tuple[int, ...], Any]:
@@ -243,4 +246,7 @@ def shared_embedding_columns(
     if len({column.num_buckets for column in categorical_columns}) != 1:
         raise ValueError("To share an embedding, all columns must have the same number of buckets.")
     joined = "_".join(sorted(column.name for column in categorical_columns)) + "_shared_embedding"
-    return [SharedEmbeddingColumn(*column, shared_embedding_collection_name or joined) for column in columns]
+    name = shared_embedding_collection_name or joined
+    return [
+        SharedEmbeddingColumn(*column._replace(shared_embedding_collection_name=name)) for column in columns
+    ]

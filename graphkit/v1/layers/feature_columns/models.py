@@ -24,7 +24,7 @@ from graphkit.v1.layers.feature_columns.base import (
     Weights,
     sorted_columns,
 )
-from graphkit.v1.layers.feature_columns.dense import EmbeddingColumn, SharedEmbeddingColumn
+from graphkit.v1.layers.feature_columns.dense import EmbeddingColumn
 from graphkit.v1.nn.activations import bias_add
 from graphkit.v1.nn.embedding import safe_embedding_lookup_sparse
 from graphkit.v1.state import keras_initializers
@@ -63,7 +63,7 @@ def _table_shape(column: Any) -> tuple[int, int]:
 
 def _embedding_table(column: Any, trainable: bool, make: Callable[..., Any]) -> Any:
     """A new table, or the one that the column shares."""
-    graph, shared_name = get_default_graph(), getattr(column, "shared_embedding_collection_name", None)
+    graph, shared_name = get_default_graph(), column.shared_embedding_collection_name
     if shared_name and (existing := graph.get_collection(shared_name)):
         if existing[0].get_shape() != _table_shape(column):
             raise ValueError(f"The shared embedding {shared_name} has the shape {existing[0].get_shape()}.")
@@ -215,7 +215,7 @@ class _FeatureLayer(Layer):
             self.add_weight, getter=get_variable, use_resource=True, partitioner=self._partitioner
         )
         for column in self._columns():
-            if isinstance(column, (EmbeddingColumn, SharedEmbeddingColumn)):
+            if isinstance(column, EmbeddingColumn):
                 with variable_scope(f"{self.name}/{column._var_scope_name}", auxiliary_name_scope=False):
                     self._tables[column.name] = _embedding_table(column, self.trainable, make)
         self.built = True
