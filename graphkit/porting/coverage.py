@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from graphkit.v1 import names, namespace
 
-EAGER_SWITCHES = ("enable_eager_execution", "enable_v2_behavior")
-"""Names that ask for eager execution. graphkit may define them, but only to refuse."""
+_REFUSED = ("enable_eager_execution", "enable_v2_behavior", "train.Server", "train.SyncReplicasOptimizer")
+"""Names that graphkit may define, but only to refuse with advice."""
 
 
 class Status(enum.Enum):
@@ -27,7 +27,7 @@ class Verdict(NamedTuple):
 
 def is_implemented(path: str) -> bool:
     """Whether graphkit has the function, class or constant at a canonical path."""
-    refused = names.group(path) in map(names.group, EAGER_SWITCHES)
+    refused = names.group(path) in map(names.group, _REFUSED)
     return not refused and namespace.implementation(path) is not namespace.ABSENT
 
 

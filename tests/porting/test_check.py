@@ -185,3 +185,8 @@ def test_the_scripts_agree_with_check(tmp_path):
     subprocess.check_call([sys.executable, SCRIPTS / "coverage-table", tmp_path / "page.md"])
     implemented, absent = (tmp_path / "page.md").read_text().split("## ")
     assert "| `tf.math` |" in implemented and "`tf.contrib.bigtable`" in absent
+
+
+def test_a_name_that_only_refuses_is_unsupported(check):
+    report = check({"a.py": "import tensorflow as tf\ntf.train.Server(tf.train.ClusterSpec({}))"})
+    assert found(report) == [("tf.train.Server", "a.py", 2)]
