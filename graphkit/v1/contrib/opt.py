@@ -257,7 +257,7 @@ class MomentumWOptimizer(DecoupledWeightDecayExtension, MomentumOptimizer):
         super().__init__(weight_decay, learning_rate, momentum, use_locking, name, use_nesterov)
 
 
-class _Wrapper(Optimizer):
+class OptimizerWrapper(Optimizer):
     """Adds something to the step of another optimizer, which keeps the slots."""
 
     def __init__(self, opt: Optimizer, name: str) -> None:
@@ -278,7 +278,7 @@ class _Wrapper(Optimizer):
 
 
 @export("contrib.opt.MovingAverageOptimizer")
-class MovingAverageOptimizer(_Wrapper):
+class MovingAverageOptimizer(OptimizerWrapper):
     def __init__(
         self,
         opt: Optimizer,
@@ -321,7 +321,7 @@ class MovingAverageOptimizer(_Wrapper):
 
 
 @export("contrib.opt.VariableClippingOptimizer")
-class VariableClippingOptimizer(_Wrapper):
+class VariableClippingOptimizer(OptimizerWrapper):
     """After each step, limits the norms of some variables along the given axes."""
 
     def __init__(
