@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import graphkit.graphdef.expansions  # noqa: F401
-from graphkit.graphdef import nodes
+from graphkit.graphdef import datasets, expansions, nodes  # noqa: F401
 from graphkit.graphdef.assembly import Assembly
 from graphkit.graphdef.functions import Library
 from graphkit.graphdef.nodes import BOUND, Edge, Node, split_name

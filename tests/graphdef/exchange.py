@@ -145,6 +145,16 @@ def fused_cells(x, training):
         return tf.nn.dynamic_rnn(tf.nn.rnn_cell.MultiRNNCell(cells), y, dtype=tf.float32)[0]
 
 
+@program()
+def pipeline(x, training):
+    rows = tf.data.Dataset.from_tensor_slices(X[:, 0]).filter(lambda row: row[0] < 0.9).map(tf.sin, 2)
+    counts = tf.data.Dataset.range(1, 9).skip(1).flat_map(lambda n: tf.data.Dataset.from_tensors(tf.range(n)))
+    counts = counts.shuffle(1).padded_batch(2, [9]).take(2).map(lambda n: tf.cast(n[:, 3:6], tf.float32))
+    pairs = tf.data.Dataset.zip((rows.batch(2), counts)).repeat().prefetch(1)
+    a, b = tf.data.make_one_shot_iterator(pairs.take(1).repeat()).get_next()
+    return x * weights("w", 3) + tf.reduce_sum(a * b, 0)
+
+
 def predict(sess):
     return sess.run("y:0", {"x:0": X, "training:0": False})
 

@@ -8,6 +8,7 @@ import exchange
 import pytest
 
 HERE = Path(__file__).parent
+SERVED = [name for name in exchange.PROGRAMS if name != "pipeline"]  # graphkit's tf.data ops are its own.
 EACH = pytest.mark.parametrize("name", exchange.PROGRAMS)
 
 
@@ -39,9 +40,9 @@ def test_own_files_round_trip(tmp_path, name):
 
 @pytest.mark.reference
 def test_tensorflow_serves_our_frozen_graphs_and_saved_models(tmp_path, tf1_python):
-    for name in exchange.PROGRAMS:
+    for name in SERVED:
         exchange.write(str(tmp_path), name)
-    subprocess.run([tf1_python, exchange.__file__, "serve", tmp_path], check=True)
+    subprocess.run([tf1_python, exchange.__file__, "serve", tmp_path, *SERVED], check=True)
 
 
 @pytest.mark.reference

@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from graphkit.formats import messages, protos, tensor_proto
+from graphkit.graphdef.notes import STAND_IN
 from graphkit.graphdef.reading import from_graph_def
 from graphkit.ir.convert import convert_to_tensor
 from graphkit.ir.graph import Graph, get_default_graph, name_scope
@@ -93,6 +94,9 @@ def extract_sub_graph(graph_def: Any, dest_nodes: Sequence[str]) -> Any:
         if (name := pending.pop()) not in needed and name in nodes:
             needed.add(name)
             pending += map(_node_name, nodes[name].input)
+            pending.append(
+                f"{name}/dataset" if nodes[name].op == STAND_IN else name
+            )  # A one-shot iterator's.
             if "_class" in nodes[name].attr:
                 pending += [text.decode().removeprefix("loc:@") for text in nodes[name].attr["_class"].list.s]
     cut = _like(graph_def)

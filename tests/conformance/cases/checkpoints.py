@@ -5,6 +5,7 @@ import tempfile
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.tools import freeze_graph
 
 
 def start():
@@ -184,6 +185,17 @@ def case_saved_model_with_tags_assets_and_a_main_op():
                 tf.saved_model.is_valid_signature(found),
                 [sorted(os.listdir(os.path.join(root, "export", name))) for name in ("", "variables")],
             ]
+
+
+def case_freeze_graph_tool():
+    tf.multiply(tf.Variable([2.0], name="w"), 3.0, name="y")
+    with tempfile.TemporaryDirectory() as folder:
+        graph = tf.train.write_graph(tf.get_default_graph(), folder, "graph.pbtxt")
+        path = save(folder, w=[5.0])
+        with tf.Graph().as_default():
+            frozen = freeze_graph.freeze_graph(graph, "", False, path, "y", "", "", folder + "/out.pb", True, "")
+    with tf.Graph().as_default(), tf.Session() as sess:
+        return sess.run(tf.import_graph_def(frozen, return_elements=["y:0"]))
 
 
 def tracked_model():
