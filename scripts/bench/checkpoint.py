@@ -5,6 +5,7 @@ graphkit run scripts/bench/checkpoint.py [--variables 16]
 """
 
 import argparse
+import ctypes
 import re
 import tempfile
 import time
@@ -21,6 +22,7 @@ def memory(field):
 
 
 def measure(label, action):
+    ctypes.CDLL(None).malloc_trim(0)  # Memory that the allocator keeps would hide what the action takes.
     with open("/proc/self/clear_refs", "w") as file:
         file.write("5")  # Resets the peak.
     before, start = memory("VmRSS"), time.perf_counter()

@@ -193,7 +193,9 @@ def case_freeze_graph_tool():
         graph = tf.train.write_graph(tf.get_default_graph(), folder, "graph.pbtxt")
         path = save(folder, w=[5.0])
         with tf.Graph().as_default():
-            frozen = freeze_graph.freeze_graph(graph, "", False, path, "y", "", "", folder + "/out.pb", True, "")
+            frozen = freeze_graph.freeze_graph(
+                graph, "", False, path, "y", "", "", folder + "/out.pb", True, ""
+            )
     with tf.Graph().as_default(), tf.Session() as sess:
         return sess.run(tf.import_graph_def(frozen, return_elements=["y:0"]))
 
