@@ -17,7 +17,9 @@ from graphkit.compiler.blocks import Instruction
 from graphkit.compiler.trace import NeedsHost, Tracer, is_concrete
 from graphkit.ir import folding
 from graphkit.ir.backend import Backend
+from graphkit.ir.errors import UnsupportedError
 from graphkit.ir.registry import Spec
+from graphkit.ir.tensor import Operation
 from graphkit.ops.lists import Stacked
 
 _is_symbol = jax.export.is_symbolic_dim
@@ -76,6 +78,21 @@ def as_array(value: Any, dtype: Any) -> Any:
     return jnp.stack([jnp.asarray(size, dtype) for size in value.flat]).reshape(value.shape)
 
 
+def _with_gradient_of(op: Operation, value: Any) -> Any:
+    """Keep JAX from differentiating what TensorFlow does not, or does by a rule of the user's."""
+    if not isinstance(value, jax.Array):
+        return value
+    if op.gradient is None:
+        return jax.lax.stop_gradient(value) if op.op_def.grad is None else value
+
+    def refuse(primals: Any, tangents: Any) -> Any:
+        raise UnsupportedError(f"JAX cannot apply the custom gradient of '{op.name}'", op.source)
+
+    same = jax.custom_jvp(lambda x: x)
+    same.defjvp(refuse)
+    return same(value)
+
+
 class SymbolicTracer(Tracer):
     """Also refuses what only the host can run."""
 
@@ -103,7 +120,8 @@ class SymbolicTracer(Tracer):
             if all(is_concrete(args[i]) for i in static):
                 result, dtype = _KERNELS[op.type](*args), op.outputs[0].dtype
                 return [result if dtype.kind == "O" else result.astype(dtype.numpy)]
-        return super().apply(instruction, args)
+        found = super().apply(instruction, args)
+        return [_with_gradient_of(op, value) for value in found] if self.xp.differentiable else found
 
     def may_fold(self, args: list[Any]) -> bool:
         return super().may_fold(args) and not any(map(_holds_symbols, args))

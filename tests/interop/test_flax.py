@@ -63,6 +63,16 @@ def test_train_mode_updates_statistics_and_draws_new_masks():
     close(module(batch)[1], session.run(normal, {x: batch, training: False}))
 
 
+def test_stopped_gradients_stay_stopped_and_custom_ones_are_refused():
+    x = tf.placeholder(tf.float32, [])
+    flipped = tf.custom_gradient(lambda x: (x * 1, lambda g: -g))
+    assert jax.grad(tf.to_flax(start(), x, x * tf.stop_gradient(x)))(3.0) == 3
+    module = tf.to_flax(start(), x, flipped(x))
+    assert module(3.0) == 3
+    with pytest.raises(tf.UnsupportedError, match="custom gradient"):
+        jax.grad(module)(3.0)
+
+
 class Block(nnx.Module):
     def __init__(self, rngs):
         self.linear = nnx.Linear(3, 16, rngs=rngs)
