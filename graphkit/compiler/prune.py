@@ -46,13 +46,27 @@ def _refuse_unrunnable(ops: Iterable[Operation]) -> None:
 class _Pruner:
     def __init__(self, feeds: Collection[Tensor]) -> None:
         self.feeds = set(feeds)
+        self.aliases: dict[Tensor, Tensor] = {}
         self.live: set[Tensor] = set()
         self.live_ops: set[Operation] = set()
         self.by_region: dict[Region | None, list[Operation]] = defaultdict(list)
 
     def resolve(self, tensor: Tensor) -> Tensor:
-        variable = variable_behind(tensor)
-        return tensor if variable is None or tensor in self.feeds else variable
+        """The variable or earlier tensor that a tensor only stands for."""
+        passed = []
+        while tensor not in self.feeds and tensor not in self.aliases:
+            op, variable = tensor.op, variable_behind(tensor)
+            if variable is not None:
+                tensor = variable
+                break
+            # An Identity of a variable is a read, and one with control inputs waits for them.
+            if op.type != "Identity" or op.control_inputs or variable_behind(op.inputs[0]) is not None:
+                break
+            passed.append(tensor)
+            tensor = op.inputs[0]
+        tensor = self.aliases.get(tensor, tensor)
+        self.aliases.update(dict.fromkeys(passed, tensor))
+        return tensor
 
     def is_a(self, kind: str, tensor: Tensor) -> bool:
         return tensor.op.type == kind and tensor not in self.feeds
@@ -104,7 +118,7 @@ class _Pruner:
             target = variable_written(op.inputs[0])
             if target is None:
                 raise errors.InvalidArgumentError.of("Only a variable can be assigned to.", op)
-            waits.append(op.inputs[0].op)
+            waits.append(self.resolve(op.inputs[0]).op)
             args[0] = None if op.type == "Assign" else target
         uses = [arg for arg in args if arg is not None]
         made = Instruction(

@@ -29,40 +29,40 @@ def trip_bound(
         if tensor not in cond.params:
             return integer(values.get(tensor)), 0
         index = cond.params.index(tensor)
-        start, following = integer(initial[index]), _source(body.results[index])
+        start, following = integer(initial[index]), _source(body.results[index], values)
         if following is body.params[index]:
             return start, 0
         sign = {"Add": 1, "AddV2": 1, "Sub": -1}.get(following.op.type)
-        if sign is None or _source(following.op.inputs[0]) is not body.params[index]:
+        if sign is None or _source(following.op.inputs[0], values) is not body.params[index]:
             return start, None
-        step = integer(values.get(_source(following.op.inputs[1])))
+        step = integer(values.get(_source(following.op.inputs[1], values)))
         return start, None if step is None else sign * step
 
     def turns(test: Tensor) -> int | None:
         if test.op.type not in _COMPARISONS:
             return None
         direction, inclusive = _COMPARISONS[test.op.type]
-        (start, step), (limit, drift) = (progression(_source(tensor)) for tensor in test.op.inputs)
+        (start, step), (limit, drift) = (progression(_source(tensor, values)) for tensor in test.op.inputs)
         if start is None or step is None or limit is None or drift is None or direction * (step - drift) <= 0:
             return None
         return max(0, -(-(direction * (limit - start) + inclusive) // (direction * (step - drift))))
 
-    found = [turns(test) for test in _conjuncts(cond.results[0])]
+    found = [turns(test) for test in _conjuncts(cond.results[0], values)]
     bounds = [bound for bound in found if bound is not None]
     quiet = all(inner.is_pure for inner in loop.blocks["cond"].instructions)
     return min(bounds, default=None), quiet and len(bounds) == len(found)
 
 
-def _source(tensor: Tensor) -> Tensor:
-    while tensor.op.type == "Identity" and tensor.op.region is not None:
+def _source(tensor: Tensor, values: Mapping[Any, Any]) -> Tensor:
+    while tensor.op.type == "Identity" and tensor not in values:
         tensor = tensor.op.inputs[0]
     return tensor
 
 
-def _conjuncts(tensor: Tensor) -> Iterator[Tensor]:
-    tensor = _source(tensor)
+def _conjuncts(tensor: Tensor, values: Mapping[Any, Any]) -> Iterator[Tensor]:
+    tensor = _source(tensor, values)
     if tensor.op.type == "LogicalAnd" and tensor.op.region is not None:
         for part in tensor.op.inputs:
-            yield from _conjuncts(part)
+            yield from _conjuncts(part, values)
     else:
         yield tensor

@@ -34,7 +34,7 @@ def _scalar(tensor: Tensor, fixed: Mapping[Tensor, Any], inputs: Any, depth: int
 
 def _is_inert(tensor: Tensor, low: float, high: float, live: set[Operation], known: Any) -> bool:
     """Whether every use of a tensor gives one result for all its values in [low, high)."""
-    for op in filter(live.__contains__, tensor.consumers()):
+    for op in (op for op in tensor.consumers() if op in live or op.type == "Identity"):
         others = [known(x) for x in op.inputs if x is not tensor]
         other = None if len(others) != 1 or others[0] is None else others[0].item()
         if op.type == "Floor":

@@ -18,6 +18,8 @@ from graphkit.ops.data.common import kept
 from graphkit.ops.lists import Stacked, to_items
 from graphkit.runtime.context import Context, Env
 
+_MOST_SIGNATURES = 128
+
 
 class HostBackend(Backend):
     """The `xp` of a kernel that runs on the host."""
@@ -56,6 +58,24 @@ def _typed(value: Any, dtype: dtypes.DType) -> Any:
     return np.asarray(value, dtype.numpy)
 
 
+class TapeRead:
+    """Reads a loop's tape. A gradient does so many times in each iteration, so it skips the usual checks."""
+
+    def __init__(self, instruction: Instruction) -> None:
+        self.instruction = instruction
+        self._tape, self._position, _ = instruction.args
+        (self._output,) = instruction.outs
+
+    @staticmethod
+    def fits(instruction: Instruction) -> bool:
+        op = instruction.op
+        tape = op.inputs[0] if op.type == "ListGet" else None
+        return tape is not None and tape.op.type == "While" and tape.value_index > tape.op.arity
+
+    def run(self, env: Env) -> None:
+        env[self._output] = env[self._tape].values[env[self._position]]
+
+
 class HostStep:
     def __init__(self, context: Context, instruction: Instruction) -> None:
         self.instruction = instruction
@@ -70,7 +90,7 @@ class HostStep:
             (i, t) for i, t in enumerate(instruction.args) if t is not None and self._constants[i] is None
         ]
         self._static = [i for i in instruction.static_inputs if self._constants[i] is None]
-        self._validated: Any = None
+        self._validated: set[Any] = set()
         self._lock: Any = contextlib.nullcontext()
         if instruction.writes and not instruction.blocks:
             self._lock = self.store.stream_lock if instruction.target is None else self.store.lock
@@ -124,12 +144,13 @@ class HostStep:
         )
 
     def _validate(self, args: list[Any]) -> None:
-        signature = [getattr(args[i], "shape", None) for i, _ in self._varying]
-        for i in self._static:
-            signature.append(args[i].tobytes())
-        if signature != self._validated:
+        shapes = [getattr(args[i], "shape", None) for i, _ in self._varying]
+        signature = (*shapes, *[args[i].tobytes() for i in self._static])
+        if signature not in self._validated:
             kernels.validate(self.instruction, args)
-            self._validated = signature
+            if len(self._validated) >= _MOST_SIGNATURES:
+                self._validated.clear()
+            self._validated.add(signature)
 
     def _bound(self, program: Any, env: Env) -> Callable[..., list[Any]]:
         captured = {tensor: kept(env[tensor]) for tensor in self.instruction.uses if tensor in env}

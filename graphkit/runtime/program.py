@@ -14,15 +14,18 @@ from graphkit.ir.tensor import Tensor
 from graphkit.runtime import profile
 from graphkit.runtime.context import UNFINISHED, Context, Env
 from graphkit.runtime.driven import DrivenStep
-from graphkit.runtime.host import HostStep
+from graphkit.runtime.host import HostStep, TapeRead
 from graphkit.runtime.segment import Segment
 
 
-class Program:
-    """Runs a block. The instructions in `forced` run on the host although XLA could run them.
+def _host_step(context: Context, instruction: Instruction) -> Any:
+    if instruction.op.type in ("Cond", "While"):
+        return DrivenStep(context, instruction)
+    return TapeRead(instruction) if TapeRead.fits(instruction) else HostStep(context, instruction)
 
-    A segment that is cut around its changing shapes makes a program of its own, with `may_cut` off.
-    """
+
+class Program:
+    """Runs a block. The instructions in `forced` run on the host although XLA could run them."""
 
     def __init__(
         self,
@@ -30,7 +33,6 @@ class Program:
         block: Block,
         forced: Collection[Instruction] = (),
         driven: bool = False,
-        may_cut: bool = True,
     ) -> None:
         self.block = block
         self.store = context.store
@@ -44,10 +46,10 @@ class Program:
         for part in reversed(partition(block.instructions, forced, driven, devices)):
             step: Any
             if isinstance(part, list):
-                step = Segment(context, part, wanted, may_cut)
+                step = Segment(context, part, wanted)
                 uses = step.inputs
             else:
-                step = (DrivenStep if part.op.type in ("Cond", "While") else HostStep)(context, part)
+                step = _host_step(context, part)
                 uses = list(dict.fromkeys(part.uses))
                 step.run = profile.timed(
                     step.run, "host steps", f"{part.op.type} at {part.op.source}", part.op.name

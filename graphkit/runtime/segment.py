@@ -36,9 +36,7 @@ def _is_heavy(instruction: Instruction) -> bool:
 
 
 class Segment:
-    def __init__(
-        self, context: Context, instructions: list[Instruction], wanted: Collection[Tensor], may_cut: bool
-    ) -> None:
+    def __init__(self, context: Context, instructions: list[Instruction], wanted: Collection[Tensor]) -> None:
         self.context = context
         self.instructions = instructions
         made = {tensor: None for instruction in instructions for tensor in instruction.results}
@@ -70,13 +68,15 @@ class Segment:
         self.is_spread = context.devices.is_spread and (
             has_variables or not (self._is_light or cluster.size > 1)
         )
-        self._may_cut = may_cut and context.settings.engine == "auto" and not self.is_spread
+        self._may_cut = context.settings.engine == "auto" and not self.is_spread
         self._programs: dict[frozenset[Instruction], Any] = {}
         self._tallies: dict[Any, float] = {}
         self._traced_for: dict[Instruction, Any] = {}
         self._varying: set[Instruction] = set()
+        self._movable: frozenset[Instruction] = frozenset()  # Those of them that NumPy can run.
         self.placed: list[Any] | None = None  # Large constants on the device, one copy for all shapes.
         self._last_seen: dict[str, str] = {}
+        self._has_repeated = False
         self._compiles = 0
         self._compile_seconds = 0.0
 
@@ -88,18 +88,19 @@ class Segment:
         if runner is None:
             self._run_new(env, key)
         else:
+            self._has_repeated = True
             runner(env)
 
     def static_values(self, env: Env) -> dict[Tensor, np.ndarray]:
         store = self.context.store
         return {t: store.read(t) if t in self.reads else np.asarray(env[t]) for t in self.keyed}
 
-    def with_host(self, forced: Collection[Instruction], may_cut: bool = True) -> Any:
+    def with_host(self, forced: Collection[Instruction]) -> Any:
         """These instructions as a program that gives some of them to the host."""
         key = frozenset(forced)
         if key not in self._programs:
             block = Block(None, self.instructions, list(self.outputs), {}, {}, {})
-            self._programs[key] = self.context.program(block, key, may_cut=may_cut and self._may_cut)
+            self._programs[key] = self.context.program(block, key)
         return self._programs[key]
 
     def _run_new(self, env: Env, key: Any) -> None:
@@ -108,7 +109,7 @@ class Segment:
         elif self._is_light and not self._is_worth_compiling(key):
             self._interpret(env)
         elif self._should_cut(key):
-            start, cut = time.perf_counter(), self.with_host(self._varying, may_cut=False)
+            start, cut = time.perf_counter(), self.with_host(self._movable)
             cut.run(env)
             self._tally(key, min(time.perf_counter() - start, self._compile_seconds / 4))
         else:
@@ -132,9 +133,9 @@ class Segment:
         return self._tallies[key]
 
     def _should_cut(self, key: Any) -> bool:
-        if not self._may_cut or self._compiles < _SHAPES_BEFORE_CUT or not self._varying:
-            return False
-        if any(instruction.runs is Runs.XLA for instruction in self._varying):
+        # Shapes that changed at each of the first runs will go on changing.
+        patience = _SHAPES_BEFORE_CUT - (not self._has_repeated or bool(self._programs))
+        if not self._may_cut or self._compiles < patience or not self._movable:
             return False
         return self._tallies.get(key, 0) < _PAYBACK * self._compile_seconds
 
@@ -174,6 +175,7 @@ class Segment:
         self._varying |= {
             i for i, shapes in traced_for.items() if self._traced_for.setdefault(i, shapes) != shapes
         }
+        self._movable = frozenset(i for i in self._varying if i.runs is not Runs.XLA)
         if self._compiles == _SHAPES_BEFORE_WARNING and "recompiling" not in self.context.warned:
             self.context.warned.add("recompiling")
             used = {tensor for instruction in self._varying for tensor in instruction.uses}

@@ -69,7 +69,7 @@ def test_shapes_that_keep_changing_stop_compiling_and_keep_the_numbers():
             session.run([loss, train], feed)[0], plain.run([loss, train], feed)[0], 1e-4
         )
     np.testing.assert_allclose(session.run(w), plain.run(w), 1e-4)
-    assert compiled(session, [loss, train], feed) == 3
+    assert compiled(session, [loss, train], feed) == 2
 
 
 def test_initialisers_and_assigns_compile_nothing():
