@@ -67,7 +67,9 @@ def main():
     parser.add_argument("--data", metavar="DIR", help="holds cifar-100-python, or MNIST-format files")
     parser.add_argument("--steps", type=int, default=2000, help="the step at which to stop")
     parser.add_argument("--save-every", type=int, default=500, metavar="STEPS")
-    parser.add_argument("--checkpoints", metavar="DIR", default=os.path.join("checkpoints", "cifar_estimator"))
+    parser.add_argument(
+        "--checkpoints", metavar="DIR", default=os.path.join("checkpoints", "cifar_estimator")
+    )
     args = parser.parse_args()
     training_set, test_set, classes = load(args.data)
 

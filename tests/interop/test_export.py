@@ -164,10 +164,23 @@ def test_commands_export_each_kind_of_file_and_predict(tmp_path, capsys):
         )
     with pytest.raises(SystemExit):
         main(["export", prefix, str(tmp_path / "other")])
-    assert all(name in capsys.readouterr().err for name in ["x:0  float32 (?, 3)"])
+    assert "x:0  float32 (?, 3)" in capsys.readouterr().err
 
 
 def test_the_version_1_sample_opens():
     """It computes relu(x @ [[1, -1], [2, 0]] + [0, 1])."""
     found = tf.load(ROOT / "checkpoints" / "samples" / "export-v1")(x=[[1, 2], [3, -1], [0, 0]])
     assert found["y"].tolist() == [[5, 0], [1, 0], [0, 1]]
+
+
+@pytest.mark.parametrize("name", ["model", "model.h5"])
+def test_a_keras_model_names_its_own_inputs_and_outputs(tmp_path, name):
+    layers = tf.keras.layers
+    normalization = layers.Normalization()
+    normalization.adapt(values(9, 3) + 5)
+    x = layers.Input([3], name="features")
+    model = tf.keras.Model(x, layers.Dense(2, name="scores")(layers.Dropout(0.5)(normalization(x))))
+    model.save(str(tmp_path / name))
+    assert main(["export", str(tmp_path / name), str(tmp_path / "out")]) == 0
+    found = tf.load(tmp_path / "out")(features=values(4, 3))["scores"]
+    np.testing.assert_allclose(found, model.predict(values(4, 3)), 1e-5, 1e-5)

@@ -1,9 +1,7 @@
 """Whole Estimator and Keras programs that read their data from files."""
 
-import gzip
 import os
 import pickle
-import re
 import subprocess
 import sys
 import time
@@ -24,7 +22,16 @@ pytestmark = pytest.mark.slow
 
 
 def test_the_estimator_learns_fashion_mnist_across_a_kill(run_model, tmp_path):
-    arguments = ["--data", str(FASHION), "--checkpoints", str(tmp_path), "--steps", "400", "--save-every", "50"]
+    arguments = [
+        "--data",
+        str(FASHION),
+        "--checkpoints",
+        str(tmp_path),
+        "--steps",
+        "400",
+        "--save-every",
+        "50",
+    ]
     with subprocess.Popen([*RUN, ROOT / "models/cifar_estimator.py", *arguments], env=ENVIRONMENT) as process:
         while process.poll() is None and not list(tmp_path.glob("model.ckpt-10?.index")):
             time.sleep(0.1)
@@ -39,25 +46,43 @@ def test_the_estimator_reads_cifar_100(run_model, tmp_path):
     batch = {b"data": np.repeat(np.uint8([[0], [255]] * 16), 3072, 1), b"fine_labels": [3, 99] * 16}
     for name in ("train", "test"):
         (folder / name).write_bytes(pickle.dumps(batch, 3))
-    found = run_model("cifar_estimator.py", "--data", folder.parent, "--checkpoints", tmp_path / "run", "--steps", 60)
+    found = run_model(
+        "cifar_estimator.py", "--data", folder.parent, "--checkpoints", tmp_path / "run", "--steps", 60
+    )
     assert found == [[0, 60, 1]]
 
 
 def test_a_classifier_from_a_folder_names_the_class_of_one_file(tmp_path):
-    random, colours = np.random.RandomState(0), {"grass": (40, 200, 40), "sea": (30, 60, 220), "tomato": (220, 30, 30)}
+    random, colours = (
+        np.random.RandomState(0),
+        {"grass": (40, 200, 40), "sea": (30, 60, 220), "tomato": (220, 30, 30)},
+    )
 
     def write(path, colour):
         path.parent.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(np.uint8(colour + random.randint(-25, 25, (*random.randint(10, 20, 2), 3)))).save(path)
+        Image.fromarray(np.uint8(colour + random.randint(-25, 25, (*random.randint(10, 20, 2), 3)))).save(
+            path
+        )
 
     for name, colour in colours.items():
         for i in range(8):
             write(tmp_path / "images" / name / f"{i}.{['png', 'JPG'][i % 2]}", colour)
     write(tmp_path / "new.png", colours["sea"])
-    images = tf.keras.preprocessing.image_dataset_from_directory(str(tmp_path / "images"), image_size=(8, 8), batch_size=8, seed=1)
+    images = tf.keras.preprocessing.image_dataset_from_directory(
+        str(tmp_path / "images"), image_size=(8, 8), batch_size=8, seed=1
+    )
     layers = tf.keras.layers
-    model = tf.keras.Sequential([layers.Rescaling(1 / 255, input_shape=[8, 8, 3]), layers.Conv2D(4, 3), layers.Flatten(), layers.Dense(3)])
-    model.compile(tf.keras.optimizers.Adam(0.01), tf.keras.losses.SparseCategoricalCrossentropy(from_logits=True))
+    model = tf.keras.Sequential(
+        [
+            layers.Rescaling(1 / 255, input_shape=[8, 8, 3]),
+            layers.Conv2D(4, 3),
+            layers.Flatten(),
+            layers.Dense(3),
+        ]
+    )
+    model.compile(
+        tf.keras.optimizers.Adam(0.01), tf.keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+    )
     model.fit(images, epochs=10, verbose=0)
     image = tf.keras.preprocessing.image.load_img(tmp_path / "new.png", target_size=(8, 8))
     scores = model.predict(tf.keras.preprocessing.image.img_to_array(image)[None])

@@ -22,7 +22,12 @@ GRAPHS = {
     "regression": ([True], "inputs", "outputs"),
     "dcgan": ([], "noise", "samples"),
     "vq_vae": ([], "images", "reconstruction"),
+    "cifar_estimator": ([], "images", "logits"),
     "char_lstm": ([], "text", "logits"),
+}
+KERAS = {
+    "keras_mnist_cnn": lambda module: module.build(True),
+    "normalized_classifier": lambda module: module.train(1),
 }
 
 
@@ -54,6 +59,11 @@ def cases(tmp_path_factory):
     root = tmp_path_factory.mktemp("exports")
     for name in GRAPHS:
         write_graph_case(root / name, name)
+    for name, make in KERAS.items():
+        with tf.Graph().as_default(), tf.Session() as session:
+            model = make(load_model(name))
+            tf.keras.backend.get_session()
+            write_case(root / name, session, model.input, model.output)
     return root
 
 
