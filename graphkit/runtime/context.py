@@ -37,10 +37,10 @@ class Context:
         """A `Program`, for steps that hold programs of their own."""
         return self._program(self, *args, **kwargs)
 
-    def for_functions(self) -> Context:
-        """For the functions of an input pipeline, which run in NumPy wherever they can.
+    def for_input(self) -> Context:
+        """For the work of input pipelines, which runs in NumPy wherever they can.
 
-        Their shapes often vary, and a compiled call would queue behind the step that they are feeding.
+        Its shapes often vary, and a compiled call would queue behind the step that it is feeding.
         """
         context = copy.copy(self)
         context.settings = replace(self.settings, engine="numpy")

@@ -83,7 +83,7 @@ class HostStep:
         op = instruction.op
         self._xp = HostBackend(context, op)
         self._functions = {
-            name: context.for_functions().program(block) for name, block in instruction.blocks.items()
+            name: context.for_input().program(block) for name, block in instruction.blocks.items()
         }
         self._constants = [instruction.constants.get(tensor) for tensor in instruction.args]
         self._varying = [

@@ -40,12 +40,19 @@ def _watched(graph: Graph, block: Block) -> list[Operation]:
     return [op for op in graph.before_first_run if outermost(op) in running]
 
 
+def _only_fills_a_queue(block: Block) -> bool:
+    """Whether this is a queue runner's run, which prepares one element and has no heavy work."""
+    ops = [inner.op for instruction in block.instructions for inner in instruction.nested()]
+    enqueues = any(op.type.startswith("QueueEnqueue") for op in ops)
+    return enqueues and not block.results and not any(op.op_def.heavy for op in ops)
+
+
 class Plan:
     def __init__(self, context: Context, fetches: Fetches, feeds: Feeds) -> None:
         block = prune(fetches.tensors, fetches.targets, feeds.tensors)
         self.watched = _watched(context.session.graph, block)
         stage(block)
-        self.program = Program(context, block)
+        self.program = Program(context.for_input() if _only_fills_a_queue(block) else context, block)
         self.feeds = feeds
         names = ", ".join(item.name for item in [*fetches.tensors, *fetches.targets][:3])
         self.call = profile.timed(self.program.call, "plans", f"{names} at {user_line()}", f"run {names}")

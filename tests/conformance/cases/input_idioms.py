@@ -123,3 +123,21 @@ def case_summary_names():
         sess.run(tf.global_variables_initializer())
         tags = [[value.tag for value in tf.Summary.FromString(data).value] for data in sess.run(merged)]
     return [tags, [x.name for x in merged], tf.summary.merge_all("none")]
+
+
+def case_a_batch_of_sequence_examples():
+    def record(length):
+        example = tf.train.SequenceExample()
+        example.context.feature["n"].int64_list.value.append(length)
+        for step in range(length):
+            example.feature_lists.feature_list["x"].feature.add().float_list.value.extend([step, 1])
+            example.feature_lists.feature_list["ids"].feature.add().int64_list.value.extend(range(step + 1))
+        return example.SerializeToString()
+
+    lists = {"x": tf.FixedLenSequenceFeature([2], tf.float32), "ids": tf.VarLenFeature(tf.int64)}
+    with tf.Session() as sess:
+        return sess.run(
+            tf.io.parse_sequence_example(
+                [record(1), record(3)], {"n": tf.FixedLenFeature([], tf.int64)}, lists
+            )
+        )

@@ -208,6 +208,16 @@ def test_mapping_over_images_never_compiles(monkeypatch):
     np.testing.assert_allclose(images.mean((1, 2, 3)), np.arange(40), atol=1e-3)
 
 
+def test_a_queue_runner_never_compiles_light_work(monkeypatch):
+    monkeypatch.setattr(Segment, "_compile", lambda *args: 1 / 0)
+    n = tf.train.range_input_producer(40, shuffle=False).dequeue()
+    batch = tf.train.batch([tf.cast(n, tf.float32) / 2], 40)
+    with tf.Session() as sess:
+        tf.train.start_queue_runners(sess)
+        halves = sess.run(batch, options=tf.RunOptions(timeout_in_ms=1000 * PATIENCE))
+    np.testing.assert_array_equal(halves, np.arange(40) / 2)
+
+
 def test_summaries_and_a_pipeline_leave_the_step_one_program():
     data = np.ones((8, 4), np.float32), np.ones((8, 1), np.float32)
     x, y = next_of(Dataset.from_tensor_slices(data).batch(2, True))
