@@ -153,6 +153,17 @@ def _scipy_solvers(linalg: Any) -> None:
         _add(sys.modules[parent], **{child: module})
 
 
+def _matplotlib(module: Any) -> None:
+    """A LaTeX preamble could be a list of lines."""
+    validators = module.rcParams.validate
+    validate_text = validators["pgf.preamble"]
+
+    def validate(value: Any) -> Any:
+        return validate_text("\n".join(value) if isinstance(value, list | tuple) else value)
+
+    validators["pgf.preamble"] = validators["text.latex.preamble"] = validate
+
+
 _MENDERS: dict[str, Callable[[Any], None]] = {
     "numpy": _numpy,
     "collections": _collections,
@@ -167,6 +178,7 @@ _MENDERS: dict[str, Callable[[Any], None]] = {
     "scipy.ndimage": _scipy_ndimage,
     "scipy.sparse": _scipy_sparse,
     "scipy.sparse.linalg": _scipy_solvers,
+    "matplotlib": _matplotlib,
     "PIL.Image": lambda module: _rename(
         module, {"ANTIALIAS": "LANCZOS", "LINEAR": "BILINEAR", "CUBIC": "BICUBIC"}
     ),

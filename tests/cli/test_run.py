@@ -138,6 +138,11 @@ def test_scipy_has_its_old_names(python):
     assert status == 0, errors
 
 
+def test_a_latex_preamble_may_be_a_list(python):
+    script = "import matplotlib as m; m.rcParams['pgf.preamble'] = ['a', 'b']; print(m.rcParams['pgf.preamble'])"
+    assert python(*RUN, "a.py", files={"a.py": script})[:2] == (0, "a\nb\n")
+
+
 def test_legacy_names_can_be_left_out(python):
     files = {"a.py": "import collections, numpy; print(hasattr(collections, 'Set'), hasattr(numpy, 'Inf'))"}
     assert python(*RUN, "--no-legacy-names", "a.py", files=files)[1] == "False False\n"
