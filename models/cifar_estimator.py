@@ -1,4 +1,4 @@
-"""A small CNN as an Estimator, on CIFAR-100 or on files in MNIST's format. It resumes from its checkpoints."""
+"""A small CNN as an Estimator, on CIFAR-100 or on files in MNIST's format. It resumes after a stop."""
 
 import argparse
 import glob

@@ -116,7 +116,8 @@ class Export:
             raise files.damaged(manifest, error) from None
         if is_newer:
             raise errors.UnsupportedError(
-                f"{self._folder} has format version {self.manifest['version']}, and this graphkit reads up to {VERSION}. Upgrade it"
+                f"{self._folder} has format version {self.manifest['version']}, and this graphkit reads "
+                f"up to {VERSION}. Upgrade it"
             )
 
     def has(self, name: str) -> bool:

@@ -1,4 +1,4 @@
-"""`graphkit.export`: a graph's inference part as StableHLO, checked against the graph before it is written."""
+"""`graphkit.export`: a graph's inference part as StableHLO, checked before it is written."""
 
 from __future__ import annotations
 
@@ -80,7 +80,8 @@ def _without_source_paths() -> Iterator[None]:
 def _shape(name: str, tensor: Tensor, batch: int | None, shared: bool) -> list[Any]:
     if tensor.spec.shape is None:
         raise ValueError(
-            f"The input '{name}' has no known rank ({tensor.op.source}); give its shape, as in --shape {name}=batch,784"
+            f"The input '{name}' has no known rank ({tensor.op.source}); give its shape, as in --shape "
+            f"{name}=batch,784"
         )
     own = "size" if shared else "".join(c if c.isalnum() and c.isascii() else "_" for c in f"size_{name}")
     unknown = [batch or "batch", *[f"{own}_{axis}" for axis in range(1, len(tensor.spec.shape))]]
@@ -134,7 +135,8 @@ class _Export:
             {name: list(array.shape) for name, array in samples.items()}
         )  # Raises if no shape would do.
         raise UnsupportedError(
-            f"This graph cannot be exported for the unknown sizes in {shapes}. Fix them with --batch or --shape "
+            f"This graph cannot be exported for the unknown sizes in {shapes}. Fix them with --batch or "
+            "--shape "
             f"(`batch=` or `shapes=` in Python). The cause: {failure}"
         )
 
@@ -198,7 +200,8 @@ class _Export:
             )
         if self.streams and (noisy := _differing(wanted, self._run_graph(samples, fresh_draws=True))):
             errors.warn(
-                f"{noisy} depend on random numbers, as with dropout; the export always draws the same ones. {advice}"
+                f"{noisy} depend on random numbers, as with dropout; the export always draws the same "
+                f"ones. {advice}"
             )
         rows = next((len(x) for x in samples.values() if x.ndim), 0)
         mixed = {
@@ -212,7 +215,8 @@ class _Export:
             coupled := _differing(first, {n: y[0] for n, y in self._run_graph(mixed).items() if n in first})
         ):
             errors.warn(
-                f"In {coupled}, one example depends on the others in its batch, as with batch statistics. {advice}"
+                f"In {coupled}, one example depends on the others in its batch, as with batch statistics. "
+                f"{advice}"
             )
 
     def manifest(self, exported: Any, shapes: Shapes) -> dict[str, Any]:

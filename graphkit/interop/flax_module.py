@@ -141,7 +141,7 @@ def to_flax(
     fixed: Mapping[Any, Any] | None = None,
     rngs: nnx.Rngs | None = None,
 ) -> GraphModule:
-    """A module that computes `outputs` from `inputs`, each a tensor, a list or a dict, with copies of the variables.
+    """A module, with copies of the variables, from `inputs` to `outputs`: each a tensor, a list or a dict.
 
     training: the bool placeholder that `train()` and `eval()` set; found by itself if there is only one.
     fixed: values for other placeholders.

@@ -93,7 +93,8 @@ class GraphFunction:
         except NeedsHost as refusal:
             op = refusal.cause.op
             raise UnsupportedError(
-                f"The node '{op.name}' ({op.type}) cannot be part of one XLA program: {refusal.reason}. Make a "
+                f"The node '{op.name}' ({op.type}) cannot be part of one XLA program: {refusal.reason}. "
+                "Make a "
                 "tensor after it an input, or one before it an output, or compute it with fixed shapes "
                 "(tf.where with three arguments in place of a mask)",
                 op.source,

@@ -32,7 +32,8 @@ class OptaxOptimizer(Optimizer):
     def __init__(self, transformation: optax.GradientTransformation, name: str = "Optax") -> None:
         if not (hasattr(transformation, "init") and hasattr(transformation, "update")):
             raise TypeError(
-                f"Expected an Optax transformation such as optax.adam(0.1), not {transformation!r} (at {user_line()})"
+                f"Expected an Optax transformation such as optax.adam(0.1), not {transformation!r} (at "
+                f"{user_line()})"
             )
         super().__init__(False, name)
         self._transformation = transformation

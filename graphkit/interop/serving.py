@@ -64,7 +64,8 @@ class Model:
     def __call__(self, /, **inputs: Any) -> dict[str, np.ndarray]:
         if inputs.keys() != self.inputs.keys():
             raise TypeError(
-                f"This model takes the inputs {sorted(self.inputs)}, but got {sorted(inputs)} (at {user_line()})"
+                f"This model takes the inputs {sorted(self.inputs)}, but got {sorted(inputs)} (at "
+                f"{user_line()})"
             )
         symbols: dict[str, int] = {}
         found = self._call({name: self._checked(name, value, symbols) for name, value in inputs.items()})
@@ -78,7 +79,8 @@ class Model:
         )
         if converted is None or (dtype.kind in "biu" and not np.array_equal(converted, array)):
             raise TypeError(
-                f"The input '{name}' is {dtype.name}, which cannot hold these {array.dtype} values (at {user_line()})"
+                f"The input '{name}' is {dtype.name}, which cannot hold these {array.dtype} values (at "
+                f"{user_line()})"
             )
         wanted = [
             symbols.setdefault(n, size) if isinstance(n, str) else n for n, size in zip(shape, array.shape)

@@ -59,7 +59,8 @@ def recording() -> Iterator[None]:
     finally:
         _tables = None
         lines = [
-            f"graphkit profile: {time.perf_counter() - start:.2f} s in all; plans include their compiles and host steps"
+            f"graphkit profile: {time.perf_counter() - start:.2f} s in all; plans include their compiles "
+            "and host steps"
         ]
         for title in ("plans", "compiles", "host steps"):
             lines += _table(title, tables[title])

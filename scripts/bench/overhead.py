@@ -31,8 +31,8 @@ def measure(variables, depth, rounds=300):
         state, outputs, _ = executable.jitted(state, read, inputs)
         return np.array(outputs[0])
 
-    def seconds(function, count=max(2, 300 // variables)):
-        start = time.perf_counter()
+    def seconds(function):
+        count, start = max(2, 300 // variables), time.perf_counter()
         for _ in range(count):
             function()
         return (time.perf_counter() - start) / count

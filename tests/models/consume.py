@@ -1,4 +1,4 @@
-"""Runs exports in one consumer: `consume.py HOW FOLDER...`, each folder with export/ and .npz files of x and y."""
+"""`consume.py HOW FOLDER...` runs each FOLDER/export in one consumer, on its .npz files of x and y."""
 
 import sys
 from pathlib import Path

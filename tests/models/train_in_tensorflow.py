@@ -1,4 +1,4 @@
-"""Under TensorFlow 1.15.5: trains mnist_cnn for a few steps into FOLDER, and writes an input with its answer."""
+"""Under TensorFlow 1.15.5: trains mnist_cnn briefly, saves it, and writes an input with its answer."""
 
 import sys
 import types

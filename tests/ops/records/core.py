@@ -71,9 +71,7 @@ RECORDS = {
         identities,
         X,
     ),
-    "prevent_gradient": Record(
-        "PreventGradient", array_ops.prevent_gradient, X, grad=False
-    ),
+    "prevent_gradient": Record("PreventGradient", array_ops.prevent_gradient, X, grad=False),
     "measures": Record("Shape Size Rank ZerosLike OnesLike", measures, X),
     "fill_and_broadcast": Record(
         "Fill BroadcastTo SumToShape AddN",

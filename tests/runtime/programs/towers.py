@@ -1,4 +1,4 @@
-"""Two hand-written towers on the devices named by the arguments. Prints the losses and each segment's device."""
+"""Two hand-written towers on the devices that the arguments name. Prints the losses and the devices."""
 
 import json
 import sys
