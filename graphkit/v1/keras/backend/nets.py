@@ -115,6 +115,7 @@ def conv3d_transpose(
 
 
 @public
+@internal
 def depthwise_conv2d(
     x: Any,
     depthwise_kernel: Any,

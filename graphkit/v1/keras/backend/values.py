@@ -36,6 +36,7 @@ def internal(function: F) -> F:
 
 
 export_value("python.keras.backend.get_graph", get_default_graph)
+export_value("python.keras.backend.name_scope", graphs.name_scope)
 export_value("python.keras.backend.track_variable", state.track_variable)
 export_value("python.keras.backend.symbolic_learning_phase", state.learning_phase)
 
@@ -89,7 +90,8 @@ def is_placeholder(x: Any) -> bool:
     return isinstance(x, (Tensor, SparseTensor)) and nodes.parts(x)[0].op.type == "Placeholder"
 
 
-@export("keras.backend.is_keras_tensor")
+@public
+@internal
 def is_keras_tensor(x: Any) -> bool:
     if not graphs.is_tensor(x):
         raise ValueError(f"Expected a symbolic tensor, got {type(x).__name__}")

@@ -13,6 +13,7 @@ from graphkit.runtime import cluster
 from graphkit.v1.api import export
 from graphkit.v1.keras.callbacks.base import Callback
 from graphkit.v1.layers import backend
+from graphkit.v1.layers.standard import arguments
 from graphkit.v1.summary.writer import FileWriter
 
 
@@ -71,7 +72,7 @@ class TensorBoard(Callback):
         update_freq: Any = "epoch",
         profile_batch: Any = 2,
     ) -> None:
-        if embeddings_freq and embeddings_data is not None:
+        if embeddings_freq:
             raise UnsupportedError(
                 "The TensorBoard callback cannot write embeddings; leave embeddings_freq at 0"
             )
@@ -117,3 +118,22 @@ class TensorBoard(Callback):
 
     def on_train_end(self, logs: Any = None) -> None:
         self.writer.close()
+
+
+@export("python.keras.callbacks.TensorBoard")
+class TensorBoardV2(TensorBoard):
+    """The same callback, with TensorFlow 2's order of parameters."""
+
+    def __init__(
+        self,
+        log_dir: Any = "logs",
+        histogram_freq: int = 0,
+        write_graph: bool = True,
+        write_images: bool = False,
+        update_freq: Any = "epoch",
+        profile_batch: Any = 2,
+        embeddings_freq: int = 0,
+        embeddings_metadata: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**arguments(locals()))
