@@ -190,11 +190,11 @@ def make_csv_dataset(
     if column_names is None:
         headers = {tuple(next(rows(path), (0, ()))[1]) for path in paths}
         if not header or len(headers) > 1 or () in headers:
-            raise ValueError("Without column_names, every file must start with the same header line.")
+            raise ValueError(f"Without column_names, each of {paths} must start with the same header line.")
         column_names = [name.decode() for name in headers.pop()]
     names = list(column_names)
     if len(set(names)) < len(names):
-        raise ValueError(f"Cannot have duplicate column names: {names}")
+        raise ValueError(f"The columns of {paths[0]} have duplicate names: {names}")
     if unknown := [c for c in select_columns or () if c not in names and c not in range(len(names))]:
         raise ValueError(f"select_columns has {unknown}, but the columns are {names}.")
     chosen = sorted(names.index(c) if isinstance(c, str) else c for c in select_columns or range(len(names)))
