@@ -30,8 +30,10 @@ def sparse_tensor_dense_matmul(
 def _distinct(indices: Tensor, shape: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """The distinct rows of `indices` in order, each row's place among them, and their number."""
     rows, places = raw.UniqueV2(indices, [0])
-    count = arrays.shape(rows)[0]
-    rows = raw.Reshape(rows, [count, raw.Size(shape)])  # For an export: TensorFlow 1 infers rank 1 here.
+    # TensorFlow 1 infers the wrong rank for both, so an exported graph must not rely on their shapes.
+    places = raw.Reshape(places, [-1])
+    count = raw.Size(raw.Unique(places)[0])
+    rows = raw.Reshape(rows, [count, raw.Size(shape)])
     rows, order = raw.SparseReorder(rows, arrays.range(count), shape)
     return rows, indexing.gather(raw.InvertPermutation(order), places), count
 
