@@ -15,6 +15,8 @@ MODELS = os.path.join(os.path.dirname(os.path.abspath(__file__)), "..", "..", "m
 OUTPUTS = {
     "regression": "outputs:0",
     "mnist_cnn": "logits:0",
+    "keras_mnist_cnn": "outputs:0",
+    "cifar_estimator": "logits:0",
     "char_lstm": "logits:0",
     "dcgan": "samples:0",
     "vq_vae": "reconstruction:0",
@@ -26,16 +28,22 @@ def build(name):
         sys.modules["tqdm"] = mock.Mock(__spec__=True)
     sys.path.insert(0, MODELS)
     try:
-        importlib.import_module(name).build()
+        model = importlib.import_module(name).build()
     finally:
         sys.path.remove(MODELS)
+    graph = tf.get_default_graph()
+    if model is not None:
+        tf.identity(model.output, "outputs")
+    if all(op.name != "train" for op in graph.get_operations()):  # Keras or an Estimator trains this one.
+        loss = tf.reduce_mean(graph.get_tensor_by_name(OUTPUTS[name])[:, 0])
+        tf.train.MomentumOptimizer(0.01, 0.5).minimize(loss, name="train")
 
 
 def feeds():
     rng, found = np.random.RandomState(0), {}
     fed = [op.outputs[0] for op in tf.get_default_graph().get_operations() if op.type == "Placeholder"]
     for x in sorted(fed, key=lambda x: x.name):
-        shape = [size or 3 for size in x.shape.as_list()]
+        shape = [size or 3 for size in x.shape.as_list()] if x.shape.ndims else []
         found[x] = rng.uniform(0, 9 if x.dtype.is_integer else 1, shape) if shape else 0.001
     return found
 
