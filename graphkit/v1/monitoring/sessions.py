@@ -49,7 +49,7 @@ class _HookedSession:
                 f"A hook has asked to stop: check should_stop() before run() (at {user_line()})"
             )
         context = SessionRunContext(SessionRunArgs(fetches, feed_dict), self._sess)
-        wanted, feeds = {-1: fetches}, dict(feed_dict or {})
+        wanted, feeds = {}, dict(feed_dict or {})
         for i, hook in enumerate(self._hooks):
             if (request := hook.before_run(context)) is None:
                 continue
@@ -64,12 +64,12 @@ class _HookedSession:
             if request.options:
                 options = options or protos.RunOptions()
                 options.MergeFrom(request.options)
-        results = self._sess.run(wanted, feeds, options, run_metadata)
+        results = self._sess.run({"caller": fetches, "hooks": wanted}, feeds, options, run_metadata)
         options, run_metadata = options or protos.RunOptions(), run_metadata or protos.RunMetadata()
         for i, hook in enumerate(self._hooks):
-            hook.after_run(context, SessionRunValues(results.get(i), options, run_metadata))
+            hook.after_run(context, SessionRunValues(results["hooks"].get(i), options, run_metadata))
         self.stop_requested = self.stop_requested or context.stop_requested
-        return results[-1]
+        return results["caller"]
 
 
 class _CoordinatedSession:

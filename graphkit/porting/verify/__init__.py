@@ -1,0 +1,1 @@
+"""`graphkit verify`: replays what `recorder.py` kept of a script, and compares the results."""
