@@ -23,7 +23,7 @@ from graphkit.v1.train import formulas
 from graphkit.v1.train.formulas import Formula
 from graphkit.v1.train.moving_averages import ExponentialMovingAverage
 from graphkit.v1.train.optimizer import Optimizer
-from graphkit.v1.train.optimizers import AdamOptimizer, FormulaOptimizer, MomentumOptimizer
+from graphkit.v1.train.optimizers import AdamOptimizer, FormulaSteps, MomentumOptimizer
 
 
 @export("contrib.opt.LazyAdamOptimizer")
@@ -72,7 +72,7 @@ class AdaMaxOptimizer(LazyAdamOptimizer):
 
 
 @export("contrib.opt.AdamGSOptimizer")
-class AdamGSOptimizer(FormulaOptimizer):
+class AdamGSOptimizer(FormulaSteps, Optimizer):
     """Adam whose bias correction follows the global step."""
 
     _suffix = "_t"
@@ -101,7 +101,7 @@ class LazyAdamGSOptimizer(AdamGSOptimizer):
     _moves_every_row = False
 
 
-class _SignOptimizer(FormulaOptimizer):
+class _SignOptimizer(FormulaSteps, Optimizer):
     _moves_every_row = True
     _sign_decay_fn: Callable[[Any], Any] | None
 

@@ -45,6 +45,9 @@ class Optimizer:
     Every gradient is computed before any variable changes, so `gate_gradients` changes nothing.
     """
 
+    # A slot makes this class, and not a mix-in before it, the `__base__` of its subclasses.
+    __slots__ = ("_layout", "__dict__", "__weakref__")
+
     GATE_NONE = 0
     GATE_OP = 1
     GATE_GRAPH = 2

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from graphkit.ir.composite import IndexedSlices
 from graphkit.ir.convert import convert_to_tensor
@@ -22,8 +22,17 @@ def _require(ok: bool, requirement: str, value: Any) -> None:
         raise ValueError(f"{requirement}, but is {value} (at {user_line()})")
 
 
-class FormulaOptimizer(Optimizer):
-    """An optimizer that a formula and the first values of its slots describe."""
+if TYPE_CHECKING:
+    _MixedInto = Optimizer
+else:
+    _MixedInto = object
+
+
+class FormulaSteps(_MixedInto):
+    """The methods of an optimizer that a formula and the first values of its slots describe.
+
+    It is a mix-in because libraries check that the `__base__` of each optimizer is `Optimizer`.
+    """
 
     _suffix = "_tensor"  # `_prepare` keeps the tensor of the setting `_x` as `_x_tensor`.
     _moves_every_row = False  # A sparse gradient is treated as a dense one.
@@ -92,18 +101,18 @@ class FormulaOptimizer(Optimizer):
     # `_sparse_step` copes with repeated rows. Only a subclass's own method needs them made distinct.
 
     def _apply_sparse_duplicate_indices(self, grad: IndexedSlices, var: Any) -> Any:
-        if type(self)._apply_sparse is FormulaOptimizer._apply_sparse:
+        if type(self)._apply_sparse is FormulaSteps._apply_sparse:
             return self._apply_sparse(grad, var)
         return super()._apply_sparse_duplicate_indices(grad, var)
 
     def _resource_apply_sparse_duplicate_indices(self, grad: Tensor, handle: Any, indices: Tensor) -> Any:
-        if type(self)._resource_apply_sparse is FormulaOptimizer._resource_apply_sparse:
+        if type(self)._resource_apply_sparse is FormulaSteps._resource_apply_sparse:
             return self._resource_apply_sparse(grad, handle, indices)
         return super()._resource_apply_sparse_duplicate_indices(grad, handle, indices)
 
 
 @export("train.GradientDescentOptimizer")
-class GradientDescentOptimizer(FormulaOptimizer):
+class GradientDescentOptimizer(FormulaSteps, Optimizer):
     def __init__(self, learning_rate: Any, use_locking: bool = False, name: str = "GradientDescent") -> None:
         super().__init__(use_locking, name, {}, learning_rate=learning_rate)
 
@@ -116,7 +125,7 @@ class GradientDescentOptimizer(FormulaOptimizer):
 
 
 @export("train.MomentumOptimizer")
-class MomentumOptimizer(FormulaOptimizer):
+class MomentumOptimizer(FormulaSteps, Optimizer):
     def __init__(
         self,
         learning_rate: Any,
@@ -134,7 +143,7 @@ class MomentumOptimizer(FormulaOptimizer):
 
 
 @export("train.AdagradOptimizer")
-class AdagradOptimizer(FormulaOptimizer):
+class AdagradOptimizer(FormulaSteps, Optimizer):
     def __init__(
         self,
         learning_rate: Any,
@@ -151,7 +160,7 @@ class AdagradOptimizer(FormulaOptimizer):
 
 
 @export("train.AdadeltaOptimizer")
-class AdadeltaOptimizer(FormulaOptimizer):
+class AdadeltaOptimizer(FormulaSteps, Optimizer):
     _suffix = "_t"
 
     def __init__(
@@ -171,7 +180,7 @@ class AdadeltaOptimizer(FormulaOptimizer):
 
 
 @export("train.RMSPropOptimizer")
-class RMSPropOptimizer(FormulaOptimizer):
+class RMSPropOptimizer(FormulaSteps, Optimizer):
     def __init__(
         self,
         learning_rate: Any,
@@ -196,7 +205,7 @@ class RMSPropOptimizer(FormulaOptimizer):
 
 
 @export("train.AdamOptimizer")
-class AdamOptimizer(FormulaOptimizer):
+class AdamOptimizer(FormulaSteps, Optimizer):
     _suffix = "_t"
     _moves_every_row = True
     _powers: tuple[str, ...] = ("beta1", "beta2")  # The settings whose running powers are variables.
@@ -244,7 +253,7 @@ def _strengths(l1: Any, l2: Any) -> dict[str, Any]:
 
 
 @export("train.FtrlOptimizer")
-class FtrlOptimizer(FormulaOptimizer):
+class FtrlOptimizer(FormulaSteps, Optimizer):
     def __init__(
         self,
         learning_rate: Any,
@@ -283,7 +292,7 @@ class FtrlOptimizer(FormulaOptimizer):
 
 
 @export("train.ProximalGradientDescentOptimizer")
-class ProximalGradientDescentOptimizer(FormulaOptimizer):
+class ProximalGradientDescentOptimizer(FormulaSteps, Optimizer):
     def __init__(
         self,
         learning_rate: Any,
@@ -300,7 +309,7 @@ class ProximalGradientDescentOptimizer(FormulaOptimizer):
 
 
 @export("train.ProximalAdagradOptimizer")
-class ProximalAdagradOptimizer(FormulaOptimizer):
+class ProximalAdagradOptimizer(FormulaSteps, Optimizer):
     def __init__(
         self,
         learning_rate: Any,
@@ -320,7 +329,7 @@ class ProximalAdagradOptimizer(FormulaOptimizer):
 
 
 @export("train.AdagradDAOptimizer")
-class AdagradDAOptimizer(FormulaOptimizer):
+class AdagradDAOptimizer(FormulaSteps, Optimizer):
     def __init__(
         self,
         learning_rate: Any,
