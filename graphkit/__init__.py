@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from graphkit.ir.errors import UnsupportedError as UnsupportedError
-from graphkit.runtime import imports as _imports
 from graphkit.v1 import namespace as _namespace
 
 __version__ = "1.15.5"
@@ -26,5 +25,4 @@ if _TYPE_CHECKING:
     def __getattr__(name: str) -> Any: ...
 
 
-_imports.keep_random_state()
 _namespace.adopt(_OWN_NAMES)

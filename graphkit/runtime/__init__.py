@@ -1,1 +1,5 @@
 """Sessions: their variables and resources, their plans, and the steps that run them."""
+
+from graphkit.runtime import imports
+
+imports.keep_random_state()
