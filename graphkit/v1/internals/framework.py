@@ -175,5 +175,5 @@ def exception_type_from_error_code(error_code: int) -> type[errors.OpError]:
 
 
 @export("python.framework.errors.error_code_from_exception_type")
-def error_code_from_exception_type(cls_: Any) -> int:
-    return cls_(None, None, "").error_code
+def error_code_from_exception_type(cls: Any) -> int:
+    return cls(None, None, "").error_code

@@ -118,7 +118,8 @@ class Defun:
 
     def __init__(self, *input_types: Any, **kwargs: Any) -> None:
         self._types, self._name = input_types, kwargs.get("func_name")
-        self._on_op, self._on_tensors = kwargs.get("python_grad_func"), kwargs.get("grad_func")
+        self._on_op: Any = kwargs.get("python_grad_func")
+        self._on_tensors: Any = kwargs.get("grad_func")
 
     def __call__(self, func: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(func)

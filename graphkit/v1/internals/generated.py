@@ -53,12 +53,12 @@ def _operands(described: signatures.Signature, given: Mapping[str, Any]) -> list
     pairs = [
         (argument, value)
         for argument in described.inputs
-        for value in (given[argument.name] if argument.count is not None else [given[argument.name]])
+        for value in (given[argument.name] if argument.repeats is not None else [given[argument.name]])
     ]
     found = {
         argument.type: value.dtype.base_dtype
         for argument, value in pairs
-        if argument.count != "" and is_symbolic(value)
+        if argument.repeats != "" and is_symbolic(value)
     }
 
     def converted(argument: signatures.Argument, value: Any) -> Any:
@@ -66,7 +66,7 @@ def _operands(described: signatures.Signature, given: Mapping[str, Any]) -> list
         if is_symbolic(value) and (argument.is_ref or dtype is dtypes.resource):
             return value
         tensor = convert_to_tensor(value, None if is_symbolic(value) else dtype, argument.name)
-        if argument.count != "":
+        if argument.repeats != "":
             found.setdefault(argument.type, tensor.dtype)
         return tensor
 
@@ -87,8 +87,8 @@ def _build(kind: str, inputs: list[Any], attrs: Mapping[str, Any], name: str | N
     """The op's outputs, or if it has none the op."""
     if kind in OPS or kind not in EXPANSIONS:
         target = kind if kind in OPS else RENAMED[kind]
-        known = OPS[target].attrs
-        op = node(target, inputs, name or kind, **_accepted(kind, attrs, attrs if known is None else known))
+        own = OPS[target].attrs
+        op = node(target, inputs, name or kind, **_accepted(kind, attrs, attrs if own is None else own))
         return list(op.outputs) or [op]
     parameters = inspect.signature(EXPANSIONS[kind]).parameters.values()
     takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
@@ -108,8 +108,8 @@ def _grouped(kind: str, described: signatures.Signature, results: list[Any]) -> 
     if not outputs:
         return getattr(results[0], "op", results[0])
     if len(outputs) == 1:
-        return results[0] if outputs[0].count is None else results
-    if len(outputs) != len(results) or any(output.count is not None for output in outputs):
+        return results[0] if outputs[0].repeats is None else results
+    if len(outputs) != len(results) or any(output.repeats is not None for output in outputs):
         raise UnsupportedError(f"graphkit cannot give the outputs of {kind} as TensorFlow groups them")
     return collections.namedtuple(kind, [output.name for output in outputs])(*results)
 

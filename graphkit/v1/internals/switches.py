@@ -13,13 +13,13 @@ from graphkit.ir import dtypes
 from graphkit.ir.build import raw
 from graphkit.ir.convert import convert_to_tensor
 from graphkit.ir.errors import UnsupportedError
-from graphkit.ir.graph import Graph, control_dependencies, name_scope
+from graphkit.ir.graph import Graph, name_scope
 from graphkit.ir.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.internals.functions import has_effects
 from graphkit.v1.tensors import arrays
 from graphkit.v1.tensors.arrays import identity, to_int32
-from graphkit.v1.tensors.control_flow import Assert, switch_case
+from graphkit.v1.tensors.control_flow import Assert, switch_case, with_dependencies
 from graphkit.v1.tensors.reductions import argmax, reduce_all, reduce_any
 
 _MODULE = "python.ops.control_flow_ops"
@@ -44,7 +44,8 @@ def switch(data: Any, pred: Any, dtype: Any = None, name: str | None = None) -> 
 
 def _liveness(tensor: Tensor) -> Tensor:
     """Whether all the switches that a tensor comes from lead to it."""
-    graph, needed = tensor.graph, {}
+    graph = tensor.graph
+    needed: dict[Tensor | None, None] = {}
     conditions, merges = _conditions(graph), graph.extras.setdefault("merges", {})
     downstream = set(conditions)
     for op in graph.get_operations():
@@ -70,9 +71,8 @@ def merge(inputs: Sequence[Any], name: str | None = None) -> tuple[Tensor, Tenso
     with name_scope(name, "Merge", inputs) as scope:
         tensors = [convert_to_tensor(item) for item in inputs]
         live = arrays.stack([_liveness(tensor) for tensor in tensors])
-        with control_dependencies([Assert(reduce_any(live), ["No input of merge is live"])]):
-            index = argmax(to_int32(live), output_type=dtypes.int32)
+        index = argmax(to_int32(live), output_type=dtypes.int32)
         chosen = switch_case(index, [partial(identity, tensor) for tensor in tensors])
-        result = identity(chosen, scope)
+        result = with_dependencies([Assert(reduce_any(live), ["No input of merge is live"])], chosen, scope)
         result.graph.extras["merges"][result.op] = None
         return result, index

@@ -264,6 +264,13 @@ def case_published_networks():
     ]
 
 
+def case_inception_networks():
+    return [
+        outline(nets.inception.inception_v1, nets.inception.inception_v1_arg_scope, 224),
+        outline(nets.inception.inception_v3, nets.inception.inception_v3_arg_scope, 299),
+    ]
+
+
 def refuse_an_undecorated_function():
     with slim.arg_scope([tf.nn.relu], name="x"):
         pass

@@ -9,6 +9,7 @@ from tensorflow.python.data.util import nest as data_nest
 from tensorflow.python.framework import function, ops, smart_cond
 from tensorflow.python.ops import control_flow_ops, control_flow_util, resources
 from tensorflow.python.ops import gen_array_ops, gen_math_ops, gen_nn_ops
+from tensorflow.python.tools import freeze_graph
 from tensorflow.python.util import nest
 
 v2 = tf.compat.v2
@@ -133,6 +134,41 @@ def case_scopes_and_contexts():
         [ops.prepend_name_scope(name, "a/") for name in ("b", "^b")],
         picked,
     ]
+
+
+def case_freeze_graph():
+    x = tf.placeholder(tf.float32, [], "x")
+    tf.add(x * tf.Variable(2.0, name="w"), tf.Variable(3.0, name="b"), "y")
+    saver, results = tf.train.Saver(), []
+    with tempfile.TemporaryDirectory() as folder:
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            path = saver.save(sess, folder + "/model")
+            text = tf.train.write_graph(sess.graph_def, folder, "graph.pbtxt")
+        for graph, meta in ((text, None), ("", path + ".meta")):
+            with tf.Graph().as_default():
+                frozen = freeze_graph.freeze_graph(
+                    graph,
+                    "",
+                    bool(meta),
+                    path,
+                    "y",
+                    "",
+                    "",
+                    folder + "/out.pb",
+                    True,
+                    "",
+                    input_meta_graph=meta,
+                )
+            with tf.Session(graph=tf.Graph()) as sess:
+                tf.import_graph_def(frozen, name="")
+                results.append(sess.run("y:0", {"x:0": 5}))
+    return results
+
+
+def case_optimizers_derive_straight_from_optimizer():
+    names = [name for name in dir(tf.train) if name.endswith("Optimizer")]
+    return {name: getattr(tf.train, name).__base__ is tf.train.Optimizer for name in names}
 
 
 def case_resources():

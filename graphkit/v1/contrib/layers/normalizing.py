@@ -89,7 +89,7 @@ def _fused_step(frame: Frame, size: int, beta: Any, gamma: Any, *statistics: Any
         reshape(x, [-1, 1, 1, size]) if flat else x,
         ones([size]) if gamma is None else gamma,
         zeros([size]) if beta is None else beta,
-        *statistics,
+        **dict(zip(("mean", "variance"), statistics)),
         epsilon=frame["epsilon"],
         data_format="NHWC" if flat else frame["data_format"],
         is_training=not statistics,
@@ -106,7 +106,8 @@ def _plain_step(frame: Frame, axis: int, beta: Any, gamma: Any, *statistics: Any
         else:
             x.shape[:1].assert_is_compatible_with(convert_to_tensor(weights).shape)
             statistics = weighted_moments(x, axes, _along(0, x, [weights])[0])
-    return batch_normalization(x, *_along(axis, x, [*statistics, beta, gamma]), frame["epsilon"]), *statistics
+    mean, variance, beta, gamma = _along(axis, x, [*statistics, beta, gamma])
+    return batch_normalization(x, mean, variance, beta, gamma, frame["epsilon"]), *statistics
 
 
 def _own_batch_norm(frame: Frame, fused: bool) -> Tensor:

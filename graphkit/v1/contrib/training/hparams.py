@@ -30,7 +30,7 @@ def _parsed(name: str, kind: type, text: str) -> Any:
 @export("contrib.training.parse_values")
 def parse_values(values: str, type_map: Mapping[str, type], ignore_unknown: bool = False) -> dict[str, Any]:
     """Reads `a=1,b=[2,3],c[4]=5` as `{"a": 1, "b": [2, 3], "c": {4: 5}}`."""
-    found: dict[str, Any] = {}
+    found: dict[Any, Any] = {}
     at = 0
     while at < len(values):
         match = _SETTING.match(values, at)
