@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from graphkit.compiler import kernels, regions
+from graphkit.compiler import fusion, kernels, regions
 from graphkit.compiler.blocks import Block, Instruction
 from graphkit.compiler.stage import MEASURES, SMALL
 from graphkit.compiler.traced import TracedBackend
@@ -73,6 +73,7 @@ class Tracer:
             for i in instructions
             if i.op.type == "Assign" and len(i.args[1].consumers()) > 1
         }
+        cuts = fusion.cuts(instructions) if self.xp.platform == "cpu" else ()
         for instruction in instructions:
             for tensor, value in instruction.constants.items():
                 self.values.setdefault(tensor, value)
@@ -94,6 +95,8 @@ class Tracer:
                 raise NeedsHost(instruction, inner.reason, inner.cause) from inner
             for tensor, value in zip(instruction.outs, found):
                 if tensor is not None:
+                    if tensor in cuts and not is_concrete(value):
+                        value = jax.lax.optimization_barrier(value)
                     early = tensor in reused and not is_concrete(value)
                     self.values[tensor] = self._guarded(reused[tensor], value) if early else value
             if self.shapes is not None:

@@ -1,0 +1,30 @@
+import numpy as np
+
+import graphkit as tf
+
+
+def barriers(result, feed):
+    with tf.Session() as sess:
+        return str(tf.lower(sess, result, feed)).count("optimization_barrier")
+
+
+def running_sum(x, steps):
+    """Each step adds a product to a total that the next product reads."""
+    total = x
+    for _ in range(steps):
+        total = total + tf.matmul(total, x)
+    return total
+
+
+def test_a_chain_through_many_products_is_cut():
+    x, value = tf.placeholder(tf.float32, [2, 2]), np.float32([[0.1, 0.2], [-0.3, 0.1]])
+    total = running_sum(x, 12)
+    assert barriers(total, {x: value}) == 3
+    with tf.Session() as sess:
+        expected = value @ np.linalg.matrix_power(np.eye(2) + value, 12)
+        np.testing.assert_allclose(sess.run(total, {x: value}), expected, rtol=1e-5)
+
+
+def test_a_short_chain_stays_whole():
+    x = tf.placeholder(tf.float32, [2, 2])
+    assert barriers(running_sum(x, 4), {x: np.eye(2)}) == 0
