@@ -6,16 +6,19 @@ A name that still exists is left as it is. A module that is not imported yet is 
 from __future__ import annotations
 
 import collections.abc
+import contextlib
 import ctypes
-import gc
+import functools
 import math
 import sys
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib.machinery import ModuleSpec
-from types import ModuleType
+from pathlib import Path
+from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
+_IMMUTABLE = 1 << 8
 _NUMPY_RENAMED = {
     "float_": "float64",
     "complex_": "complex128",
@@ -85,6 +88,8 @@ def _numpy(np: Any) -> None:
     _add(np, **{name: getattr(np.exceptions, name) for name in moved})
     _add(np.lib, pad=np.pad)
     _numpy_bytes(np)
+    _numpy_scalars(np)
+    np.array, np.asarray = _allowing_ragged(np.array), _allowing_ragged(np.asarray)
 
 
 def _numpy_bytes(np: Any) -> None:
@@ -97,11 +102,54 @@ def _numpy_bytes(np: Any) -> None:
         return np.frombuffer(string.encode() if isinstance(string, str) else string, dtype, count).copy()
 
     np.fromstring = fromstring
-    if not hasattr(np.ndarray, "tostring"):
-        # A type written in C refuses setattr, so write to the dictionary behind its read-only view.
-        (attributes,) = gc.get_referents(vars(np.ndarray))
-        attributes["tostring"] = np.ndarray.tobytes
-        ctypes.pythonapi.PyType_Modified(ctypes.py_object(np.ndarray))
+    with _mutable(np.ndarray):
+        _add(np.ndarray, tostring=np.ndarray.tobytes)
+
+
+def _numpy_scalars(np: Any) -> None:
+    """An array of one element is a number, as in `"%f" % sess.run(bias)`. NumPy 2.4 refuses that."""
+
+    def tolerant(convert: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        return lambda array: convert(np.asarray(array).reshape(()) if array.size == 1 else array)
+
+    with _mutable(np.ndarray):
+        for name in ("__float__", "__int__", "__complex__"):
+            setattr(np.ndarray, name, tolerant(getattr(np.ndarray, name)))
+
+
+def _allowing_ragged(make: Callable[..., Any]) -> Callable[..., Any]:
+    """Rows of unequal lengths give an array of objects. Installed packages expect today's error, and get it."""
+
+    @functools.wraps(make)
+    def make_array(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return make(*args, **kwargs)
+        except ValueError as error:
+            has_dtype = len(args) > 1 or kwargs.get("dtype") is not None
+            if has_dtype or "inhomogeneous" not in str(error) or _is_installed(sys._getframe(1).f_code):
+                raise
+        return make(*args, **kwargs | {"dtype": object})
+
+    return make_array
+
+
+def _is_installed(code: CodeType) -> bool:
+    path = Path(code.co_filename)
+    is_own = path.is_relative_to(Path(__file__).parents[1])
+    return is_own or not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+
+
+@contextlib.contextmanager
+def _mutable(cls: type) -> Iterator[None]:
+    """Lets setattr change a type that is written in C, by clearing its flag Py_TPFLAGS_IMMUTABLETYPE."""
+    before = cls.__flags__
+    words = (ctypes.c_size_t * (type.__basicsize__ // ctypes.sizeof(ctypes.c_size_t))).from_address(id(cls))
+    flags = next(index for index, word in enumerate(words) if word == before)
+    words[flags] &= ~_IMMUTABLE
+    try:
+        yield
+    finally:
+        words[flags] |= before & _IMMUTABLE
 
 
 def _collections(module: Any) -> None:

@@ -139,8 +139,36 @@ def test_scipy_has_its_old_names(python):
 
 
 def test_a_latex_preamble_may_be_a_list(python):
-    script = "import matplotlib as m; m.rcParams['pgf.preamble'] = ['a', 'b']; print(m.rcParams['pgf.preamble'])"
+    script = (
+        "import matplotlib as m; m.rcParams['pgf.preamble'] = ['a', 'b']; print(m.rcParams['pgf.preamble'])"
+    )
     assert python(*RUN, "a.py", files={"a.py": script})[:2] == (0, "a\nb\n")
+
+
+def test_an_array_of_one_element_is_a_number(python):
+    script = """
+        import numpy as np, pytest
+
+        assert "%.1f %d" % (np.array([1.5]), np.array([[2]])) == "1.5 2" and float(np.matrix(3)) == 3
+        with pytest.raises(TypeError):
+            float(np.ones(2))
+        with pytest.raises(TypeError, match="immutable"):
+            np.ndarray.other = 1
+    """
+    assert python(*RUN, "a.py", files={"a.py": script}) == (0, "", "")
+
+
+def test_ragged_rows_make_an_array_of_objects_but_no_tensor(python):
+    script = """
+        import numpy as np, pytest, tensorflow as tf
+
+        pairs = np.array([(np.ones(3), np.ones(2))] * 4)
+        assert (pairs.shape, pairs.dtype) == ((4, 2), object) and np.asarray([[1], []]).shape == (2,)
+        for make in (lambda rows: np.array(rows, float), tf.constant):
+            with pytest.raises(ValueError):
+                make([[1], []])
+    """
+    assert python(*RUN, "a.py", files={"a.py": script}) == (0, "", "")
 
 
 def test_legacy_names_can_be_left_out(python):
