@@ -118,7 +118,7 @@ def _numpy_scalars(np: Any) -> None:
 
 
 def _allowing_ragged(make: Callable[..., Any]) -> Callable[..., Any]:
-    """Rows of unequal lengths give an array of objects. Installed packages expect today's error, and get it."""
+    """Ragged rows give an array of objects. Installed packages expect the error, and get it."""
 
     @functools.wraps(make)
     def make_array(*args: Any, **kwargs: Any) -> Any:
