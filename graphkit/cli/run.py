@@ -55,7 +55,7 @@ def _prepare_devices(args: argparse.Namespace) -> None:
     settings.change(devices=None if count == "all" else count, soft_placement=True)
     if args.precision == "float32":
         process.set_jax_default("jax_default_matmul_precision", "highest")
-    if count not in (1, "all"):
+    if isinstance(count, int) and count > 1:
         devices.split_cpu(count)
     if args.coordinator:
         cluster.join(

@@ -32,9 +32,11 @@ def require_replaceable(path: files.Path) -> None:
             raise errors.AlreadyExistsError.of(f"{path} exists and is not an export, so it is left as it is.")
 
 
-def write(path: files.Path, exported: Any, manifest: dict[str, Any], graph_def: Any) -> None:
+def write(
+    path: files.Path, exported: Any, stablehlo: bytes, manifest: dict[str, Any], graph_def: Any
+) -> None:
     """Write the whole folder, or on any error nothing."""
-    contents = {PROGRAM: bytes(exported.serialize()), STABLEHLO: exported.mlir_module_serialized}
+    contents = {PROGRAM: bytes(exported.serialize()), STABLEHLO: stablehlo}
     contents[SAVED_MODEL] = _saved_model(exported, manifest).SerializeToString(deterministic=True)
     if graph_def is not None:
         contents[GRAPH] = graph_def.SerializeToString(deterministic=True)

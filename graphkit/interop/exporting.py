@@ -64,7 +64,8 @@ def export(
     )
     exported, chosen = job.lower(batch, shapes or {})
     job.verify(exported, chosen, samples or {})
-    exports.write(path, exported, job.manifest(exported, chosen), job.frozen_graph())
+    plain = job.lowered(chosen, ("cpu",)).mlir_module_serialized  # With no argument to choose the platform.
+    exports.write(path, exported, plain, job.manifest(exported, chosen), job.frozen_graph())
 
 
 @contextlib.contextmanager
@@ -102,7 +103,9 @@ class _Export:
         self.weights: dict[Any, Any] = dict(
             zip(self.function.variables, session.snapshot(self.function.variables))
         )
-        self.streams = {op: op.op_def.state(op.attrs) for op in self.function.random_nodes if op.op_def.state}
+        self.streams: dict[Any, Any] = {
+            op: op.op_def.state(op.attrs) for op in self.function.random_nodes if op.op_def.state
+        }
         self.reference = Session(
             graph=session.graph, config=session._config
         )  # The user's session stays as it is.
@@ -127,11 +130,11 @@ class _Export:
         ]
         for shapes in attempts:
             try:
-                return self._lowered(shapes), shapes
+                return self.lowered(shapes), shapes
             except (errors.OpError, UnsupportedError, jax.errors.InconclusiveDimensionOperation) as error:
                 failure = error
         samples = self._samples(shapes, {}, _SAMPLE_SIZES[-1])
-        self._lowered(
+        self.lowered(
             {name: list(array.shape) for name, array in samples.items()}
         )  # Raises if no shape would do.
         raise UnsupportedError(
@@ -140,7 +143,7 @@ class _Export:
             f"(`batch=` or `shapes=` in Python). The cause: {failure}"
         )
 
-    def _lowered(self, shapes: Shapes) -> Any:
+    def lowered(self, shapes: Shapes, platforms: tuple[str, ...] = _PLATFORMS) -> Any:
         scope = jax.export.SymbolicScope()
         specs = {
             name: jax.ShapeDtypeStruct(
@@ -151,7 +154,7 @@ class _Export:
         }
         with jax.enable_x64(True), _without_source_paths():
             function = jax.jit(lambda **arrays: self._call(**arrays), keep_unused=True)
-            return jax.export.export(function, platforms=_PLATFORMS)(**specs)
+            return jax.export.export(function, platforms=platforms)(**specs)
 
     def _samples(
         self, shapes: Shapes, given: Mapping[str, Any], size: int, seed: int = 0

@@ -120,4 +120,5 @@ def _candidates(graph: Graph) -> str:
     def listed(tensors: list[Tensor]) -> str:
         return "".join(f"\n  {t.name}  {t.dtype.name} {t.shape}" for t in tensors[-_LISTED:])
 
-    return f"Give --input NAME=TENSOR and --output NAME=TENSOR.\nInputs:{listed(inputs)}\nThe last outputs:{listed(outputs)}"
+    advice = "Give --input NAME=TENSOR and --output NAME=TENSOR."
+    return f"{advice}\nInputs:{listed(inputs)}\nThe last outputs:{listed(outputs)}"

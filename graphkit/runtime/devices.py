@@ -129,7 +129,8 @@ class Devices:
                 return None
             self.is_placed = True
             return device
-        problem = f"'{op.name}' ({op.source}) is assigned to {op.device}, but the devices are {', '.join(self.names())}"
+        known = ", ".join(self.names())
+        problem = f"'{op.name}' ({op.source}) is assigned to {op.device}, but the devices are {known}"
         if self._config is None or not self._config.allow_soft_placement:
             if not self._settings.soft_placement:
                 raise errors.InvalidArgumentError.of(

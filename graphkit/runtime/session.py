@@ -54,7 +54,7 @@ class Plan:
         stage(block)
         self.program = Program(context.for_input() if _only_fills_a_queue(block) else context, block)
         self.feeds = feeds
-        names = ", ".join(item.name for item in [*fetches.tensors, *fetches.targets][:3])
+        names = ", ".join([*(t.name for t in fetches.tensors), *(op.name for op in fetches.targets)][:3])
         self.call = profile.timed(self.program.call, "plans", f"{names} at {user_line()}", f"run {names}")
         context.devices.log(block.instructions)
 

@@ -33,7 +33,12 @@ def with_iree(export):
     from iree import compiler, runtime
 
     stablehlo = (export / "model.stablehlo").read_bytes()
-    program = compiler.compile_str(stablehlo, input_type="stablehlo", target_backends=["llvm-cpu"])
+    program = compiler.compile_str(
+        stablehlo,
+        input_type="stablehlo",
+        target_backends=["llvm-cpu"],
+        extra_args=["--iree-llvmcpu-target-cpu=host"],
+    )
     return runtime.load_vm_flatbuffer(program, driver="local-sync").main
 
 

@@ -63,7 +63,7 @@ def cases(tmp_path_factory):
         with tf.Graph().as_default(), tf.Session() as session:
             model = make(load_model(name))
             tf.keras.backend.get_session()
-            write_case(root / name, session, model.input, model.output)
+            write_case(root / name, session, *model.inputs, *model.outputs)
     return root
 
 

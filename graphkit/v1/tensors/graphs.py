@@ -45,7 +45,7 @@ for _name, _dtype in (
 ).items():
     for _prefix in ("", "dtypes.", "python.framework.dtypes."):
         export_value(_prefix + _name, _dtype)
-for _error in (errors.OpError, *errors.OpError.__subclasses__()):
+for _error in [errors.OpError] + errors.OpError.__subclasses__():
     export_value(f"errors.{_error.__name__}", _error)
 _CODES = (
     "OK CANCELLED UNKNOWN INVALID_ARGUMENT DEADLINE_EXCEEDED NOT_FOUND ALREADY_EXISTS PERMISSION_DENIED "
