@@ -31,7 +31,7 @@ def _warn_if_squashed(output: Tensor, squash: str) -> None:
         errors.warn(
             f"'{op.name}' is already a {name}, but the loss has from_logits=True and applies {name} again, "
             "so the model learns slowly and its loss cannot reach zero. Use from_logits=False, or drop the "
-            f"last layer's {name} ."
+            f"last layer's {name}."
         )
 
 
