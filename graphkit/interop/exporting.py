@@ -109,6 +109,8 @@ class _Export:
         self.reference = Session(
             graph=session.graph, config=session._config
         )  # The user's session stays as it is.
+        initialised = list(session.context.store.values)
+        self.reference.load(dict(zip(initialised, session.snapshot(initialised))))
         self.checks: list[Any] = []
         self.written: list[Tensor] = []
 

@@ -65,7 +65,19 @@ def lists(x):
     ]
 
 
+def through_jax(x):
+    """TensorFlow gives the answer for the same formula."""
+    if not hasattr(tf, "to_flax"):
+        return tf.tanh(x) * x
+    from jax import numpy as jnp
+
+    from graphkit.interop.calls import call_jax
+
+    return call_jax(lambda x: jnp.tanh(x) * x, x)
+
+
 RECORDS = {
+    "jax_call": Record("JaxCall", through_jax, X),
     "identities": Record(
         "Placeholder Const Identity PlaceholderWithDefault EnsureShape StopGradient IdentityN CheckNumerics",
         identities,
