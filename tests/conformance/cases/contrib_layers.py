@@ -166,6 +166,42 @@ def case_plain_layers():
     return [names, report(outputs), tf.Session().run([scaled, sparse.indices, sparse.values])]
 
 
+def case_training_a_shared_tower():
+    """Sizes that are Dimensions, modes that are tensors, a custom getter, and reuse."""
+    x = tf.placeholder(tf.float32, [None, 4, 4, 2])
+    training, keep = tf.placeholder(tf.bool), tf.placeholder(tf.float32)
+    asked = []
+
+    def noting(getter, name, *args, **kwargs):
+        asked.append(name)
+        return getter(name, *args, **kwargs)
+
+    def tower(x):
+        with tf.variable_scope("tower", reuse=tf.AUTO_REUSE, custom_getter=noting):
+            net = slim.conv2d(x, x.shape[-1], (3, 3), padding="same", weights_initializer=None, scope="conv")
+            net = slim.batch_norm(net, 0.5, updates_collections=None, is_training=training, scale=True)
+            net = slim.flatten(slim.avg_pool2d(net, net.shape[1:3]))
+            net = slim.dropout(net, keep, is_training=training)
+            w = tf.get_variable("w", [net.shape[1], 3], initializer=layers.xavier_initializer())
+            net = slim.fully_connected(tf.matmul(net, w), 2, None, slim.layer_norm)
+            return tf.layers.dense(net, 1, kernel_regularizer=layers.l2_regularizer(0.1), name="out")
+
+    loss = tf.reduce_mean(tf.square(tower(x) - 1) + tf.square(tower(-x * x)))
+    step = tf.train.GradientDescentOptimizer(0.05).minimize(loss + tf.losses.get_regularization_loss())
+    feed = {x: np.random.normal(size=(3, 4, 4, 2)), keep: 1.0, training: True}
+    with started() as sess:
+        losses = [sess.run([loss, step], feed)[0] for _ in range(3)]
+        return [losses, asked, describe(tf.global_variables()), describe(slim.get_model_variables())]
+
+
+def case_partitioned_layers():
+    with tf.variable_scope("split", partitioner=tf.fixed_size_partitioner(2)):
+        y = slim.fully_connected(
+            normal(3, 4), 2, normalizer_fn=slim.batch_norm, variables_collections=["all"]
+        )
+    return [describe(tf.get_collection("all")), report([y])]
+
+
 def case_initializers():
     tf.set_random_seed(1)
     made = [

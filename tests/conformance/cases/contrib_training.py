@@ -211,6 +211,24 @@ def case_data_provider():
             return [sess.run(batch) for _ in range(4)]
 
 
+def case_buckets():
+    length = tf.train.range_input_producer(8, num_epochs=1, shuffle=False).dequeue()
+    lengths, batch = contrib.training.bucket_by_sequence_length(
+        length,
+        {"ids": tf.range(length), "twice": length * 2},
+        2,
+        [3, 6],
+        dynamic_pad=True,
+        allow_smaller_final_batch=True,
+        keep_input=length > 0,
+    )
+    with tf.Session() as sess:
+        sess.run(tf.local_variables_initializer())
+        with slim.queues.QueueRunners(sess):
+            found = [sess.run([lengths, batch]) for _ in range(4)]
+    return [sorted(found, key=lambda pair: pair[0][0]), str(batch["ids"].shape)]
+
+
 def case_vocabulary():
     texts = ["the cat and the DOGHouse", "a cat's hat, the end", "and so-so"]
     results = []
