@@ -6,7 +6,10 @@ import contextlib
 import functools
 import os
 import sys
+from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from graphkit.compiler.blocks import Instruction
 from graphkit.ir import errors
@@ -16,6 +19,7 @@ from graphkit.runtime import cluster
 from graphkit.runtime.settings import Settings
 
 _NVIDIA_DRIVER = "/dev/nvidiactl"
+_WORTH_SENDING = 1 << 14  # Bytes.
 
 
 def limit_gpu_memory(allow_growth: bool = False, fraction: float = 0) -> None:
@@ -113,6 +117,21 @@ class Devices:
             for i in range(cluster.size)
             for device in jax.local_devices(i, self.usable[0].platform)[:wanted]
         ]
+
+    @property
+    def takes_input_ahead(self) -> bool:
+        """Whether prefetched batches should be copied to the device before the step asks for them."""
+        return os.path.exists(_NVIDIA_DRIVER) and not self.is_spread and self.usable[0].platform == "gpu"
+
+    def send(self, element: Sequence[Any]) -> list[Any]:
+        """An element with its large numeric arrays on the default device. Sizes and labels stay at hand."""
+        import jax
+
+        def is_large(value: Any) -> bool:
+            return isinstance(value, np.ndarray) and value.dtype != object and value.nbytes >= _WORTH_SENDING
+
+        with jax.enable_x64(True):
+            return [jax.device_put(x, self.usable[0]) if is_large(x) else x for x in element]
 
     def of(self, op: Operation) -> Any:
         """The device that a node asks for; None for the default one."""

@@ -94,6 +94,7 @@ class HostStep:
         self._lock: Any = contextlib.nullcontext()
         if instruction.writes and not instruction.blocks:
             self._lock = self.store.stream_lock if instruction.target is None else self.store.lock
+        self._passes_on = op.type in ("ListGet", "IteratorGetNext")  # What is on a device stays there.
         # A list only holds its items, and a measure only looks at their shape: neither needs them in NumPy.
         self._opaque = {"ListSet": 2}.get(op.type, 0 if op.type in MEASURES - {"ListLength"} else None)
 
@@ -130,7 +131,9 @@ class HostStep:
             self.store.write(instruction.target, found[0])
         for tensor, value in zip(instruction.outs, found):
             if tensor is not None:
-                env[tensor] = value if op.type == "ListGet" else _typed(value, tensor.dtype)
+                env[tensor] = (
+                    value if self._passes_on and hasattr(value, "sharding") else _typed(value, tensor.dtype)
+                )
 
     def _argument(self, env: Env, position: int, tensor: Any) -> Any:
         instruction = self.instruction

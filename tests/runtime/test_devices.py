@@ -12,6 +12,7 @@ import pytest
 
 import graphkit as tf
 from graphkit.runtime import cluster
+from graphkit.runtime.devices import Devices
 
 PROGRAMS = Path(__file__).with_name("programs")
 ENVIRONMENT = dict(os.environ, JAX_PLATFORMS="cpu", PYTHONPATH=str(Path(__file__).parents[2]))
@@ -61,6 +62,21 @@ def test_devices_are_listed_and_placement_is_logged(capsys):
     session.run(tf.add(1, 2, name="sum"))
     assert "sum: (Add): /job:localhost/replica:0/task:0/device:CPU:0" in capsys.readouterr().err
     assert {device.device_type for device in session.list_devices()} == {"CPU"}
+
+
+def test_prefetched_batches_reach_the_device_before_the_step(monkeypatch):
+    import jax
+
+    monkeypatch.setattr(Devices, "takes_input_ahead", True)
+    rows = np.arange(6 * 4096, dtype=np.float32).reshape(6, 4096)
+    batch = tf.data.Dataset.from_tensor_slices(rows).batch(2).prefetch(1).make_one_shot_iterator().get_next()
+    session, total = tf.Session(), tf.matmul(batch, tf.ones([4096, 1]))
+    (sent,) = session.plan(batch, {})[0].call({})
+    assert isinstance(sent, jax.Array) and np.array_equal(sent, rows[:2])
+    np.testing.assert_allclose(session.run(total)[:, 0], rows[2:4].sum(1), 1e-5)
+    assert np.array_equal(session.run(batch), rows[4:])
+    with pytest.raises(tf.errors.OutOfRangeError):
+        session.run(total)
 
 
 def test_running_out_of_memory_raises_resource_exhausted():

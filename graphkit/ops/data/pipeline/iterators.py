@@ -15,10 +15,13 @@ from graphkit.ir.dtypes import DType
 from graphkit.ir.registry import Array, Spec
 from graphkit.ops import rules
 from graphkit.ops.data.common import as_bytes, as_text, host_op, kept, scalar, stateful_op
+from graphkit.ops.data.pipeline.ahead import Ahead
+from graphkit.ops.data.pipeline.ordering import Prefetch
 from graphkit.ops.data.pipeline.stage import Failure, Function, Scope, Stage, Stream, checked
 
 Types = Sequence[DType]
 Shapes = Sequence[shapes.Shape]
+_ON_DEVICE = 2  # Elements that a final prefetch keeps on the device.
 _HANDLE, _VARIANT = scalar(dtypes.resource), scalar(dtypes.variant)
 
 
@@ -46,6 +49,8 @@ class Cursor:
         with self.lock:
             self.scope = Scope(xp)
             self.stream = stage.stream(self.scope)
+            if isinstance(stage, Prefetch) and (devices := xp.session.context.devices).takes_input_ahead:
+                self.stream = Ahead(self.scope, self.stream, _ON_DEVICE, work=devices.send)
 
     def next(self) -> Any:
         """The next element, or None at the end."""
