@@ -10,10 +10,12 @@ import contextlib
 import ctypes
 import functools
 import math
+import os
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib.machinery import ModuleSpec
+from importlib.util import spec_from_file_location
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple
@@ -264,6 +266,15 @@ class _MendingFinder:
         return None
 
 
+class _ImpFinder:
+    """Is asked last, so only where there is no `imp`."""
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name != "imp":
+            return None
+        return spec_from_file_location(name, os.path.join(os.path.dirname(__file__), "legacy_imp.py"))
+
+
 _finder = _MendingFinder()
 
 
@@ -271,6 +282,7 @@ def restore() -> None:
     """Puts the names back. A second call does nothing."""
     if _finder not in sys.meta_path:
         sys.meta_path.insert(0, _finder)
+        sys.meta_path.append(_ImpFinder())
         for name, mend in _MENDERS.items():
             if name in sys.modules:
                 mend(sys.modules[name])

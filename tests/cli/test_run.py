@@ -197,3 +197,40 @@ def test_orbax_flax_and_tensorboard_are_not_disturbed(python):
     """
     status, _, errors = python(*RUN, "a.py", files={"a.py": script})
     assert status == 0, errors
+
+
+def test_imp_loads_files_and_packages(python):
+    script = """
+        import imp, sys
+        settings = imp.load_source("settings", "one.cfg")
+        assert imp.load_source("settings", "two.py") is settings is sys.modules["settings"]
+        assert (settings.a, settings.b) == (1, 2)
+        assert imp.load_module("other", *imp.find_module("two", ["."])).b == 2
+        assert imp.load_module("box", *imp.find_module("box")).inner.c == 3
+    """
+    files = {"one.cfg": "a = 1", "two.py": "b = 2", "box/__init__.py": "from . import inner"}
+    status, _, errors = python(*RUN, "a.py", files={"a.py": script, "box/inner.py": "c = 3", **files})
+    assert status == 0, errors
+
+
+@pytest.mark.reference
+@pytest.mark.parametrize("start", [(*RUN, "a.py"), ("-c", "import graphkit; graphkit.install(); import a")])
+def test_an_installed_tensorflow_is_never_loaded(python, reference_python, tmp_path, start):
+    ask = "import sysconfig; print(sysconfig.get_path('purelib'))"
+    packages = subprocess.check_output([reference_python("tf2"), "-c", ask], text=True).strip()
+    (tmp_path / "real").mkdir()
+    (tmp_path / "real" / "tensorflow").symlink_to(Path(packages, "tensorflow"))
+    script = """
+        import sys
+        import tensorflow.compat.v1 as tf
+        from tensorflow.core.framework import graph_pb2
+        w = tf.Variable(2.0)
+        with tf.Session() as session:
+            session.run(w.initializer)
+            tf.train.Saver().save(session, "saved/model")
+            tf.summary.FileWriter("logs", session.graph).close()
+        files = [str(vars(module).get("__file__")) for module in list(sys.modules.values())]
+        print(tf.__version__, [file for file in files if "real/tensorflow" in file])
+    """
+    status, output, errors = python(*start, files={"a.py": script}, search_path=["real"])
+    assert (status, output) == (0, "1.15.5 []\n"), errors
