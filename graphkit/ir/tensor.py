@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from graphkit.ir import shapes, stacks
 from graphkit.ir.dtypes import DType
 from graphkit.ir.errors import Source, user_line
@@ -112,8 +114,18 @@ class Tensor(Operand):
     def __bool__(self) -> bool:
         raise self._no_value("using it as a Python bool", "`is not None` or tf.cond")
 
-    def __array__(self, *args: Any, **kwargs: Any) -> Any:
-        raise self._no_value("making a NumPy array of it", "Session.run")
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        """NumPy may hold tensors as objects, so that `np.sum([a, b])` adds them."""
+        if copy or (dtype is not None and np.dtype(dtype).kind != "O"):
+            raise self._no_value("making a NumPy array of it", "Session.run")
+        holder = np.empty((), object)
+        holder[()] = self
+        return holder
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        if function is np.shape:
+            return self.shape
+        raise self._no_value(f"np.{function.__name__} of it", "Session.run or a TensorFlow function")
 
     def __iter__(self) -> Iterator[Tensor]:
         shape = self.spec.shape

@@ -114,14 +114,14 @@ def cond(
     fn1: Any = None,
     fn2: Any = None,
 ) -> Any:
-    if (fn1 and true_fn) or (fn2 and false_fn):
+    if (fn1 is not None and true_fn is not None) or (fn2 is not None and false_fn is not None):
         raise TypeError("cond(): give true_fn and false_fn, or fn1 and fn2, but not both.")
     if isinstance(pred, bool):
         raise TypeError(f"pred must not be a Python bool (at {user_line()})")
     with name_scope(name, "cond", [pred]):
         graph, pred = get_default_graph(), convert_to_tensor(pred)
-        then_branch, first, first_leaves = _branch(true_fn or fn1, "true_fn")
-        else_branch, second, second_leaves = _branch(false_fn or fn2, "false_fn")
+        then_branch, first, first_leaves = _branch(true_fn if fn1 is None else fn1, "true_fn")
+        else_branch, second, second_leaves = _branch(false_fn if fn2 is None else fn2, "false_fn")
         if not strict:
             first, second = (
                 r[0] if isinstance(r, (list, tuple)) and len(r) == 1 else r for r in (first, second)

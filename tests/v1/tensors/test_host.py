@@ -39,3 +39,14 @@ def test_py_function_refuses_ops_and_gradients():
         tf.gradients(y, x)
     with tf.Session() as session, pytest.raises(tf.UnsupportedError, match="ops inside tf.py_function"):
         session.run(y)
+
+
+@pytest.mark.parametrize("use", [np.array, np.mean, np.sum, np.argmax, lambda x: np.asarray([x], np.float32)])
+def test_numpy_cannot_take_the_value_of_a_tensor(use):
+    with pytest.raises(TypeError, match="has no value until it is run"):
+        use(tf.zeros([2]))
+
+
+def test_cond_asks_for_functions():
+    with pytest.raises(TypeError, match="true_fn must be callable"):
+        tf.cond(tf.constant(True), tf.constant(1), tf.constant(2))
