@@ -106,9 +106,8 @@ class _Export:
         self.streams: dict[Any, Any] = {
             op: op.op_def.state(op.attrs) for op in self.function.random_nodes if op.op_def.state
         }
-        self.reference = Session(
-            graph=session.graph, config=session._config
-        )  # The user's session stays as it is.
+        # The check runs in a session of its own, so that the user's stays as it is.
+        self.reference = Session(graph=session.graph, config=session._config)
         initialised = list(session.context.store.values)
         self.reference.load(dict(zip(initialised, session.snapshot(initialised))))
         self.checks: list[Any] = []

@@ -70,7 +70,7 @@ class GraphFunction:
         for instruction in self.block.instructions:
             keys |= instruction.reads | instruction.writes
         self.variables = [key for key in keys if isinstance(key, Tensor)]
-        self.random_nodes = [key for key in keys if isinstance(key, Operation)]
+        self.random_nodes: list[Any] = [key for key in keys if isinstance(key, Operation)]
 
     def instructions(self) -> list[Instruction]:
         return [inner for instruction in self.block.instructions for inner in instruction.nested()]

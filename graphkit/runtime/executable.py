@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import signal
 import threading
+import warnings
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
@@ -140,7 +141,9 @@ class Executable:
     def run_first(self, env: Env) -> None:
         """The first call goes through Python inside JAX, where Ctrl-C could lose the donated variables."""
         self.traced = None
-        with _interrupt_deferred():
+        with _interrupt_deferred(), warnings.catch_warnings():
+            # A variable that is assigned another shape cannot reuse its buffer, which is no fault.
+            warnings.filterwarnings("ignore", "Some donated buffers were not usable")
             self.run(env)
 
     def run(self, env: Env) -> None:

@@ -57,7 +57,7 @@ def reduce_sum(tensors: Sequence[Tensor]) -> Tensor:
 
 @export("python.ops.nccl_ops.broadcast")
 def broadcast(tensor: Tensor) -> Tensor:
-    return _beside(*_placed([tensor]), tensor)
+    return _beside(_placed([tensor])[0], tensor)
 
 
 def _require_one_replica(group_assignment: Any) -> None:
