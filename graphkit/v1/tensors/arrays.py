@@ -29,7 +29,7 @@ def either(name: str, value: Any, old_name: str, old_value: Any) -> Any:
 
 @export("identity")
 def identity(input: Any, name: str | None = None) -> Any:
-    if isinstance(input, Composite):
+    if isinstance(input, Composite) and not isinstance(input, IndexedSlices):
         return input.with_parts([raw.Identity(part, name=name) for part in input.parts()])
     return raw.Identity(input, name=name)
 
