@@ -180,8 +180,9 @@ class Run:
     def __init__(self, graph: Any, fetches: Any, feed_dict: Any) -> None:
         self.graph, self.site = graph, current_site()
         # A MonitoredSession puts what its hooks want beside what its caller wants.
-        self._monitored = isinstance(fetches, dict) and "caller" in fetches
-        self.wanted = flat_fetches(graph, fetches["caller"] if self._monitored else fetches)
+        monitored = isinstance(fetches, dict) and "caller" in fetches
+        self.is_users = bool(self.site) and (monitored or self._called_by_user())
+        self.wanted = flat_fetches(graph, fetches["caller"] if monitored else fetches)
         self.fetches = [item for item in self.wanted if is_tensor(item) and has_value(item)]
         self.feeds = flat_feeds(graph, (feed_dict or {}).items())
         self.ops = ancestors(self.wanted, self.feeds)
@@ -189,15 +190,16 @@ class Run:
 
     def is_kept(self) -> bool:
         """False for a library's own runs, which start, save and inspect variables in ways of its own."""
-        if not self.site or not (self.fetches or self.variables):
-            return False
+        computes = any(tensor.dtype.is_floating and not is_stored(tensor) for tensor in self.fetches)
+        return bool(self.site and (self.fetches or self.variables)) and (computes or self.is_users)
+
+    def _called_by_user(self) -> bool:
         frame: Any = sys._getframe(1)
         while not _users_frame(frame) and (
             frame.f_code.co_name in _PASS_THROUGH or frame.f_globals is globals()
         ):
             frame = frame.f_back
-        computes = any(tensor.dtype.is_floating and not is_stored(tensor) for tensor in self.fetches)
-        return _users_frame(frame) or self._monitored or computes
+        return _users_frame(frame)
 
     def used(self) -> "set[Any]":
         return {tensor for op in self.ops for tensor in op.inputs} | set(self.fetches)

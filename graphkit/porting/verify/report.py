@@ -30,7 +30,7 @@ class Report:
     rows: dict[tuple[str, str], Row] = field(default_factory=dict)
     supplied: dict[str, None] = field(default_factory=dict)  # The kinds of values that were not computed.
     gaps: dict[str, None] = field(default_factory=dict)  # What may explain a difference.
-    differences: dict[int, str] = field(default_factory=dict)  # By run.
+    differences: dict[int, str] = field(default_factory=dict)  # By run: the first, and any that fails.
 
     def add(self, kind: str, name: str, outcome: Outcome, error: float = 0.0) -> None:
         row = self.rows.setdefault((kind, name), Row())
@@ -50,7 +50,7 @@ class Report:
 
     def __str__(self) -> str:
         lines = [f"Replayed {self.replayed} of {self.runs} recorded runs."]
-        width = max((len(name) for _, name in self.rows), default=0)
+        width = min(max((len(name) for _, name in self.rows), default=0), 48)
         for (kind, name), row in sorted(self.rows.items(), key=lambda item: item[0][0]):
             counts = [f"{key.value} in {n} run{'s' * (n > 1)}" for key, n in row.outcomes.items()]
             error = f", largest difference {row.error:.1e}" if row.error else ""
@@ -60,7 +60,7 @@ class Report:
         if self.status:
             lines += [f"Not replayed: {gap}" for gap in self.gaps]
         if self.differences:
-            lines.append(f"DIFFERENT. {self.differences[min(self.differences)]}")
+            lines.append("DIFFERENT. " + "\n".join(text for _, text in sorted(self.differences.items())))
         elif self.status:
             lines.append("INCOMPLETE. Nothing differed, but too little could be compared.")
         else:

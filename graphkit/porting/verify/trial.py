@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -32,6 +33,14 @@ class _Check:
     expected: Expected
     ours: Any = None
     outcome: Outcome = Outcome.DIFFERS
+
+
+def _laid_out(draws: np.ndarray, shape: shapes.Shape) -> np.ndarray:
+    """A library may draw the same numbers in a shape of another rank, such as [1, n] for [n]."""
+    if shape is not None and len(shape) != draws.ndim:
+        with contextlib.suppress(ValueError):
+            return draws.reshape([-1 if size is None else size for size in shape])
+    return draws
 
 
 class Trial:
@@ -86,6 +95,8 @@ class Trial:
 
     def _fitting(self, tensor: Tensor, key: Any) -> np.ndarray:
         value = self._recording.array(key)
+        if recorder.kind_of(tensor.op.type) == "random":
+            value = _laid_out(value, tensor.spec.shape)
         if not shapes.compatible(tensor.spec.shape, value.shape):
             raise ShapeMismatch(
                 f"{tensor.name}, built at {show_site(recorder.site_of(tensor.op))}: "
@@ -96,6 +107,11 @@ class Trial:
     def _supply_feeds(self) -> None:
         entries, fed = self._recorded["feeds"], list(filter(recorder.has_value, self._run.feeds))
         pairs = self._recording.pair(entries, fed)
+        for tensor in unpaired(entries, fed, pairs)[1]:
+            # A switch that only graphkit's own library has, such as Keras's for resetting metrics.
+            if tensor.op.type == "PlaceholderWithDefault" and not self._run.is_users:
+                fed.remove(tensor)
+                del self._feeds[tensor]
         self._note_unpaired(entries, fed, pairs)
         for entry, tensor in pairs:
             self._feeds[tensor] = self._fitting(tensor, entry["value"])
@@ -118,6 +134,7 @@ class Trial:
         self._note_unpaired(self._recorded["seeded"], inner, pairs)
         for entry, tensor in pairs:
             op = tensor.op
+            self._report.supplied[_SUPPLIED["random"]] = None
             if op not in seeded and op.op_def.state:
                 seeded.add(op)
                 seeds = {name: entry[name] for name in ("seed", "seed2")}

@@ -40,3 +40,4 @@ with tf.Session() as session:
         session.run(copy)
         session.run([improve, move], feeds)
         session.run(average, feeds)
+    session.run(tf.contrib.distributions.RelaxedOneHotCategorical(0.5, q).sample(), feeds)

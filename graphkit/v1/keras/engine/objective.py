@@ -20,7 +20,7 @@ from graphkit.v1.layers import backend, nodes, serialization
 from graphkit.v1.layers.config import floatx
 from graphkit.v1.nn import weights
 from graphkit.v1.platform import logging
-from graphkit.v1.tensors import arrays, indexing, reductions
+from graphkit.v1.tensors import arrays, graphs, indexing, reductions
 
 _BY_TASK = {  # By its name in logs, the binary, sparse and one-hot forms of a shorthand.
     "acc": (means.binary_accuracy, means.sparse_categorical_accuracy, means.categorical_accuracy),
@@ -274,7 +274,7 @@ class Objective:
 
     def _step(self, mode: str, weighting: Weighting) -> Function:
         model, loss = self._model, weighting.total_loss
-        reset = placeholder((), dtype="bool", name="reset_metrics")
+        reset = graphs.placeholder_with_default(False, (), "reset_metrics")
         feeds = {**(self._session_kwargs.get("feed_dict") or {}), reset: np.array(False)}
         if mode == "train":
             updates = [*self.optimizer.get_updates(loss=loss, params=self.trainable_weights), *self._updates]

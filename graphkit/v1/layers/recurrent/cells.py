@@ -289,9 +289,9 @@ class GRUCell(GatedCell):
         return self._weight("bias", [2, 3 * self.units]) if self.reset_after else super()._add_bias()
 
     def call(self, inputs: Any, states: Any, training: Any = None) -> Any:
+        x = self._project(self._dropped("dropout", inputs, training), self.kernel)
         copies = self._dropped("recurrent_dropout", states[0], training)
         h = states[0] if self.implementation == 1 else copies[0]
-        x = self._project(self._dropped("dropout", inputs, training), self.kernel)
         biases = (
             arrays.unstack(arrays.reshape(self.bias, [-1, 3 * self.units])) if self.use_bias else [0.0, 0.0]
         )
