@@ -1,3 +1,4 @@
+import jax
 import numpy as np
 
 import graphkit as tf
@@ -28,3 +29,11 @@ def test_a_chain_through_many_products_is_cut():
 def test_a_short_chain_stays_whole():
     x = tf.placeholder(tf.float32, [2, 2])
     assert barriers(running_sum(x, 4), {x: np.eye(2)}) == 0
+
+
+def test_jax_differentiates_through_the_cuts():
+    x, value = tf.placeholder(tf.float32, [1, 1]), np.float32([[0.1]])
+    with tf.Session() as sess:
+        module = tf.to_flax(sess, inputs=x, outputs=running_sum(x, 6))
+    slope = jax.grad(lambda a: module(a).sum())(value)
+    np.testing.assert_allclose(slope, [[1.1**6 + 0.6 * 1.1**5]], rtol=1e-5)
