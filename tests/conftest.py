@@ -1,6 +1,7 @@
 """`import tensorflow` gives graphkit in every test, and each test starts with an empty default graph."""
 
 import http.server
+import signal
 import subprocess
 import threading
 import types
@@ -12,6 +13,8 @@ import pytest
 import graphkit
 
 graphkit.install()
+# A shell starts background jobs with Ctrl-C ignored, and several tests send it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

@@ -111,22 +111,18 @@ def test_ctrl_c_leaves_the_variables_whole():
     a, b = tf.Variable(tf.zeros([1000])), tf.Variable(tf.zeros([1000]))
     step, session = tf.group(a.assign_add(tf.ones([1000])), b.assign_sub(tf.ones([1000]))), start()
     session.run(step)
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        interrupted = 0
-        for delay in np.random.RandomState(0).uniform(0, 0.003, 40):
-            timer = threading.Timer(delay, os.kill, (os.getpid(), signal.SIGINT))
-            try:
-                timer.start()
-                while timer.is_alive():  # Python drops an interrupt that lands in a finalizer.
-                    session.run(step)
-                time.sleep(0.01)
-            except KeyboardInterrupt:
-                interrupted += 1
-            assert not np.add(*session.run([a, b])).any()
-        assert interrupted > 30
-    finally:
-        signal.signal(signal.SIGINT, before)
+    interrupted = 0
+    for delay in np.random.RandomState(0).uniform(0, 0.003, 40):
+        timer = threading.Timer(delay, os.kill, (os.getpid(), signal.SIGINT))
+        try:
+            timer.start()
+            while timer.is_alive():  # Python drops an interrupt that lands in a finalizer.
+                session.run(step)
+            time.sleep(0.01)
+        except KeyboardInterrupt:
+            interrupted += 1
+        assert not np.add(*session.run([a, b])).any()
+    assert interrupted > 30
 
 
 def test_a_failed_check_skips_dense_and_sparse_writes():
