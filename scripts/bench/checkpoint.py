@@ -1,7 +1,7 @@
 """Times `Saver` on 1 GB of variables, and measures peak extra memory, on Linux.
 
 graphkit run scripts/bench/checkpoint.py [--variables 16]
-~/.cache/graphkit-reference/tf1/bin/python scripts/bench/checkpoint.py
+"$(scripts/reference-env tf1)" scripts/bench/checkpoint.py
 """
 
 import argparse
