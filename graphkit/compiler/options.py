@@ -11,7 +11,11 @@ def for_platform(platform: str) -> dict[str, Any]:
     if platform != "cpu":
         return {}
     # Leave xla_cpu_copy_insertion_use_region_analysis off: it gives wrong numbers in nested loops.
-    chosen: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}  # Narrower processors use what they have.
+    chosen: dict[str, Any] = {
+        "xla_cpu_prefer_vector_width": 512,  # A processor with narrower vectors uses those.
+        # Convolutions are left out of this list, because Eigen's are up to three times as fast.
+        "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE",
+    }
     if jax.__version_info__ < (0, 11):
         # This pass drops optimization barriers before fusion, which then repeats the work behind them.
         chosen["xla_disable_hlo_passes"] = "cse_barrier_expander"

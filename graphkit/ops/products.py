@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 import string
 from collections.abc import Callable, Sequence
@@ -14,6 +15,8 @@ from graphkit.ir.registry import ALL, Array, Spec, op
 from graphkit.ir.shapes import Shape
 from graphkit.ir.tensor import Operation, Tensor
 from graphkit.ops import rules
+
+_SMALL_RESULT, _LONG, _PARTS = 1024, 1024, 4
 
 
 def matrices(x: Spec, flipped: bool = False) -> tuple[Shape, Any, Any]:
@@ -40,9 +43,20 @@ def _product_rule(
     return stacked(a, join(batch_a, batch_b), rows, columns)
 
 
+def of_columns(xp: Backend, a: Array, b: Array) -> Array:
+    """`a.T @ b` under XLA. A CPU shares out only the result among its threads, so long thin ones are cut."""
+    rows, width = a.shape
+    if xp.platform == "cpu" and width * b.shape[1] <= _SMALL_RESULT and rows >= _LONG and rows % _PARTS == 0:
+        a, b = (x.reshape(_PARTS, rows // _PARTS, x.shape[1]) for x in (a, b))
+        return functools.reduce(xp.add, xp.lax.dot_general(a, b, (((1,), (1,)), ((0,), (0,)))))
+    return xp.lax.dot_general(a, b, (((0,), (0,)), ((), ())))
+
+
 def _product(xp: Backend, a: Array, b: Array, flip_a: bool, flip_b: bool) -> Array:
     if not xp.traced:
         return xp.matmul(a.swapaxes(-1, -2) if flip_a else a, b.swapaxes(-1, -2) if flip_b else b)
+    if flip_a and not flip_b and a.ndim == b.ndim == 2:
+        return of_columns(xp, a, b)
     batch: tuple[int, ...] = ()
     if b.ndim > 2:
         sizes = xp.broadcast_shapes(a.shape[:-2], b.shape[:-2])

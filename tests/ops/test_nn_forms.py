@@ -14,8 +14,10 @@ from graphkit.ops.nn.windows import slide
 CONVOLUTIONS = {
     "one channel": (1, 1, 20, (7, 3, 1, 1, "VALID"), (8, 3, 1, 1, "VALID")),
     "few channels": (3, 3, 17, (9, 7, 2, 1, "SAME"), (10, 7, 2, 1, "SAME")),
-    "side by side": (16, 16, 16, (5, 3, 1, 1, "SAME"), (7, 3, 1, 1, "SAME")),
-    "side by side with a stride": (2, 2, 5, (5, 2, 1, 2, "SAME"), (12, 3, 2, 1, (3, 0))),
+    "narrow": (16, 16, 16, (5, 3, 1, 1, "SAME"), (7, 3, 1, 1, "SAME")),
+    "patches with a stride and a dilation": (2, 2, 5, (5, 2, 1, 2, "SAME"), (12, 3, 2, 1, (3, 0))),
+    "phases": (6, 6, 5, (9, 4, 2, 1, "SAME"), (11, 4, 3, 1, "VALID")),
+    "long and thin": (2, 2, 3, (32, 2, 1, 1, "SAME"), (16, 2, 1, 1, "SAME")),
     "two taps": (18, 18, 20, (5, 2, 1, 1, "VALID"), (6, 2, 1, 1, "VALID")),
     "many features": (5, 5, 40, (5, 2, 1, 2, "SAME"), (6, 3, 1, 1, (4, 0))),
     "one tap with a stride": (18, 18, 3, (6, 1, 2, 1, "SAME"), (6, 1, 2, 1, "SAME")),

@@ -1,9 +1,8 @@
 """A convolution and its two gradients, in any number of dimensions, with the channels last.
 
 `x` is (batch, *sizes, channels), `w` is (*taps, channels / groups, features), and `g` is like the output.
-NumPy makes one matrix product per tap, and XLA has its own convolution. On a CPU, that is fast only for
-planes with more than 16 channels or features, whose output is no larger than the input, and it falls back
-to a slow loop for a depthwise one. So other shapes are rearranged first.
+NumPy makes one matrix product per tap, and XLA has its own convolution. On a CPU, that is slow with few
+channels, with a dilated input and for a depthwise filter, so those shapes are rearranged first.
 """
 
 from __future__ import annotations
@@ -16,16 +15,15 @@ import numpy as np
 
 from graphkit.ir.backend import Backend
 from graphkit.ir.registry import Array
+from graphkit.ops import products
 from graphkit.ops.nn import windows
 from graphkit.ops.nn.windows import Slide
 
 Sizes = tuple[int, ...]
 Slides = Sequence[Slide]
 
-_FEW_CHANNELS = 4
-_NARROW = 16  # With no more channels and features than this, XLA's fast convolution is not used.
 _SMALL_PATCH = 32
-_MOST_COPIES = 9  # Of an input with many channels, when it is cut into patches.
+_MOST_COPIES = 9  # Of a line with many channels, when it is cut into patches.
 _MOST_TAPS = 49  # Of forms that are written out tap by tap.
 
 
@@ -73,43 +71,30 @@ def _taps(xp: Backend, x: Array, slides: Slides) -> list[Array]:
     return windows.taps(xp, x, windows.whole(x, slides))
 
 
+def _patches(xp: Backend, x: Array, slides: Slides) -> Array:
+    """A matrix with a row per window. Neighbouring taps of a row of the filter are copied as one run."""
+    (down, across), (batch, *_, channels) = slides, x.shape
+    if down.taps * across.taps == 1:
+        return _taps(xp, x, slides)[0].reshape(-1, channels)
+    x = windows.settled(xp, windows.pad(xp, x, [s.pads for s in windows.whole(x, slides)]))
+    count = lambda n: xp.arange(n, dtype=np.int32)
+    rows = count(down.out)[:, None, None] * down.stride + count(down.taps) * down.dilation
+    starts = (rows * across.padded + count(across.out)[:, None] * across.stride) * channels
+    numbers = xp.lax.GatherDimensionNumbers((0, 4), (), (1,))
+    sizes = batch, across.taps * channels
+    runs = xp.lax.gather(x.reshape(batch, -1), starts[..., None], numbers, sizes, mode="promise_in_bounds")
+    return windows.settled(xp, runs.reshape(-1, down.taps * across.taps * channels))
+
+
+def _suits_patches(w: Sizes, slides: Slides) -> bool:
+    return slides[1].dilation == 1 and (math.prod(w[:3]) <= _SMALL_PATCH or w[:2] == (1, 1))
+
+
 def _plane(xp: Backend, x: Array, w: Array, slides: Slides) -> Array:
-    down, across = slides
-    channels, features = w.shape[-2:]
-    narrow = max(channels, features) <= _NARROW
-    if across.dilation == 1 and across.out > 1:
-        if narrow and features >= _FEW_CHANNELS:
-            return _side_by_side(xp, x, w, slides, -(-2 * _NARROW // features))
-        if 1 < channels <= _FEW_CHANNELS and not narrow:
-            return _by_rows(xp, x, w, slides)
-    return _padded_first(xp, x, w, slides)
-
-
-def _padded_first(xp: Backend, x: Array, w: Array, slides: Slides) -> Array:
-    if any(max(s.out, s.taps) > s.size or min(s.pads) < 0 for s in slides):
-        x = windows.settled(xp, windows.pad(xp, x, [s.pads for s in windows.whole(x, slides)]))
-        slides = [s._replace(size=s.padded, before=0) for s in slides]
-    return _native(xp, x, w, slides)
-
-
-def _by_rows(xp: Backend, x: Array, w: Array, slides: Slides) -> Array:
-    """Takes the few channels as more columns, so that the innermost loop is a whole row of the filter."""
-    (down, across), channels, x = slides, x.shape[-1], windows.settled(xp, x)
-    size, out, taps, stride, _, before = across
-    across = Slide(size * channels, out, taps * channels, stride * channels, 1, before * channels)
-    return _padded_first(
-        xp, x.reshape(*x.shape[:2], -1, 1), w.reshape(down.taps, -1, 1, w.shape[-1]), [down, across]
-    )
-
-
-def _side_by_side(xp: Backend, x: Array, w: Array, slides: Slides, count: int) -> Array:
-    """Takes `count` neighbouring outputs as one with more features, whose filter holds shifted copies."""
-    down, across = slides
-    shifts = [(i * across.stride, (count - 1 - i) * across.stride) for i in range(count)]
-    w = xp.concatenate([windows.pad(xp, w, [(0, 0), shift, (0, 0), (0, 0)]) for shift in shifts], -1)
-    wide = across._replace(out=-(-across.out // count), taps=w.shape[1], stride=across.stride * count)
-    y = _by_rows(xp, x, windows.settled(xp, w), [down, wide])
-    return windows.settled(xp, y.reshape(*y.shape[:2], wide.out * count, -1))[:, :, : across.out]
+    if not _suits_patches(w.shape, slides):
+        return _native(xp, x, w, slides)
+    y = _patches(xp, x, slides) @ w.reshape(-1, w.shape[-1])
+    return y.reshape(x.shape[0], *[s.out for s in slides], w.shape[-1])
 
 
 def forward(xp: Backend, x: Array, w: Array, slides: Slides) -> Array:
@@ -141,6 +126,20 @@ def _by_shifts(xp: Backend, w: Array, g: Array, slides: Slides) -> Array:
     return windows.settled(xp, functools.reduce(xp.add, placed))
 
 
+def _by_phases(xp: Backend, w: Array, g: Array, slides: Slides) -> Array:
+    """With strides, one convolution of stride 1 gives each block of cells, as channels, with no dilation."""
+    (down, across), (channels, features) = slides, w.shape[-2:]
+    taps = [-(-s.taps // s.stride) for s in slides]
+    blocks = [-(-(s.size + s.before) // s.stride) for s in slides]
+    w = windows.pad(xp, w, [*[(0, n * s.stride - s.taps) for n, s in zip(taps, slides)], (0, 0), (0, 0)])
+    w = xp.flip(w.reshape(taps[0], down.stride, taps[1], across.stride, channels, features), (0, 2))
+    w = windows.settled(xp, w.transpose(0, 2, 5, 1, 3, 4).reshape(*taps, features, -1))
+    y = _plane(xp, g, w, [Slide(s.out, size, n, 1, 1, n - 1) for s, size, n in zip(slides, blocks, taps)])
+    y = y.reshape(-1, *blocks, down.stride, across.stride * channels).swapaxes(2, 3)
+    y = y.reshape(-1, blocks[0] * down.stride, blocks[1] * across.stride, channels)
+    return y[:, down.before : down.before + down.size, across.before : across.before + across.size]
+
+
 def input_gradient(xp: Backend, shape: Sizes, w: Array, g: Array, slides: Slides) -> Array:
     kind, groups = _kind(xp, g.dtype, shape, w.shape, slides), shape[-1] // w.shape[-2]
     if kind == "numpy":
@@ -166,23 +165,9 @@ def input_gradient(xp: Backend, shape: Sizes, w: Array, g: Array, slides: Slides
             return _by_shifts(xp, w, g, slides)
         back = [Slide(s.out, s.size, s.taps, 1, s.dilation, s.span - 1 - s.before) for s in slides]
         return _plane(xp, g, windows.settled(xp, xp.flip(w, (0, 1)).mT), back)
+    if kind == "plane" and all(s.dilation == 1 and s.taps >= s.stride for s in slides):
+        return _by_phases(xp, w, g, slides)
     return _transposed(xp, lambda x: _native(xp, x, w, slides), shape, g)
-
-
-def _suits_patches(shape: Sizes) -> bool:
-    """XLA's form works on as many rows at a time as the filter is wide, and transposes all of `g`."""
-    height, width, channels, _ = shape
-    thin = (width <= 2 or height == 1) and height * width <= _MOST_COPIES
-    return thin or height * width * channels <= _SMALL_PATCH
-
-
-def _by_patches(xp: Backend, x: Array, g: Array, slides: Slides) -> Array:
-    """One matrix product, with a row of the left matrix for each tap and channel."""
-    planes = xp.moveaxis(x, -1, 0)
-    planes = windows.settled(xp, planes.ravel()).reshape(planes.shape)  # Flat, it has only one layout.
-    patches = xp.stack(windows.taps(xp, planes, [Slide(n, n) for n in planes.shape[:2]] + list(slides)))
-    g = g.reshape(-1, g.shape[-1])
-    return patches.reshape(-1, g.shape[0]) @ g
 
 
 def filter_gradient(xp: Backend, x: Array, shape: Sizes, g: Array, slides: Slides) -> Array:
@@ -197,6 +182,7 @@ def filter_gradient(xp: Backend, x: Array, shape: Sizes, g: Array, slides: Slide
     if kind == "depthwise":
         cells = _taps(xp, xp.repeat(x, shape[-1] // groups, -1), slides)
         return xp.stack([(a * g).sum((0, 1, 2)) for a in cells]).reshape(shape)
-    if kind == "plane" and _suits_patches(shape):
-        return _by_patches(xp, x, g, slides).reshape(shape)
+    is_line = shape[0] == 1 and shape[1] <= _MOST_COPIES and slides[1].dilation == 1
+    if kind == "plane" and (is_line or _suits_patches(shape, slides)):
+        return products.of_columns(xp, _patches(xp, x, slides), g.reshape(-1, shape[-1])).reshape(shape)
     return _transposed(xp, lambda w: _native(xp, x, w, slides), shape, g)
