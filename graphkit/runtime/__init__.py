@@ -2,4 +2,4 @@
 
 from graphkit.runtime import imports
 
-imports.keep_random_state()
+imports.watch()

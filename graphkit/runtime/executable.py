@@ -53,7 +53,7 @@ class Executable:
         self.store, self.lock, devices = segment.context.store, segment.lock, segment.context.devices
         self.instructions, self.outputs = segment.instructions, segment.outputs
         self._static = segment.static_values(env)
-        self._inputs = [tensor for tensor in segment.inputs if tensor not in self._static]
+        self.inputs = [tensor for tensor in segment.inputs if tensor not in self._static]
 
         # Updated variables are donated. Random streams are not, as another thread may be reading them.
         variables = [key for key in segment.reads if not isinstance(key, Operation)]
@@ -62,14 +62,13 @@ class Executable:
         self._assigned = [key for key in segment.writes if key not in segment.reads]
         self._streams = [key for key in segment.reads if isinstance(key, Operation)]
         self._has_variables = bool(variables)
-        self._latest: list[Any] = [
-            ((), None)
-        ]  # The last call's result, which starts with the donated variables.
+        # The last call's result, which starts with the donated variables.
+        self._latest: list[Any] = [((), None)]
         self._read_arrays: list[Any] = []
 
         self._placement = Placement(devices, segment.device)
         if segment.is_spread:
-            self._placement = Spread(devices, [env[tensor] for tensor in self._inputs], len(self._streams))
+            self._placement = Spread(devices, [env[tensor] for tensor in self.inputs], len(self._streams))
         self._large = [
             tensor
             for tensor, value in segment.constants.items()
@@ -89,10 +88,10 @@ class Executable:
             if segment.placed is None:
                 segment.placed = [self._placement.put(segment.constants[tensor]) for tensor in self._large]
             self._constants = segment.placed
-            self.traced = self.jitted.trace(*self.arguments(env))
+            self.traced = self.jitted.trace(*self.arguments([env[tensor] for tensor in self.inputs]))
 
     def _step(self, donated: list[Any], read: list[Any], inputs: list[Any]) -> tuple[Any, ...]:
-        keys = chain(self._donated, self._read, self._large, self._inputs, self._streams)
+        keys = chain(self._donated, self._read, self._large, self.inputs, self._streams)
         values = dict(zip(keys, chain(donated, read, self._placement.receive(inputs)))) | self._static
         self._xp.failure = None
         tracer = Tracer(self._xp, values, self.traced_for)
@@ -102,13 +101,15 @@ class Executable:
         failure, self._xp.failure = self._xp.failure, None
         return [values[key] for key in self._donated], given, failure
 
-    def arguments(self, env: Env) -> tuple[list[Any], list[Any], list[Any]]:
-        """The compiled function's arguments. The caller holds the lock."""
-        placement = self._placement
+    def arguments(self, inputs: list[Any]) -> tuple[list[Any], list[Any], list[Any]]:
+        """The compiled function's arguments, given a value for each of `inputs`. The caller holds the lock."""
         if self.store.borrower is not self:
             self._borrow()
-        inputs = [*map(env.__getitem__, self._inputs), *map(self.store.stream, self._streams)]
-        return self._latest[0][0], self._read_arrays, placement.deal(inputs) if placement.moves else inputs
+        if self._streams:
+            inputs = [*inputs, *map(self.store.stream, self._streams)]
+        if self._placement.moves:
+            inputs = self._placement.deal(inputs)
+        return self._latest[0][0], self._read_arrays, inputs
 
     def _borrow(self) -> None:
         donated, read = (
@@ -147,8 +148,12 @@ class Executable:
             self.run(env)
 
     def run(self, env: Env) -> None:
+        env.update(zip(self.outputs, self.call([env[tensor] for tensor in self.inputs], env.get(UNFINISHED))))
+
+    def call(self, inputs: list[Any], unfinished: list[Any] | None = None) -> list[Any]:
+        """Gives a value for each of `outputs`, then others. With `unfinished`, it may leave the wait there."""
         with self.lock, jax.enable_x64(True):
-            donated, read, inputs = self.arguments(env)
+            donated, read, inputs = self.arguments(inputs)
             try:
                 # One step of the interpreter calls and stores, so Ctrl-C cannot come between the two.
                 self._latest[:] = map(self.jitted, (donated,), (read,), (inputs,))
@@ -156,20 +161,20 @@ class Executable:
                 raise _translated(error) from error
             updated, given, failure = self._latest[0]
             self._latest[0] = updated, None
-            env.update(zip(self.outputs, given))
             if self._streams:
                 self.store.streams.update(zip(self._streams, given[-len(self._streams) :]))
-            if UNFINISHED in env and not updated and not self._assigned:
-                env[UNFINISHED].append(partial(self._finish, updated, given, failure))
+            if unfinished is not None and not updated and not self._assigned:
+                unfinished.append(partial(self._finish, updated, given, failure))
             else:
                 self._finish(updated, given, failure)
+        return given
 
     def _finish(self, updated: list[Any], given: list[Any], failure: Any) -> None:
         """Wait for the program, after which the user may change a fed array, and raise if a check failed."""
         try:
             if failure is not None:
                 failure = np.asarray(failure)
-            elif self._inputs and (given or updated):
+            elif self.inputs and (given or updated):
                 witness = (given or updated)[0]
                 jax.block_until_ready(witness) if isinstance(witness, tuple) else witness.block_until_ready()
         except jax.errors.JaxRuntimeError as error:

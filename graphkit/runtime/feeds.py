@@ -13,6 +13,8 @@ from graphkit.ir.errors import user_line
 from graphkit.ir.graph import Graph
 from graphkit.ir.tensor import Operand, Tensor
 
+_FLOAT32 = np.dtype(np.float32)
+
 
 def _flat(key: Any, value: Any) -> list[Any]:
     """One value per tensor of a key that holds several."""
@@ -34,7 +36,8 @@ class Feeds:
             part for leaf in leaves for part in (leaf.parts() if isinstance(leaf, Composite) else [leaf])
         ]
         self.tensors = [self._tensor(graph, part) for part in parts]
-        self._dtypes = [tensor.dtype.numpy for tensor in self.tensors]
+        # None where even an array of the right dtype needs converting, as one of objects does.
+        self._dtypes = [None if t.dtype.numpy.hasobject else t.dtype.numpy for t in self.tensors]
         self._fitting: list[Any] = [None] * len(parts)  # The last shape that each tensor accepted.
 
     @staticmethod
@@ -47,14 +50,20 @@ class Feeds:
             raise ValueError(f"Tensor {tensor} may not be fed.")
         return tensor
 
-    def bind(self, feed_dict: Mapping[Any, Any]) -> dict[Any, Any]:
-        values = (
-            feed_dict.values() if self._is_flat else [v for item in feed_dict.items() for v in _flat(*item)]
-        )
-        env = {}
-        for i, (tensor, dtype, value) in enumerate(zip(self.tensors, self._dtypes, values)):
-            if type(value) is not np.ndarray or value.dtype is not dtype or dtype.hasobject:
-                value = _converted(tensor, value)
+    def arrays(self, feed_dict: Mapping[Any, Any]) -> list[np.ndarray]:
+        """An array of the right dtype for each of `tensors`."""
+        values = [*feed_dict.values()] if self._is_flat else [v for x in feed_dict.items() for v in _flat(*x)]
+        for i, dtype in enumerate(self._dtypes):
+            value = values[i]
+            if type(value) is float and dtype is _FLOAT32:  # As a learning rate is.
+                values[i] = np.array(value, dtype)
+            elif type(value) is not np.ndarray or value.dtype is not dtype:
+                values[i] = _converted(self.tensors[i], value)
+        return values
+
+    def checked(self, arrays: list[np.ndarray]) -> dict[Any, Any]:
+        """The arrays by tensor, once their shapes are found to fit."""
+        for i, (tensor, value) in enumerate(zip(self.tensors, arrays)):
             if value.shape != self._fitting[i]:
                 if not shapes.compatible(tensor.spec.shape, value.shape):
                     raise ValueError(
@@ -62,8 +71,10 @@ class Feeds:
                         f"which has shape '{tensor.shape}' (at {user_line()})"
                     )
                 self._fitting[i] = value.shape
-            env[tensor] = value
-        return env
+        return dict(zip(self.tensors, arrays))
+
+    def bind(self, feed_dict: Mapping[Any, Any]) -> dict[Any, Any]:
+        return self.checked(self.arrays(feed_dict))
 
 
 def _converted(tensor: Tensor, value: Any) -> np.ndarray:

@@ -29,12 +29,6 @@ def fetch_key(fetches: Any) -> Any:
     return fetches if isinstance(fetches, Hashable) else id(fetches)
 
 
-def owned(value: Any) -> Any:
-    """A result that the caller may keep and change."""
-    array = np.array(value)
-    return array if array.ndim else array[()]
-
-
 class Fetches:
     def __init__(self, graph: Graph, fetches: Any) -> None:
         self._graph = graph
@@ -80,4 +74,10 @@ class Fetches:
         position = self._positions.setdefault(element, len(self._positions))
         if element.dtype.kind == "O":
             return lambda values: values[position]
-        return lambda values: owned(values[position])
+
+        def owned(values: list[Any]) -> Any:
+            """A result that the caller may keep and change."""
+            array = np.array(values[position])
+            return array if array.ndim else array[()]
+
+        return owned

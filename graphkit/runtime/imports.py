@@ -1,7 +1,7 @@
-"""Keeps the late import of JAX from changing a program's random numbers.
+"""What must happen around the late import of JAX, which graphkit makes in the middle of a run.
 
-Importing JAX draws from NumPy's global generator. graphkit imports it in the middle of a run, long after the
-program has called `np.random.seed`.
+Importing JAX draws from NumPy's global generator, long after the program has called `np.random.seed`, so the
+generator's state is put back. Options that JAX does not read from the environment are set afterwards.
 """
 
 from __future__ import annotations
@@ -13,6 +13,8 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+
+_options: dict[str, Any] = {}
 
 
 class _Finder:
@@ -30,11 +32,21 @@ class _Finder:
                 execute(module)
             finally:
                 np.random.set_state(state)
+            for option, value in _options.items():
+                module.config.update(option, value)
 
         spec.loader.exec_module = exec_module
         return spec
 
 
-def keep_random_state() -> None:
+def configure(option: str, value: Any) -> None:
+    """Set one of JAX's options, now or when it is imported."""
+    if "jax" in sys.modules:
+        sys.modules["jax"].config.update(option, value)
+    else:
+        _options[option] = value
+
+
+def watch() -> None:
     if "jax" not in sys.modules:
         sys.meta_path.insert(0, _Finder())

@@ -6,9 +6,10 @@ import contextlib
 import ctypes
 import os
 import platform
-import sys
 from pathlib import Path
 from typing import Any
+
+from graphkit.runtime import imports
 
 _CACHE_BYTES = 2 << 30
 # glibc's mallopt parameters. XLA frees its scratch memory after every call; keeping it saves the page faults.
@@ -21,7 +22,7 @@ def tune_process() -> None:
     A setting that the environment already makes is left alone.
     """
     _tune_allocator()
-    set_jax_default("jax_cpu_enable_async_dispatch", False)
+    imports.configure("jax_cpu_enable_async_dispatch", False)
     set_jax_default("jax_persistent_cache_min_compile_time_secs", 0)
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
         with contextlib.suppress(OSError, RuntimeError):  # With no usable folder, programs are compiled anew.
@@ -29,11 +30,10 @@ def tune_process() -> None:
 
 
 def set_jax_default(option: str, value: Any) -> None:
-    """Set one of JAX's options without importing it."""
+    """Set one of JAX's options without importing it, for child processes too."""
     if option.upper() not in os.environ:
         os.environ[option.upper()] = str(value)
-        if "jax" in sys.modules:
-            sys.modules["jax"].config.update(option, value)
+        imports.configure(option, value)
 
 
 def _tune_allocator() -> None:

@@ -22,6 +22,10 @@ def _add(table: str, row: str, seconds: float) -> None:
         entry[1] += seconds
 
 
+def is_recording() -> bool:
+    return _tables is not None
+
+
 def note_compile(cause: str, seconds: float) -> None:
     _add("compiles", cause, seconds)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -23,8 +23,6 @@ _PAYBACK = 3.0  # Shapes are compiled whole once their cut runs have taken this 
 _SHAPES_BEFORE_WARNING = 12
 _MOST_PROGRAMS = 32
 _MOST_TALLIES = 4096
-
-Runner = Callable[[Env], None]
 
 
 def _is_heavy(instruction: Instruction) -> bool:
@@ -59,7 +57,7 @@ class Segment:
         self.writes_variables = any(isinstance(key, Tensor) for key in self.writes)
         has_variables = self.writes_variables or any(isinstance(key, Tensor) for key in self.reads)
         self.lock = context.store.lock if has_variables else context.store.stream_lock
-        self.compiled: dict[Any, Runner] = {}
+        self.compiled: dict[Any, Any] = {}  # Per key, an executable, or a program where XLA refused.
         self._is_light = context.settings.engine == "auto" and not any(
             _is_heavy(inner) for instruction in instructions for inner in instruction.nested()
         )
@@ -80,16 +78,20 @@ class Segment:
         self._compiles = 0
         self._compile_seconds = 0.0
 
-    def run(self, env: Env) -> None:
+    def key(self, env: Env) -> tuple[Any, ...]:
         key = tuple([env[tensor].shape for tensor in self.inputs])
         if self.keyed:
             key += tuple([value.tobytes() for value in self.static_values(env).values()])
+        return key
+
+    def run(self, env: Env) -> None:
+        key = self.key(env)
         runner = self.compiled.get(key)
         if runner is None:
             self._run_new(env, key)
         else:
             self._has_repeated = True
-            runner(env)
+            runner.run(env)
 
     def static_values(self, env: Env) -> dict[Tensor, np.ndarray]:
         store = self.context.store
@@ -144,15 +146,15 @@ class Segment:
         from graphkit.runtime.executable import Executable
 
         start = time.perf_counter()
-        runner: Runner
+        runner: Any
         try:
             executable = Executable(self, env)
         except NeedsHost as refusal:
-            runner = self.with_host([refusal.instruction]).run
-            runner(env)
+            runner = self.with_host([refusal.instruction])
+            runner.run(env)
         else:
             executable.run_first(env)
-            runner = executable.run
+            runner = executable
             profile.note_compile(self._cause(env), time.perf_counter() - start)
             self._note(executable.traced_for, time.perf_counter() - start)
         if len(self.compiled) >= _MOST_PROGRAMS:

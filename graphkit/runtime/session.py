@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import operator
 import threading
 import time
 import weakref
@@ -23,8 +24,10 @@ from graphkit.runtime.context import Context
 from graphkit.runtime.feeds import Feeds
 from graphkit.runtime.fetches import Fetches, fetch_key
 from graphkit.runtime.program import Program
+from graphkit.runtime.shortcut import Shortcut, lone_segment
 
 _MOST_PLANS = 512
+_SHAPE = operator.attrgetter("shape")
 _NO_FEEDS: Mapping[Any, Any] = {}
 
 
@@ -56,7 +59,21 @@ class Plan:
         self.feeds = feeds
         names = ", ".join([*(t.name for t in fetches.tensors), *(op.name for op in fetches.targets)][:3])
         self.call = profile.timed(self.program.call, "plans", f"{names} at {user_line()}", f"run {names}")
+        self._segment = None if profile.is_recording() else lone_segment(self.program)
+        self._shortcut: Shortcut | None = None
         context.devices.log(block.instructions)
+
+    def run(self, feed_dict: Mapping[Any, Any]) -> list[Any]:
+        """A value for each fetched tensor."""
+        arrays, shortcut = self.feeds.arrays(feed_dict), self._shortcut
+        if shortcut is not None and shortcut.shapes == list(map(_SHAPE, arrays)):
+            return shortcut.run(arrays)
+        env = self.feeds.checked(arrays)
+        if self._segment is not None:
+            runner = self._segment.compiled.get(self._segment.key(env))
+            if runner is not None and not isinstance(runner, Program):
+                self._shortcut = Shortcut(runner, env, self.feeds.tensors, self.program.block.results)
+        return self.call(env)
 
 
 class Session:
@@ -103,16 +120,15 @@ class Session:
             raise RuntimeError("Attempted to use a closed Session.")
         feed_dict = feed_dict or _NO_FEEDS
         plan, wanted = self.plan(fetches, feed_dict)
-        env = plan.feeds.bind(feed_dict)
         if options is None and not self._timeout_ms:
-            return wanted.assemble(plan.call(env))
+            return wanted.assemble(plan.run(feed_dict))
         timeout_ms, clock = getattr(options, "timeout_in_ms", 0) or self._timeout_ms, self.context.clock
         before, clock.deadline = (
             clock.deadline,
             time.monotonic() + timeout_ms / 1000 if timeout_ms > 0 else None,
         )
         try:
-            return wanted.assemble(plan.call(env))
+            return wanted.assemble(plan.run(feed_dict))
         finally:
             clock.deadline = before
 

@@ -21,9 +21,8 @@ def measure(variables, depth, rounds=300):
     session.run([y, step], feed)
 
     plan, _ = session.plan([y, step], feed)
-    (runner,) = plan.program.steps[0][0].compiled.values()
-    executable = runner.__self__
-    state, read, inputs = executable.arguments(dict(feed))
+    (executable,) = plan.program.steps[0][0].compiled.values()
+    state, read, inputs = executable.arguments(list(feed.values()))
     state = [jax.numpy.array(value) for value in state]
 
     def bare():
