@@ -6,6 +6,9 @@ from typing import Any
 
 import jax
 
+# What goes to the YNNPACK library. Convolutions do not, because Eigen's are up to three times as fast.
+_LIBRARY_OPS = "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE"
+
 
 def for_platform(platform: str) -> dict[str, Any]:
     if platform != "cpu":
@@ -13,8 +16,7 @@ def for_platform(platform: str) -> dict[str, Any]:
     # Leave xla_cpu_copy_insertion_use_region_analysis off: it gives wrong numbers in nested loops.
     chosen: dict[str, Any] = {
         "xla_cpu_prefer_vector_width": 512,  # A processor with narrower vectors uses those.
-        # Convolutions are left out of this list, because Eigen's are up to three times as fast.
-        "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE",
+        "xla_cpu_experimental_ynn_fusion_type": _LIBRARY_OPS,
     }
     if jax.__version_info__ < (0, 11):
         # This pass drops optimization barriers before fusion, which then repeats the work behind them.

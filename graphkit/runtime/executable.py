@@ -102,7 +102,7 @@ class Executable:
         return [values[key] for key in self._donated], given, failure
 
     def arguments(self, inputs: list[Any]) -> tuple[list[Any], list[Any], list[Any]]:
-        """The compiled function's arguments, given a value for each of `inputs`. The caller holds the lock."""
+        """The compiled function's arguments, from the values of `inputs`. The caller holds the lock."""
         if self.store.borrower is not self:
             self._borrow()
         if self._streams:
@@ -151,7 +151,7 @@ class Executable:
         env.update(zip(self.outputs, self.call([env[tensor] for tensor in self.inputs], env.get(UNFINISHED))))
 
     def call(self, inputs: list[Any], unfinished: list[Any] | None = None) -> list[Any]:
-        """Gives a value for each of `outputs`, then others. With `unfinished`, it may leave the wait there."""
+        """Gives the values of `outputs`, then others. With `unfinished`, it may leave the wait there."""
         with self.lock, jax.enable_x64(True):
             donated, read, inputs = self.arguments(inputs)
             try:
