@@ -116,6 +116,12 @@ def fill(
     """
     width = per_block(dtype)
     groups = -(-count // width)
+    if xp.traced and cheap and xp.platform == "cpu" and np.dtype(dtype).itemsize == 4:
+        # Two numbers to an element halve the repeats, and the barrier spares each user its own draw.
+        places = xp.arange(2 * groups, dtype=_U64)
+        a, b, c, d = (xp.bitcast(column, _U32) for column in draw(places >> _U64(1)))
+        pairs = xp.lax.optimization_barrier(xp.where(places & _U64(1), joined(c, d), joined(a, b)))
+        return xp.bitcast(pairs, dtype).reshape(-1)[:count]
     if xp.traced and cheap:
         places = xp.arange(count, dtype=_U64)
         column = (places & _U64(width - 1)).astype(np.int32)
