@@ -173,7 +173,7 @@ class Executable:
         """Wait for the program, after which the user may change a fed array, and raise if a check failed."""
         try:
             if failure is not None:
-                failure = np.asarray(failure)
+                failure = np.asanyarray(failure)
             elif self.inputs and (given or updated):
                 witness = (given or updated)[0]
                 jax.block_until_ready(witness) if isinstance(witness, tuple) else witness.block_until_ready()

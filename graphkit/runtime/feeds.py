@@ -56,7 +56,7 @@ class Feeds:
         for i, dtype in enumerate(self._dtypes):
             value = values[i]
             if type(value) is float and dtype is _FLOAT32:  # As a learning rate is.
-                values[i] = np.array(value, dtype)
+                values[i] = np.asanyarray(value, dtype)
             elif type(value) is not np.ndarray or value.dtype is not dtype:
                 values[i] = _converted(self.tensors[i], value)
         return values

@@ -77,7 +77,7 @@ class Fetches:
 
         def owned(values: list[Any]) -> Any:
             """A result that the caller may keep and change."""
-            array = np.array(values[position])
-            return array if array.ndim else array[()]
+            array = np.asanyarray(values[position])  # `graphkit run` wraps np.array, which makes it slower.
+            return array.copy() if array.ndim else array[()]
 
         return owned
