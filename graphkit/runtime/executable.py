@@ -65,6 +65,9 @@ class Executable:
         # The last call's result, which starts with the donated variables.
         self._latest: list[Any] = [((), None)]
         self._read_arrays: list[Any] = []
+        self._prepares_inputs = True
+        self._gives_array = bool(self.outputs) and self.outputs[0].dtype.kind != "O"
+        self._x64 = jax.enable_x64(True)  # Entered under the lock, so one object serves every call.
 
         self._placement = Placement(devices, segment.device)
         if segment.is_spread:
@@ -105,20 +108,18 @@ class Executable:
         """The compiled function's arguments, from the values of `inputs`. The caller holds the lock."""
         if self.store.borrower is not self:
             self._borrow()
-        if self._streams:
-            inputs = [*inputs, *map(self.store.stream, self._streams)]
+        inputs = [*inputs, *map(self.store.stream, self._streams)]
         if self._placement.moves:
             inputs = self._placement.deal(inputs)
         return self._latest[0][0], self._read_arrays, inputs
 
     def _borrow(self) -> None:
-        donated, read = (
-            [self._stored(key) for key in self._donated],
-            [self._stored(key) for key in self._read],
-        )
+        donated = [self._stored(key) for key in self._donated]
+        read = [self._stored(key) for key in self._read]
         if self._placement.moves:
             donated, read = self._placement.gather(donated), self._placement.gather(read)
         self._latest[:], self._read_arrays = [(donated, None)], read + self._constants
+        self._prepares_inputs = bool(self._streams) or self._placement.moves
         if self._has_variables:
             self.store.borrower = self
 
@@ -152,21 +153,25 @@ class Executable:
 
     def call(self, inputs: list[Any], unfinished: list[Any] | None = None) -> list[Any]:
         """Gives the values of `outputs`, then others. With `unfinished`, it may leave the wait there."""
-        with self.lock, jax.enable_x64(True):
-            donated, read, inputs = self.arguments(inputs)
+        latest = self._latest
+        with self.lock, self._x64:
+            if self._prepares_inputs or self.store.borrower is not self:
+                inputs = self.arguments(inputs)[2]
             try:
                 # One step of the interpreter calls and stores, so Ctrl-C cannot come between the two.
-                self._latest[:] = map(self.jitted, (donated,), (read,), (inputs,))
+                latest[:] = map(self.jitted, (latest[0][0],), (self._read_arrays,), (inputs,))
+                updated, given, failure = latest[0]
+                latest[0] = updated, None
+                if self._streams:
+                    self.store.streams.update(zip(self._streams, given[-len(self._streams) :]))
+                if unfinished is not None and not updated and not self._assigned:
+                    unfinished.append(partial(self._finish, updated, given, failure))
+                elif failure is None and self._gives_array and not self._assigned:
+                    given[0].block_until_ready()
+                else:
+                    self._finish(updated, given, failure)
             except jax.errors.JaxRuntimeError as error:
                 raise _translated(error) from error
-            updated, given, failure = self._latest[0]
-            self._latest[0] = updated, None
-            if self._streams:
-                self.store.streams.update(zip(self._streams, given[-len(self._streams) :]))
-            if unfinished is not None and not updated and not self._assigned:
-                unfinished.append(partial(self._finish, updated, given, failure))
-            else:
-                self._finish(updated, given, failure)
         return given
 
     def _finish(self, updated: list[Any], given: list[Any], failure: Any) -> None:
