@@ -8,26 +8,9 @@ import numpy as np
 
 from graphkit.compiler.blocks import Instruction
 from graphkit.ir import errors
-from graphkit.ir.tensor import Tensor
 from graphkit.ops.lists import Items
 from graphkit.runtime.context import Context, Env
-from graphkit.runtime.host import on_host
-
-
-class _NoShape(tuple[int, ...]):
-    """Sizes that equal no array's, so that they find no compiled program."""
-
-    __hash__ = tuple.__hash__
-
-    def __eq__(self, other: object) -> bool:
-        return self is other
-
-
-class Untaken:
-    """The value of a tensor whose branch was not taken. Its shape serves for zeros, as its cotangent."""
-
-    def __init__(self, tensor: Tensor) -> None:
-        self.shape = _NoShape(size or 0 for size in tensor.spec.shape or ())
+from graphkit.runtime.host import Untaken, on_host
 
 
 class DrivenStep:

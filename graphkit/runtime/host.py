@@ -13,12 +13,28 @@ from graphkit.compiler.blocks import Instruction
 from graphkit.compiler.stage import MEASURES
 from graphkit.ir import convert, dtypes
 from graphkit.ir.backend import Backend
-from graphkit.ir.tensor import Operation
+from graphkit.ir.tensor import Operation, Tensor
 from graphkit.ops.data.common import kept
 from graphkit.ops.lists import Stacked, to_items
 from graphkit.runtime.context import Context, Env
 
 _MOST_SIGNATURES = 128
+
+
+class _NoShape(tuple[int, ...]):
+    """Sizes that equal no array's, so that they find no compiled program."""
+
+    __hash__ = tuple.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+
+class Untaken:
+    """The value of a tensor whose branch was not taken. Its shape serves for zeros, as its cotangent."""
+
+    def __init__(self, tensor: Tensor) -> None:
+        self.shape = _NoShape(size or 0 for size in tensor.spec.shape or ())
 
 
 class HostBackend(Backend):
@@ -131,9 +147,8 @@ class HostStep:
             self.store.write(instruction.target, found[0])
         for tensor, value in zip(instruction.outs, found):
             if tensor is not None:
-                env[tensor] = (
-                    value if self._passes_on and hasattr(value, "sharding") else _typed(value, tensor.dtype)
-                )
+                as_it_is = self._passes_on and (hasattr(value, "sharding") or isinstance(value, Untaken))
+                env[tensor] = value if as_it_is else _typed(value, tensor.dtype)
 
     def _argument(self, env: Env, position: int, tensor: Any) -> Any:
         instruction = self.instruction

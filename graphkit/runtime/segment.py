@@ -15,7 +15,7 @@ from graphkit.ir.tensor import Tensor
 from graphkit.ops.lists import Items
 from graphkit.runtime import cluster, profile
 from graphkit.runtime.context import Context, Env
-from graphkit.runtime.driven import Untaken
+from graphkit.runtime.host import Untaken
 
 _LIGHT_RUNS = 16  # Light work is compiled once the same shapes have come this often.
 _SHAPES_BEFORE_CUT = 3  # A full batch, a last batch and a test batch are each compiled whole.

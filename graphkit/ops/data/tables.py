@@ -173,6 +173,7 @@ def _from_text_file(
         except ValueError as error:
             raise ValueError(f"Invalid content in {path}, line {number + 1}: {error}") from None
         pairs.append((key, value))
+    xp.check(bool(pairs), "The vocabulary file {} is empty", path, error=errors.OutOfRangeError)
     xp.check(
         len(pairs) >= vocab_size,
         "Invalid vocab_size in {}: expected {} but got {}",

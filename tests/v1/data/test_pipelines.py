@@ -293,3 +293,9 @@ def test_bad_files_are_named(tmp_path, text, read, message):
     (tmp_path / "file").write_bytes(text)
     with pytest.raises(tf.errors.InvalidArgumentError, match=message):
         tf.Session().run(read(tmp_path / "file"))
+
+
+def test_an_empty_vocabulary_is_refused(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(tf.errors.OutOfRangeError, match="file is empty"):
+        tf.Session().run(tf.contrib.lookup.index_table_from_file(tmp_path / "file").init)
