@@ -259,6 +259,9 @@ class RandomGraph:
         self.depth += 1
         for _ in range(self.random.randint(1, 2)):
             last = self.grow()
+        if self.chance(0.4):  # Left to chance alone, deep nests would be rare.
+            nest = self.step_while if self.chance(0.5) else self.step_cond
+            last = Value(*nest(*last) or last)
         self.depth -= 1
         self.values = outer
         result = self.tf.tanh(x + (last.tensor if last.shape == shape else self.tf.reduce_sum(last.tensor)))
@@ -266,12 +269,12 @@ class RandomGraph:
         return result
 
     def step_cond(self, x, shape):
-        if self.depth < 2:
+        if self.depth < 3:
             test = self.fed(np.bool_(self.chance(0.5))) if self.chance(0.5) else self.tf.reduce_sum(x) > 0.3
             return self.tf.cond(test, lambda: self.inner(x, shape), lambda: self.inner(-x, shape)), shape
 
     def step_while(self, x, shape):
-        if self.depth < 2:
+        if self.depth < 3:
             tf, self.has_loop = self.tf, True
             limit, stops_early = self.index(self.random.randint(0, 3)), self.chance(0.3)
 

@@ -16,6 +16,7 @@ import numpy as np
 
 from graphkit.ir import errors
 from graphkit.ops import philox
+from graphkit.runtime import imports
 from graphkit.runtime.process import set_jax_default
 
 HEARTBEAT_SECONDS = 30
@@ -28,6 +29,8 @@ def join(coordinator: str | None, processes: int | None, process_id: int | None)
     global size, index
     set_jax_default("jax_cpu_collectives_implementation", "gloo")
     set_jax_default("jax_enable_preemption_service", False)  # It would take SIGTERM for itself.
+    # A collective waits for ever if one process found its program in the cache and another compiled it.
+    imports.configure("jax_enable_compilation_cache", False)
     import jax
 
     jax.distributed.initialize(

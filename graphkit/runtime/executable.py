@@ -12,6 +12,9 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import jax
+
+# Its first import outdates every compiled program, and Orbax imports it at the first save.
+import jax.experimental.pallas
 import numpy as np
 
 from graphkit.compiler import options

@@ -28,7 +28,9 @@ def test_training_resumes_from_tensorflows_meta_graph(written_by_tf, name):
 @pytest.mark.parametrize(
     "name",
     [
-        pytest.param(name, marks=[] if name in ("branches", "nested_loops", "growing") else [pytest.mark.slow])
+        pytest.param(
+            name, marks=[] if name in ("branches", "nested_loops", "growing") else [pytest.mark.slow]
+        )
         for name in exchange.PROGRAMS
     ],
 )
