@@ -15,6 +15,10 @@ Step = Instruction | list[Instruction]
 """An instruction for the host, or the instructions of a segment."""
 
 
+LONGEST = 16384
+"""A longer segment is cut into pieces of half this many nodes, as XLA's time to compile grows faster."""
+
+
 def partition(
     instructions: list[Instruction],
     forced: Collection[Instruction],
@@ -59,8 +63,13 @@ def partition(
             )
     steps: list[Step] = []
     for (number, _), group in sorted(groups.items(), key=lambda entry: entry[0][0]):
-        steps += [group] if number % 2 else group
+        steps += _pieces(group) if number % 2 else group
     return steps
+
+
+def _pieces(segment: list[Instruction]) -> list[list[Instruction]]:
+    size = len(segment) if len(segment) <= LONGEST else LONGEST // 2
+    return [segment[start : start + size] for start in range(0, len(segment), size)]
 
 
 def _blockers(instruction: Instruction, makers: dict[Tensor, Instruction]) -> Iterator[Instruction]:

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import graphkit as tf
+from graphkit.compiler import partition
 from graphkit.runtime import settings
 from graphkit.runtime.segment import Segment
 
@@ -140,6 +141,17 @@ def test_a_very_deep_graph_builds_runs_and_differentiates():
     for _ in range(20000):
         y = -y
     assert start().run([y, tf.gradients(y, x)[0]], {x: 3}) == [3, 1]
+
+
+def test_a_very_long_step_is_compiled_in_pieces(monkeypatch):
+    monkeypatch.setattr(partition, "LONGEST", 16)
+    w = tf.Variable([[1.5]], dtype=tf.float64)
+    y = w
+    for _ in range(9):
+        y = tf.matmul(y, w)
+    train, session = tf.train.GradientDescentOptimizer(1e-3).minimize(y), start()
+    assert len(tf.lower(session, [y, train]).segments) > 2
+    assert session.run([y, train, w])[::2] == [1.5**10, pytest.approx(1.5 - 1e-2 * 1.5**9)]
 
 
 def test_build_errors_name_the_node_and_the_users_line():
