@@ -5,6 +5,7 @@ Each gives the indices of all its sparse features, then their values, their shap
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -20,6 +21,7 @@ from graphkit.ops.data.common import array_of, as_text, host_op, padded, sparse_
 from graphkit.ops.data.decoding import parsed
 
 _LISTS = {"string": "bytes_list", "float32": "float_list", "int64": "int64_list"}
+_FEW_FLOATS = 16
 _DTYPES = {"O": dtypes.string, "f": dtypes.float32, "i": dtypes.int64}
 
 
@@ -31,7 +33,7 @@ def _values(feature: Any, key: str, dtype: DType) -> Array | None:
     if kind != _LISTS[dtype.name]:
         raise ValueError(f"Key: {key}. Data types don't match. Expected {dtype.name}, but it holds a {kind}")
     held = getattr(feature, kind)
-    if kind == "float_list" and len(held.value) > 16:  # Its bytes end in the packed floats.
+    if kind == "float_list" and len(held.value) > _FEW_FLOATS:  # Its bytes end in the packed floats.
         data = held.SerializeToString()
         return np.frombuffer(data, np.float32, offset=len(data) - 4 * len(held.value))
     return np.fromiter(held.value[:], dtype.numpy)
@@ -60,6 +62,21 @@ def _dense(feature: Any, key: str, shape: Any, default: Array) -> Array:
     if not default.size and math.prod(shape):
         raise ValueError(f"Feature: {key} (data type: {dtype.name}) is required but could not be found.")
     return default.reshape(shape)
+
+
+def _dense_column(features: Sequence[Any], key: str, shape: Any, default: Array) -> Array:
+    """A row per feature. Where all have the right kind and size, one array takes the values at once."""
+    if _is_variable(shape):
+        return padded(
+            [_dense(feature, key, shape, default) for feature in features], shape, default.reshape(())
+        )
+    size, kind = math.prod(shape), _LISTS[_DTYPES[default.dtype.kind].name]
+    if 0 < size and (size <= _FEW_FLOATS or kind != "float_list"):
+        lists = [() if feature is None else getattr(feature, kind).value[:] for feature in features]
+        if set(map(len, lists)) == {size}:
+            return np.fromiter(itertools.chain.from_iterable(lists), default.dtype).reshape(-1, *shape)
+    rows = [_dense(feature, key, shape, default) for feature in features]
+    return np.stack(rows) if rows else np.empty((0, *shape), default.dtype)
 
 
 def _sparse(features: Sequence[Any], key: str, dtype: DType) -> tuple[Array, ...]:
@@ -108,13 +125,7 @@ def _parse_batch(
     keys = [as_text(key.item()) for key in others[: first + len(dense_shapes)]]
     columns = [[example.get(key) for example in examples] for key in keys]
     found = _by_part(list(map(_sparse, columns, keys, sparse_types)))
-    for key, column, shape, default in zip(keys[first:], columns[first:], dense_shapes, others[len(keys) :]):
-        rows = [_dense(feature, key, shape, default) for feature in column]
-        if _is_variable(shape):
-            found.append(padded(rows, shape, default.reshape(())))
-        else:
-            found.append(np.stack(rows) if rows else np.empty((0, *shape), default.dtype))
-    return found
+    return found + list(map(_dense_column, columns[first:], keys[first:], dense_shapes, others[len(keys) :]))
 
 
 def _parse_features(
