@@ -1,12 +1,13 @@
 """One measurement in a process of its own, the same text for every engine. Prints a JSON value.
 
-ENGINE probe.py first_step|peak WORKLOAD, or chain NODES, or bert, steps, shapes
+ENGINE probe.py first_step|peak WORKLOAD, or chain NODES, or bert, steps, shapes, sampling
 """
 
 import json
 import resource
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
@@ -104,6 +105,27 @@ def bert():
         return tf.reduce_mean(tf.square(dense(x, 2)))
 
     return phases(build)
+
+
+def sampling():
+    """Compiles and seconds for 100 tokens from the GPT-2 conformance case's model. For graphkit alone."""
+    import jax
+
+    folder = Path(__file__).parents[2] / "tests" / "conformance"
+    sys.path[:0] = [str(folder), str(folder / "libraries")]
+    import third_party
+
+    sys.path.append(str(third_party.installed(folder / "libraries" / "gpt2_case.py")))
+    from gpt2_case import model, sample
+
+    sizes = model.HParams(n_vocab=23, n_ctx=128, n_embd=12, n_head=2, n_layer=2)
+    tokens = sample.sample_sequence(hparams=sizes, length=100, start_token=3, batch_size=2, top_k=1)
+    session, events = tf.Session(), []
+    session.run(tf.global_variables_initializer())
+    jax.monitoring.register_event_duration_secs_listener(lambda event, *_, **__: events.append(event))
+    start = time.perf_counter()
+    session.run(tokens)
+    return sum("backend_compile" in event for event in events), time.perf_counter() - start
 
 
 np.random.seed(0)

@@ -14,15 +14,20 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 ENGINES = [[sys.executable, "-m", "graphkit", "run"], [sys.argv[1]]]
+PATIENCE = 200
 
 
-def run(engine, script, *arguments, cache=None):
+def run(engine, script, *arguments, cache=None, timeout=None):
     """The script's last line, and the clock before and after it. The compile cache starts empty."""
     with tempfile.TemporaryDirectory() as empty:
         environment = dict(os.environ, XDG_CACHE_HOME=cache or empty, PYTHONDONTWRITEBYTECODE="")
         start = time.time()
         done = subprocess.run(
-            [*engine, HERE / script, *arguments], env=environment, capture_output=True, text=True
+            [*engine, HERE / script, *arguments],
+            env=environment,
+            capture_output=True,
+            text=True,
+            timeout=timeout,
         )
         end = time.time()
     if done.returncode:
@@ -44,6 +49,7 @@ def varying():
             f"varying {name}, s",
             *[statistics.median(end - start for _, start, end in runs) for runs in zip(*rounds)],
         )
+    print("100 tokens from GPT-2: %d compiles, %.1f s" % tuple(run(ENGINES[0], "probe.py", "sampling")[0]))
 
 
 def startup():
@@ -60,7 +66,12 @@ def startup():
 
 def scaling():
     for arguments in (["chain", "2000"], ["chain", "20000"], ["bert"]):
-        found = [run(engine, "probe.py", *arguments)[0] for engine in ENGINES]
+        found = [run(ENGINES[0], "probe.py", *arguments)[0]]
+        try:
+            found.append(run(ENGINES[1], "probe.py", *arguments, timeout=PATIENCE)[0])
+        except subprocess.TimeoutExpired:
+            print(f"TensorFlow had not finished {' '.join(arguments)} after {PATIENCE} s")
+            found.append([float("nan")] * 3)
         for phase, *seconds in zip(("build", "differentiate", "first run"), *found):
             row(f"{' '.join(arguments)}: {phase}, s", *seconds)
 
