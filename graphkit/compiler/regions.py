@@ -88,7 +88,8 @@ def _cond(tracer: Tracer, cond: Instruction, args: list[Any]) -> list[Any]:
 
 def _while(tracer: Tracer, loop: Instruction, initial: list[Any]) -> list[Any]:
     xp, cond, body = tracer.xp, loop.blocks["cond"], loop.blocks["body"]
-    bound, exact = trip_bound(loop, initial, tracer.values)
+    room = tracer.values.get(loop.op)  # A bound that the caller has found.
+    bound, exact = trip_bound(loop, initial, tracer.values) if room is None else (room, False)
     if bound == 0 or (bound is None and body.exposed):
         raise ValueError("The gradient of a loop needs a bound on its trip count")
 

@@ -14,35 +14,42 @@ from graphkit.ir.tensor import Tensor
 _COMPARISONS = {"Less": (1, 0), "LessEqual": (1, 1), "Greater": (-1, 0), "GreaterEqual": (-1, 1)}
 
 
+def _integer(value: Any) -> int | None:
+    known = isinstance(value, (np.ndarray, np.generic)) and value.size == 1 and value.dtype.kind in "iu"
+    return value.item() if known else None
+
+
+def progression(
+    loop: Instruction, index: int, initial: Sequence[Any], values: Mapping[Any, Any]
+) -> tuple[int | None, int | None]:
+    """A loop variable's first value and its step, as far as they are known."""
+    body = loop.op.attrs["body"]
+    start, following = _integer(initial[index]), _source(body.results[index], values)
+    if following is body.params[index]:
+        return start, 0
+    sign = {"Add": 1, "AddV2": 1, "Sub": -1}.get(following.op.type)
+    if sign is None or _source(following.op.inputs[0], values) is not body.params[index]:
+        return start, None
+    step = _integer(values.get(_source(following.op.inputs[1], values)))
+    return start, None if step is None else sign * step
+
+
 def trip_bound(
     loop: Instruction, initial: Sequence[Any], values: Mapping[Any, Any]
 ) -> tuple[int | None, bool]:
     """The most turns that the loop can take, if that is known, and whether it takes exactly as many."""
-    cond, body = loop.op.attrs["cond"], loop.op.attrs["body"]
+    cond = loop.op.attrs["cond"]
 
-    def integer(value: Any) -> int | None:
-        known = isinstance(value, (np.ndarray, np.generic)) and value.size == 1 and value.dtype.kind in "iu"
-        return value.item() if known else None
-
-    def progression(tensor: Tensor) -> tuple[int | None, int | None]:
-        """A tensor's first value and its step."""
-        if tensor not in cond.params:
-            return integer(values.get(tensor)), 0
-        index = cond.params.index(tensor)
-        start, following = integer(initial[index]), _source(body.results[index], values)
-        if following is body.params[index]:
-            return start, 0
-        sign = {"Add": 1, "AddV2": 1, "Sub": -1}.get(following.op.type)
-        if sign is None or _source(following.op.inputs[0], values) is not body.params[index]:
-            return start, None
-        step = integer(values.get(_source(following.op.inputs[1], values)))
-        return start, None if step is None else sign * step
+    def course(tensor: Tensor) -> tuple[int | None, int | None]:
+        if tensor in cond.params:
+            return progression(loop, cond.params.index(tensor), initial, values)
+        return _integer(values.get(tensor)), 0
 
     def turns(test: Tensor) -> int | None:
         if test.op.type not in _COMPARISONS:
             return None
         direction, inclusive = _COMPARISONS[test.op.type]
-        (start, step), (limit, drift) = (progression(_source(tensor, values)) for tensor in test.op.inputs)
+        (start, step), (limit, drift) = (course(_source(tensor, values)) for tensor in test.op.inputs)
         if start is None or step is None or limit is None or drift is None or direction * (step - drift) <= 0:
             return None
         return max(0, -(-(direction * (limit - start) + inclusive) // (direction * (step - drift))))

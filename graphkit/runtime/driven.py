@@ -11,6 +11,7 @@ from graphkit.ir import errors
 from graphkit.ops.lists import Items
 from graphkit.runtime.context import Context, Env
 from graphkit.runtime.host import Untaken, on_host
+from graphkit.runtime.roomy import RoomyLoop
 
 
 class DrivenStep:
@@ -20,8 +21,11 @@ class DrivenStep:
         self.programs = {
             name: context.program(block, driven=True) for name, block in instruction.blocks.items()
         }
+        self._roomy = RoomyLoop(context, instruction) if RoomyLoop.fits(context, instruction) else None
 
     def run(self, env: Env) -> None:
+        if self._roomy is not None and self._roomy.run(env):
+            return
         instruction = self.instruction
         captured = {
             tensor: on_host(env[tensor], tensor.dtype) if tensor.dtype.kind == "O" else env[tensor]

@@ -52,10 +52,12 @@ def _interrupt_deferred() -> Iterator[None]:
 class Executable:
     """Traces when it is made, which may raise NeedsHost, and compiles at its first run."""
 
-    def __init__(self, segment: Segment, env: Env, platform: str | None = None) -> None:
+    def __init__(
+        self, segment: Segment, env: Env, platform: str | None = None, known: Env | None = None
+    ) -> None:
         self.store, self.lock, devices = segment.context.store, segment.lock, segment.context.devices
         self.instructions, self.outputs = segment.instructions, segment.outputs
-        self._static = segment.static_values(env)
+        self._static = segment.static_values(env) | (known or {})
         self.inputs = [tensor for tensor in segment.inputs if tensor not in self._static]
 
         # Updated variables are donated. Random streams are not, as another thread may be reading them.

@@ -74,6 +74,10 @@ def _typed(value: Any, dtype: dtypes.DType) -> Any:
     return np.asarray(value, dtype.numpy)
 
 
+def is_tape(tensor: Tensor) -> bool:
+    return tensor.op.type == "While" and tensor.value_index > tensor.op.arity
+
+
 class TapeRead:
     """Reads a loop's tape. A gradient does so many times in each iteration, so it skips the usual checks."""
 
@@ -84,9 +88,7 @@ class TapeRead:
 
     @staticmethod
     def fits(instruction: Instruction) -> bool:
-        op = instruction.op
-        tape = op.inputs[0] if op.type == "ListGet" else None
-        return tape is not None and tape.op.type == "While" and tape.value_index > tape.op.arity
+        return instruction.op.type == "ListGet" and is_tape(instruction.op.inputs[0])
 
     def run(self, env: Env) -> None:
         env[self._output] = env[self._tape].values[env[self._position]]
