@@ -86,17 +86,15 @@ class Executable:
         self._xp = TracedBackend(platform or self._placement.platform)
         self._checks_before: dict[Any, int] = {}
         self.traced_for: dict[Any, Any] = {}
-        self.jitted = jax.jit(
-            self._step,
-            donate_argnums=0,
-            compiler_options=options.for_platform(self._xp.platform),
-            **self._placement.jit_options,
-        )
+        jit = partial(jax.jit, self._step, donate_argnums=0, **self._placement.jit_options)
         with self.lock, jax.enable_x64(True):
             if segment.placed is None:
                 segment.placed = [self._placement.put(segment.constants[tensor]) for tensor in self._large]
             self._constants = segment.placed
-            self.traced = self.jitted.trace(*self.arguments([env[tensor] for tensor in self.inputs]))
+            self.traced = jit().trace(*self.arguments([env[tensor] for tensor in self.inputs]))
+        # JAX keeps the trace, so the function is not traced again for these options.
+        chosen = options.for_platform(self._xp.platform, options.is_small(self.traced.jaxpr))
+        self.jitted = jit(compiler_options=chosen)
 
     def _step(self, donated: list[Any], read: list[Any], inputs: list[Any]) -> tuple[Any, ...]:
         keys = chain(self._donated, self._read, self._large, self.inputs, self._streams)

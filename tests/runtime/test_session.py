@@ -58,6 +58,18 @@ def test_fed_values_do_not_recompile():
     assert compiled(session, train, feed) == 1
 
 
+def test_a_step_is_traced_once(monkeypatch):
+    from graphkit.compiler.trace import Tracer
+
+    traces, trace = [], Tracer.run
+    monkeypatch.setattr(Tracer, "run", lambda *args: traces.append(1) or trace(*args))
+    x, rate, w, loss, train = regression()
+    session = start()
+    for _ in range(4):
+        session.run(train, {x: np.ones((2, 3)), rate: 0.1})
+    assert len(traces) == 1
+
+
 def test_shapes_that_keep_changing_stop_compiling_and_keep_the_numbers():
     x, rate, w, loss, train = regression()
     batches = [np.random.RandomState(n).randn(n, 3) for n in range(1, 16)]
