@@ -2,21 +2,43 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import jax
 
 # What goes to the YNNPACK library. Convolutions do not, because Eigen's are up to three times as fast.
 _LIBRARY_OPS = "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE"
-_SMALL = 1 << 16
+_SMALL = 1 << 16  # Elements, which fit in a core's own cache.
 
 
-def is_small(jaxpr: Any) -> bool:
-    """Whether every array of a program fits in a core's own cache."""
-    return all(getattr(out.aval, "size", 0) <= _SMALL for eqn in jaxpr.eqns for out in eqn.outvars)
+def _equations(jaxpr: Any) -> Iterator[Any]:
+    """Those of a program, and of the programs inside it."""
+    for eqn in jaxpr.eqns:
+        yield eqn
+        yield from _inside(eqn)
 
 
-def for_platform(platform: str, small: bool = False) -> dict[str, Any]:
+def _inside(eqn: Any) -> Iterator[Any]:
+    for param in eqn.params.values():
+        for item in param if isinstance(param, tuple) else [param]:
+            if hasattr(item, "eqns"):
+                yield from _equations(item)
+
+
+def _unwanted_passes(jaxpr: Any) -> Iterator[str]:
+    """For JAX 0.10."""
+    yield "cse_barrier_expander"  # It drops barriers before fusion, which then repeats the work behind them.
+    if jaxpr is None:
+        return
+    loops = [eqn for eqn in _equations(jaxpr) if eqn.primitive.name in ("while", "scan")]
+    if any(eqn.primitive.name == "optimization_barrier" for loop in loops for eqn in _inside(loop)):
+        yield "small-while-loop-hoisting"  # It hands a loop to an emitter that knows no barriers.
+    if all(getattr(out.aval, "size", 0) <= _SMALL for eqn in jaxpr.eqns for out in eqn.outvars):
+        yield "cpu-parallel-task-assigner"  # Sharing out such small loops costs more than it saves.
+
+
+def for_platform(platform: str, jaxpr: Any = None) -> dict[str, Any]:
     if platform != "cpu":
         return {}
     # Leave xla_cpu_copy_insertion_use_region_analysis off: it gives wrong numbers in nested loops.
@@ -25,8 +47,5 @@ def for_platform(platform: str, small: bool = False) -> dict[str, Any]:
         "xla_cpu_experimental_ynn_fusion_type": _LIBRARY_OPS,
     }
     if jax.__version_info__ < (0, 11):
-        # This pass drops optimization barriers before fusion, which then repeats the work behind them.
-        chosen["xla_disable_hlo_passes"] = "cse_barrier_expander"
-        if small:  # These releases share out small loops among threads, which costs more than it saves.
-            chosen["xla_disable_hlo_passes"] += ",cpu-parallel-task-assigner"
+        chosen["xla_disable_hlo_passes"] = ",".join(_unwanted_passes(jaxpr))
     return chosen

@@ -93,7 +93,7 @@ class Executable:
             self._constants = segment.placed
             self.traced = jit().trace(*self.arguments([env[tensor] for tensor in self.inputs]))
         # JAX keeps the trace, so the function is not traced again for these options.
-        chosen = options.for_platform(self._xp.platform, options.is_small(self.traced.jaxpr))
+        chosen = options.for_platform(self._xp.platform, self.traced.jaxpr)
         self.jitted = jit(compiler_options=chosen)
 
     def _step(self, donated: list[Any], read: list[Any], inputs: list[Any]) -> tuple[Any, ...]:

@@ -1,5 +1,6 @@
 import jax
 import numpy as np
+import pytest
 
 import graphkit as tf
 
@@ -37,3 +38,15 @@ def test_jax_differentiates_through_the_cuts():
         module = tf.to_flax(sess, inputs=x, outputs=running_sum(x, 6))
     slope = jax.grad(lambda a: module(a).sum())(value)
     np.testing.assert_allclose(slope, [[1.1**6 + 0.6 * 1.1**5]], rtol=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["pool", "random"])
+def test_a_tiny_loop_may_hold_a_barrier(kind):
+    def step(y):
+        if kind == "pool":
+            return tf.nn.max_pool(y, [1, 1, 2, 1], [1, 1, 1, 1], "SAME") + 1
+        return tf.cond(tf.reduce_sum(y) > 0, lambda: y + tf.ceil(tf.random_uniform([], 0.5, 1)), lambda: y)
+
+    x = tf.placeholder(tf.float32, [1, 1, 2, 1])
+    y = tf.while_loop(lambda y: tf.reduce_sum(y) < 7, step, [x])
+    assert tf.Session().run(y, {x: np.ones((1, 1, 2, 1))}).ravel().tolist() == [4, 4]
