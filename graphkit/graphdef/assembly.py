@@ -307,7 +307,8 @@ class Assembly:
 
 def _is_plain_identity(op: Operation) -> bool:
     """Whether a node passes on a shape or a constant, and waits for nothing."""
-    return op.type == "Identity" and not op.control_inputs and op.inputs[0].op.type in ("Const", "Shape")
+    sources = [tensor.op.type for tensor in op.inputs]
+    return op.type == "Identity" and not op.control_inputs and sources in (["Const"], ["Shape"])
 
 
 def _is_pivot(node: Node) -> bool:

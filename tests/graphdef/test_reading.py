@@ -178,7 +178,7 @@ def samples():
 
 def damage(described, rng):
     """A copy with flipped bytes, or with nodes rewired, retyped or robbed of attributes."""
-    data = bytearray(described.SerializeToString())
+    data = bytearray(described.SerializeToString(deterministic=True))
     for _ in range(rng.choice([0, 0, 3])):
         data[rng.randrange(len(data))] ^= 1 << rng.randrange(7)
     copy = protos.MetaGraphDef.FromString(bytes(data))
