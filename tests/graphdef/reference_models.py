@@ -51,11 +51,14 @@ def feeds():
 def step(sess, name):
     """The outputs before and after a training step."""
     before = sess.run(OUTPUTS[name], feeds())
-    sess.run("train", feeds())
+    # Out of training mode, TensorFlow's updates of the moving statistics now and then give NaN.
+    flags = {op.outputs[0]: True for op in sess.graph.get_operations() if op.name == "training"}
+    sess.run("train", {**feeds(), **flags})
     return {"before": before, "after": sess.run(OUTPUTS[name], feeds())}
 
 
 def write(prefix, name, sess):
+    tf.set_random_seed(0)
     build(name)
     sess.run(tf.global_variables_initializer())
     step(sess, name)

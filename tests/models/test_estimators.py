@@ -71,6 +71,7 @@ def test_a_classifier_from_a_folder_names_the_class_of_one_file(tmp_path):
     images = tf.keras.preprocessing.image_dataset_from_directory(
         str(tmp_path / "images"), image_size=(8, 8), batch_size=8, seed=1
     )
+    tf.set_random_seed(0)
     layers = tf.keras.layers
     model = tf.keras.Sequential(
         [
