@@ -171,11 +171,6 @@ def input_gradient(xp: Backend, shape: Sizes, w: Array, g: Array, slides: Slides
     return _transposed(xp, lambda x: _native(xp, x, w, slides), shape, g)
 
 
-def _parts(x: Array, count: int) -> list[Array]:
-    size = x.shape[0] // count
-    return [x[i * size : (i + 1) * size] for i in range(count)]
-
-
 def filter_gradient(xp: Backend, x: Array, shape: Sizes, g: Array, slides: Slides) -> Array:
     kind, groups = _kind(xp, x.dtype, x.shape, shape, slides), x.shape[-1] // shape[-2]
     if kind == "numpy":
@@ -189,8 +184,8 @@ def filter_gradient(xp: Backend, x: Array, shape: Sizes, g: Array, slides: Slide
         cells = _taps(xp, xp.repeat(x, shape[-1] // groups, -1), slides)
         # Adding parts of the batch first keeps the slices in one loop, where a sum alone would copy them.
         parts = math.gcd(x.shape[0], _PARTS)
-        pieces = [zip(_parts(a, parts), _parts(g, parts)) for a in cells]
-        shares = [functools.reduce(xp.add, [a * b for a, b in pairs]) for pairs in pieces]
+        slopes = xp.split(g, parts)
+        shares = [functools.reduce(xp.add, map(xp.multiply, xp.split(a, parts), slopes)) for a in cells]
         return xp.stack([windows.settled(xp, share).sum((0, 1, 2)) for share in shares]).reshape(shape)
     is_line = shape[0] == 1 and shape[1] <= _MOST_COPIES and slides[1].dilation == 1
     if kind == "plane" and (is_line or _suits_patches(shape, slides)):
