@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from graphkit.ir.errors import UnsupportedError as UnsupportedError
+from graphkit.graph.errors import UnsupportedError as UnsupportedError
 from graphkit.v1 import namespace as _namespace
 
 __version__ = "1.15.5"

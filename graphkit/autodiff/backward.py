@@ -8,19 +8,18 @@ from typing import Any
 
 from graphkit.autodiff import cotangents, regions
 from graphkit.autodiff.paths import ancestors, dependents
-from graphkit.ir import shapes
-from graphkit.ir.build import node, raw, shape_of
-from graphkit.ir.composite import IndexedSlices, convert_to_tensor_or_composite
-from graphkit.ir.convert import constant, convert_to_tensor
-from graphkit.ir.errors import UnsupportedError, user_line
-from graphkit.ir.graph import name_scope
-from graphkit.ir.registry import GENERIC, OPS, Runs, positions
-from graphkit.ir.tensor import Operation, Region, Tensor
+from graphkit.graph import shapes
+from graphkit.graph.build import node, raw, shape_of
+from graphkit.graph.composite import IndexedSlices, convert_to_tensor_or_composite
+from graphkit.graph.convert import constant, convert_to_tensor
+from graphkit.graph.errors import UnsupportedError, user_line
+from graphkit.graph.graph import name_scope
+from graphkit.graph.registry import GENERIC, OPS, Runs, positions
+from graphkit.graph.tensor import Operation, Region, Tensor
 
 REGISTERED: dict[str, Callable[..., Any] | None] = {}
 """Users' gradient functions, by the name given to RegisterGradient."""
 
-_KEEPS_SLICES = frozenset({"Identity", "IdentityN", "PlaceholderWithDefault", "Cond"})
 Terms = dict[Tensor, list[Any]]
 
 
@@ -131,7 +130,7 @@ def _differentiate(op: Operation, given: list[Any], wanted: list[bool]) -> Seque
                 f"{len(found)} gradients were given for the {len(op.inputs)} inputs of {op.describe()}"
             )
         return [None if g is None else convert_to_tensor_or_composite(g) for g in found]
-    if op.type not in _KEEPS_SLICES:
+    if not op.op_def.sparse_grad:
         given = [convert_to_tensor(g) if isinstance(g, IndexedSlices) else g for g in given]
     if op.type in ("Cond", "While"):
         return regions.differentiate(op, given, wanted, walk)
@@ -164,7 +163,7 @@ def explain_missing(ys: Sequence[Any], xs: Sequence[Any]) -> str:
     ops = ancestors(outputs, sources)
     reached = dependents(ops, sources, lambda op: _rule(op)[0] is not None)
     cuts = [op for op in ops if not reached.isdisjoint(op.inputs) and reached.isdisjoint(op.outputs)]
-    cuts = [op for op in cuts if op.type not in ("Shape", "Size", "Rank")]
+    cuts = [op for op in cuts if not op.op_def.reads_shape_only]
     if not cuts:
         return "The loss does not depend on these variables."
     return "The path is cut by ops that have no gradient: " + ", ".join(op.describe() for op in cuts[-3:])

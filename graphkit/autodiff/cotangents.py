@@ -6,11 +6,11 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from graphkit.ir import dtypes
-from graphkit.ir.build import raw, zeros_like
-from graphkit.ir.composite import IndexedSlices
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.build import raw, zeros_like
+from graphkit.graph.composite import IndexedSlices
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.tensor import Tensor
 from graphkit.ops.lists import ListSlice
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable
 
 from graphkit.autodiff.cotangents import has_gradient
-from graphkit.ir.tensor import Operation, Region, Tensor
+from graphkit.graph.tensor import Operation, Region, Tensor
 
 
 def ancestors(

@@ -9,12 +9,12 @@ import numpy as np
 
 from graphkit.autodiff import cotangents, tape
 from graphkit.autodiff.paths import ancestors, dependents
-from graphkit.ir import dtypes
-from graphkit.ir.build import node, raw, shape_of, zeros_like
-from graphkit.ir.composite import IndexedSlices
-from graphkit.ir.convert import constant
-from graphkit.ir.registry import Spec
-from graphkit.ir.tensor import Operation, Region, Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.build import node, raw, shape_of, zeros_like
+from graphkit.graph.composite import IndexedSlices
+from graphkit.graph.convert import constant
+from graphkit.graph.registry import Spec
+from graphkit.graph.tensor import Operation, Region, Tensor
 from graphkit.ops.lists import LIST, element_shape_of
 
 Walk = Callable[..., dict[Tensor, list[Any]]]

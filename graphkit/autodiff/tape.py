@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from graphkit.ir import folding
-from graphkit.ir.build import raw
-from graphkit.ir.registry import Runs
-from graphkit.ir.tensor import Operation, Region, Tensor, variable_behind, variable_written
+from graphkit.graph.build import raw
+from graphkit.graph.registry import Runs
+from graphkit.graph.tensor import Operation, Region, Tensor, variable_behind, variable_written
 from graphkit.ops.lists import LIST, UNKNOWN
 
 
@@ -31,7 +30,7 @@ def _repeatable(forward: Region) -> set[Operation]:
         definition = op.op_def
         if (
             definition.stateful
-            or definition.heavy
+            or definition.cost is not None
             or op.regions
             or definition.where(op.attrs) is not Runs.ANYWHERE
         ):
@@ -40,7 +39,7 @@ def _repeatable(forward: Region) -> set[Operation]:
         is_fixed = all(
             t.op in found if t.op.region is forward else not _is_among(t, written) for t in op.inputs
         )
-        if op.type in folding.SHAPE_OPS or (is_fixed and (is_cheap or forward.kind == "loop")):
+        if definition.reads_shape_only or (is_fixed and (is_cheap or forward.kind == "loop")):
             found.add(op)
     return found
 

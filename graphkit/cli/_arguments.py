@@ -7,7 +7,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from graphkit.ir import errors
+from graphkit.graph import errors
 
 
 def named(convert: Callable[[str], Any] = str) -> Callable[[str], tuple[str, Any]]:

@@ -6,7 +6,7 @@ import argparse
 import contextlib
 from collections.abc import Iterator
 
-from graphkit.ir.errors import OpError, UnsupportedError
+from graphkit.graph.errors import OpError, UnsupportedError
 
 
 @contextlib.contextmanager

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from graphkit.ir.registry import Runs, positions
-from graphkit.ir.tensor import Operation, Region, Tensor
+from graphkit.graph.registry import Runs, positions
+from graphkit.graph.tensor import Operation, Region, Tensor
 
 
 @dataclass(eq=False)

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from graphkit.compiler.blocks import Instruction
 from graphkit.compiler.stage import MEASURES
-from graphkit.ir.tensor import Tensor
+from graphkit.graph.tensor import Tensor
 
 _MOST_SOURCES = 3
 
@@ -23,7 +23,7 @@ def cuts(instructions: Sequence[Instruction]) -> set[Tensor]:
     sources: dict[Tensor, set[Tensor]] = {}
     found = set()
     for instruction in computing:
-        is_source = instruction.blocks or instruction.op.op_def.heavy
+        is_source = instruction.blocks or instruction.op.op_def.cost
         combined = set() if is_source else set().union(*(sources.get(t, ()) for t in instruction.uses))
         for tensor in instruction.results:
             if len(combined) > _MOST_SOURCES and users[tensor] > 1 and tensor.dtype.is_floating:

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from graphkit.compiler.blocks import Instruction
-from graphkit.ir import errors, shapes
-from graphkit.ir.registry import Spec
-from graphkit.ir.tensor import Operation
+from graphkit.graph import errors, shapes
+from graphkit.graph.registry import Spec
+from graphkit.graph.tensor import Operation
 
 BAD_ARGUMENTS = (ValueError, TypeError, IndexError, ZeroDivisionError, OverflowError)
 """What rules, NumPy and JAX raise for values and shapes that do not fit."""

@@ -7,8 +7,8 @@ from collections import defaultdict
 from typing import Any
 
 from graphkit.compiler.blocks import Instruction
-from graphkit.ir import errors
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import errors
+from graphkit.graph.tensor import Tensor
 
 
 def order(instructions: list[Instruction]) -> list[Instruction]:

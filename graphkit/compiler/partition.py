@@ -8,8 +8,8 @@ from typing import Any
 
 from graphkit.compiler.blocks import Instruction
 from graphkit.compiler.stage import MEASURES
-from graphkit.ir import dtypes
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.tensor import Tensor
 
 Step = Instruction | list[Instruction]
 """An instruction for the host, or the instructions of a segment."""

@@ -8,9 +8,9 @@ from typing import Any
 
 from graphkit.compiler.blocks import Block, Instruction
 from graphkit.compiler.order import order
-from graphkit.ir import errors
-from graphkit.ir.errors import UnsupportedError
-from graphkit.ir.tensor import Operation, Region, Tensor, variable_behind, variable_written
+from graphkit.graph import errors
+from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.tensor import Operation, Region, Tensor, variable_behind, variable_written
 
 _NO_INSTRUCTION = frozenset({"VariableV2", "Parameter"})
 

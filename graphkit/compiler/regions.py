@@ -9,8 +9,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from graphkit.backends.xla.namespace import NO_FAILURE
 from graphkit.compiler.blocks import Block, Instruction
-from graphkit.compiler.traced import NO_FAILURE
 from graphkit.compiler.trips import trip_bound
 from graphkit.ops.lists import Padded, Stacked
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from graphkit.compiler.blocks import Block, Instruction
-from graphkit.ir import folding, shapes
-from graphkit.ir.registry import Runs
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import shapes
+from graphkit.graph.registry import Runs
+from graphkit.graph.tensor import Tensor
 
-MEASURES = folding.SHAPE_OPS | {"ListLength"}
+MEASURES = {"Shape", "Size", "Rank", "ListLength"}
 """Ops whose result is known while tracing, even if their input is not."""
 SMALL = 64
 

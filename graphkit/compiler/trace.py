@@ -11,14 +11,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from graphkit.backends.xla.namespace import XlaBackend
 from graphkit.compiler import fusion, kernels, regions
 from graphkit.compiler.blocks import Block, Instruction
 from graphkit.compiler.stage import MEASURES, SMALL
-from graphkit.compiler.traced import TracedBackend
-from graphkit.ir import dtypes, errors
-from graphkit.ir.backend import Backend
-from graphkit.ir.registry import Spec, positions
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes, errors
+from graphkit.graph.backend import Backend
+from graphkit.graph.registry import Spec, positions
+from graphkit.graph.tensor import Tensor
 
 _NUMPY = Backend()
 
@@ -56,9 +56,7 @@ def _typed(value: Any, dtype: dtypes.DType) -> Any:
 class Tracer:
     """Holds a value per tensor, per variable and per node that keeps a state."""
 
-    def __init__(
-        self, xp: TracedBackend, values: dict[Any, Any], shapes: dict[Any, Any] | None = None
-    ) -> None:
+    def __init__(self, xp: XlaBackend, values: dict[Any, Any], shapes: dict[Any, Any] | None = None) -> None:
         self.xp = xp
         self.values = values
         self.shapes = shapes  # If given, collects what each instruction was traced for.
@@ -95,6 +93,8 @@ class Tracer:
                 raise NeedsHost(instruction, inner.reason, inner.cause) from inner
             for tensor, value in zip(instruction.outs, found):
                 if tensor is not None:
+                    if op.op_def.elementwise and not op.op_def.exact and not is_concrete(value):
+                        value = self.xp.rounded(value)
                     if tensor in cuts and not is_concrete(value):
                         value = jax.lax.optimization_barrier(value)
                     early = tensor in reused and not is_concrete(value)
@@ -138,13 +138,13 @@ class Tracer:
                 )
             return [_typed(value, tensor.dtype) for value, tensor in zip(found, op.outputs)]
         if op.type not in MEASURES:
-            kept = {*static, *positions(definition.peek, op.arity)}
+            kept = {*static, *positions(definition.constant_if_known, op.arity)}
             args = [value if i in kept else _as_traced(value) for i, value in enumerate(args)]
         xp.node, xp.guarded = op, False
         if definition.state is None:
-            found = kernels.as_outputs(definition.kernel(xp, *args, **op.attrs), count)
+            found = kernels.as_outputs(xp.apply(definition, args, op.attrs), count)
         else:
-            self.values[op], *found = definition.kernel(xp, self.values[op], *args, **op.attrs)
+            self.values[op], *found = xp.apply(definition, [self.values[op], *args], op.attrs)
         found = [_typed(value, tensor.dtype) for value, tensor in zip(found, op.outputs)]
         if instruction.target is not None:
             self._write(instruction.target, found[0])

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from graphkit.compiler.blocks import Instruction
-from graphkit.ir.tensor import Tensor
+from graphkit.graph.tensor import Tensor
 
 # For `counter OP limit`: the direction in which the counter must move, and whether the limit is included.
 _COMPARISONS = {"Less": (1, 0), "LessEqual": (1, 1), "Greater": (-1, 0), "GreaterEqual": (-1, 1)}

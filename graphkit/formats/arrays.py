@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from graphkit.formats import files
-from graphkit.ir.errors import OpError
+from graphkit.graph.errors import OpError
 
 
 class _DType:

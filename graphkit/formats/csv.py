@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from graphkit.formats import files, tfrecord
-from graphkit.ir.errors import InvalidArgumentError
+from graphkit.graph.errors import InvalidArgumentError
 
 _INTEGER = re.compile(rb"\s*(-?)0*(\d{1,19})\s*")
 _DECIMAL = re.compile(rb"\s*[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|inf|nan)\s*", re.IGNORECASE)

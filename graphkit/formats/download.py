@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from typing import IO
 
 from graphkit.formats import files
-from graphkit.ir.errors import DataLossError, UnavailableError
+from graphkit.graph.errors import DataLossError, UnavailableError
 
 TIMEOUT_SECONDS = 30
 

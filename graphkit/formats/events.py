@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from graphkit.formats import files, protos, tfrecord
-from graphkit.ir.errors import InvalidArgumentError
+from graphkit.graph.errors import InvalidArgumentError
 
 
 class EventWriter:

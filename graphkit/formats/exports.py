@@ -10,7 +10,7 @@ import tempfile
 from typing import Any
 
 from graphkit.formats import files, protos, tensor_proto
-from graphkit.ir import dtypes, errors
+from graphkit.graph import dtypes, errors
 
 VERSION = 1
 MANIFEST = "manifest.json"

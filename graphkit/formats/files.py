@@ -11,7 +11,7 @@ import uuid
 from collections.abc import Iterator
 from typing import IO, Any
 
-from graphkit.ir import errors
+from graphkit.graph import errors
 
 Path = str | bytes | os.PathLike
 

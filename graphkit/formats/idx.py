@@ -12,7 +12,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from graphkit.formats import download, files
-from graphkit.ir.errors import UnavailableError
+from graphkit.graph.errors import UnavailableError
 
 _DTYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 SET_NAMES = tuple(

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir.errors import InvalidArgumentError
+from graphkit.graph.errors import InvalidArgumentError
 
 _MAGIC = {b"\xff\xd8\xff": "JPEG", b"\x89PNG\r\n\x1a\n": "PNG", b"GIF8": "GIF", b"BM": "BMP"}
 _PNG_COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}

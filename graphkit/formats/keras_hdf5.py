@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from graphkit.formats import files
-from graphkit.ir.errors import UnsupportedError
+from graphkit.graph.errors import UnsupportedError
 
 _SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _ATTRIBUTE_BYTES = 64512  # An attribute must fit in its object's header, so a longer list is cut up.

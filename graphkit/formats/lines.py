@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 
 from graphkit.formats import files, tfrecord
-from graphkit.ir.errors import InvalidArgumentError
+from graphkit.graph.errors import InvalidArgumentError
 
 
 def read_lines(path: files.Path, compression: str = "") -> Iterator[bytes]:

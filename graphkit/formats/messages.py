@@ -6,7 +6,7 @@ import os
 from typing import Any
 
 from graphkit.formats import files
-from graphkit.ir.errors import DataLossError
+from graphkit.graph.errors import DataLossError
 
 
 def _is_text(data: bytes) -> bool:

@@ -9,7 +9,7 @@ import sys
 import unicodedata
 import warnings
 
-from graphkit.ir.errors import InvalidArgumentError, UnsupportedError
+from graphkit.graph.errors import InvalidArgumentError, UnsupportedError
 
 _POSIX = {
     "alnum": "0-9A-Za-z",

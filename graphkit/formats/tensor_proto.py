@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from graphkit.formats import protos, varint
-from graphkit.ir import dtypes
-from graphkit.ir.errors import InvalidArgumentError, UnsupportedError
+from graphkit.graph import dtypes
+from graphkit.graph.errors import InvalidArgumentError, UnsupportedError
 
 # A proto may list fewer values than its shape holds; the last one then repeats. Above this many bytes
 # a single value is broadcast, not copied, and a longer list is refused: a tiny file could ask for anything.

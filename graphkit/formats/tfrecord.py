@@ -15,7 +15,7 @@ from typing import IO, Any
 from google_crc32c import value as crc32c
 
 from graphkit.formats import files
-from graphkit.ir.errors import DataLossError, FailedPreconditionError, InvalidArgumentError
+from graphkit.graph.errors import DataLossError, FailedPreconditionError, InvalidArgumentError
 
 _HEADER = struct.Struct("<QI")
 _CRC = struct.Struct("<I")

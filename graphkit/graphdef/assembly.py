@@ -6,16 +6,16 @@ import contextlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from graphkit.graph import dtypes, shapes
+from graphkit.graph.build import raw
+from graphkit.graph.convert import constant
+from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.graph import Graph
+from graphkit.graph.registry import Spec
+from graphkit.graph.tensor import Operation, Region, Tensor
 from graphkit.graphdef import lists, structure, translation
 from graphkit.graphdef.nodes import BOUND, Edge, Node, source
 from graphkit.graphdef.structure import LOOP, Frame, Guard, guards_of, is_loop_merge, is_loop_switch
-from graphkit.ir import dtypes, folding, shapes
-from graphkit.ir.build import raw
-from graphkit.ir.convert import constant
-from graphkit.ir.errors import UnsupportedError
-from graphkit.ir.graph import Graph
-from graphkit.ir.registry import Spec
-from graphkit.ir.tensor import Operation, Region, Tensor
 from graphkit.ops.lists import LIST, UNKNOWN
 
 
@@ -75,7 +75,7 @@ class Assembly:
         op, home, here = tensor.op, tensor.op.region, self.graph.blocks.region
         if home is None or home is here or (here is not None and home in here.lineage()):
             return tensor
-        if op.type == "Const" or op.type in folding.SHAPE_OPS or _is_plain_identity(op):
+        if op.type == "Const" or op.op_def.reads_shape_only or _is_plain_identity(op):
             # Built again, so that shapes stay known at compile time.
             return self.graph.add(op.op_def, [*map(self.visible, op.inputs)], op.attrs).outputs[0]
         if home.owner is not None and home.kind == "branch":

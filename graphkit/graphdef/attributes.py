@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from graphkit.formats import tensor_proto
-from graphkit.ir import shapes
-from graphkit.ir.dtypes import DType, as_dtype
+from graphkit.graph import shapes
+from graphkit.graph.dtypes import DType, as_dtype
 
 _FIELDS = {
     "string": "s",

@@ -11,9 +11,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from graphkit.ir import dtypes
-from graphkit.ir.dtypes import DType, int32
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.dtypes import DType, int32
+from graphkit.graph.tensor import Operation, Tensor
 
 Counterpart = tuple[str, list[str], dict[str, Any]] | None
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from graphkit.graph.build import raw
+from graphkit.graph.convert import constant
+from graphkit.graph.dtypes import as_dtype, int64
+from graphkit.graph.registry import Spec
+from graphkit.graph.tensor import Operation, Region, Tensor
 from graphkit.graphdef.nodes import Node
 from graphkit.graphdef.translation import RENAMED, expands
-from graphkit.ir.build import raw
-from graphkit.ir.convert import constant
-from graphkit.ir.dtypes import as_dtype, int64
-from graphkit.ir.registry import Spec
-from graphkit.ir.tensor import Operation, Region, Tensor
 
 if TYPE_CHECKING:
     from graphkit.graphdef.assembly import Assembly

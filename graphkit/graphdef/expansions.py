@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from graphkit.graph import dtypes
+from graphkit.graph.build import raw
+from graphkit.graph.convert import constant
+from graphkit.graph.dtypes import DType
+from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.tensor import Tensor
 from graphkit.graphdef.nodes import Node
 from graphkit.graphdef.translation import RENAMED, expands
-from graphkit.ir import dtypes
-from graphkit.ir.build import raw
-from graphkit.ir.convert import constant
-from graphkit.ir.dtypes import DType
-from graphkit.ir.errors import UnsupportedError
-from graphkit.ir.tensor import Tensor
 
 if TYPE_CHECKING:
     from graphkit.graphdef.assembly import Assembly

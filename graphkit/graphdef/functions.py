@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from graphkit.graph import dtypes, shapes
+from graphkit.graph.build import raw
+from graphkit.graph.convert import constant
+from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.registry import Spec
+from graphkit.graph.tensor import Operation, Region, Tensor
 from graphkit.graphdef import nodes, notes
 from graphkit.graphdef.assembly import Assembly
 from graphkit.graphdef.nodes import BOUND, Edge, Node, source, split_name
 from graphkit.graphdef.signatures import MOST_OUTPUTS
 from graphkit.graphdef.translation import expands
-from graphkit.ir import dtypes, shapes
-from graphkit.ir.build import raw
-from graphkit.ir.convert import constant
-from graphkit.ir.errors import UnsupportedError
-from graphkit.ir.registry import Spec
-from graphkit.ir.tensor import Operation, Region, Tensor
 
 _MOST_DEPTH, _USUAL_OUTPUTS = 40, 16
 _SPARE_NODES, _MOST_COPIES = 20_000, 100  # A small file could otherwise inline to any size.

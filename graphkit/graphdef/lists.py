@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from graphkit.graph import dtypes
+from graphkit.graph.build import raw
+from graphkit.graph.dtypes import DType
+from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.tensor import Tensor
 from graphkit.graphdef.nodes import Edge, Node, source
 from graphkit.graphdef.structure import POPS, PUSHES
 from graphkit.graphdef.translation import RENAMED, expands
-from graphkit.ir import dtypes
-from graphkit.ir.build import raw
-from graphkit.ir.dtypes import DType
-from graphkit.ir.errors import UnsupportedError
-from graphkit.ir.tensor import Tensor
 from graphkit.ops.lists import UNKNOWN
 
 if TYPE_CHECKING:

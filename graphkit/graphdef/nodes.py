@@ -7,10 +7,10 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from graphkit.graph.dtypes import DType
+from graphkit.graph.errors import InvalidArgumentError, UnsupportedError
 from graphkit.graphdef import attributes, notes
 from graphkit.graphdef.signatures import MOST_OUTPUTS, Argument, signature
-from graphkit.ir.dtypes import DType
-from graphkit.ir.errors import InvalidArgumentError, UnsupportedError
 
 _VALID_NAME = re.compile(r"[A-Za-z0-9._][A-Za-z0-9_.\-/>]*(?<!/)")
 _EDGE = re.compile(r"([^:^]+)(?::(\d{1,9}))?")

@@ -18,10 +18,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphkit.formats import protos, tensor_proto
-from graphkit.ir.dtypes import DType, as_dtype
-from graphkit.ir.errors import UnsupportedError
-from graphkit.ir.graph import Graph
-from graphkit.ir.tensor import Region
+from graphkit.graph.dtypes import DType, as_dtype
+from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.graph import Graph
+from graphkit.graph.tensor import Region
 
 KEY = "_graphkit"
 STAND_IN = "PartitionedCall"

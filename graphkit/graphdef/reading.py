@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.graph import Graph
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.graphdef import datasets, expansions, nodes  # noqa: F401
 from graphkit.graphdef.assembly import Assembly
 from graphkit.graphdef.functions import Library
 from graphkit.graphdef.nodes import BOUND, Edge, Node, split_name
 from graphkit.graphdef.writing import PRODUCER
-from graphkit.ir.errors import UnsupportedError
-from graphkit.ir.graph import Graph
-from graphkit.ir.tensor import Operation, Tensor
 
 
 def from_graph_def(

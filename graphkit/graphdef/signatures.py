@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from graphkit.ir.dtypes import DType, as_dtype
+from graphkit.graph.dtypes import DType, as_dtype
 
 MOST_OUTPUTS = 1 << 16
 """A limit on counts from a file, since a few bytes could otherwise ask for any number of tensors."""

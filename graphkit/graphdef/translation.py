@@ -7,14 +7,14 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from graphkit.graph import dtypes, shapes
+from graphkit.graph.dtypes import DType
+from graphkit.graph.errors import OpError, UnsupportedError
+from graphkit.graph.registry import OPS, OpDef, Runs, Spec
+from graphkit.graph.tensor import Operation, Tensor, variable_written
 from graphkit.graphdef import attributes, notes
 from graphkit.graphdef.nodes import Node
 from graphkit.graphdef.signatures import MOST_OUTPUTS, signature
-from graphkit.ir import dtypes, shapes
-from graphkit.ir.dtypes import DType
-from graphkit.ir.errors import OpError, UnsupportedError
-from graphkit.ir.registry import OPS, OpDef, Runs, Spec
-from graphkit.ir.tensor import Operation, Tensor, variable_written
 
 if TYPE_CHECKING:
     from graphkit.graphdef.assembly import Assembly

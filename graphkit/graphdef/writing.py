@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from graphkit.formats import protos
+from graphkit.graph import dtypes
+from graphkit.graph.dtypes import DType
+from graphkit.graph.graph import Graph
+from graphkit.graph.tensor import Operation, Region, Tensor, variable_written
 from graphkit.graphdef import attributes, notes
 from graphkit.graphdef.counterparts import COUNTERPARTS
 from graphkit.graphdef.signatures import signature
-from graphkit.ir import dtypes
-from graphkit.ir.dtypes import DType
-from graphkit.ir.graph import Graph
-from graphkit.ir.tensor import Operation, Region, Tensor, variable_written
 
 PRODUCER = 134
 """The GraphDef version of TensorFlow 1.15."""

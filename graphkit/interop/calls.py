@@ -7,11 +7,11 @@ from typing import Any
 
 import jax
 
-from graphkit.ir import dtypes, shapes
-from graphkit.ir.build import node
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.errors import user_line
-from graphkit.ir.registry import Spec
+from graphkit.graph import dtypes, shapes
+from graphkit.graph.build import node
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.errors import user_line
+from graphkit.graph.registry import Spec
 
 _STAND_INS = (120, 240)  # For unknown sizes. An output's size is known if both give the same.
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from graphkit.graph.backend import Backend
+from graphkit.graph.registry import Runs
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.interop.function import GraphFunction
-from graphkit.ir.backend import Backend
-from graphkit.ir.registry import Runs
-from graphkit.ir.tensor import Operation, Tensor
 
 _DEEPEST = 8
 

@@ -10,11 +10,11 @@ import jax
 import numpy as np
 
 from graphkit.formats import exports, protos
+from graphkit.graph import errors
+from graphkit.graph.errors import UnsupportedError, user_line
+from graphkit.graph.tensor import Tensor
 from graphkit.interop import dropout
 from graphkit.interop.function import GraphFunction, named_tensors, tensor_in
-from graphkit.ir import errors
-from graphkit.ir.errors import UnsupportedError, user_line
-from graphkit.ir.tensor import Tensor
 from graphkit.runtime.session import Session
 from graphkit.v1.saving.graphs import convert_variables_to_constants
 from graphkit.v1.saving.transfer import raw_session

@@ -8,12 +8,12 @@ import jax
 import numpy as np
 from flax import nnx
 
+from graphkit.graph import nest
+from graphkit.graph.build import raw
+from graphkit.graph.convert import is_symbolic
+from graphkit.graph.errors import user_line
+from graphkit.graph.graph import control_dependencies, name_scope
 from graphkit.interop.calls import call_jax
-from graphkit.ir import nest
-from graphkit.ir.build import raw
-from graphkit.ir.convert import is_symbolic
-from graphkit.ir.errors import user_line
-from graphkit.ir.graph import control_dependencies, name_scope
 from graphkit.v1.state.scopes import get_variable, variable_scope
 from graphkit.v1.tensors.control_flow import smart_cond
 

@@ -10,10 +10,10 @@ import jax.numpy as jnp
 import numpy as np
 from flax import nnx
 
+from graphkit.graph.errors import user_line
+from graphkit.graph.keys import GraphKeys
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.interop.function import GraphFunction, named_tensors, tensor_in
-from graphkit.ir.errors import user_line
-from graphkit.ir.keys import GraphKeys
-from graphkit.ir.tensor import Operation, Tensor
 from graphkit.v1.saving.transfer import raw_session
 
 

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 import numpy as np
 
+from graphkit.backends.xla.namespace import Check, XlaBackend
 from graphkit.compiler.blocks import Instruction
 from graphkit.compiler.prune import prune
 from graphkit.compiler.stage import stage
 from graphkit.compiler.trace import NeedsHost
-from graphkit.compiler.traced import Check, TracedBackend
+from graphkit.graph import errors, shapes
+from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.graph import Graph
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.interop.symbolic import SymbolicTracer, as_array
-from graphkit.ir import errors, shapes
-from graphkit.ir.errors import UnsupportedError
-from graphkit.ir.graph import Graph
-from graphkit.ir.tensor import Operation, Tensor
 
 
 class Result(NamedTuple):
@@ -86,7 +86,7 @@ class GraphFunction:
                 raise ValueError(
                     f"'{tensor.name}' has shape {tensor.shape}, but was given {values[tensor].shape}"
                 )
-        xp = TracedBackend("any", differentiable)
+        xp = XlaBackend("any", differentiable)
         tracer = SymbolicTracer(xp, {**values, **self.block.constants})
         try:
             tracer.run(self.block.instructions)

@@ -8,12 +8,12 @@ from typing import Any
 import jax
 import optax
 
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.errors import user_line
+from graphkit.graph.graph import graph_of, init_scope, name_scope
+from graphkit.graph.keys import GraphKeys
+from graphkit.graph.tensor import Operation
 from graphkit.interop.calls import call_jax
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.errors import user_line
-from graphkit.ir.graph import graph_of, init_scope, name_scope
-from graphkit.ir.keys import GraphKeys
-from graphkit.ir.tensor import Operation
 from graphkit.v1.state.variables import Variable
 from graphkit.v1.tensors.control_flow import group
 from graphkit.v1.train.optimizer import Optimizer

@@ -9,9 +9,9 @@ import jax
 import numpy as np
 
 from graphkit.formats import exports
-from graphkit.ir import dtypes, errors
-from graphkit.ir.errors import user_line
-from graphkit.ir.graph import Graph
+from graphkit.graph import dtypes, errors
+from graphkit.graph.errors import user_line
+from graphkit.graph.graph import Graph
 from graphkit.runtime.session import Session
 from graphkit.v1.saving.graphs import import_graph_def
 

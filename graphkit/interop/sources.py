@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from graphkit.formats import checkpoints, messages, protos
+from graphkit.graph import errors
+from graphkit.graph.graph import Graph
+from graphkit.graph.tensor import Tensor
 from graphkit.interop.exporting import export
-from graphkit.ir import errors
-from graphkit.ir.graph import Graph
-from graphkit.ir.tensor import Tensor
 from graphkit.runtime.session import Session
 from graphkit.v1 import namespace
 from graphkit.v1.saving import graphs, management, saver

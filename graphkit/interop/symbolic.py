@@ -15,11 +15,10 @@ import numpy as np
 from graphkit.compiler import kernels
 from graphkit.compiler.blocks import Instruction
 from graphkit.compiler.trace import NeedsHost, Tracer, is_concrete
-from graphkit.ir import folding
-from graphkit.ir.backend import Backend
-from graphkit.ir.errors import UnsupportedError
-from graphkit.ir.registry import Spec
-from graphkit.ir.tensor import Operation
+from graphkit.graph.backend import Backend
+from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.registry import Spec
+from graphkit.graph.tensor import Operation
 from graphkit.ops.lists import Stacked
 
 _is_symbol = jax.export.is_symbolic_dim
@@ -134,6 +133,6 @@ class SymbolicTracer(Tracer):
         if op.type in ("Prod", "Sum") and args[0].ndim == 1 and args[1].size == 1:
             total = functools.reduce(operator.mul if op.type == "Prod" else operator.add, args[0])
             return [[total] if op.attrs["keep_dims"] else total]
-        if op.type in folding.MOVERS:
+        if op.op_def.moves_data:
             return kernels.as_outputs(op.op_def.kernel(Backend(), *args, **op.attrs), len(op.outputs))
         return None

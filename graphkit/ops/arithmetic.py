@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes
-from graphkit.ir.backend import Backend
-from graphkit.ir.build import raw
-from graphkit.ir.registry import ALL, Array, op
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.backend import Backend
+from graphkit.graph.build import raw
+from graphkit.graph.registry import ALL, Array, op
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
 
 Slopes = Callable[[Tensor, Tensor, Tensor, Tensor], tuple[Any, Any]]
@@ -29,7 +29,8 @@ def binary(name: str, kinds: str, slopes: Slopes | None, **fields: Any) -> Calla
         dx, dy = slopes(g, rules.conj(x), rules.conj(y), rules.conj(node.outputs[0]))
         return [None if d is None else rules.unbroadcast(d, a, b) for d, a, b in ((dx, x, y), (dy, y, x))]
 
-    return op(name, rules.broadcast, same=ALL, kinds=kinds, grad=grad if slopes else None, **fields)
+    fields |= {"grad": grad if slopes else None, "elementwise": True}
+    return op(name, rules.broadcast, same=ALL, kinds=kinds, **fields)
 
 
 def _where(condition: Tensor, x: Any, y: Any) -> Tensor:
@@ -45,7 +46,15 @@ def _select_grad(node: Operation, g: Tensor) -> Any:
     ]
 
 
-@op("SelectV2", lambda c, x, y: rules.broadcast(x, y, c), same=[1, 2], kinds="b", grad=_select_grad)
+@op(
+    "SelectV2",
+    lambda c, x, y: rules.broadcast(x, y, c),
+    same=[1, 2],
+    kinds="b",
+    grad=_select_grad,
+    elementwise=True,
+    exact=True,
+)
 def _select_v2(xp: Backend, condition: Array, t: Array, e: Array) -> Array:
     return xp.where(condition, t, e)
 
@@ -58,8 +67,8 @@ for _name, _kinds in (("Add", "iufcS"), ("AddV2", "iufc")):
     binary(_name, _kinds, lambda g, x, y, z: (g, g))(lambda xp, x, y: xp.add(x, y))
 binary("Sub", "iufc", lambda g, x, y, z: (g, -g))(lambda xp, x, y: xp.subtract(x, y))
 binary("Mul", "iufc", lambda g, x, y, z: (g * y, g * x))(lambda xp, x, y: xp.multiply(x, y))
-binary("Maximum", "iuf", lambda g, x, y, z: _chosen(x >= y, g))(lambda xp, x, y: xp.maximum(x, y))
-binary("Minimum", "iuf", lambda g, x, y, z: _chosen(x <= y, g))(lambda xp, x, y: xp.minimum(x, y))
+binary("Maximum", "iuf", lambda g, x, y, z: _chosen(x >= y, g), exact=True)(lambda xp, x, y: xp.maximum(x, y))
+binary("Minimum", "iuf", lambda g, x, y, z: _chosen(x <= y, g), exact=True)(lambda xp, x, y: xp.minimum(x, y))
 
 
 @binary("SquaredDifference", "ifc", lambda g, x, y, z: (d := 2 * g * rules.conj(x - y), -d))
@@ -93,17 +102,19 @@ def _divide(xp: Backend, x: Array, y: Array) -> Array:
     return xp.floor_divide(x - xp.fmod(x, y), y) if _is_integer_divisor(xp, y) else xp.true_divide(x, y)
 
 
-binary("RealDiv", "iufc", _quotient(raw.RealDiv), peek=[1])(_divide)
-binary("Div", "iufc", _quotient(raw.Div), peek=[1])(_divide)
-binary("TruncateDiv", "iu", None, peek=[1])(_divide)
+binary("RealDiv", "iufc", _quotient(raw.RealDiv), constant_if_known=[1], checks=True)(_divide)
+binary("Div", "iufc", _quotient(raw.Div), constant_if_known=[1], checks=True)(_divide)
+binary("TruncateDiv", "iu", None, constant_if_known=[1], checks=True)(_divide)
 
 
-@binary("FloorDiv", "iuf", None, peek=[1])
+@binary("FloorDiv", "iuf", None, constant_if_known=[1], checks=True)
 def _floor_div(xp: Backend, x: Array, y: Array) -> Array:
     return xp.floor_divide(x, y) if _is_integer_divisor(xp, y) else xp.floor(x / y)
 
 
-@binary("FloorMod", "iuf", lambda g, x, y, z: (g, g * -raw.FloorDiv(x, y)), peek=[1])
+@binary(
+    "FloorMod", "iuf", lambda g, x, y, z: (g, g * -raw.FloorDiv(x, y)), constant_if_known=[1], checks=True
+)
 def _floor_mod(xp: Backend, x: Array, y: Array) -> Array:
     _is_integer_divisor(xp, y)
     return xp.mod(x, y)
@@ -115,7 +126,7 @@ def _truncate_mod(xp: Backend, x: Array, y: Array) -> Array:
 
 
 for _name in ("TruncateMod", "Mod"):
-    binary(_name, "iuf", None, peek=[1])(_truncate_mod)
+    binary(_name, "iuf", None, constant_if_known=[1], checks=True)(_truncate_mod)
 
 
 def _pow_slopes(g: Tensor, x: Tensor, y: Tensor, z: Tensor) -> tuple[Any, Any]:
@@ -125,7 +136,7 @@ def _pow_slopes(g: Tensor, x: Tensor, y: Tensor, z: Tensor) -> tuple[Any, Any]:
     return g * y * x ** (y - 1), g * z * raw.Log(_where(has_log, x, 1))
 
 
-@binary("Pow", "ifc", _pow_slopes, peek=[1])
+@binary("Pow", "ifc", _pow_slopes, constant_if_known=[1], checks=True)
 def _pow(xp: Backend, x: Array, y: Array) -> Array:
     if y.dtype.kind == "i":
         xp.check(y >= 0, "Integers to negative integer powers are not allowed")
@@ -148,7 +159,7 @@ _PREDICATES = {
 
 def _predicate(name: str, function: Callable[[Array, Array], Array], kinds: str) -> None:
     rule = rules.giving(dtypes.bool, rules.broadcast)
-    op(name, rule, same=ALL, kinds=kinds, grad=None)(lambda xp, x, y: function(x, y))
+    op(name, rule, same=ALL, kinds=kinds, grad=None, elementwise=True)(lambda xp, x, y: function(x, y))
 
 
 for _name, _entry in _PREDICATES.items():

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes, shapes
-from graphkit.ir.backend import Backend
-from graphkit.ir.build import raw
-from graphkit.ir.dtypes import DType
-from graphkit.ir.registry import ALL, Array, Spec, op
+from graphkit.graph import dtypes, shapes
+from graphkit.graph.backend import Backend
+from graphkit.graph.build import raw
+from graphkit.graph.dtypes import DType
+from graphkit.graph.registry import ALL, Array, Spec, op
 from graphkit.ops import rules
 from graphkit.ops.arithmetic import binary
 
@@ -19,7 +19,7 @@ binary("BitwiseOr", "iu", None)(lambda xp, x, y: x | y)
 binary("BitwiseXor", "iu", None)(lambda xp, x, y: x ^ y)
 binary("LeftShift", "iu", None)(lambda xp, x, y: x << xp.clip(y, 0, 8 * x.dtype.itemsize - 1))
 binary("RightShift", "iu", None)(lambda xp, x, y: x >> xp.clip(y, 0, 8 * x.dtype.itemsize - 1))
-op("Invert", rules.unchanged, kinds="iu", grad=None)(lambda xp, x: ~x)
+op("Invert", rules.unchanged, kinds="iu", grad=None, elementwise=True)(lambda xp, x: ~x)
 
 
 def _bitcast_rule(x: Spec, *, type: DType) -> Spec:

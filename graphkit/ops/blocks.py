@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir.backend import Backend
-from graphkit.ir.build import raw
-from graphkit.ir.registry import Array, Spec, op
+from graphkit.graph.backend import Backend
+from graphkit.graph.build import raw
+from graphkit.graph.registry import Array, Spec, op
 from graphkit.ops import layout, rules
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir.backend import Backend
-from graphkit.ir.registry import ALL, Array, Spec, op
+from graphkit.graph.backend import Backend
+from graphkit.graph.registry import ALL, Array, Spec, op
 
 
 def _summed_axes(s0: np.ndarray, s1: np.ndarray) -> list[np.ndarray]:

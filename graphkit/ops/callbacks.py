@@ -13,13 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes, errors
-from graphkit.ir.backend import Backend
-from graphkit.ir.convert import is_symbolic, string_array
-from graphkit.ir.dtypes import DType
-from graphkit.ir.graph import Graph
-from graphkit.ir.registry import Array, Runs, Spec, op
-from graphkit.ir.tensor import Operation
+from graphkit.graph import dtypes, errors
+from graphkit.graph.backend import Backend
+from graphkit.graph.convert import is_symbolic, string_array
+from graphkit.graph.dtypes import DType
+from graphkit.graph.graph import Graph
+from graphkit.graph.registry import Array, Runs, Spec, op
+from graphkit.graph.tensor import Operation
 from graphkit.ops import rules
 
 _functions: weakref.WeakValueDictionary[str, Callable[..., Any]] = weakref.WeakValueDictionary()

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from graphkit.ir.backend import Backend
-from graphkit.ir.registry import Array, Spec, op
+from graphkit.graph.backend import Backend
+from graphkit.graph.registry import Array, Spec, op
 from graphkit.ops import rules
 
 

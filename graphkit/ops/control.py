@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphkit.ir import dtypes, shapes
-from graphkit.ir.backend import Backend
-from graphkit.ir.dtypes import DType
-from graphkit.ir.registry import Array, Spec, op
-from graphkit.ir.shapes import Shape
-from graphkit.ir.tensor import Region
+from graphkit.graph import dtypes, shapes
+from graphkit.graph.backend import Backend
+from graphkit.graph.dtypes import DType
+from graphkit.graph.registry import Array, Spec, op
+from graphkit.graph.shapes import Shape
+from graphkit.graph.tensor import Region
 from graphkit.ops import rules
 
 
@@ -39,7 +39,7 @@ def _cond_rule(predicate: Spec, *, then_branch: Region, else_branch: Region) -> 
     return [Spec(a.dtype, shapes.common(a.spec.shape, b.spec.shape)) for a, b in pairs]
 
 
-@op("Cond", _cond_rule)
+@op("Cond", _cond_rule, sparse_grad=True)
 def _cond(xp: Backend, cond: Array, *, then_branch: Region, else_branch: Region) -> Any:
     """Gives the results of one branch."""
     return _structural()

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes, errors, shapes
-from graphkit.ir.backend import Backend
-from graphkit.ir.build import raw
-from graphkit.ir.dtypes import DType
-from graphkit.ir.registry import ALL, Array, Runs, Spec, op
-from graphkit.ir.shapes import Shape
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import dtypes, errors, shapes
+from graphkit.graph.backend import Backend
+from graphkit.graph.build import raw
+from graphkit.graph.dtypes import DType
+from graphkit.graph.registry import ALL, Array, Runs, Spec, op
+from graphkit.graph.shapes import Shape
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
 
 
@@ -40,7 +40,7 @@ def _default_rule(x: Spec, *, shape: Shape) -> Spec:
     return x.like(shape)
 
 
-@op("PlaceholderWithDefault", _default_rule, grad=_passed_on)
+@op("PlaceholderWithDefault", _default_rule, grad=_passed_on, sparse_grad=True, moves_data=True)
 def _placeholder_with_default(xp: Backend, input: Array, *, shape: Shape) -> Array:
     return input
 
@@ -50,36 +50,41 @@ def _no_op(xp: Backend) -> Any:
     return ()
 
 
-op("Identity", rules.unchanged, grad=_passed_on)(lambda xp, input: input)
-op("StopGradient", rules.unchanged, grad=None)(lambda xp, input: input)
-op("IdentityN", lambda *xs: [x.like(x.shape) for x in xs], grad=_passed_on)(lambda xp, *inputs: inputs)
+_SAME = {"elementwise": True, "exact": True, "moves_data": True}
+op("Identity", rules.unchanged, grad=_passed_on, sparse_grad=True, **_SAME)(lambda xp, input: input)
+op("StopGradient", rules.unchanged, grad=None, **_SAME)(lambda xp, input: input)
+op(
+    "IdentityN", lambda *xs: [x.like(x.shape) for x in xs], grad=_passed_on, sparse_grad=True, moves_data=True
+)(lambda xp, *inputs: inputs)
 
 
 def _refuse_gradient(node: Operation, gradient: Tensor) -> Any:
     raise LookupError(f"Gradient explicitly disabled for {node.describe()}. Reason: {node.attrs['message']}")
 
 
-@op("PreventGradient", rules.unchanged, grad=_refuse_gradient)
+@op("PreventGradient", rules.unchanged, grad=_refuse_gradient, **_SAME)
 def _prevent_gradient(xp: Backend, input: Array, *, message: str = "") -> Array:
     return input
 
 
-@op("EnsureShape", lambda x, *, shape: x.like(shapes.merge(x.shape, shape)), grad=_passed_on)
+@op("EnsureShape", lambda x, *, shape: x.like(shapes.merge(x.shape, shape)), grad=_passed_on, moves_data=True)
 def _ensure_shape(xp: Backend, input: Array, *, shape: Shape) -> Array:
     return input
 
 
-@op("Shape", lambda x, *, out_type: Spec(out_type, (x.rank,)), grad=None)
+@op("Shape", lambda x, *, out_type: Spec(out_type, (x.rank,)), grad=None, reads_shape_only=True)
 def _shape(xp: Backend, input: Array, *, out_type: DType = dtypes.int32) -> Array:
-    return np.array(input.shape, out_type.numpy)
+    return np.array(input.shape)
 
 
-@op("Size", lambda x, *, out_type: Spec(out_type, ()), grad=None)
+@op("Size", lambda x, *, out_type: Spec(out_type, ()), grad=None, reads_shape_only=True)
 def _size(xp: Backend, input: Array, *, out_type: DType = dtypes.int32) -> Array:
-    return np.array(math.prod(input.shape), out_type.numpy)
+    return np.array(math.prod(input.shape))
 
 
-op("Rank", lambda x: Spec(dtypes.int32, ()), grad=None)(lambda xp, input: np.array(input.ndim, np.int32))
+op("Rank", lambda x: Spec(dtypes.int32, ()), grad=None, reads_shape_only=True)(
+    lambda xp, input: np.array(len(input.shape))
+)
 
 
 def _fill_rule(dims: Spec, value: Spec) -> Spec:
@@ -87,7 +92,13 @@ def _fill_rule(dims: Spec, value: Spec) -> Spec:
     return value.like(rules.requested_shape(dims))
 
 
-@op("Fill", _fill_rule, static=[0], grad=lambda node, g: [None, rules.unbroadcast(g, node.inputs[1])])
+@op(
+    "Fill",
+    _fill_rule,
+    static=[0],
+    grad=lambda node, g: [None, rules.unbroadcast(g, node.inputs[1])],
+    moves_data=True,
+)
 def _fill(xp: Backend, dims: Array, value: Array) -> Array:
     return xp.broadcast_to(value, tuple(dims.tolist()))
 
@@ -105,7 +116,7 @@ def _cast_grad(node: Operation, g: Tensor) -> Any:
     return [raw.Cast(g, DstT=source) if source.kind in "fc" and g.dtype.kind in "fc" else None]
 
 
-@op("Cast", lambda x, *, DstT: Spec(DstT, x.shape), grad=_cast_grad)
+@op("Cast", lambda x, *, DstT: Spec(DstT, x.shape), grad=_cast_grad, elementwise=True)
 def _cast(xp: Backend, x: Array, *, DstT: DType) -> Array:
     if x.dtype == object or DstT.kind in "SO":
         raise errors.UnimplementedError.of("Cast to or from string is not supported")
@@ -116,7 +127,9 @@ def _add_n_rule(*inputs: Spec) -> Spec:
     return inputs[0].like(functools.reduce(shapes.merge, [x.shape for x in inputs]))
 
 
-@op("AddN", _add_n_rule, same=ALL, kinds="iufc", grad=lambda node, g: [g] * len(node.inputs))
+@op(
+    "AddN", _add_n_rule, same=ALL, kinds="iufc", grad=lambda node, g: [g] * len(node.inputs), accumulates=True
+)
 def _add_n(xp: Backend, *inputs: Array) -> Array:
     return functools.reduce(xp.add, inputs)
 
@@ -125,7 +138,13 @@ def _requested(x: Spec, shape: Spec) -> Spec:
     return x.like(rules.requested_shape(shape))
 
 
-@op("SumToShape", _requested, static=[1], grad=lambda n, g: [raw.BroadcastTo(g, raw.Shape(n.inputs[0]))])
+@op(
+    "SumToShape",
+    _requested,
+    static=[1],
+    grad=lambda n, g: [raw.BroadcastTo(g, raw.Shape(n.inputs[0]))],
+    accumulates=True,
+)
 def _sum_to_shape(xp: Backend, x: Array, shape: Array) -> Array:
     """The inverse of broadcasting, for gradients."""
     sizes = tuple(shape.tolist())
@@ -147,7 +166,13 @@ def _broadcast_to_rule(x: Spec, shape: Spec) -> Spec:
     return x.like(target)
 
 
-@op("BroadcastTo", _broadcast_to_rule, static=[1], grad=lambda n, g: [rules.unbroadcast(g, n.inputs[0])])
+@op(
+    "BroadcastTo",
+    _broadcast_to_rule,
+    static=[1],
+    grad=lambda n, g: [rules.unbroadcast(g, n.inputs[0])],
+    moves_data=True,
+)
 def _broadcast_to(xp: Backend, input: Array, shape: Array) -> Array:
     return xp.broadcast_to(input, tuple(shape.tolist()))
 
@@ -156,7 +181,7 @@ def _literal(text: str) -> str:
     return text.replace("{", "{{").replace("}", "}}")
 
 
-@op("Assert", rules.no_outputs, grad=None, kinds="b", peek=ALL, stateful=True)
+@op("Assert", rules.no_outputs, grad=None, kinds="b", constant_if_known=ALL, stateful=True)
 def _assert(xp: Backend, condition: Array, *data: Array, summarize: int = 3) -> Any:
     pieces, values = [], []
     for item in data:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from graphkit.ir import dtypes
-from graphkit.ir.backend import Backend
-from graphkit.ir.registry import Array, Spec, op
+from graphkit.graph import dtypes
+from graphkit.graph.backend import Backend
+from graphkit.graph.registry import Array, Spec, op
 from graphkit.ops import rules
 
 _COMPLEX = {dtypes.float32: dtypes.complex64, dtypes.float64: dtypes.complex128}

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes, folding, shapes
-from graphkit.ir.backend import Backend
-from graphkit.ir.build import raw, shape_of, zeros_like
-from graphkit.ir.composite import IndexedSlices
-from graphkit.ir.registry import Array, Spec, op
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import dtypes, folding, shapes
+from graphkit.graph.backend import Backend
+from graphkit.graph.build import raw, shape_of, zeros_like
+from graphkit.graph.composite import IndexedSlices
+from graphkit.graph.registry import Array, Spec, op
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
 
 
@@ -57,7 +57,7 @@ def _grouped(shape: Any, indices: Array, axis: Array, batch_dims: int) -> tuple[
     return groups, flat, [*shape[:along], *indices.shape[batch:], *shape[along + 1 :]]
 
 
-@op("GatherV2", _gather_rule, static=[2], peek=[1], grad=_gather_grad)
+@op("GatherV2", _gather_rule, static=[2], constant_if_known=[1], grad=_gather_grad, moves_data=True)
 def _gather(xp: Backend, params: Array, indices: Array, axis: Array, *, batch_dims: int = 0) -> Array:
     groups, flat, shape = _grouped(params.shape, indices, axis, batch_dims)
     if not (

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from graphkit.formats import images
-from graphkit.ir import dtypes, errors
-from graphkit.ir.backend import Backend
-from graphkit.ir.dtypes import DType
-from graphkit.ir.registry import Array, Runs, Spec, op
+from graphkit.graph import dtypes, errors
+from graphkit.graph.backend import Backend
+from graphkit.graph.dtypes import DType
+from graphkit.graph.registry import Array, Runs, Spec, op
 from graphkit.ops import rules
 
 _HOST: dict[str, Any] = {"runs": Runs.HOST, "grad": None}

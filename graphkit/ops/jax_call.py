@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from graphkit.ir.backend import Backend
-from graphkit.ir.registry import Array, Runs, Spec, op
+from graphkit.graph.backend import Backend
+from graphkit.graph.registry import Array, Runs, Spec, op
+from graphkit.ops import rules
 
 
-@op("JaxCall", lambda *inputs, outputs: list(outputs), runs=Runs.XLA, heavy=True)
+@op("JaxCall", lambda *inputs, outputs: list(outputs), runs=Runs.XLA, cost=rules.unknown_cost)
 def _jax_call(
     xp: Backend, *inputs: Array, function: Callable[..., list[Any]], outputs: tuple[Spec, ...]
 ) -> Any:

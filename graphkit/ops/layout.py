@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import build, dtypes, errors, shapes
-from graphkit.ir.backend import Backend
-from graphkit.ir.build import raw, shape_of, zeros_like
-from graphkit.ir.registry import ALL, Array, Spec, op
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import build, dtypes, errors, shapes
+from graphkit.graph.backend import Backend
+from graphkit.graph.build import raw, shape_of, zeros_like
+from graphkit.graph.registry import ALL, Array, Spec, op
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
 
 
@@ -51,7 +51,7 @@ def _reshaped_back(node: Operation, g: Tensor) -> Any:
     return [raw.Reshape(g, shape_of(node.inputs[0]))]
 
 
-@op("Reshape", _reshape_rule, static=[1], grad=_reshaped_back)
+@op("Reshape", _reshape_rule, static=[1], grad=_reshaped_back, moves_data=True)
 def _reshape(xp: Backend, tensor: Array, shape: Array) -> Array:
     sizes = shape.reshape(-1).tolist()
     if 0 in sizes and -1 in sizes:
@@ -68,7 +68,7 @@ def _expand_dims_rule(x: Spec, dim: Spec) -> Spec:
     return x.like(rules.inserted(x.shape, dim.value.item(), 1))
 
 
-@op("ExpandDims", _expand_dims_rule, static=[1], grad=_reshaped_back)
+@op("ExpandDims", _expand_dims_rule, static=[1], grad=_reshaped_back, moves_data=True)
 def _expand_dims(xp: Backend, input: Array, dim: Array) -> Array:
     return input.reshape(rules.inserted(input.shape, dim.item(), 1))
 
@@ -83,7 +83,7 @@ def _squeeze_rule(x: Spec, *, squeeze_dims: Sequence[int]) -> Spec:
     return x.like([size for i, size in enumerate(x.shape) if (i not in axes if axes else size != 1)])
 
 
-@op("Squeeze", _squeeze_rule, grad=_reshaped_back)
+@op("Squeeze", _squeeze_rule, grad=_reshaped_back, moves_data=True)
 def _squeeze(xp: Backend, input: Array, *, squeeze_dims: Sequence[int] = ()) -> Array:
     return input.squeeze(tuple({axis % input.ndim for axis in squeeze_dims}) or None)
 
@@ -104,12 +104,12 @@ def _transpose_grad(node: Operation, g: Tensor) -> Any:
     return [getattr(raw, node.type)(g, raw.InvertPermutation(node.inputs[1]))]
 
 
-@op("Transpose", _transpose_rule, static=[1], grad=_transpose_grad)
+@op("Transpose", _transpose_rule, static=[1], grad=_transpose_grad, moves_data=True)
 def _transpose(xp: Backend, x: Array, perm: Array) -> Array:
     return x.transpose(perm.tolist())
 
 
-@op("ConjugateTranspose", _transpose_rule, static=[1], grad=_transpose_grad)
+@op("ConjugateTranspose", _transpose_rule, static=[1], grad=_transpose_grad, moves_data=True)
 def _conjugate_transpose(xp: Backend, x: Array, perm: Array) -> Array:
     return x.transpose(perm.tolist()).conj()
 
@@ -130,7 +130,7 @@ def _pack_grad(node: Operation, g: Tensor) -> Any:
     return build.node("Unpack", [g], num=len(node.inputs), axis=node.attrs["axis"]).outputs
 
 
-@op("Pack", _pack_rule, same=ALL, grad=_pack_grad)
+@op("Pack", _pack_rule, same=ALL, grad=_pack_grad, moves_data=True)
 def _pack(xp: Backend, *values: Array, axis: int = 0) -> Array:
     return xp.stack(values, axis)
 
@@ -147,7 +147,12 @@ def _or_zeros(node: Operation, gradients: Sequence[Tensor | None]) -> list[Tenso
     return [zeros_like(y) if g is None else g for y, g in zip(node.outputs, gradients)]
 
 
-@op("Unpack", _unpack_rule, grad=lambda n, *gs: [raw.Pack(*_or_zeros(n, gs), axis=n.attrs["axis"])])
+@op(
+    "Unpack",
+    _unpack_rule,
+    grad=lambda n, *gs: [raw.Pack(*_or_zeros(n, gs), axis=n.attrs["axis"])],
+    moves_data=True,
+)
 def _unpack(xp: Backend, value: Array, *, num: int, axis: int = 0) -> Any:
     if xp.traced:
         return xp.unstack(value, axis=axis)
@@ -182,7 +187,7 @@ def _concat_grad(node: Operation, g: Tensor) -> Any:
 _ALL_BUT_LAST = range(-len(ALL), -1)
 
 
-@op("ConcatV2", _concat_rule, same=_ALL_BUT_LAST, static=[-1], grad=_concat_grad)
+@op("ConcatV2", _concat_rule, same=_ALL_BUT_LAST, static=[-1], grad=_concat_grad, moves_data=True)
 def _concat(xp: Backend, *inputs: Array) -> Array:
     return xp.concatenate(inputs[:-1], inputs[-1].item())
 

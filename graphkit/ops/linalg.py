@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes, errors, shapes
-from graphkit.ir.backend import Backend
-from graphkit.ir.build import raw
-from graphkit.ir.dtypes import DType
-from graphkit.ir.registry import ALL, Array, Runs, Spec, op
-from graphkit.ir.shapes import Shape
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import dtypes, errors, shapes
+from graphkit.graph.backend import Backend
+from graphkit.graph.build import raw
+from graphkit.graph.dtypes import DType
+from graphkit.graph.registry import ALL, Array, Runs, Spec, op
+from graphkit.graph.shapes import Shape
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
 from graphkit.ops.products import matrices, stacked
 

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphkit.ir import dtypes, errors, shapes
-from graphkit.ir.backend import Backend
-from graphkit.ir.build import raw, shape_of
-from graphkit.ir.dtypes import DType
-from graphkit.ir.registry import Array, Runs, Spec, op
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import dtypes, errors, shapes
+from graphkit.graph.backend import Backend
+from graphkit.graph.build import raw, shape_of
+from graphkit.graph.dtypes import DType
+from graphkit.graph.registry import Array, Runs, Spec, op
+from graphkit.graph.tensor import Operation, Tensor
 
 LIST = Spec(dtypes.variant, ())
 UNKNOWN = -1
@@ -154,7 +154,7 @@ def _reserve(xp: Backend, num_elements: Array) -> Any:
     return Stacked(None, xp.zeros(size, bool)) if xp.traced else Items([None] * size)
 
 
-@op("ListLength", lambda handle: Spec(dtypes.int32, ()), grad=None)
+@op("ListLength", lambda handle: Spec(dtypes.int32, ()), grad=None, reads_shape_only=True)
 def _list_length(xp: Backend, handle: Any) -> Array:
     return np.array(_length(handle), np.int32)
 

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir.backend import Backend
-from graphkit.ir.registry import Array
+from graphkit.graph.backend import Backend
+from graphkit.graph.registry import Array
 
 RESERVED = 256
 """The counts that an op sets aside for each number that it draws."""

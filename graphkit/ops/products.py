@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import functools
+import math
 import re
 import string
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from graphkit.ir import shapes
-from graphkit.ir.backend import Backend
-from graphkit.ir.build import raw, shape_of
-from graphkit.ir.registry import ALL, Array, Spec, op
-from graphkit.ir.shapes import Shape
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import shapes
+from graphkit.graph.backend import Backend
+from graphkit.graph.build import raw, shape_of
+from graphkit.graph.registry import ALL, Array, Sizes, Spec, op
+from graphkit.graph.shapes import Shape
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
 
 _SMALL_RESULT, _LONG, _PARTS = 1024, 1024, 4
@@ -32,6 +33,11 @@ def matrices(x: Spec, flipped: bool = False) -> tuple[Shape, Any, Any]:
 def stacked(x: Spec, batch: Shape, *sizes: Any) -> Spec:
     """The dtype of `x`, with a batch shape that may be unknown followed by `sizes`."""
     return x.like(None if batch is None else (*batch, *sizes))
+
+
+def _product_cost(inputs: Sequence[Sizes], outputs: Sequence[Sizes]) -> int:
+    """Each size of a matrix product is in two of its three shapes."""
+    return math.isqrt(math.prod(map(math.prod, [*inputs, *outputs])))
 
 
 def _product_rule(
@@ -90,7 +96,7 @@ def _mat_mul_grad(node: Operation, g: Tensor) -> Any:
     return _slopes(_plain, g, a, b, node.attrs["transpose_a"], node.attrs["transpose_b"])
 
 
-@op("MatMul", _mat_mul_rule, same=ALL, kinds="ifc", heavy=True, grad=_mat_mul_grad)
+@op("MatMul", _mat_mul_rule, same=ALL, kinds="ifc", cost=_product_cost, grad=_mat_mul_grad)
 def _mat_mul(
     xp: Backend, a: Array, b: Array, *, transpose_a: bool = False, transpose_b: bool = False
 ) -> Array:
@@ -122,7 +128,7 @@ def _batch_product(name: str, join: Callable[[Shape, Shape], Shape]) -> None:
     def rule(x: Spec, y: Spec, *, adj_x: bool, adj_y: bool) -> Spec:
         return _product_rule(x, y, adj_x, adj_y, join)
 
-    @op(name, rule, same=ALL, kinds="ifc", heavy=True, grad=_batch_grad)
+    @op(name, rule, same=ALL, kinds="ifc", cost=_product_cost, grad=_batch_grad)
     def kernel(xp: Backend, x: Array, y: Array, *, adj_x: bool = False, adj_y: bool = False) -> Array:
         if x.dtype.kind == "c":
             x, y = xp.conj(x) if adj_x else x, xp.conj(y) if adj_y else y
@@ -196,6 +202,6 @@ def _einsum_grad(node: Operation, g: Tensor) -> Any:
     return slopes
 
 
-@op("Einsum", _einsum_rule, same=ALL, kinds="ifc", heavy=True, grad=_einsum_grad)
+@op("Einsum", _einsum_rule, same=ALL, kinds="ifc", cost=_product_cost, grad=_einsum_grad)
 def _einsum(xp: Backend, *inputs: Array, equation: str) -> Array:
     return xp.einsum(equation, *inputs, optimize=True)

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes, shapes
-from graphkit.ir.backend import Backend
-from graphkit.ir.build import raw
-from graphkit.ir.dtypes import DType
-from graphkit.ir.registry import Array, Runs, Spec, op
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import dtypes, shapes
+from graphkit.graph.backend import Backend
+from graphkit.graph.build import raw
+from graphkit.graph.dtypes import DType
+from graphkit.graph.registry import Array, Runs, Spec, op
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import philox, rules
 from graphkit.ops.arithmetic import binary
 from graphkit.ops.philox import RESERVED, Lanes, Words

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes, errors
-from graphkit.ir.backend import Backend
-from graphkit.ir.build import raw, shape_of
-from graphkit.ir.registry import Array, Spec, op
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import dtypes, errors
+from graphkit.graph.backend import Backend
+from graphkit.graph.build import raw, shape_of
+from graphkit.graph.registry import Array, Spec, op
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
 
 Taps = tuple[np.ndarray, np.ndarray]

@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from graphkit.ir import shapes
-from graphkit.ir.build import raw, shape_of
-from graphkit.ir.dtypes import DType
-from graphkit.ir.registry import Spec
-from graphkit.ir.shapes import Shape
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import shapes
+from graphkit.graph.build import raw, shape_of
+from graphkit.graph.dtypes import DType
+from graphkit.graph.registry import Sizes, Spec
+from graphkit.graph.shapes import Shape
+from graphkit.graph.tensor import Tensor
+
+
+def unknown_cost(inputs: Sequence[Sizes], outputs: Sequence[Sizes]) -> int:
+    """For an op that wraps other code: a guess of some operations for each element."""
+    return 16 * sum(map(math.prod, [*inputs, *outputs]))
 
 
 def unchanged(x: Spec, *others: Spec) -> Spec:

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphkit.ir import errors
-from graphkit.ir.backend import Backend
-from graphkit.ir.dtypes import DType
-from graphkit.ir.registry import Array, Runs, Spec, op
+from graphkit.graph import errors
+from graphkit.graph.backend import Backend
+from graphkit.graph.dtypes import DType
+from graphkit.graph.registry import Array, Runs, Spec, op
 from graphkit.ops import rules
 
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes, shapes
-from graphkit.ir.backend import Backend
-from graphkit.ir.build import raw, shape_of, zeros_like
-from graphkit.ir.composite import IndexedSlices
-from graphkit.ir.registry import Array, Runs, Spec, op
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import dtypes, shapes
+from graphkit.graph.backend import Backend
+from graphkit.graph.build import raw, shape_of, zeros_like
+from graphkit.graph.composite import IndexedSlices
+from graphkit.graph.registry import Array, Runs, Spec, op
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
 
 
@@ -199,7 +199,13 @@ def _roll_rule(x: Spec, shift: Spec, axis: Spec) -> Spec:
     return x.like(x.shape)
 
 
-@op("Roll", _roll_rule, static=[2], peek=[1], grad=lambda n, g: [raw.Roll(g, -n.inputs[1], n.inputs[2])])
+@op(
+    "Roll",
+    _roll_rule,
+    static=[2],
+    constant_if_known=[1],
+    grad=lambda n, g: [raw.Roll(g, -n.inputs[1], n.inputs[2])],
+)
 def _roll(xp: Backend, input: Array, shift: Array, axis: Array) -> Array:
     for amount, along in zip(shift.reshape(-1), axis.reshape(-1).tolist()):
         input = xp.roll(input, amount, along)

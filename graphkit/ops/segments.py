@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes, shapes
-from graphkit.ir.backend import Backend
-from graphkit.ir.build import raw, shape_of, zeros_like
-from graphkit.ir.registry import Array, Runs, Spec, op
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import dtypes, shapes
+from graphkit.graph.backend import Backend
+from graphkit.graph.build import raw, shape_of, zeros_like
+from graphkit.graph.registry import Array, Runs, Spec, op
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
 
 _WORTH_A_MATRIX = 1 << 15
@@ -71,7 +71,7 @@ def _product_grad(node: Operation, g: Tensor) -> Any:
 
 
 def _unsorted(name: str, how: str, start: Any, grad: Any, kinds: str) -> None:
-    @op(name, _unsorted_rule, static=[2], kinds=kinds, grad=grad)
+    @op(name, _unsorted_rule, static=[2], kinds=kinds, grad=grad, accumulates=how == "add")
     def kernel(xp: Backend, data: Array, segment_ids: Array, num_segments: Array) -> Array:
         return reduce_rows(xp, data, segment_ids, int(num_segments), how, start(dtypes.as_dtype(data.dtype)))
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes
-from graphkit.ir.backend import Backend
-from graphkit.ir.registry import Array, Runs, Spec, op
+from graphkit.graph import dtypes
+from graphkit.graph.backend import Backend
+from graphkit.graph.registry import Array, Runs, Spec, op
 from graphkit.ops import rules, sparse
 from graphkit.ops.scattering import checked_coordinates
 

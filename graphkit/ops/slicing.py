@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import folding, shapes
-from graphkit.ir.backend import Backend
-from graphkit.ir.build import raw, shape_of
-from graphkit.ir.registry import Array, Spec, op
-from graphkit.ir.shapes import Shape
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import folding, shapes
+from graphkit.graph.backend import Backend
+from graphkit.graph.build import raw, shape_of
+from graphkit.graph.registry import Array, Spec, op
+from graphkit.graph.shapes import Shape
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
 
 
@@ -51,7 +51,7 @@ def _never_negative(sizes: Tensor) -> bool:
         return all(map(_never_negative, node.inputs))
     if node.type in ("StridedSlice", "Cast", "Identity", "Unpack"):
         return _never_negative(node.inputs[0])
-    return node.type in (*folding.SHAPE_OPS, "Abs")
+    return node.op_def.reads_shape_only or node.type == "Abs"
 
 
 def _slice_grad(node: Operation, g: Tensor) -> Any:
@@ -62,7 +62,7 @@ def _window(begin: Array, sizes: Sequence[int]) -> tuple[Any, ...]:
     return (*(slice(b, None if n == -1 else b + n) for b, n in zip(begin.tolist(), sizes)), ...)
 
 
-@op("Slice", _slice_rule, static=[1, 2], dynamic=_free_begin, grad=_slice_grad)
+@op("Slice", _slice_rule, static=[1, 2], runtime_inputs=_free_begin, grad=_slice_grad, moves_data=True)
 def _slice(xp: Backend, input: Array, begin: Array, size: Array) -> Array:
     known = isinstance(begin, np.ndarray)
     for axis, room in enumerate(np.subtract(input.shape, np.maximum(size, 0)).tolist()):
@@ -83,7 +83,7 @@ def _sized_rule(shape: Spec, *others: Spec) -> Spec:
     return others[-1].like(rules.requested_shape(shape))
 
 
-@op("SliceGrad", _sized_rule, static=[0], peek=[1], grad=_slice_grad_grad)
+@op("SliceGrad", _sized_rule, static=[0], constant_if_known=[1], grad=_slice_grad_grad)
 def _unslice(xp: Backend, shape: Array, begin: Array, dy: Array) -> Array:
     """Zeros, with `dy` at an offset."""
     if isinstance(begin, np.ndarray):
@@ -193,7 +193,7 @@ def _strided_op(name: str, rule: Any, **fields: Any) -> Any:
     """Define an op whose inputs 1 to 3 describe a strided slice, by `kernel(xp, first, key_for, *rest)`."""
 
     def define(kernel: Any) -> None:
-        @op(name, rule, dynamic=_free_bounds, **fields)
+        @op(name, rule, runtime_inputs=_free_bounds, **fields)
         def with_masks(
             xp: Backend,
             input: Array,
@@ -227,7 +227,7 @@ def _strided_slice_grad(node: Operation, g: Tensor) -> Any:
     return [raw.StridedSliceGrad(shape_of(node.inputs[0]), *node.inputs[1:], g, **node.attrs)]
 
 
-@_strided_op("StridedSlice", _strided_slice_rule, static=[1, 2, 3], grad=_strided_slice_grad)
+@_strided_op("StridedSlice", _strided_slice_rule, static=[1, 2, 3], grad=_strided_slice_grad, moves_data=True)
 def _strided_slice(xp: Backend, input: Array, key_for: Any) -> Array:
     return input[(*key_for(input.shape), ...)]
 

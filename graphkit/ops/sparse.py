@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes, shapes
-from graphkit.ir.backend import Backend
-from graphkit.ir.build import raw
-from graphkit.ir.registry import Array, Runs, Spec, op
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import dtypes, shapes
+from graphkit.graph.backend import Backend
+from graphkit.graph.build import raw
+from graphkit.graph.registry import Array, Runs, Spec, op
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
 from graphkit.ops.scattering import checked_coordinates
 from graphkit.ops.segments import reduce_rows
@@ -91,7 +91,14 @@ def _matmul_grad(node: Operation, g: Tensor) -> Any:
     return [None, rules.conj(of_values) if adjoint_a else of_values, None, adjoint(of_b)]
 
 
-@op("SparseTensorDenseMatMul", _matmul_rule, static=[2], same=[1, 3], grad=_matmul_grad, heavy=True)
+@op(
+    "SparseTensorDenseMatMul",
+    _matmul_rule,
+    static=[2],
+    same=[1, 3],
+    grad=_matmul_grad,
+    cost=lambda inputs, outputs: inputs[1][0] * outputs[0][1],
+)
 def _matmul(
     xp: Backend,
     a_indices: Array,

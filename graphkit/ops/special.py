@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes
-from graphkit.ir.backend import Backend
-from graphkit.ir.build import raw
-from graphkit.ir.registry import ALL, Array, Runs, Spec, op
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.backend import Backend
+from graphkit.graph.build import raw
+from graphkit.graph.registry import ALL, Array, Runs, Spec, op
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
 from graphkit.ops.arithmetic import binary
 from graphkit.ops.unary import unary
@@ -71,7 +71,7 @@ def _betainc_grad(node: Operation, g: Tensor) -> Any:
     return [None, None, rules.unbroadcast(g * density, x)]
 
 
-op("Betainc", rules.broadcast, same=ALL, kinds="f", grad=_betainc_grad)(_special("betainc"))
+op("Betainc", rules.broadcast, same=ALL, kinds="f", grad=_betainc_grad, elementwise=True)(_special("betainc"))
 
 
 def _is_nonzero(x: Tensor) -> Tensor:
@@ -88,7 +88,14 @@ def _xdivy(xp: Backend, x: Array, y: Array) -> Array:
     return xp.where(x == 0, xp.zeros_like(x), x / y)
 
 
-@op("ApproximateEqual", rules.giving(dtypes.bool, rules.broadcast), same=ALL, kinds="iufc", grad=None)
+@op(
+    "ApproximateEqual",
+    rules.giving(dtypes.bool, rules.broadcast),
+    same=ALL,
+    kinds="iufc",
+    grad=None,
+    elementwise=True,
+)
 def _approximate_equal(xp: Backend, x: Array, y: Array, *, tolerance: float = 1e-5) -> Array:
     return xp.abs(x - y) < tolerance
 
@@ -99,7 +106,7 @@ def _clip_grad(node: Operation, g: Tensor) -> Any:
     return [rules.unbroadcast(raw.SelectV2(share, g, 0), x) for share, x in zip(shares, node.inputs)]
 
 
-@op("ClipByValue", rules.unchanged, same=ALL, kinds="iuf", grad=_clip_grad)
+@op("ClipByValue", rules.unchanged, same=ALL, kinds="iuf", grad=_clip_grad, elementwise=True, exact=True)
 def _clip_by_value(xp: Backend, t: Array, clip_value_min: Array, clip_value_max: Array) -> Array:
     return xp.maximum(xp.minimum(t, clip_value_max), clip_value_min)
 

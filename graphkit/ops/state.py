@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphkit.ir import dtypes, errors, shapes
-from graphkit.ir.backend import Backend
-from graphkit.ir.dtypes import DType
-from graphkit.ir.registry import ALL, Array, Runs, Spec, op
-from graphkit.ir.shapes import Shape
+from graphkit.graph import dtypes, errors, shapes
+from graphkit.graph.backend import Backend
+from graphkit.graph.dtypes import DType
+from graphkit.graph.registry import ALL, Array, Runs, Spec, op
+from graphkit.graph.shapes import Shape
 from graphkit.ops import rules
 
 
@@ -26,7 +26,7 @@ def _assign_rule(ref: Spec, value: Spec, *, validate_shape: bool) -> Spec:
     return value.like(shapes.merge(ref.shape, value.shape) if validate_shape else value.shape)
 
 
-@op("Assign", _assign_rule, same=ALL, grad=None, writes=True)
+@op("Assign", _assign_rule, same=ALL, grad=None, overwrites=True)
 def _assign(xp: Backend, ref: Array, value: Array, *, validate_shape: bool = True) -> Array:
     """`ref` is None: a variable need not be initialised to be assigned."""
     return value
@@ -52,7 +52,7 @@ def _scatter_rule(ref: Spec, indices: Spec, updates: Spec) -> Spec:
 
 
 def _scatter(name: str, how: str) -> None:
-    @op(name, _scatter_rule, same=[0, 2], **_WRITE)
+    @op(name, _scatter_rule, same=[0, 2], grad=None, writes_rows=True)
     def kernel(xp: Backend, ref: Array, indices: Array, updates: Array) -> Array:
         xp.check_range(indices, ref.shape[0])
         return xp.scatter_rows(ref, indices, updates, how)

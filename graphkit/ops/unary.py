@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from graphkit.ir import dtypes
-from graphkit.ir.backend import Backend
-from graphkit.ir.build import raw, zeros_like
-from graphkit.ir.registry import ALL, Array, Spec, op
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.backend import Backend
+from graphkit.graph.build import raw, zeros_like
+from graphkit.graph.registry import ALL, Array, Spec, op
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
 from graphkit.ops.arithmetic import binary
 
@@ -17,14 +17,18 @@ Slope = Callable[[Tensor, Tensor, Tensor], Any]
 """`slope(g, x, y)` gives the gradient of x for y = f(x)."""
 
 
-def unary(name: str, kinds: str, slope: Slope | None, kernel: Callable[[Backend, Array], Array]) -> None:
+def unary(
+    name: str, kinds: str, slope: Slope | None, kernel: Callable[[Backend, Array], Array], exact: bool = False
+) -> None:
     """Define an op that keeps its operand's shape and dtype."""
 
     def grad(node: Operation, g: Tensor) -> Any:
         assert slope is not None
         return [slope(g, rules.conj(node.inputs[0]), rules.conj(node.outputs[0]))]
 
-    op(name, rules.unchanged, kinds=kinds, grad=grad if slope else None)(kernel)
+    op(name, rules.unchanged, kinds=kinds, grad=grad if slope else None, elementwise=True, exact=exact)(
+        kernel
+    )
 
 
 def _named(function: str) -> Callable[[Backend, Array], Array]:
@@ -58,8 +62,6 @@ def _reciprocal_slope(g: Tensor, x: Tensor, y: Tensor) -> Tensor:
 
 # MulNoNan keeps a gradient of zero at zero where the slope is infinite, as in a masked sqrt.
 _FUNCTIONS: dict[str, tuple[str, Slope | None, Callable[[Backend, Array], Array]]] = {
-    "Neg": ("ifc", lambda g, x, y: -g, _named("negative")),
-    "Abs": ("if", lambda g, x, y: g * raw.Sign(x), _named("abs")),
     "Sign": ("ifc", lambda g, x, y: zeros_like(x), _sign),
     "Square": ("ifc", lambda g, x, y: g * (x * 2), _named("square")),
     "Sqrt": ("fc", lambda g, x, y: raw.MulNoNan(0.5 / y, g), _named("sqrt")),
@@ -92,9 +94,11 @@ _FUNCTIONS: dict[str, tuple[str, Slope | None, Callable[[Backend, Array], Array]
 }
 for _name, _entry in _FUNCTIONS.items():
     unary(_name, *_entry)
+unary("Neg", "ifc", lambda g, x, y: -g, _named("negative"), exact=True)
+unary("Abs", "if", lambda g, x, y: g * raw.Sign(x), _named("abs"), exact=True)
 
 for _name in ("IsNan", "IsInf", "IsFinite"):
-    op(_name, rules.giving(dtypes.bool), kinds="f", grad=None)(_named(_name.lower()))
+    op(_name, rules.giving(dtypes.bool), kinds="f", grad=None, elementwise=True)(_named(_name.lower()))
 
 
 # One node each, because unrolled recurrent networks hold thousands of these.
@@ -119,7 +123,7 @@ def _complex_grad(node: Operation, g: Tensor) -> Any:
     return [rules.unbroadcast(part, x) for part, x in zip((raw.Real(g), raw.Imag(g)), node.inputs)]
 
 
-@op("Complex", _complex_rule, same=ALL, grad=_complex_grad)
+@op("Complex", _complex_rule, same=ALL, grad=_complex_grad, elementwise=True, exact=True)
 def _complex(xp: Backend, real: Array, imag: Array) -> Array:
     real, imag = xp.broadcast_arrays(real, imag)
     if xp.traced:
@@ -133,7 +137,9 @@ def _part(name: str, function: str, slope: Slope) -> None:
     def grad(node: Operation, g: Tensor) -> Any:
         return [slope(raw.Complex(g, 0), node.inputs[0], node.outputs[0])]
 
-    op(name, lambda x: Spec(x.dtype.real_dtype, x.shape), kinds="c", grad=grad)(_named(function))
+    op(name, lambda x: Spec(x.dtype.real_dtype, x.shape), kinds="c", grad=grad, elementwise=True)(
+        _named(function)
+    )
 
 
 _part("Real", "real", lambda g, x, y: g)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphkit.ir.backend import Backend
-from graphkit.ir.registry import OPS, Array, Runs, Spec, op, positions
+from graphkit.graph.backend import Backend
+from graphkit.graph.registry import OPS, Array, Runs, Spec, op, positions
+from graphkit.ops import rules
 
 _CANDIDATES = range(16)  # The forward node says which of these are static.
 
@@ -18,7 +19,7 @@ def _rule(*inputs: Spec, wrt: tuple[int, ...]) -> list[Spec]:
     return [inputs[i].like(inputs[i].shape) for i in wrt]
 
 
-@op("Vjp", _rule, static=_CANDIDATES, dynamic=_dynamic, runs=Runs.XLA, heavy=True)
+@op("Vjp", _rule, static=_CANDIDATES, runtime_inputs=_dynamic, runs=Runs.XLA, cost=rules.unknown_cost)
 def _vjp(
     xp: Backend,
     *inputs: Array,
@@ -30,7 +31,11 @@ def _vjp(
     given: tuple[int, ...],
 ) -> Any:
     """Takes the forward node's `arity` inputs, then a cotangent for each output in `given`."""
-    kept = {*static, *positions(OPS[forward].static, arity), *positions(OPS[forward].peek, arity)}
+    kept = {
+        *static,
+        *positions(OPS[forward].static, arity),
+        *positions(OPS[forward].constant_if_known, arity),
+    }
     values, cotangents = (
         [x if i in kept else xp.asarray(x) for i, x in enumerate(inputs[:arity])],
         inputs[arity:],
@@ -38,7 +43,7 @@ def _vjp(
 
     def outputs(*chosen: Array) -> list[Array]:
         replaced = dict(zip(wrt, chosen))
-        found = OPS[forward].kernel(xp, *[replaced.get(i, x) for i, x in enumerate(values)], **attrs)
+        found = xp.apply(OPS[forward], [replaced.get(i, x) for i, x in enumerate(values)], attrs)
         found = found if isinstance(found, (list, tuple)) else [found]
         return [xp.asarray(found[i]).astype(g.dtype) for i, g in zip(given, cotangents)]
 

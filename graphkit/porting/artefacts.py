@@ -10,10 +10,10 @@ from typing import Any
 
 from graphkit.formats import checkpoints, files, messages, protos, tensor_proto
 from graphkit.formats.checkpoints.table import is_table
+from graphkit.graph import dtypes, errors, shapes
 from graphkit.graphdef import notes
 from graphkit.graphdef.nodes import Node
 from graphkit.graphdef.translation import is_implemented
-from graphkit.ir import dtypes, errors, shapes
 from graphkit.v1.saving import management
 from graphkit.v1.saving.reading import prefix_of
 from graphkit.v1.saving.saved_model import loader

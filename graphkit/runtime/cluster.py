@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import errors
+from graphkit.graph import errors
 from graphkit.ops import philox
 from graphkit.runtime import imports
 from graphkit.runtime.process import set_jax_default

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from graphkit.compiler.blocks import Instruction
-from graphkit.ir import errors
-from graphkit.ir.devices import DeviceSpec
-from graphkit.ir.tensor import Operation
+from graphkit.graph import errors
+from graphkit.graph.devices import DeviceSpec
+from graphkit.graph.tensor import Operation
 from graphkit.runtime import cluster
 from graphkit.runtime.settings import Settings
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from graphkit.compiler.blocks import Instruction
-from graphkit.ir import errors
+from graphkit.graph import errors
 from graphkit.ops.lists import Items
 from graphkit.runtime.context import Context, Env
 from graphkit.runtime.host import Untaken, on_host

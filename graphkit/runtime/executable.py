@@ -17,11 +17,11 @@ import jax
 import jax.experimental.pallas
 import numpy as np
 
+from graphkit.backends.xla.namespace import XlaBackend, error_for
 from graphkit.compiler import options
 from graphkit.compiler.trace import NeedsHost, Tracer
-from graphkit.compiler.traced import TracedBackend, error_for
-from graphkit.ir import errors
-from graphkit.ir.tensor import Operation
+from graphkit.graph import errors
+from graphkit.graph.tensor import Operation
 from graphkit.runtime.context import UNFINISHED, Env
 from graphkit.runtime.placement import Placement, Spread
 from graphkit.runtime.store import uninitialized
@@ -83,7 +83,7 @@ class Executable:
             if value.size > _LARGEST_LITERAL and any(value.strides) and value.dtype != object
             if tensor not in segment.static_constants
         ]
-        self._xp = TracedBackend(platform or self._placement.platform)
+        self._xp = XlaBackend(platform or self._placement.platform)
         self._checks_before: dict[Any, int] = {}
         self.traced_for: dict[Any, Any] = {}
         jit = partial(jax.jit, self._step, donate_argnums=0, **self._placement.jit_options)

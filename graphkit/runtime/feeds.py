@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import convert, nest, shapes
-from graphkit.ir.composite import Composite
-from graphkit.ir.errors import user_line
-from graphkit.ir.graph import Graph
-from graphkit.ir.tensor import Operand, Tensor
+from graphkit.graph import convert, nest, shapes
+from graphkit.graph.composite import Composite
+from graphkit.graph.errors import user_line
+from graphkit.graph.graph import Graph
+from graphkit.graph.tensor import Operand, Tensor
 
 _FLOAT32 = np.dtype(np.float32)
 

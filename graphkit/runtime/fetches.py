@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import errors, nest
-from graphkit.ir.composite import Composite
-from graphkit.ir.graph import Graph
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import errors, nest
+from graphkit.graph.composite import Composite
+from graphkit.graph.graph import Graph
+from graphkit.graph.tensor import Operation, Tensor
 
 Assemble = Callable[[list[Any]], Any]
 

@@ -11,9 +11,9 @@ import numpy as np
 from graphkit.compiler import kernels
 from graphkit.compiler.blocks import Instruction
 from graphkit.compiler.stage import MEASURES
-from graphkit.ir import convert, dtypes
-from graphkit.ir.backend import Backend
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import convert, dtypes
+from graphkit.graph.backend import Backend
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops.data.common import kept
 from graphkit.ops.lists import Stacked, to_items
 from graphkit.runtime.context import Context, Env

@@ -10,7 +10,7 @@ import jax
 import numpy as np
 
 from graphkit.compiler.trace import NeedsHost
-from graphkit.ir import errors
+from graphkit.graph import errors
 from graphkit.runtime.context import Env
 from graphkit.runtime.executable import Executable
 from graphkit.runtime.program import Program

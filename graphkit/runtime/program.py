@@ -9,8 +9,8 @@ import numpy as np
 
 from graphkit.compiler.blocks import Block, Instruction
 from graphkit.compiler.partition import partition
-from graphkit.ir.registry import Runs
-from graphkit.ir.tensor import Tensor
+from graphkit.graph.registry import Runs
+from graphkit.graph.tensor import Tensor
 from graphkit.runtime import profile
 from graphkit.runtime.context import UNFINISHED, Context, Env
 from graphkit.runtime.driven import DrivenStep

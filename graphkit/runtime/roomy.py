@@ -15,8 +15,8 @@ import numpy as np
 
 from graphkit.compiler import trips
 from graphkit.compiler.blocks import Instruction
-from graphkit.ir import dtypes
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.tensor import Tensor
 from graphkit.ops.lists import Items, Stacked, to_items
 from graphkit.runtime import profile
 from graphkit.runtime.context import Context, Env

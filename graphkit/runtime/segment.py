@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from graphkit.compiler.blocks import Block, Instruction
-from graphkit.ir import errors
-from graphkit.ir.registry import Runs
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import errors
+from graphkit.graph.registry import Runs
+from graphkit.graph.tensor import Tensor
 from graphkit.ops.lists import Items
 from graphkit.runtime import cluster, profile
 from graphkit.runtime.context import Context, Env
@@ -28,7 +28,7 @@ _MOST_TALLIES = 4096
 def _is_heavy(instruction: Instruction) -> bool:
     """Whether a segment that holds this is compiled from its first run, and so always gives the same bits."""
     op = instruction.op
-    if op.op_def.heavy or instruction.runs is Runs.XLA or op.type == "While":
+    if op.op_def.cost or instruction.runs is Runs.XLA or op.type == "While":
         return True
     return instruction.target is not None and op.type != "Assign" and instruction.target.dtype.is_floating
 

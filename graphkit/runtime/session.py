@@ -15,10 +15,10 @@ import numpy as np
 from graphkit.compiler.blocks import Block
 from graphkit.compiler.prune import prune
 from graphkit.compiler.stage import stage
-from graphkit.ir import stacks
-from graphkit.ir.errors import UnsupportedError, user_line
-from graphkit.ir.graph import Graph, get_default_graph
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import stacks
+from graphkit.graph.errors import UnsupportedError, user_line
+from graphkit.graph.graph import Graph, get_default_graph
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.runtime import profile
 from graphkit.runtime.context import Context
 from graphkit.runtime.feeds import Feeds
@@ -47,7 +47,7 @@ def _only_fills_a_queue(block: Block) -> bool:
     """Whether this is a queue runner's run, which prepares one element and has no heavy work."""
     ops = [inner.op for instruction in block.instructions for inner in instruction.nested()]
     enqueues = any(op.type.startswith("QueueEnqueue") for op in ops)
-    return enqueues and not block.results and not any(op.op_def.heavy for op in ops)
+    return enqueues and not block.results and not any(op.op_def.cost for op in ops)
 
 
 class Plan:

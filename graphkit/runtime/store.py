@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import errors
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import errors
+from graphkit.graph.tensor import Operation, Tensor
 
 
 def uninitialized(variable: Tensor, reader: Operation | None = None) -> errors.OpError:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABCMeta
 from typing import Any, NoReturn
 
-from graphkit.ir.errors import UnsupportedError
+from graphkit.graph.errors import UnsupportedError
 
 
 class Missing(ABCMeta):

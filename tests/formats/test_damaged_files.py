@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from graphkit.formats import arrays, csv, events, idx, images, tfrecord
-from graphkit.ir.errors import DataLossError, InvalidArgumentError
+from graphkit.graph.errors import DataLossError, InvalidArgumentError
 from tests.v1.file_probes import cifar_bytes, idx_bytes, noise
 
 

@@ -6,7 +6,7 @@ import tarfile
 import pytest
 
 from graphkit.formats import download, image_folders
-from graphkit.ir.errors import DataLossError, UnavailableError
+from graphkit.graph.errors import DataLossError, UnavailableError
 from tests.v1.file_probes import put
 
 

@@ -8,8 +8,8 @@ from google.protobuf.message import DecodeError
 
 from graphkit.formats import protos
 from graphkit.formats.tensor_proto import array_from_proto, array_to_proto, shape_from_proto, shape_to_proto
-from graphkit.ir import dtypes
-from graphkit.ir.errors import InvalidArgumentError, UnsupportedError
+from graphkit.graph import dtypes
+from graphkit.graph.errors import InvalidArgumentError, UnsupportedError
 
 ARRAY_TYPES = [dtype for dtype in dtypes.BASE_TYPES if dtype.is_numpy_compatible]
 

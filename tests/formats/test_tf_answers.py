@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from graphkit.formats import csv, events, images, protos, tfrecord
-from graphkit.ir.errors import InvalidArgumentError
+from graphkit.graph.errors import InvalidArgumentError
 
 ANSWERS = json.loads(pathlib.Path(__file__).with_name("tf_answers.json").read_text())
 

@@ -12,8 +12,8 @@ from google.protobuf.message import DecodeError
 
 import graphkit as tf
 from graphkit.formats import messages, protos
-from graphkit.ir.build import raw
-from graphkit.ir.registry import OPS, OpDef, Runs
+from graphkit.graph.build import raw
+from graphkit.graph.registry import OPS, OpDef, Runs
 from graphkit.ops import rules
 
 FLOAT = "attr { key: 'T' value { type: DT_FLOAT } }"

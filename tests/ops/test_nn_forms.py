@@ -4,9 +4,9 @@ import jax
 import numpy as np
 import pytest
 
+from graphkit.backends.xla.namespace import XlaBackend
 from graphkit.compiler import options
-from graphkit.compiler.traced import TracedBackend
-from graphkit.ir.backend import Backend
+from graphkit.graph.backend import Backend
 from graphkit.ops.nn.forms import convolution, pooling
 from graphkit.ops.nn.windows import slide
 
@@ -41,7 +41,7 @@ POOLS = {
 def assert_forms_agree(compute, *arrays):
     def compiled(platform):
         chosen = options.for_platform(platform)
-        return jax.jit(lambda *xs: compute(TracedBackend(platform), *xs), compiler_options=chosen)(*arrays)
+        return jax.jit(lambda *xs: compute(XlaBackend(platform), *xs), compiler_options=chosen)(*arrays)
 
     plain = compiled("cuda")
     for found in (compiled("cpu"), compute(Backend(), *arrays)):

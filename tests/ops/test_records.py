@@ -7,7 +7,7 @@ import check
 import pytest
 import recording
 
-from graphkit.ir.registry import OPS
+from graphkit.graph.registry import OPS
 from graphkit.runtime import settings
 
 FILES = sorted(Path(__file__).with_name("records").glob("*.py"))

@@ -24,7 +24,7 @@ def with_floors(tmp_path):
         package = Path(tf.__file__).parent
         ignored = shutil.ignore_patterns("__pycache__", *floors.FLOORS)
         shutil.copytree(package / "v1", tmp_path / "graphkit/v1", ignore=ignored)
-        shutil.copytree(package / "ir", tmp_path / "graphkit/ir")
+        shutil.copytree(package / "graph", tmp_path / "graphkit/graph")
         shutil.copy(package / "__init__.py", tmp_path / "graphkit")
         for name, text in files.items():
             file = tmp_path / "graphkit/v1" / name

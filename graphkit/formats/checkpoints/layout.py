@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from graphkit.formats import files
 from graphkit.formats.checkpoints import native, table
-from graphkit.ir.errors import NotFoundError
+from graphkit.graph.errors import NotFoundError
 
 INDEX_MARK = b"graphkit checkpoint"
 INDEX_TEXT = (

@@ -21,8 +21,8 @@ from graphkit.formats import tensor_proto, varint
 from graphkit.formats.checkpoints import orbax_writer
 from graphkit.formats.checkpoints.disk import raw_bytes, read_range, sync, write_durably
 from graphkit.formats.checkpoints.reader import CheckpointReader, Variable, VariableInfo
-from graphkit.ir import dtypes
-from graphkit.ir.errors import InternalError, UnsupportedError
+from graphkit.graph import dtypes
+from graphkit.graph.errors import InternalError, UnsupportedError
 
 FORMAT_VERSION = 1
 MANIFEST = "graphkit.json"

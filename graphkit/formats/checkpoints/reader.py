@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphkit.formats import files, tensor_proto
-from graphkit.ir import dtypes
-from graphkit.ir.errors import DataLossError, InvalidArgumentError, NotFoundError, UnsupportedError
+from graphkit.graph import dtypes
+from graphkit.graph.errors import DataLossError, InvalidArgumentError, NotFoundError, UnsupportedError
 
 _MAX_SUGGESTED = 20  # Finding near matches is slow, so only this many missing names get them.
 

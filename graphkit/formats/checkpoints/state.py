@@ -11,7 +11,7 @@ from typing import Any
 
 from graphkit.formats import files, protos
 from graphkit.formats.checkpoints.layout import locate
-from graphkit.ir.errors import DataLossError
+from graphkit.graph.errors import DataLossError
 
 _MAX_BYTES = 1 << 26
 

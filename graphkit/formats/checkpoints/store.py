@@ -14,7 +14,7 @@ from graphkit.formats.checkpoints import layout, native, table, tf_v1, tf_v2
 from graphkit.formats.checkpoints.disk import sync
 from graphkit.formats.checkpoints.reader import CheckpointReader, Variable, reading
 from graphkit.formats.checkpoints.transaction import Transaction, transaction
-from graphkit.ir.errors import DataLossError, NotFoundError
+from graphkit.graph.errors import DataLossError, NotFoundError
 
 _PART_SUFFIX = re.compile(r"\.(index|meta|data-\d{5}-of-\d{5})$")
 

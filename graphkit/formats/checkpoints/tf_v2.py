@@ -15,8 +15,8 @@ from graphkit.formats.checkpoints import slices, table
 from graphkit.formats.checkpoints.disk import raw_bytes, read_range, write_durably
 from graphkit.formats.checkpoints.reader import CheckpointReader, Variable, VariableInfo
 from graphkit.formats.tfrecord import masked_crc
-from graphkit.ir import dtypes
-from graphkit.ir.errors import UnsupportedError
+from graphkit.graph import dtypes
+from graphkit.graph.errors import UnsupportedError
 
 _VERSION = 1
 

@@ -17,7 +17,7 @@ from graphkit.formats import files
 from graphkit.formats.checkpoints import layout, native
 from graphkit.formats.checkpoints.disk import sync, write_durably
 from graphkit.formats.checkpoints.reader import reading
-from graphkit.ir.errors import AlreadyExistsError, DataLossError, UnsupportedError
+from graphkit.graph.errors import AlreadyExistsError, DataLossError, UnsupportedError
 
 _thread = threading.local()
 

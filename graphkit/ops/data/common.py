@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes, errors
-from graphkit.ir.dtypes import DType
-from graphkit.ir.registry import Array, Runs, Spec, op
+from graphkit.graph import dtypes, errors
+from graphkit.graph.dtypes import DType
+from graphkit.graph.registry import Array, Runs, Spec, op
 
 host_op = functools.partial(op, runs=Runs.HOST, grad=None)
 stateful_op = functools.partial(host_op, stateful=True)

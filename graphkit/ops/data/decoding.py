@@ -11,10 +11,10 @@ import numpy as np
 
 from graphkit.formats import csv, files, protos
 from graphkit.formats.tensor_proto import array_from_proto, array_to_proto
-from graphkit.ir import dtypes, errors
-from graphkit.ir.backend import Backend
-from graphkit.ir.dtypes import DType
-from graphkit.ir.registry import Array, Spec
+from graphkit.graph import dtypes, errors
+from graphkit.graph.backend import Backend
+from graphkit.graph.dtypes import DType
+from graphkit.graph.registry import Array, Spec
 from graphkit.ops import rules
 from graphkit.ops.data.common import array_of, as_bytes, each, host_op, scalar, sparse_specs, stateful_op
 

@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes
-from graphkit.ir.backend import Backend
-from graphkit.ir.dtypes import DType
-from graphkit.ir.registry import Array, Spec
-from graphkit.ir.shapes import Shape
+from graphkit.graph import dtypes
+from graphkit.graph.backend import Backend
+from graphkit.graph.dtypes import DType
+from graphkit.graph.registry import Array, Spec
+from graphkit.graph.shapes import Shape
 from graphkit.ops.data.common import array_of, as_text, host_op, padded, sparse_rows, sparse_specs
 from graphkit.ops.data.decoding import parsed
 

@@ -11,11 +11,11 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from graphkit.ir import dtypes, errors, shapes
-from graphkit.ir.backend import Backend
-from graphkit.ir.dtypes import DType
-from graphkit.ir.registry import Array, Spec
-from graphkit.ir.shapes import is_known
+from graphkit.graph import dtypes, errors, shapes
+from graphkit.graph.backend import Backend
+from graphkit.graph.dtypes import DType
+from graphkit.graph.registry import Array, Spec
+from graphkit.graph.shapes import is_known
 from graphkit.ops import philox, rules
 from graphkit.ops.data.common import HEAD_START, kept, padded, scalar, stacked, stateful_op, wait_for
 

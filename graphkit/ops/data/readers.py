@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from graphkit.formats import files, lines, tfrecord
-from graphkit.ir import dtypes
-from graphkit.ir.backend import Backend
-from graphkit.ir.registry import Array, Spec
+from graphkit.graph import dtypes
+from graphkit.graph.backend import Backend
+from graphkit.graph.registry import Array, Spec
 from graphkit.ops import rules
 from graphkit.ops.data.common import array_of, scalar, stateful_op
 from graphkit.ops.data.queues import Queue

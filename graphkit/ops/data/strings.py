@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from graphkit.formats import csv, hashes, patterns
-from graphkit.ir import dtypes, shapes
-from graphkit.ir.backend import Backend
-from graphkit.ir.dtypes import DType
-from graphkit.ir.registry import ALL, Array, Spec
+from graphkit.graph import dtypes, shapes
+from graphkit.graph.backend import Backend
+from graphkit.graph.dtypes import DType
+from graphkit.graph.registry import ALL, Array, Spec
 from graphkit.ops import callbacks, rules
 from graphkit.ops.data.common import (
     array_of,
@@ -62,7 +62,7 @@ def _number_rule(text: Spec, *, out_type: DType) -> Spec:
     return Spec(out_type, text.shape)
 
 
-@host_op("StringToNumber", _number_rule, kinds="S")
+@host_op("StringToNumber", _number_rule, kinds="S", elementwise=True, checks=True)
 def _to_number(xp: Backend, string_tensor: Array, *, out_type: DType = dtypes.float32) -> Array:
     def number(text: bytes) -> Any:
         if (found := csv.parse_number(text, out_type.numpy)) is None:
@@ -197,7 +197,7 @@ def _define_case(name: str, method: str) -> None:
 
 _define_case("StringLower", "lower")
 _define_case("StringUpper", "upper")
-host_op("StringStrip", _TEXT, kinds="S")(lambda xp, input: each(bytes.strip, input))
+host_op("StringStrip", _TEXT, kinds="S", elementwise=True)(lambda xp, input: each(bytes.strip, input))
 
 
 @host_op("StaticRegexReplace", _TEXT, kinds="S")
@@ -264,7 +264,7 @@ def _buckets(function: Callable[[bytes], int], text: Array, count: int) -> Array
     return each(lambda item: function(item) % int(count), text, np.int64)
 
 
-@host_op("StringToHashBucketFast", _buckets_rule, kinds="S")
+@host_op("StringToHashBucketFast", _buckets_rule, kinds="S", elementwise=True)
 def _fast_buckets(xp: Backend, input: Array, *, num_buckets: int) -> Array:
     return _buckets(hashes.fingerprint64, input, num_buckets)
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from graphkit.formats import events, images, protos
 from graphkit.formats.tensor_proto import array_to_proto
-from graphkit.ir import dtypes, shapes
-from graphkit.ir.backend import Backend
-from graphkit.ir.registry import Array, Spec
+from graphkit.graph import dtypes, shapes
+from graphkit.graph.backend import Backend
+from graphkit.graph.registry import Array, Spec
 from graphkit.ops.data.common import host_op, scalar
 
 _MESSAGE = scalar(dtypes.string)

@@ -12,10 +12,10 @@ import numpy as np
 
 from graphkit.formats import csv
 from graphkit.formats.lines import read_lines
-from graphkit.ir import dtypes, errors, shapes
-from graphkit.ir.backend import Backend
-from graphkit.ir.dtypes import DType
-from graphkit.ir.registry import Array, Spec
+from graphkit.graph import dtypes, errors, shapes
+from graphkit.graph.backend import Backend
+from graphkit.graph.dtypes import DType
+from graphkit.graph.registry import Array, Spec
 from graphkit.ops import rules
 from graphkit.ops.data.common import array_of, as_bytes, as_text, scalar, stateful_op
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes
-from graphkit.ir.backend import Backend
-from graphkit.ir.registry import Array, Spec
+from graphkit.graph import dtypes
+from graphkit.graph.backend import Backend
+from graphkit.graph.registry import Array, Spec
 from graphkit.ops import rules
 from graphkit.ops.data.common import array_of, as_bytes, each, host_op
 

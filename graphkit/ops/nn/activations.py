@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import shapes
-from graphkit.ir.backend import Backend
-from graphkit.ir.build import raw, shape_of
-from graphkit.ir.registry import ALL, Array, Spec, op
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import shapes
+from graphkit.graph.backend import Backend
+from graphkit.graph.build import raw, shape_of
+from graphkit.graph.registry import ALL, Array, Spec, op
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
 from graphkit.ops.nn import windows
 
@@ -20,17 +20,26 @@ _SELU_LIMIT = 1.7580993408473768599402175208123
 _where = raw.SelectV2
 
 
-def _activation(name: str, kinds: str, slope: Callable[[Tensor, Tensor, Tensor], Tensor]) -> Any:
+def _activation(
+    name: str, kinds: str, slope: Callable[[Tensor, Tensor, Tensor], Tensor], exact: bool = False
+) -> Any:
     """Define an elementwise op by its kernel. `slope(g, x, y)` is the gradient for y = f(x)."""
-    return op(name, rules.unchanged, kinds=kinds, grad=lambda n, g: [slope(g, n.inputs[0], n.outputs[0])])
+    return op(
+        name,
+        rules.unchanged,
+        kinds=kinds,
+        grad=lambda n, g: [slope(g, n.inputs[0], n.outputs[0])],
+        elementwise=True,
+        exact=exact,
+    )
 
 
-@_activation("Relu", "iuf", lambda g, x, y: _where(y > 0, g, 0))
+@_activation("Relu", "iuf", lambda g, x, y: _where(y > 0, g, 0), exact=True)
 def _relu(xp: Backend, features: Array) -> Array:
     return xp.maximum(features, 0)
 
 
-@_activation("Relu6", "iuf", lambda g, x, y: _where((y > 0) & (y < 6), g, 0))
+@_activation("Relu6", "iuf", lambda g, x, y: _where((y > 0) & (y < 6), g, 0), exact=True)
 def _relu6(xp: Backend, features: Array) -> Array:
     return xp.minimum(xp.maximum(features, 0), 6)
 
@@ -39,7 +48,7 @@ def _leaky_relu_grad(node: Operation, g: Tensor) -> Any:
     return [_where(node.inputs[0] > 0, g, g * float(np.float32(node.attrs["alpha"])))]
 
 
-@op("LeakyRelu", rules.unchanged, kinds="f", grad=_leaky_relu_grad)
+@op("LeakyRelu", rules.unchanged, kinds="f", grad=_leaky_relu_grad, elementwise=True)
 def _leaky_relu(xp: Backend, features: Array, *, alpha: float = 0.2) -> Array:
     return xp.where(features > 0, features, features * float(np.float32(alpha)))
 
@@ -64,7 +73,7 @@ def _softsign(xp: Backend, features: Array) -> Array:
     return features / (1 + xp.abs(features))
 
 
-@op("L2Loss", lambda t: t.like(()), kinds="f", grad=lambda node, g: [node.inputs[0] * g])
+@op("L2Loss", lambda t: t.like(()), kinds="f", grad=lambda node, g: [node.inputs[0] * g], accumulates=True)
 def _l2_loss(xp: Backend, t: Array) -> Array:
     return xp.sum(xp.square(t)) / 2
 
@@ -100,7 +109,7 @@ def _bias_grad_grad(node: Operation, g: Tensor) -> Any:
     return [raw.BiasAdd(raw.ZerosLike(node.inputs[0]), g, **node.attrs)]
 
 
-@op("BiasAddGrad", _bias_grad_rule, kinds="iufc", grad=_bias_grad_grad)
+@op("BiasAddGrad", _bias_grad_rule, kinds="iufc", grad=_bias_grad_grad, accumulates=True)
 def _bias_add_grad(xp: Backend, out_backprop: Array, *, data_format: str = "NHWC") -> Array:
     g = windows.moved_last(xp, out_backprop, data_format)
     return xp.sum(g, axis=tuple(range(g.ndim - 1)), dtype=g.dtype)
@@ -128,12 +137,24 @@ def _through_softmax(g: Tensor, softmax: Tensor) -> Tensor:
     return (g - _row_sums(g * softmax)) * softmax
 
 
-@op("Softmax", _softmax_rule, kinds="f", grad=lambda node, g: [_through_softmax(g, node.outputs[0])])
+@op(
+    "Softmax",
+    _softmax_rule,
+    kinds="f",
+    grad=lambda node, g: [_through_softmax(g, node.outputs[0])],
+    accumulates=True,
+)
 def _softmax(xp: Backend, logits: Array) -> Array:
     return _exponentials(xp, logits)[1]
 
 
-@op("LogSoftmax", _softmax_rule, kinds="f", grad=lambda n, g: [g - _row_sums(g) * raw.Exp(n.outputs[0])])
+@op(
+    "LogSoftmax",
+    _softmax_rule,
+    kinds="f",
+    grad=lambda n, g: [g - _row_sums(g) * raw.Exp(n.outputs[0])],
+    accumulates=True,
+)
 def _log_softmax(xp: Backend, logits: Array) -> Array:
     peak, _, log_total = _exponentials(xp, logits)
     return logits - peak - log_total
@@ -165,7 +186,7 @@ def _dense_grad(node: Operation, g: Tensor | None, g_backprop: Tensor | None) ->
     ]
 
 
-@op("SoftmaxCrossEntropyWithLogits", _dense_rule, same=ALL, kinds="f", grad=_dense_grad)
+@op("SoftmaxCrossEntropyWithLogits", _dense_rule, same=ALL, kinds="f", grad=_dense_grad, accumulates=True)
 def _softmax_cross_entropy(xp: Backend, features: Array, labels: Array) -> Any:
     features, labels = xp.broadcast_arrays(features, labels)
     peak, softmax, log_total = _exponentials(xp, features)
@@ -182,7 +203,13 @@ def _sparse_rule(logits: Spec, labels: Spec) -> list[Spec]:
     return [logits.like([rows]), logits.like([rows, classes])]
 
 
-@op("SparseSoftmaxCrossEntropyWithLogits", _sparse_rule, kinds="f", grad=lambda *a: [_logits_grad(*a)])
+@op(
+    "SparseSoftmaxCrossEntropyWithLogits",
+    _sparse_rule,
+    kinds="f",
+    grad=lambda *a: [_logits_grad(*a)],
+    accumulates=True,
+)
 def _sparse_softmax_cross_entropy(xp: Backend, features: Array, labels: Array) -> Any:
     xp.check_range(labels, features.shape[1], "labels")
     peak, softmax, log_total = _exponentials(xp, features)

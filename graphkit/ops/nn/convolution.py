@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from graphkit.ir import shapes
-from graphkit.ir.backend import Backend
-from graphkit.ir.build import raw, shape_of
-from graphkit.ir.registry import OPS, REQUIRED, Array, Spec, op
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import shapes
+from graphkit.graph.backend import Backend
+from graphkit.graph.build import raw, shape_of
+from graphkit.graph.registry import OPS, REQUIRED, Array, Spec, op
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
 from graphkit.ops.nn import windows
 from graphkit.ops.nn.forms import convolution as forms
@@ -76,6 +77,10 @@ class Family:
         *taps, depth, last = w.dims(self.rank, "The filter")
         space = [windows.output_size(size, count, *step) for size, count, step in zip(sizes, taps, steps)]
         return windows.from_last([batch, *space, self._features(channels, depth, last)], first)
+
+    def cost(self, w: Sizes, y: Sizes) -> int:
+        """The multiply-adds of any of the three ops, from the shapes of the filter and of the output."""
+        return math.prod(y) * math.prod(w[:-2] if self.depthwise else w[:-1])
 
     def _check_backprop(self, x: Spec, w: Spec, g: Spec, attrs: Attrs) -> None:
         expected = self.output(x, w, attrs)
@@ -156,11 +161,25 @@ def _define(family: Family, **more_attrs: Any) -> None:
     def forward_rule(x: Spec, w: Spec, **attrs: Any) -> Spec:
         return x.like(family.output(x, w, attrs))
 
-    @op(family.forward, forward_rule, same=[0, 1], kinds="if", grad=forward_grad, heavy=True)
+    @op(
+        family.forward,
+        forward_rule,
+        same=[0, 1],
+        kinds="if",
+        grad=forward_grad,
+        cost=lambda i, o: family.cost(i[1], o[0]),
+    )
     def forward(xp: Backend, input: Array, filter: Array, **attrs: Any) -> Array:
         return family.convolve(xp, input, filter, attrs)
 
-    @op(family.backprop_input, family.input_rule, static=[0], same=[1, 2], grad=input_grad, heavy=True)
+    @op(
+        family.backprop_input,
+        family.input_rule,
+        static=[0],
+        same=[1, 2],
+        grad=input_grad,
+        cost=lambda i, o: family.cost(i[1], i[2]),
+    )
     def backprop_input(
         xp: Backend, input_sizes: Array, filter: Array, out_backprop: Array, **attrs: Any
     ) -> Array:
@@ -173,7 +192,7 @@ def _define(family: Family, **more_attrs: Any) -> None:
         same=[0, 2],
         kinds="if",
         grad=filter_grad,
-        heavy=True,
+        cost=lambda i, o: family.cost(o[0], i[2]),
     )
     def backprop_filter(
         xp: Backend, input: Array, filter_sizes: Array, out_backprop: Array, **attrs: Any

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import shapes
-from graphkit.ir.backend import Backend
-from graphkit.ir.build import raw
-from graphkit.ir.registry import Array, Spec, op
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import shapes
+from graphkit.graph.backend import Backend
+from graphkit.graph.build import raw
+from graphkit.graph.registry import Array, Spec, op
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
 from graphkit.ops.nn import windows
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes, shapes
-from graphkit.ir.backend import Backend
-from graphkit.ir.build import raw, shape_of
-from graphkit.ir.dtypes import DType
-from graphkit.ir.registry import ALL, OPS, REQUIRED, Array, Spec, op
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import dtypes, shapes
+from graphkit.graph.backend import Backend
+from graphkit.graph.build import raw, shape_of
+from graphkit.graph.dtypes import DType
+from graphkit.graph.registry import ALL, OPS, REQUIRED, Array, Spec, op
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
 from graphkit.ops.nn import windows
 from graphkit.ops.nn.forms import pooling as forms

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from graphkit.formats import files
-from graphkit.ir import dtypes, errors
-from graphkit.ir.backend import Backend
-from graphkit.ir.registry import OPS, REQUIRED, Array, Runs, Spec, op
+from graphkit.graph import dtypes, errors
+from graphkit.graph.backend import Backend
+from graphkit.graph.registry import OPS, REQUIRED, Array, Runs, Spec, op
 from graphkit.ops import philox, rules
 
 _BLOCKS_PER_CANDIDATE = 512

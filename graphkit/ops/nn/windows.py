@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphkit.ir.backend import Backend
-from graphkit.ir.registry import Array
+from graphkit.graph.backend import Backend
+from graphkit.graph.registry import Array
 
 FORMATS = {4: ("NHWC", "NCHW"), 5: ("NDHWC", "NCDHW")}
 Padding = str | tuple[int, int]

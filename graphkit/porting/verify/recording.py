@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir.tensor import Tensor
+from graphkit.graph.tensor import Tensor
 from graphkit.porting import recorder
 
 Entry = dict[str, Any]

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 from unittest import mock
 
-from graphkit.ir import errors
-from graphkit.ir.tensor import Operation
+from graphkit.graph import errors
+from graphkit.graph.tensor import Operation
 from graphkit.porting import recorder
 from graphkit.porting.verify.recording import Recording, show_site
 from graphkit.porting.verify.report import Report

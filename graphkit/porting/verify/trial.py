@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from graphkit.compiler.prune import prune
-from graphkit.ir import errors, shapes
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import errors, shapes
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.porting import recorder
 from graphkit.porting.verify.comparison import Expected, distance, jiggled
 from graphkit.porting.verify.recording import Entry, Pairs, Recording, show_site, unpaired

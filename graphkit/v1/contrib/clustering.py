@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphkit.ir import dtypes
-from graphkit.ir.build import raw
-from graphkit.ir.convert import constant, convert_to_tensor
-from graphkit.ir.errors import UnsupportedError
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.build import raw
+from graphkit.graph.convert import constant, convert_to_tensor
+from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export, export_value
 from graphkit.v1.contrib.layers.utils import last_dimension
 from graphkit.v1.nn.normalization import l2_normalize

@@ -9,7 +9,7 @@ import functools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.api import export, export_as
 from graphkit.v1.contrib.opt import OptimizerWrapper
 from graphkit.v1.nn.losses import Reduction

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import stacks
-from graphkit.ir.build import raw, zeros_like
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.errors import user_line
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import stacks
+from graphkit.graph.build import raw, zeros_like
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.errors import user_line
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.platform import logging
 from graphkit.v1.state.collections import trainable_variables

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphkit.ir import dtypes
-from graphkit.ir.build import raw, shape_of
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.graph import name_scope
-from graphkit.ir.keys import GraphKeys
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.build import raw, shape_of
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.graph import name_scope
+from graphkit.graph.keys import GraphKeys
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export, export_value
 from graphkit.v1.contrib.framework.argument_scopes import add_arg_scope
 from graphkit.v1.nn import cross_entropy

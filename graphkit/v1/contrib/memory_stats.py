@@ -9,8 +9,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from graphkit.ir import dtypes
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.tensor import Tensor
 from graphkit.runtime import devices
 from graphkit.v1.api import export
 from graphkit.v1.tensors.host import py_func

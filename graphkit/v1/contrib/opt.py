@@ -6,12 +6,12 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from graphkit.ir.build import raw
-from graphkit.ir.composite import IndexedSlices
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.errors import user_line
-from graphkit.ir.graph import control_dependencies, name_scope
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph.build import raw
+from graphkit.graph.composite import IndexedSlices
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.errors import user_line
+from graphkit.graph.graph import control_dependencies, name_scope
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.api import export
 from graphkit.v1.platform import logging
 from graphkit.v1.state.assignments import scatter_update

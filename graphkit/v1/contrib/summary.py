@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from graphkit.ir.build import raw
-from graphkit.ir.convert import constant, is_symbolic
-from graphkit.ir.errors import UnsupportedError
-from graphkit.ir.graph import get_default_graph, name_scope
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph.build import raw
+from graphkit.graph.convert import constant, is_symbolic
+from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.graph import get_default_graph, name_scope
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.api import export, export_as, export_value
 from graphkit.v1.summary import values as summaries
 from graphkit.v1.summary.writer import FileWriter

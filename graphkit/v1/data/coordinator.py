@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from graphkit.ir import errors
+from graphkit.graph import errors
 from graphkit.v1.api import export
 from graphkit.v1.platform import logging
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes, folding, nest, shapes
-from graphkit.ir.build import node, raw
-from graphkit.ir.convert import convert_to_tensor, is_symbolic, string_array
-from graphkit.ir.graph import control_dependencies, get_default_graph, name_scope
-from graphkit.ir.shapes import TensorShape
-from graphkit.ir.tensor import Region, Tensor
+from graphkit.graph import dtypes, folding, nest, shapes
+from graphkit.graph.build import node, raw
+from graphkit.graph.convert import convert_to_tensor, is_symbolic, string_array
+from graphkit.graph.graph import control_dependencies, get_default_graph, name_scope
+from graphkit.graph.shapes import TensorShape
+from graphkit.graph.tensor import Region, Tensor
 from graphkit.ops import callbacks
 from graphkit.v1.api import export
 from graphkit.v1.data import decoding, iterators, structure

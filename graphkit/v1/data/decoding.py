@@ -6,14 +6,14 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from graphkit.ir import dtypes
-from graphkit.ir.build import node, raw
-from graphkit.ir.composite import SparseTensor
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.dtypes import as_dtype
-from graphkit.ir.graph import name_scope
-from graphkit.ir.keys import GraphKeys
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.build import node, raw
+from graphkit.graph.composite import SparseTensor
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.dtypes import as_dtype
+from graphkit.graph.graph import name_scope
+from graphkit.graph.keys import GraphKeys
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops.data.common import as_text
 from graphkit.v1.api import export
 from graphkit.v1.state.variables import Variable

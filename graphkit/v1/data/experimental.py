@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphkit.ir import dtypes, nest
-from graphkit.ir.build import node, raw
-from graphkit.ir.composite import SparseTensor
-from graphkit.ir.convert import constant, convert_to_tensor
-from graphkit.ir.graph import control_dependencies
-from graphkit.ir.shapes import TensorShape
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes, nest
+from graphkit.graph.build import node, raw
+from graphkit.graph.composite import SparseTensor
+from graphkit.graph.convert import constant, convert_to_tensor
+from graphkit.graph.graph import control_dependencies
+from graphkit.graph.shapes import TensorShape
+from graphkit.graph.tensor import Tensor
 from graphkit.ops.data.pipeline import stage
 from graphkit.v1.api import export, export_value
 from graphkit.v1.data import parsing, structure

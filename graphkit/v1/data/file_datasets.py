@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from graphkit.formats import csv, files
-from graphkit.ir import dtypes
-from graphkit.ir.build import raw
-from graphkit.ir.convert import constant, convert_to_tensor
-from graphkit.ir.dtypes import DType
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.build import raw
+from graphkit.graph.convert import constant, convert_to_tensor
+from graphkit.graph.dtypes import DType
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.api import export
 from graphkit.v1.data import decoding, experimental
 from graphkit.v1.data.dataset import Dataset, long

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphkit.ir import dtypes, nest
-from graphkit.ir.build import node, raw
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.errors import user_line
-from graphkit.ir.graph import get_default_graph, init_scope
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import dtypes, nest
+from graphkit.graph.build import node, raw
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.errors import user_line
+from graphkit.graph.graph import get_default_graph, init_scope
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.api import export
 from graphkit.v1.data import structure
 from graphkit.v1.tensors.specs import TypeSpec

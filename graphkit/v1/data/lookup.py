@@ -7,15 +7,15 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from graphkit.ir import dtypes
-from graphkit.ir.build import raw
-from graphkit.ir.composite import Composite, convert_to_tensor_or_composite
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.dtypes import as_dtype
-from graphkit.ir.errors import UnsupportedError
-from graphkit.ir.graph import get_default_graph, init_scope, name_scope
-from graphkit.ir.keys import GraphKeys
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.build import raw
+from graphkit.graph.composite import Composite, convert_to_tensor_or_composite
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.dtypes import as_dtype
+from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.graph import get_default_graph, init_scope, name_scope
+from graphkit.graph.keys import GraphKeys
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops.data.tables import LINE_NUMBER, WHOLE_LINE
 from graphkit.v1.api import export, export_value
 from graphkit.v1.state.saveable import SaveableObject, SaveSpec

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes, shapes
-from graphkit.ir.build import node
-from graphkit.ir.composite import SparseTensor
-from graphkit.ir.convert import constant, convert_to_tensor
-from graphkit.ir.dtypes import as_dtype
-from graphkit.ir.graph import name_scope
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes, shapes
+from graphkit.graph.build import node
+from graphkit.graph.composite import SparseTensor
+from graphkit.graph.convert import constant, convert_to_tensor
+from graphkit.graph.dtypes import as_dtype
+from graphkit.graph.graph import name_scope
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.tensors import arrays, sparse
 

@@ -6,14 +6,14 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from graphkit.ir import dtypes
-from graphkit.ir.build import raw
-from graphkit.ir.composite import SparseTensor, convert_to_tensor_or_composite
-from graphkit.ir.convert import constant, convert_to_tensor
-from graphkit.ir.graph import control_dependencies, name_scope
-from graphkit.ir.keys import GraphKeys
-from graphkit.ir.shapes import TensorShape
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.build import raw
+from graphkit.graph.composite import SparseTensor, convert_to_tensor_or_composite
+from graphkit.graph.convert import constant, convert_to_tensor
+from graphkit.graph.graph import control_dependencies, name_scope
+from graphkit.graph.keys import GraphKeys
+from graphkit.graph.shapes import TensorShape
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.data import decoding
 from graphkit.v1.data.queue_runners import QueueRunner, add_queue_runner

@@ -6,14 +6,14 @@ import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from graphkit.ir import folding
-from graphkit.ir.build import node, raw
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.dtypes import DType, as_dtype
-from graphkit.ir.errors import UnsupportedError
-from graphkit.ir.graph import name_scope
-from graphkit.ir.shapes import TensorShape, common
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import folding
+from graphkit.graph.build import node, raw
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.dtypes import DType, as_dtype
+from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.graph import name_scope
+from graphkit.graph.shapes import TensorShape, common
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.api import export
 from graphkit.v1.platform.records import TFRecordOptions
 from graphkit.v1.tensors import random

@@ -9,15 +9,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from graphkit.ir import dtypes, folding, nest, shapes
-from graphkit.ir.build import raw
-from graphkit.ir.composite import Composite, SparseTensor, SparseTensorValue
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.errors import UnsupportedError
-from graphkit.ir.graph import control_dependencies, get_default_graph
-from graphkit.ir.registry import Spec
-from graphkit.ir.shapes import TensorShape
-from graphkit.ir.tensor import Region, Tensor
+from graphkit.graph import dtypes, folding, nest, shapes
+from graphkit.graph.build import raw
+from graphkit.graph.composite import Composite, SparseTensor, SparseTensorValue
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.graph import control_dependencies, get_default_graph
+from graphkit.graph.registry import Spec
+from graphkit.graph.shapes import TensorShape
+from graphkit.graph.tensor import Region, Tensor
 from graphkit.v1.data.decoding import deserialize_sparse, serialize_many_sparse, serialize_sparse
 from graphkit.v1.tensors.specs import SparseTensorSpec, TensorSpec, TypeSpec
 

@@ -5,18 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from graphkit.ir import dtypes, folding, shapes
-from graphkit.ir.build import node
-from graphkit.ir.convert import constant
-from graphkit.ir.graph import get_default_graph
-from graphkit.ir.tensor import Operation, Region, Tensor
+from graphkit.graph import dtypes, folding, shapes
+from graphkit.graph.build import node
+from graphkit.graph.convert import constant
+from graphkit.graph.graph import get_default_graph
+from graphkit.graph.tensor import Operation, Region, Tensor
 from graphkit.v1.tensors import arrays
 
-_ELEMENTWISE = frozenset(
-    "Identity StopGradient Cast Add AddV2 Sub Mul RealDiv Div FloorDiv FloorMod Maximum Minimum Neg Abs "
-    "Square Floor Ceil Round Sign Less LessEqual Greater GreaterEqual Equal NotEqual LogicalAnd LogicalOr "
-    "LogicalNot ClipByValue Relu StringToNumber StringToHashBucketFast StringStrip".split()
-)
 _Rule = Callable[[Operation, list[Tensor]], Any]
 """Builds a node's outputs for a batch, from inputs of which the first is batched; None if it cannot."""
 
@@ -59,7 +54,7 @@ def _batched_outputs(op: Operation, inputs: list[Tensor], batched: list[bool]) -
         return None
     if not any(batched):
         return _again(op, inputs)
-    if op.type in _ELEMENTWISE:
+    if op.op_def.elementwise:
         rank = op.outputs[0].spec.rank
         fits = all(x.spec.rank == rank for x, is_batched in zip(op.inputs, batched) if is_batched)
         return _again(op, inputs) if fits and rank is not None else None
@@ -70,8 +65,8 @@ def _batched_outputs(op: Operation, inputs: list[Tensor], batched: list[bool]) -
 
 def _is_candidate(region: Region) -> bool:
     """A quick test, which keeps most rewrites that cannot succeed out of the graph."""
-    known = {"Parameter", "Const", "Pack", *_ELEMENTWISE, *_RULES}
-    return all(op.type in known for op in region.ops) and all(
+    known = {"Parameter", "Const", "Pack", *_RULES}
+    return all(op.op_def.elementwise or op.type in known for op in region.ops) and all(
         shapes.is_known(param.spec.shape) and param.dtype.kind != "O" for param in region.params
     )
 

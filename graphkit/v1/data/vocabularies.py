@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphkit.ir import dtypes
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.dtypes import as_dtype
-from graphkit.ir.graph import init_scope, name_scope
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.dtypes import as_dtype
+from graphkit.graph.graph import init_scope, name_scope
+from graphkit.graph.tensor import Tensor
 from graphkit.ops.data.tables import LINE_NUMBER, WHOLE_LINE
 from graphkit.v1.api import export
 from graphkit.v1.data import lookup

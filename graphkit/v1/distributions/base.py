@@ -11,14 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes, folding
-from graphkit.ir.build import raw
-from graphkit.ir.convert import convert_to_tensor, index_tensor, is_symbolic
-from graphkit.ir.dtypes import as_dtype
-from graphkit.ir.errors import UnsupportedError
-from graphkit.ir.graph import name_scope
-from graphkit.ir.shapes import TensorShape
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes, folding
+from graphkit.graph.build import raw
+from graphkit.graph.convert import convert_to_tensor, index_tensor, is_symbolic
+from graphkit.graph.dtypes import as_dtype
+from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.graph import name_scope
+from graphkit.graph.shapes import TensorShape
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export, export_value
 from graphkit.v1.tensors import arrays
 from graphkit.v1.tensors.reductions import reduce_all

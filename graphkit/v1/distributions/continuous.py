@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir.build import raw
-from graphkit.ir.tensor import Tensor
+from graphkit.graph.build import raw
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.distributions.base import Family, RegisterKL, checked, floats, positive, salted
 from graphkit.v1.tensors.math import abs, digamma, exp, lbeta, lgamma, log, log1p, sign, square

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes
-from graphkit.ir.build import raw
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.build import raw
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.distributions.base import Family, RegisterKL, checked, floats, positive, salted
 from graphkit.v1.distributions.continuous import share_covariance

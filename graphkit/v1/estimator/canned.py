@@ -6,11 +6,11 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from graphkit.ir.build import raw
-from graphkit.ir.composite import SparseTensor
-from graphkit.ir.errors import user_line
-from graphkit.ir.graph import control_dependencies
-from graphkit.ir.tensor import Tensor
+from graphkit.graph.build import raw
+from graphkit.graph.composite import SparseTensor
+from graphkit.graph.errors import user_line
+from graphkit.graph.graph import control_dependencies
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.estimator.estimator import Estimator
 from graphkit.v1.estimator.heads import Head, RegressionHead, classification_head

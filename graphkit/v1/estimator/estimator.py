@@ -9,9 +9,9 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
-from graphkit.ir.errors import UnsupportedError, user_line
-from graphkit.ir.graph import Graph
-from graphkit.ir.keys import GraphKeys
+from graphkit.graph.errors import UnsupportedError, user_line
+from graphkit.graph.graph import Graph
+from graphkit.graph.keys import GraphKeys
 from graphkit.runtime import cluster
 from graphkit.v1.api import export
 from graphkit.v1.estimator import exporting, metrics

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from graphkit.ir import dtypes
-from graphkit.ir.build import raw, shape_of
-from graphkit.ir.convert import constant, convert_to_tensor
-from graphkit.ir.errors import user_line
-from graphkit.ir.graph import control_dependencies, name_scope
-from graphkit.ir.keys import GraphKeys
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.build import raw, shape_of
+from graphkit.graph.convert import constant, convert_to_tensor
+from graphkit.graph.errors import user_line
+from graphkit.graph.graph import control_dependencies, name_scope
+from graphkit.graph.keys import GraphKeys
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.data.vocabularies import index_table_from_tensor
 from graphkit.v1.estimator import signatures
 from graphkit.v1.estimator.spec import EstimatorSpec, ModeKeys

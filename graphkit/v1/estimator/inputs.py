@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import nest
-from graphkit.ir.convert import string_array
-from graphkit.ir.dtypes import as_dtype
-from graphkit.ir.errors import user_line
-from graphkit.ir.graph import get_default_graph
+from graphkit.graph import nest
+from graphkit.graph.convert import string_array
+from graphkit.graph.dtypes import as_dtype
+from graphkit.graph.errors import user_line
+from graphkit.graph.graph import get_default_graph
 from graphkit.runtime import cluster
 from graphkit.v1.api import export
 from graphkit.v1.tensors.host import py_func

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from graphkit.formats import events, protos
-from graphkit.ir.errors import user_line
-from graphkit.ir.graph import get_default_graph
-from graphkit.ir.keys import GraphKeys
+from graphkit.graph.errors import user_line
+from graphkit.graph.graph import get_default_graph
+from graphkit.graph.keys import GraphKeys
 from graphkit.v1.estimator.spec import LOSS_METRIC_KEY, EstimatorSpec
 from graphkit.v1.nn.metrics.means import mean
 from graphkit.v1.summary.writer import FileWriterCache

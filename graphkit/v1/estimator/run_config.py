@@ -7,7 +7,7 @@ import json
 import os
 from typing import Any, Self
 
-from graphkit.ir.errors import UnsupportedError, user_line
+from graphkit.graph.errors import UnsupportedError, user_line
 from graphkit.v1.api import export
 from graphkit.v1.monitoring.clusters import INSTEAD, ClusterSpec
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from graphkit.ir import dtypes
-from graphkit.ir.build import raw
-from graphkit.ir.composite import SparseTensor
-from graphkit.ir.errors import user_line
-from graphkit.ir.tensor import Operand, Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.build import raw
+from graphkit.graph.composite import SparseTensor
+from graphkit.graph.errors import user_line
+from graphkit.graph.tensor import Operand, Tensor
 from graphkit.v1.api import export
 from graphkit.v1.data.parsing import parse_example
 from graphkit.v1.platform import logging

@@ -6,12 +6,12 @@ import collections
 from collections.abc import Iterable
 from typing import Any, Self
 
-from graphkit.ir import nest
-from graphkit.ir.build import raw
-from graphkit.ir.composite import SparseTensor
-from graphkit.ir.errors import user_line
-from graphkit.ir.graph import get_default_graph
-from graphkit.ir.tensor import Operand, Operation
+from graphkit.graph import nest
+from graphkit.graph.build import raw
+from graphkit.graph.composite import SparseTensor
+from graphkit.graph.errors import user_line
+from graphkit.graph.graph import get_default_graph
+from graphkit.graph.tensor import Operand, Operation
 from graphkit.v1.api import export, export_value
 from graphkit.v1.estimator import signatures
 from graphkit.v1.monitoring.preparation import Scaffold

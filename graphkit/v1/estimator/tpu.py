@@ -7,7 +7,7 @@ import enum
 from collections.abc import Callable
 from typing import Any
 
-from graphkit.ir.errors import UnsupportedError
+from graphkit.graph.errors import UnsupportedError
 from graphkit.v1.api import export
 from graphkit.v1.estimator import run_config
 from graphkit.v1.estimator.estimator import Estimator

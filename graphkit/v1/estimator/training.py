@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from graphkit.ir.errors import user_line
+from graphkit.graph.errors import user_line
 from graphkit.runtime import cluster
 from graphkit.v1.api import export
 from graphkit.v1.estimator import metrics

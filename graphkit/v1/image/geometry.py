@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphkit.ir import dtypes, folding
-from graphkit.ir.build import raw
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.graph import control_dependencies, name_scope
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes, folding
+from graphkit.graph.build import raw
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.graph import control_dependencies, name_scope
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export, export_as
 from graphkit.v1.tensors import arrays, control_flow, indexing, random
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes, shapes
-from graphkit.ir.build import raw
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.graph import control_dependencies, name_scope
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes, shapes
+from graphkit.graph.build import raw
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.graph import control_dependencies, name_scope
+from graphkit.graph.tensor import Tensor
 from graphkit.ops import rules
 from graphkit.v1.api import export
 from graphkit.v1.image.colours import convert_image_dtype

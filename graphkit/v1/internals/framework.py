@@ -9,11 +9,11 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from graphkit.ir import composite, convert, devices, dtypes, errors, stacks, tensor
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.devices import DeviceSpec
-from graphkit.ir.graph import get_default_graph
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import composite, convert, devices, dtypes, errors, stacks, tensor
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.devices import DeviceSpec
+from graphkit.graph.graph import get_default_graph
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export, export_value
 from graphkit.v1.contrib.framework.tensors import get_graph_from_inputs, get_name_scope
 from graphkit.v1.saving import meta_graph

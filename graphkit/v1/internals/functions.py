@@ -13,12 +13,12 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from graphkit.ir import nest
-from graphkit.ir.composite import convert_to_tensor_or_composite
-from graphkit.ir.convert import constant, convert_to_tensor
-from graphkit.ir.errors import UnsupportedError
-from graphkit.ir.graph import control_dependencies, get_default_graph, name_scope
-from graphkit.ir.tensor import Operation, Tensor, variable_behind
+from graphkit.graph import nest
+from graphkit.graph.composite import convert_to_tensor_or_composite
+from graphkit.graph.convert import constant, convert_to_tensor
+from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.graph import control_dependencies, get_default_graph, name_scope
+from graphkit.graph.tensor import Operation, Tensor, variable_behind
 from graphkit.v1.api import export
 from graphkit.v1.tensors.arrays import zeros_like
 from graphkit.v1.tensors.control_flow import group, no_op, with_dependencies

@@ -12,15 +12,15 @@ from collections.abc import Callable, Iterable, Mapping
 from inspect import Parameter, Signature
 from typing import Any
 
+from graphkit.graph import dtypes, nest, shapes
+from graphkit.graph.build import node, raw
+from graphkit.graph.convert import convert_to_tensor, is_symbolic
+from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.graph import graph_of, name_scope
+from graphkit.graph.registry import OPS
+from graphkit.graph.tensor import Tensor
 from graphkit.graphdef import signatures
 from graphkit.graphdef.translation import EXPANSIONS, HINTS, RENAMED
-from graphkit.ir import dtypes, nest, shapes
-from graphkit.ir.build import node, raw
-from graphkit.ir.convert import convert_to_tensor, is_symbolic
-from graphkit.ir.errors import UnsupportedError
-from graphkit.ir.graph import graph_of, name_scope
-from graphkit.ir.registry import OPS
-from graphkit.ir.tensor import Tensor
 from graphkit.v1 import names
 from graphkit.v1.api import export_rule
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from graphkit.ir import dtypes
-from graphkit.ir.convert import constant
-from graphkit.ir.graph import name_scope
-from graphkit.ir.keys import GraphKeys
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.convert import constant
+from graphkit.graph.graph import name_scope
+from graphkit.graph.keys import GraphKeys
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.api import export
 from graphkit.v1.tensors import arrays
 from graphkit.v1.tensors.control_flow import group

@@ -6,9 +6,9 @@ import math as scalars
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from graphkit.ir.convert import convert_to_tensor, is_symbolic
-from graphkit.ir.graph import name_scope
-from graphkit.ir.tensor import Tensor
+from graphkit.graph.convert import convert_to_tensor, is_symbolic
+from graphkit.graph.graph import name_scope
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.keras.backend import entropy
 from graphkit.v1.keras.backend.algebra import clip, mean

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import nest
+from graphkit.graph import nest
 from graphkit.v1.layers import activations, config
 from graphkit.v1.layers.input_spec import InputSpec
 from graphkit.v1.layers.standard import Standard, keras_layer, known_size, same_shape

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphkit.ir.convert import convert_to_tensor
+from graphkit.graph.convert import convert_to_tensor
 from graphkit.v1.layers.standard import Standard, keras_layer, known_size
 from graphkit.v1.nn.activations import softmax
 from graphkit.v1.tensors import arrays, linalg, math, reductions

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from graphkit.ir import dtypes, stacks
-from graphkit.ir.convert import convert_to_tensor, is_symbolic
-from graphkit.ir.folding import constant_value
-from graphkit.ir.graph import Graph, get_default_graph, graph_of, init_scope, reset_default_graph
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes, stacks
+from graphkit.graph.convert import convert_to_tensor, is_symbolic
+from graphkit.graph.folding import constant_value
+from graphkit.graph.graph import Graph, get_default_graph, graph_of, init_scope, reset_default_graph
+from graphkit.graph.tensor import Tensor
 from graphkit.runtime.session import Session
 from graphkit.v1.api import export
 from graphkit.v1.state import assignments

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphkit.ir import dtypes, nest, shapes
-from graphkit.ir.convert import convert_to_tensor, is_symbolic
-from graphkit.ir.errors import UnsupportedError
-from graphkit.ir.graph import graph_of, init_scope, name_scope
-from graphkit.ir.shapes import TensorShape
-from graphkit.ir.tensor import Operation, OperatorNotAllowedInGraphError, Tensor
+from graphkit.graph import dtypes, nest, shapes
+from graphkit.graph.convert import convert_to_tensor, is_symbolic
+from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.graph import graph_of, init_scope, name_scope
+from graphkit.graph.shapes import TensorShape
+from graphkit.graph.tensor import Operation, OperatorNotAllowedInGraphError, Tensor
 from graphkit.v1.api import export
 from graphkit.v1.layers import backend, config, constraints, nodes, regularizers, serialization
 from graphkit.v1.layers.input_spec import check_inputs

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphkit.ir.tensor import Tensor
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.layers import spatial
 from graphkit.v1.layers.input_spec import InputSpec

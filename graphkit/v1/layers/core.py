@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphkit.ir import dtypes
-from graphkit.ir.composite import SparseTensor
-from graphkit.ir.errors import user_line
-from graphkit.ir.shapes import TensorShape
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.composite import SparseTensor
+from graphkit.graph.errors import user_line
+from graphkit.graph.shapes import TensorShape
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.layers import config, regularizers
 from graphkit.v1.layers.input_spec import InputSpec
 from graphkit.v1.layers.standard import Standard, keras_layer, known_size, same_shape

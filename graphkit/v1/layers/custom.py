@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from graphkit.ir import nest, shapes
+from graphkit.graph import nest, shapes
 from graphkit.v1.api import export
 from graphkit.v1.layers import backend
 from graphkit.v1.layers.standard import as_shapes

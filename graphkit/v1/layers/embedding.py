@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphkit.ir import dtypes, nest
-from graphkit.ir.shapes import TensorShape
+from graphkit.graph import dtypes, nest
+from graphkit.graph.shapes import TensorShape
 from graphkit.v1.layers import config
 from graphkit.v1.layers.standard import Standard, keras_layer
 from graphkit.v1.nn.embedding import embedding_lookup

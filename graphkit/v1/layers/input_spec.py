@@ -5,8 +5,8 @@ from __future__ import annotations
 import operator
 from typing import Any
 
-from graphkit.ir import dtypes, nest, shapes
-from graphkit.ir.errors import user_line
+from graphkit.graph import dtypes, nest, shapes
+from graphkit.graph.errors import user_line
 from graphkit.v1.api import export
 
 

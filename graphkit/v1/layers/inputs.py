@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphkit.ir import dtypes, shapes
-from graphkit.ir.composite import SparseTensor
-from graphkit.ir.convert import is_symbolic
-from graphkit.ir.errors import UnsupportedError
-from graphkit.ir.shapes import TensorShape
+from graphkit.graph import dtypes, shapes
+from graphkit.graph.composite import SparseTensor
+from graphkit.graph.convert import is_symbolic
+from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.shapes import TensorShape
 from graphkit.v1.api import export
 from graphkit.v1.layers import backend, config, nodes
 from graphkit.v1.layers.base import Layer

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import nest, shapes
+from graphkit.graph import nest, shapes
 from graphkit.v1.layers import config, serialization
 from graphkit.v1.layers.base import Layer
 from graphkit.v1.layers.standard import as_shapes, keras_layer

@@ -6,8 +6,8 @@ import functools
 import operator
 from typing import Any
 
-from graphkit.ir import dtypes, nest
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes, nest
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export, export_value
 from graphkit.v1.layers import spatial
 from graphkit.v1.layers.standard import Standard, keras_layer

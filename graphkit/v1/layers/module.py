@@ -6,8 +6,8 @@ import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from graphkit.ir import nest
-from graphkit.ir.graph import name_scope
+from graphkit.graph import nest
+from graphkit.graph.graph import name_scope
 from graphkit.v1.api import export
 from graphkit.v1.layers import serialization
 from graphkit.v1.state.variables import Variable

@@ -6,10 +6,10 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from graphkit.ir import nest, shapes
-from graphkit.ir.composite import SparseTensor
-from graphkit.ir.convert import is_symbolic
-from graphkit.ir.tensor import Operation
+from graphkit.graph import nest, shapes
+from graphkit.graph.composite import SparseTensor
+from graphkit.graph.convert import is_symbolic
+from graphkit.graph.tensor import Operation
 from graphkit.v1.api import export
 
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphkit.ir.convert import is_symbolic
-from graphkit.ir.tensor import Tensor
+from graphkit.graph.convert import is_symbolic
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.layers import backend, config, spatial
 from graphkit.v1.layers.input_spec import InputSpec
 from graphkit.v1.layers.standard import Standard, keras_layer, same_shape

@@ -7,11 +7,11 @@ import numbers
 import operator
 from typing import Any
 
-from graphkit.ir import dtypes
-from graphkit.ir.errors import UnsupportedError, user_line
-from graphkit.ir.graph import control_dependencies, name_scope
-from graphkit.ir.shapes import TensorShape
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.errors import UnsupportedError, user_line
+from graphkit.graph.graph import control_dependencies, name_scope
+from graphkit.graph.shapes import TensorShape
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.layers import backend
 from graphkit.v1.layers.base import Layer
 from graphkit.v1.layers.input_spec import InputSpec

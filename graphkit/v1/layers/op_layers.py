@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from graphkit.formats import protos
+from graphkit.graph import nest
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.folding import constant_value
+from graphkit.graph.graph import get_default_graph
+from graphkit.graph.registry import OPS
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.graphdef import attributes
 from graphkit.graphdef.signatures import signature
 from graphkit.graphdef.writing import to_node_def
-from graphkit.ir import nest
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.errors import UnsupportedError
-from graphkit.ir.folding import constant_value
-from graphkit.ir.graph import get_default_graph
-from graphkit.ir.registry import OPS
-from graphkit.ir.tensor import Operation, Tensor
 from graphkit.v1.api import export
 from graphkit.v1.layers import nodes, serialization
 from graphkit.v1.layers.base import Layer

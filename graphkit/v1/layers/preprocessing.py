@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from graphkit.ir import dtypes, nest
-from graphkit.ir.convert import constant, is_symbolic
-from graphkit.ir.errors import OutOfRangeError
-from graphkit.ir.graph import init_scope, name_scope
-from graphkit.ir.shapes import TensorShape
+from graphkit.graph import dtypes, nest
+from graphkit.graph.convert import constant, is_symbolic
+from graphkit.graph.errors import OutOfRangeError
+from graphkit.graph.graph import init_scope, name_scope
+from graphkit.graph.shapes import TensorShape
 from graphkit.v1.api import export
 from graphkit.v1.layers import backend, config
 from graphkit.v1.layers.input_spec import InputSpec

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir.convert import constant
+from graphkit.graph.convert import constant
 from graphkit.v1.api import export
 from graphkit.v1.layers import config, serialization
 from graphkit.v1.tensors import math, reductions

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir.build import raw
-from graphkit.ir.convert import is_symbolic
-from graphkit.ir.errors import user_line
-from graphkit.ir.tensor import Tensor
+from graphkit.graph.build import raw
+from graphkit.graph.convert import is_symbolic
+from graphkit.graph.errors import user_line
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.layers import spatial
 from graphkit.v1.layers.input_spec import InputSpec
 from graphkit.v1.layers.standard import Standard, keras_layer

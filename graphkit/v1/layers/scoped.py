@@ -8,10 +8,10 @@ import functools
 from collections.abc import Iterator
 from typing import Any
 
-from graphkit.ir import nest
-from graphkit.ir.graph import get_default_graph, graph_of
-from graphkit.ir.keys import GraphKeys
-from graphkit.ir.tensor import Operand
+from graphkit.graph import nest
+from graphkit.graph.graph import get_default_graph, graph_of
+from graphkit.graph.keys import GraphKeys
+from graphkit.graph.tensor import Operand
 from graphkit.v1.api import export
 from graphkit.v1.layers import backend, regularizers, serialization
 from graphkit.v1.layers.base import Layer

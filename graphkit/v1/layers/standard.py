@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from graphkit.ir import nest
-from graphkit.ir.errors import user_line
-from graphkit.ir.graph import Graph
-from graphkit.ir.shapes import TensorShape
+from graphkit.graph import nest
+from graphkit.graph.errors import user_line
+from graphkit.graph.graph import Graph
+from graphkit.graph.shapes import TensorShape
 from graphkit.v1 import floors
 from graphkit.v1.api import export
 from graphkit.v1.layers import activations, config, constraints, regularizers, serialization

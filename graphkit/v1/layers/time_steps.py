@@ -8,10 +8,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from graphkit.ir import dtypes, nest
-from graphkit.ir.build import zeros_like
-from graphkit.ir.convert import constant, convert_to_tensor
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes, nest
+from graphkit.graph.build import zeros_like
+from graphkit.graph.convert import constant, convert_to_tensor
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.tensors import arrays, control_flow, indexing
 from graphkit.v1.tensors.tensor_array import TensorArray

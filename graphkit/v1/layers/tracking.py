@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import nest
-from graphkit.ir.shapes import TensorShape
+from graphkit.graph import nest
+from graphkit.graph.shapes import TensorShape
 from graphkit.v1.layers import backend
 from graphkit.v1.layers.module import Module
 from graphkit.v1.state.variables import Variable

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from graphkit.formats import protos
-from graphkit.ir import devices
-from graphkit.ir.errors import UnsupportedError, user_line
+from graphkit.graph import devices
+from graphkit.graph.errors import UnsupportedError, user_line
 from graphkit.v1.api import export, export_value
 from graphkit.v1.train.optimizer import Optimizer
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from graphkit.ir import dtypes, nest
-from graphkit.ir.graph import control_dependencies, get_default_graph
-from graphkit.ir.keys import GraphKeys
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes, nest
+from graphkit.graph.graph import control_dependencies, get_default_graph
+from graphkit.graph.keys import GraphKeys
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.monitoring.hooks import FinalOpsHook
 from graphkit.v1.monitoring.preparation import ChiefSessionCreator, Scaffold

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from graphkit.formats import files, protos
-from graphkit.ir.errors import user_line
-from graphkit.ir.graph import get_default_graph
-from graphkit.ir.keys import GraphKeys
+from graphkit.graph.errors import user_line
+from graphkit.graph.graph import get_default_graph
+from graphkit.graph.keys import GraphKeys
 from graphkit.runtime import cluster
 from graphkit.v1.api import export
 from graphkit.v1.monitoring.protocol import (

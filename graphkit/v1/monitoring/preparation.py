@@ -7,10 +7,10 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from graphkit.ir.errors import FailedPreconditionError, UnsupportedError, user_line
-from graphkit.ir.graph import Graph, get_default_graph
-from graphkit.ir.keys import GraphKeys
-from graphkit.ir.tensor import Operation
+from graphkit.graph.errors import FailedPreconditionError, UnsupportedError, user_line
+from graphkit.graph.graph import Graph, get_default_graph
+from graphkit.graph.keys import GraphKeys
+from graphkit.graph.tensor import Operation
 from graphkit.runtime.session import Session
 from graphkit.v1.api import export
 from graphkit.v1.monitoring.clusters import INSTEAD

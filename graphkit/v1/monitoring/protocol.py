@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from typing import Any, NamedTuple
 
-from graphkit.ir.errors import user_line
+from graphkit.graph.errors import user_line
 from graphkit.runtime import cluster
 from graphkit.v1.api import export
 

@@ -10,9 +10,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 from graphkit.formats import protos
-from graphkit.ir import errors
-from graphkit.ir.errors import user_line
-from graphkit.ir.graph import Graph, get_default_graph
+from graphkit.graph import errors
+from graphkit.graph.errors import user_line
+from graphkit.graph.graph import Graph, get_default_graph
 from graphkit.v1.api import export, export_value
 from graphkit.v1.data.coordinator import Coordinator
 from graphkit.v1.data.queue_runners import start_queue_runners

@@ -7,9 +7,9 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from graphkit.ir.errors import AbortedError, UnsupportedError, user_line
-from graphkit.ir.graph import Graph, get_default_graph
-from graphkit.ir.keys import GraphKeys
+from graphkit.graph.errors import AbortedError, UnsupportedError, user_line
+from graphkit.graph.graph import Graph, get_default_graph
+from graphkit.graph.keys import GraphKeys
 from graphkit.runtime import cluster
 from graphkit.runtime.session import Session
 from graphkit.v1.api import export

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir.convert import convert_to_tensor
+from graphkit.graph.convert import convert_to_tensor
 from graphkit.ops.nn import windows
 
 _LAYOUTS = {1: ("NWC", "NCW", "NHWC", "NCHW"), 2: windows.FORMATS[4], 3: windows.FORMATS[5]}

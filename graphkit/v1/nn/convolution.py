@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from graphkit.ir.build import raw
-from graphkit.ir.convert import convert_to_tensor, index_tensor
-from graphkit.ir.graph import name_scope
-from graphkit.ir.tensor import Tensor
+from graphkit.graph.build import raw
+from graphkit.graph.convert import convert_to_tensor, index_tensor
+from graphkit.graph.graph import name_scope
+from graphkit.graph.tensor import Tensor
 from graphkit.ops.nn import windows
 from graphkit.v1.api import export
 from graphkit.v1.nn import arguments

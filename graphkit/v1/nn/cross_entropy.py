@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from graphkit.ir import dtypes, shapes
-from graphkit.ir.build import raw
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.folding import constant_value
-from graphkit.ir.graph import name_scope
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes, shapes
+from graphkit.graph.build import raw
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.folding import constant_value
+from graphkit.graph.graph import name_scope
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.nn.activations import move_axis
 from graphkit.v1.tensors.arrays import cast

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes
-from graphkit.ir.build import raw
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.folding import constant_value
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.build import raw
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.folding import constant_value
+from graphkit.graph.tensor import Tensor
 from graphkit.ops.nn import windows
 from graphkit.v1.api import export
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 import numbers
 from typing import Any
 
-from graphkit.ir.build import raw
-from graphkit.ir.convert import convert_to_tensor, is_symbolic
-from graphkit.ir.folding import constant_value
-from graphkit.ir.graph import name_scope
-from graphkit.ir.shapes import TensorShape
-from graphkit.ir.tensor import Tensor
+from graphkit.graph.build import raw
+from graphkit.graph.convert import convert_to_tensor, is_symbolic
+from graphkit.graph.folding import constant_value
+from graphkit.graph.graph import name_scope
+from graphkit.graph.shapes import TensorShape
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.tensors.random import random_uniform
 from graphkit.v1.tensors.reductions import either

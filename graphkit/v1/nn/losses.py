@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphkit.ir import dtypes
-from graphkit.ir.build import raw
-from graphkit.ir.convert import constant, convert_to_tensor, is_symbolic
-from graphkit.ir.graph import get_default_graph, name_scope
-from graphkit.ir.keys import GraphKeys
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.build import raw
+from graphkit.graph.convert import constant, convert_to_tensor, is_symbolic
+from graphkit.graph.graph import get_default_graph, name_scope
+from graphkit.graph.keys import GraphKeys
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.nn import cross_entropy
 from graphkit.v1.nn.weights import broadcast_weights, fitted, remove_squeezable_dimensions, squeezed

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphkit.ir import dtypes
-from graphkit.ir.build import raw
-from graphkit.ir.convert import constant, convert_to_tensor, index_tensor
-from graphkit.ir.dtypes import DType
-from graphkit.ir.folding import constant_value
-from graphkit.ir.graph import name_scope
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.build import raw
+from graphkit.graph.convert import constant, convert_to_tensor, index_tensor
+from graphkit.graph.dtypes import DType
+from graphkit.graph.folding import constant_value
+from graphkit.graph.graph import name_scope
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.nn import arguments
 from graphkit.v1.tensors.arrays import cast

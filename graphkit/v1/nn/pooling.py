@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from graphkit.ir import dtypes
-from graphkit.ir.build import raw
-from graphkit.ir.convert import convert_to_tensor, is_symbolic
-from graphkit.ir.graph import name_scope
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.build import raw
+from graphkit.graph.convert import convert_to_tensor, is_symbolic
+from graphkit.graph.graph import name_scope
+from graphkit.graph.tensor import Tensor
 from graphkit.ops.nn import windows
 from graphkit.v1.api import export
 from graphkit.v1.nn import arguments

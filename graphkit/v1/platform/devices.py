@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from graphkit.ir.errors import UnsupportedError
+from graphkit.graph.errors import UnsupportedError
 from graphkit.runtime import devices, settings
 from graphkit.v1.api import export
 

@@ -12,7 +12,7 @@ from typing import IO, Any, NamedTuple
 
 from graphkit.formats import files
 from graphkit.formats.files import Path
-from graphkit.ir import errors
+from graphkit.graph import errors
 from graphkit.v1.api import export
 from graphkit.v1.platform.compat import as_bytes
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import shapes
-from graphkit.ir.build import raw, zeros_like
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.errors import user_line
+from graphkit.graph import shapes
+from graphkit.graph.build import raw, zeros_like
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.errors import user_line
 from graphkit.v1.api import export
 from graphkit.v1.tensors.gradients import gradients
 

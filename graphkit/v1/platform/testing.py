@@ -16,9 +16,9 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import devices, errors, nest, stacks
-from graphkit.ir.graph import get_default_graph, reset_default_graph
-from graphkit.ir.tensor import Operand
+from graphkit.graph import devices, errors, nest, stacks
+from graphkit.graph.graph import get_default_graph, reset_default_graph
+from graphkit.graph.tensor import Operand
 from graphkit.runtime.session import Session
 from graphkit.v1.api import export, export_lazy
 

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphkit.ir import dtypes, nest
-from graphkit.ir.convert import convert_to_tensor, is_symbolic
-from graphkit.ir.folding import constant_value
-from graphkit.ir.graph import name_scope
-from graphkit.ir.shapes import TensorShape
+from graphkit.graph import dtypes, nest
+from graphkit.graph.convert import convert_to_tensor, is_symbolic
+from graphkit.graph.folding import constant_value
+from graphkit.graph.graph import name_scope
+from graphkit.graph.shapes import TensorShape
 from graphkit.v1.api import export
 from graphkit.v1.layers import serialization
 from graphkit.v1.layers.scoped import ScopedLayer

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphkit.ir import dtypes
-from graphkit.ir.errors import user_line
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.errors import user_line
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.layers import activations, serialization
 from graphkit.v1.layers.input_spec import InputSpec

@@ -5,11 +5,11 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from graphkit.ir import dtypes, nest
-from graphkit.ir.convert import constant, convert_to_tensor
-from graphkit.ir.errors import user_line
-from graphkit.ir.graph import control_dependencies
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes, nest
+from graphkit.graph.convert import constant, convert_to_tensor
+from graphkit.graph.errors import user_line
+from graphkit.graph.graph import control_dependencies
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.layers.base import Layer
 from graphkit.v1.layers.time_steps import keep_shapes, scan_steps, swap_batch_and_time

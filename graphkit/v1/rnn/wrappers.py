@@ -7,12 +7,12 @@ import itertools
 from collections.abc import Callable
 from typing import Any
 
-from graphkit.ir import nest
-from graphkit.ir.convert import convert_to_tensor, is_symbolic
-from graphkit.ir.errors import user_line
-from graphkit.ir.folding import constant_value
-from graphkit.ir.graph import get_default_graph, name_scope
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import nest
+from graphkit.graph.convert import convert_to_tensor, is_symbolic
+from graphkit.graph.errors import user_line
+from graphkit.graph.folding import constant_value
+from graphkit.graph.graph import get_default_graph, name_scope
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.layers import serialization
 from graphkit.v1.layers.base import Layer

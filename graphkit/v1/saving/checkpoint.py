@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from graphkit.formats import checkpoints, files
-from graphkit.ir import dtypes
-from graphkit.ir.errors import user_line
-from graphkit.ir.graph import get_default_graph
-from graphkit.ir.registry import Spec
+from graphkit.graph import dtypes
+from graphkit.graph.errors import user_line
+from graphkit.graph.graph import get_default_graph
+from graphkit.graph.registry import Spec
 from graphkit.ops.saving import Slot, require_match
 from graphkit.runtime.session import Session
 from graphkit.v1.api import export

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from graphkit.graph import dtypes
+from graphkit.graph.build import raw
+from graphkit.graph.composite import SparseTensor
+from graphkit.graph.convert import constant
+from graphkit.graph.registry import OPS
+from graphkit.graph.tensor import Tensor
 from graphkit.graphdef.translation import EXPANSIONS, expands
-from graphkit.ir import dtypes
-from graphkit.ir.build import raw
-from graphkit.ir.composite import SparseTensor
-from graphkit.ir.convert import constant
-from graphkit.ir.registry import OPS
-from graphkit.ir.tensor import Tensor
 from graphkit.v1.image import boxes, colours, geometry
 from graphkit.v1.tensors import indexing, linalg_solvers, segments, sparse, sparse_math
 

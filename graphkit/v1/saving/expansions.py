@@ -6,12 +6,12 @@ from collections.abc import Callable
 from typing import Any
 
 from graphkit.autodiff.backward import gradients
+from graphkit.graph import dtypes
+from graphkit.graph.build import node, raw
+from graphkit.graph.convert import constant, convert_to_tensor
+from graphkit.graph.registry import OPS
+from graphkit.graph.tensor import Tensor
 from graphkit.graphdef.translation import EXPANSIONS, expands
-from graphkit.ir import dtypes
-from graphkit.ir.build import node, raw
-from graphkit.ir.convert import constant, convert_to_tensor
-from graphkit.ir.registry import OPS
-from graphkit.ir.tensor import Tensor
 from graphkit.v1.tensors.functional import scan
 from graphkit.v1.train.training_ops import UPDATES
 

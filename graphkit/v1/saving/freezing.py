@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from graphkit.formats import checkpoints, messages, protos
-from graphkit.ir.graph import Graph
+from graphkit.graph.graph import Graph
 from graphkit.runtime.session import Session
 from graphkit.v1.api import export
 from graphkit.v1.saving import meta_graph

@@ -7,12 +7,12 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from graphkit.formats import messages, protos, tensor_proto
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.graph import Graph, get_default_graph, name_scope
+from graphkit.graph.shapes import TensorShape
+from graphkit.graph.tensor import Operation
 from graphkit.graphdef.notes import STAND_IN
 from graphkit.graphdef.reading import from_graph_def
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.graph import Graph, get_default_graph, name_scope
-from graphkit.ir.shapes import TensorShape
-from graphkit.ir.tensor import Operation
 from graphkit.v1.api import export
 from graphkit.v1.saving import composed, expansions  # noqa: F401
 from graphkit.v1.saving.transfer import raw_session, read_tensors

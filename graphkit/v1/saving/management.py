@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from graphkit.formats import checkpoints, files, protos
-from graphkit.ir import errors
+from graphkit.graph import errors
 from graphkit.v1.api import export
 from graphkit.v1.platform import logging
 

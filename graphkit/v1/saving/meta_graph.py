@@ -8,11 +8,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from graphkit.formats import messages, protos
+from graphkit.graph import errors
+from graphkit.graph.graph import Graph, get_default_graph
+from graphkit.graph.keys import GraphKeys
 from graphkit.graphdef import attributes
 from graphkit.graphdef.signatures import signature
-from graphkit.ir import errors
-from graphkit.ir.graph import Graph, get_default_graph
-from graphkit.ir.keys import GraphKeys
 from graphkit.v1.api import export
 from graphkit.v1.data.queue_runners import QueueRunner
 from graphkit.v1.platform import logging

@@ -8,7 +8,7 @@ import re
 from typing import Any
 
 from graphkit.formats import checkpoints, files, protos
-from graphkit.ir.dtypes import DType
+from graphkit.graph.dtypes import DType
 from graphkit.v1.api import export, export_value
 from graphkit.v1.saving.management import latest_checkpoint
 

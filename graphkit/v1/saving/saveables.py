@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from graphkit.formats import protos
-from graphkit.ir import dtypes, nest, shapes
-from graphkit.ir.build import node, raw
-from graphkit.ir.convert import constant
-from graphkit.ir.errors import user_line
-from graphkit.ir.graph import control_dependencies, name_scope
-from graphkit.ir.tensor import Tensor, variable_written
+from graphkit.graph import dtypes, nest, shapes
+from graphkit.graph.build import node, raw
+from graphkit.graph.convert import constant
+from graphkit.graph.errors import user_line
+from graphkit.graph.graph import control_dependencies, name_scope
+from graphkit.graph.tensor import Tensor, variable_written
 from graphkit.v1.api import export
 from graphkit.v1.state import dependencies
 from graphkit.v1.state.partitions import PartitionedVariable

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from graphkit.formats import checkpoints, files, protos
-from graphkit.ir import errors
-from graphkit.ir.graph import get_default_graph
-from graphkit.ir.keys import GraphKeys
+from graphkit.graph import errors
+from graphkit.graph.graph import get_default_graph
+from graphkit.graph.keys import GraphKeys
 from graphkit.runtime import cluster
 from graphkit.v1.api import export
 from graphkit.v1.platform import logging

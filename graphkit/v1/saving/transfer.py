@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from graphkit.formats import checkpoints
-from graphkit.ir import folding, shapes
-from graphkit.ir.errors import UnsupportedError
-from graphkit.ir.graph import Graph
-from graphkit.ir.registry import Spec
-from graphkit.ir.tensor import Operation, Tensor, variable_written
+from graphkit.graph import folding, shapes
+from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.graph import Graph
+from graphkit.graph.registry import Spec
+from graphkit.graph.tensor import Operation, Tensor, variable_written
 from graphkit.ops.saving import Slot, joined, require_match, slots
 from graphkit.runtime.session import Session
 from graphkit.v1.saving.reading import keys_by_variable_name

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphkit.formats import checkpoints, files
-from graphkit.ir import dtypes, shapes
-from graphkit.ir.build import raw
-from graphkit.ir.convert import constant
-from graphkit.ir.graph import get_default_graph
-from graphkit.ir.keys import GraphKeys
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes, shapes
+from graphkit.graph.build import raw
+from graphkit.graph.convert import constant
+from graphkit.graph.graph import get_default_graph
+from graphkit.graph.keys import GraphKeys
+from graphkit.graph.tensor import Tensor
 from graphkit.ops.saving import Slot
 from graphkit.v1.api import export
 from graphkit.v1.saving.reading import keys_by_variable_name, prefix_of

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from graphkit.ir.build import raw
-from graphkit.ir.convert import constant, convert_to_tensor, index_tensor
-from graphkit.ir.errors import user_line
-from graphkit.ir.graph import name_scope
-from graphkit.ir.tensor import Tensor
+from graphkit.graph.build import raw
+from graphkit.graph.convert import constant, convert_to_tensor, index_tensor
+from graphkit.graph.errors import user_line
+from graphkit.graph.graph import name_scope
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export, export_as
 
 

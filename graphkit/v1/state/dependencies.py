@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphkit.ir.build import raw
-from graphkit.ir.tensor import Operation, Tensor, variable_behind
+from graphkit.graph.build import raw
+from graphkit.graph.tensor import Operation, Tensor, variable_behind
 from graphkit.v1.tensors.control_flow import cond
 
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes, shapes
-from graphkit.ir.build import raw
-from graphkit.ir.convert import constant, index_tensor
-from graphkit.ir.dtypes import DType, as_dtype
-from graphkit.ir.errors import user_line
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes, shapes
+from graphkit.graph.build import raw
+from graphkit.graph.convert import constant, index_tensor
+from graphkit.graph.dtypes import DType, as_dtype
+from graphkit.graph.errors import user_line
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.tensors import random
 

@@ -6,8 +6,8 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
-from graphkit.ir import dtypes
-from graphkit.ir.errors import user_line
+from graphkit.graph import dtypes
+from graphkit.graph.errors import user_line
 from graphkit.v1.api import export
 from graphkit.v1.state import initializers as base
 

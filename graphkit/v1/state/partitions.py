@@ -6,13 +6,13 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from graphkit.ir import shapes
-from graphkit.ir.build import raw
-from graphkit.ir.convert import register_tensor_conversion_function
-from graphkit.ir.dtypes import DType, as_dtype
-from graphkit.ir.errors import user_line
-from graphkit.ir.shapes import TensorShape
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import shapes
+from graphkit.graph.build import raw
+from graphkit.graph.convert import register_tensor_conversion_function
+from graphkit.graph.dtypes import DType, as_dtype
+from graphkit.graph.errors import user_line
+from graphkit.graph.shapes import TensorShape
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.state.variables import Variable
 

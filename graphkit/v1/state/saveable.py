@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from graphkit.ir.tensor import Tensor
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 
 

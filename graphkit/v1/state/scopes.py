@@ -10,12 +10,12 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from graphkit.ir import dtypes
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.dtypes import as_dtype
-from graphkit.ir.errors import user_line
-from graphkit.ir.graph import get_default_graph, graph_of, init_scope, name_scope
-from graphkit.ir.keys import GraphKeys
+from graphkit.graph import dtypes
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.dtypes import as_dtype
+from graphkit.graph.errors import user_line
+from graphkit.graph.graph import get_default_graph, graph_of, init_scope, name_scope
+from graphkit.graph.keys import GraphKeys
 from graphkit.v1.api import export, export_value
 from graphkit.v1.state import store, variables
 from graphkit.v1.state.store import AUTO_REUSE

@@ -8,14 +8,14 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from graphkit.ir import dtypes
-from graphkit.ir.build import raw
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.dtypes import DType, as_dtype
-from graphkit.ir.errors import user_line
-from graphkit.ir.graph import get_default_graph, init_scope, name_scope
-from graphkit.ir.keys import GraphKeys
-from graphkit.ir.shapes import TensorShape
+from graphkit.graph import dtypes
+from graphkit.graph.build import raw
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.dtypes import DType, as_dtype
+from graphkit.graph.errors import user_line
+from graphkit.graph.graph import get_default_graph, init_scope, name_scope
+from graphkit.graph.keys import GraphKeys
+from graphkit.graph.shapes import TensorShape
 from graphkit.v1.api import export, export_value
 from graphkit.v1.state import initializers, partitions, variables
 from graphkit.v1.state.partitions import PartitionedVariable

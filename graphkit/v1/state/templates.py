@@ -6,9 +6,9 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from graphkit.ir.errors import user_line
-from graphkit.ir.graph import get_default_graph
-from graphkit.ir.keys import GraphKeys
+from graphkit.graph.errors import user_line
+from graphkit.graph.graph import get_default_graph
+from graphkit.graph.keys import GraphKeys
 from graphkit.v1.api import export
 from graphkit.v1.state import collections, scopes
 

@@ -10,16 +10,16 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from graphkit.ir import shapes, stacks
-from graphkit.ir.build import raw
-from graphkit.ir.composite import IndexedSlices
-from graphkit.ir.convert import convert_to_tensor, register_tensor_conversion_function
-from graphkit.ir.dtypes import DType
-from graphkit.ir.errors import user_line
-from graphkit.ir.graph import Graph, get_default_graph, graph_of
-from graphkit.ir.keys import GraphKeys
-from graphkit.ir.shapes import TensorShape
-from graphkit.ir.tensor import Operand, Operation, Tensor
+from graphkit.graph import shapes, stacks
+from graphkit.graph.build import raw
+from graphkit.graph.composite import IndexedSlices
+from graphkit.graph.convert import convert_to_tensor, register_tensor_conversion_function
+from graphkit.graph.dtypes import DType
+from graphkit.graph.errors import user_line
+from graphkit.graph.graph import Graph, get_default_graph, graph_of
+from graphkit.graph.keys import GraphKeys
+from graphkit.graph.shapes import TensorShape
+from graphkit.graph.tensor import Operand, Operation, Tensor
 from graphkit.v1.api import export, export_value
 from graphkit.v1.state import assignments, dependencies
 from graphkit.v1.state.save_slices import SaveSliceInfo, inside, outside

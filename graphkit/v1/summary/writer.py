@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from graphkit.formats import events, files, protos
-from graphkit.ir.graph import get_default_graph
+from graphkit.graph.graph import get_default_graph
 from graphkit.runtime import cluster
 from graphkit.v1.api import export
 

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import build, dtypes, folding, shapes
-from graphkit.ir.build import raw, shape_of
-from graphkit.ir.composite import Composite, IndexedSlices, SparseTensor, SparseTensorValue
-from graphkit.ir.convert import constant, convert_to_tensor, index_tensor, is_symbolic
-from graphkit.ir.dtypes import as_dtype
-from graphkit.ir.graph import name_scope
-from graphkit.ir.shapes import TensorShape
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import build, dtypes, folding, shapes
+from graphkit.graph.build import raw, shape_of
+from graphkit.graph.composite import Composite, IndexedSlices, SparseTensor, SparseTensorValue
+from graphkit.graph.convert import constant, convert_to_tensor, index_tensor, is_symbolic
+from graphkit.graph.dtypes import as_dtype
+from graphkit.graph.graph import name_scope
+from graphkit.graph.shapes import TensorShape
+from graphkit.graph.tensor import Tensor
 from graphkit.ops import rules
 from graphkit.v1.api import export, export_as
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from graphkit.ir import dtypes
-from graphkit.ir.build import raw
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.dtypes import as_dtype
-from graphkit.ir.graph import name_scope
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.build import raw
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.dtypes import as_dtype
+from graphkit.graph.graph import name_scope
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export, export_as
 from graphkit.v1.tensors.arithmetic import binary
 

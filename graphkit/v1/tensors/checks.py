@@ -8,13 +8,13 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from graphkit.ir import dtypes, errors, folding
-from graphkit.ir.build import raw
-from graphkit.ir.composite import SparseTensor
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.dtypes import as_dtype
-from graphkit.ir.graph import control_dependencies, get_default_graph, name_scope
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import dtypes, errors, folding
+from graphkit.graph.build import raw
+from graphkit.graph.composite import SparseTensor
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.dtypes import as_dtype
+from graphkit.graph.graph import control_dependencies, get_default_graph, name_scope
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.api import export, export_as
 from graphkit.v1.tensors import arrays
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from graphkit.ir import dtypes, folding, nest, shapes
-from graphkit.ir.build import node, raw
-from graphkit.ir.composite import Composite, IndexedSlices, convert_to_tensor_or_composite
-from graphkit.ir.convert import constant, convert_to_tensor, is_symbolic
-from graphkit.ir.errors import user_line
-from graphkit.ir.graph import control_dependencies, get_default_graph, name_scope
-from graphkit.ir.registry import Spec
-from graphkit.ir.tensor import Operation, Region, Tensor
+from graphkit.graph import dtypes, folding, nest, shapes
+from graphkit.graph.build import node, raw
+from graphkit.graph.composite import Composite, IndexedSlices, convert_to_tensor_or_composite
+from graphkit.graph.convert import constant, convert_to_tensor, is_symbolic
+from graphkit.graph.errors import user_line
+from graphkit.graph.graph import control_dependencies, get_default_graph, name_scope
+from graphkit.graph.registry import Spec
+from graphkit.graph.tensor import Operation, Region, Tensor
 from graphkit.v1.api import export
 from graphkit.v1.tensors.tensor_array import TensorArray
 

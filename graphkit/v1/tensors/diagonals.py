@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes, folding
-from graphkit.ir.build import raw
-from graphkit.ir.convert import index_tensor
-from graphkit.ir.errors import UnsupportedError
-from graphkit.ir.graph import name_scope
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes, folding
+from graphkit.graph.build import raw
+from graphkit.graph.convert import index_tensor
+from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.graph import name_scope
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.tensors import arrays
 

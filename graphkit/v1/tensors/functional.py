@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from graphkit.ir import nest, shapes
-from graphkit.ir.build import raw, shape_of
-from graphkit.ir.composite import SparseTensor
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.errors import user_line
-from graphkit.ir.graph import name_scope
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import nest, shapes
+from graphkit.graph.build import raw, shape_of
+from graphkit.graph.composite import SparseTensor
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.errors import user_line
+from graphkit.graph.graph import name_scope
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.tensors.control_flow import while_loop
 from graphkit.v1.tensors.tensor_array import TensorArray

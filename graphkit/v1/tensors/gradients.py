@@ -9,13 +9,13 @@ from collections.abc import Callable
 from typing import Any
 
 from graphkit.autodiff import backward
-from graphkit.ir import nest
-from graphkit.ir.build import node, zeros_like
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.graph import get_default_graph
-from graphkit.ir.keys import GraphKeys
-from graphkit.ir.registry import OPS
-from graphkit.ir.tensor import Operation, variable_behind
+from graphkit.graph import nest
+from graphkit.graph.build import node, zeros_like
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.graph import get_default_graph
+from graphkit.graph.keys import GraphKeys
+from graphkit.graph.registry import OPS
+from graphkit.graph.tensor import Operation, variable_behind
 from graphkit.v1.api import export
 
 

@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from graphkit.ir import (
+from graphkit.graph import (
     composite,
     convert,
     devices,
@@ -19,9 +19,9 @@ from graphkit.ir import (
     stacks,
     tensor,
 )
-from graphkit.ir.build import raw
-from graphkit.ir.graph import get_default_graph
-from graphkit.ir.tensor import Tensor
+from graphkit.graph.build import raw
+from graphkit.graph.graph import get_default_graph
+from graphkit.graph.tensor import Tensor
 from graphkit.runtime import session
 from graphkit.runtime.session import Session
 from graphkit.v1.api import export, export_value

@@ -8,13 +8,13 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from graphkit.ir import build, nest
-from graphkit.ir.build import raw
-from graphkit.ir.composite import Composite
-from graphkit.ir.convert import is_symbolic
-from graphkit.ir.dtypes import as_dtype
-from graphkit.ir.graph import graph_of
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import build, nest
+from graphkit.graph.build import raw
+from graphkit.graph.composite import Composite
+from graphkit.graph.convert import is_symbolic
+from graphkit.graph.dtypes import as_dtype
+from graphkit.graph.graph import graph_of
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import callbacks
 from graphkit.v1.api import export
 

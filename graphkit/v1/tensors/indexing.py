@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import build, dtypes, folding
-from graphkit.ir.build import raw
-from graphkit.ir.convert import constant, convert_to_tensor, index_tensor, is_symbolic
-from graphkit.ir.dtypes import as_dtype
-from graphkit.ir.graph import name_scope
-from graphkit.ir.tensor import Operand, Tensor
+from graphkit.graph import build, dtypes, folding
+from graphkit.graph.build import raw
+from graphkit.graph.convert import constant, convert_to_tensor, index_tensor, is_symbolic
+from graphkit.graph.dtypes import as_dtype
+from graphkit.graph.graph import name_scope
+from graphkit.graph.tensor import Operand, Tensor
 from graphkit.ops import rules
 from graphkit.v1.api import export, export_value
 from graphkit.v1.tensors import arrays

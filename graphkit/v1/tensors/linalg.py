@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes, folding, shapes
-from graphkit.ir.build import raw
-from graphkit.ir.convert import convert_to_tensor, index_tensor
-from graphkit.ir.graph import name_scope
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes, folding, shapes
+from graphkit.graph.build import raw
+from graphkit.graph.convert import convert_to_tensor, index_tensor
+from graphkit.graph.graph import name_scope
+from graphkit.graph.tensor import Tensor
 from graphkit.ops.products import subscripts
 from graphkit.ops.rules import axis_in, conj
 from graphkit.v1.api import export

@@ -10,14 +10,14 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from graphkit.ir import dtypes
-from graphkit.ir.build import raw
-from graphkit.ir.convert import convert_to_tensor, index_tensor
-from graphkit.ir.dtypes import as_dtype
-from graphkit.ir.errors import UnsupportedError
-from graphkit.ir.graph import name_scope
-from graphkit.ir.shapes import Dimension, TensorShape
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.build import raw
+from graphkit.graph.convert import convert_to_tensor, index_tensor
+from graphkit.graph.dtypes import as_dtype
+from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.graph import name_scope
+from graphkit.graph.shapes import Dimension, TensorShape
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops.rules import conj
 from graphkit.v1.api import export
 from graphkit.v1.tensors import arrays, linalg, linalg_solvers, math

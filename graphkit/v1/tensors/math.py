@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes
-from graphkit.ir.build import raw, zeros_like
-from graphkit.ir.composite import IndexedSlices, SparseTensor
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.graph import name_scope
-from graphkit.ir.tensor import Operand, Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.build import raw, zeros_like
+from graphkit.graph.composite import IndexedSlices, SparseTensor
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.graph import name_scope
+from graphkit.graph.tensor import Operand, Tensor
 from graphkit.v1.api import export
 from graphkit.v1.tensors.arithmetic import binary
 

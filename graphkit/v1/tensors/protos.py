@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphkit.ir.convert import constant, is_symbolic
-from graphkit.ir.graph import Graph
-from graphkit.ir.shapes import TensorShape, plain
-from graphkit.ir.tensor import Operation
+from graphkit.graph.convert import constant, is_symbolic
+from graphkit.graph.graph import Graph
+from graphkit.graph.shapes import TensorShape, plain
+from graphkit.graph.tensor import Operation
 from graphkit.v1.api import export
 
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes
-from graphkit.ir.composite import Composite, SparseTensor
-from graphkit.ir.convert import convert_to_tensor, register_tensor_conversion_function
-from graphkit.ir.errors import UnsupportedError
-from graphkit.ir.shapes import TensorShape
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.composite import Composite, SparseTensor
+from graphkit.graph.convert import convert_to_tensor, register_tensor_conversion_function
+from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.shapes import TensorShape
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.tensors import arrays, indexing, reductions, segments, sparse
 

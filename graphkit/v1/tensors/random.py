@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes, folding
-from graphkit.ir.build import raw
-from graphkit.ir.convert import convert_to_tensor, index_tensor
-from graphkit.ir.dtypes import as_dtype
-from graphkit.ir.graph import get_default_graph, name_scope
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes, folding
+from graphkit.graph.build import raw
+from graphkit.graph.convert import convert_to_tensor, index_tensor
+from graphkit.graph.dtypes import as_dtype
+from graphkit.graph.graph import get_default_graph, name_scope
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 
 DEFAULT_GRAPH_SEED = 87654321

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes, folding
-from graphkit.ir.build import raw
-from graphkit.ir.convert import convert_to_tensor, index_tensor
-from graphkit.ir.graph import control_dependencies, name_scope
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes, folding
+from graphkit.graph.build import raw
+from graphkit.graph.convert import convert_to_tensor, index_tensor
+from graphkit.graph.graph import control_dependencies, name_scope
+from graphkit.graph.tensor import Tensor
 from graphkit.ops.segments import divided_by_counts
 from graphkit.v1.api import export, export_as
 from graphkit.v1.tensors import arrays, checks, indexing

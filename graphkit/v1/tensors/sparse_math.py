@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from graphkit.ir import dtypes
-from graphkit.ir.build import raw
-from graphkit.ir.composite import SparseTensor, convert_to_tensor_or_composite
-from graphkit.ir.convert import convert_to_tensor, index_tensor
-from graphkit.ir.graph import control_dependencies, name_scope
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.build import raw
+from graphkit.graph.composite import SparseTensor, convert_to_tensor_or_composite
+from graphkit.graph.convert import convert_to_tensor, index_tensor
+from graphkit.graph.graph import control_dependencies, name_scope
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export, export_as
 from graphkit.v1.tensors import arithmetic, arrays, indexing, sparse
 from graphkit.v1.tensors.sparse import as_sparse

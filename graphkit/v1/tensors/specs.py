@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphkit.ir import dtypes, shapes
-from graphkit.ir.composite import SparseTensor
-from graphkit.ir.dtypes import as_dtype
-from graphkit.ir.shapes import TensorShape
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes, shapes
+from graphkit.graph.composite import SparseTensor
+from graphkit.graph.dtypes import as_dtype
+from graphkit.graph.shapes import TensorShape
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 
 

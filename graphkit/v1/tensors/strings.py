@@ -6,14 +6,14 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from graphkit.formats.hashes import DEFAULT_KEY
-from graphkit.ir import dtypes
-from graphkit.ir.build import raw
-from graphkit.ir.composite import SparseTensor, convert_to_tensor_or_composite
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.dtypes import as_dtype
-from graphkit.ir.errors import UnsupportedError
-from graphkit.ir.graph import name_scope
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.build import raw
+from graphkit.graph.composite import SparseTensor, convert_to_tensor_or_composite
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.dtypes import as_dtype
+from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.graph import name_scope
+from graphkit.graph.tensor import Tensor
 from graphkit.ops.data.common import as_text
 from graphkit.v1.api import export
 from graphkit.v1.tensors import arrays, sparse

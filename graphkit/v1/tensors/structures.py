@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from graphkit.ir import nest
-from graphkit.ir.composite import Composite
+from graphkit.graph import nest
+from graphkit.graph.composite import Composite
 from graphkit.v1.api import export, export_value
 
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphkit.ir import dtypes
-from graphkit.ir.errors import user_line
-from graphkit.ir.graph import Graph, get_default_graph
-from graphkit.ir.keys import GraphKeys
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.errors import user_line
+from graphkit.graph.graph import Graph, get_default_graph
+from graphkit.graph.keys import GraphKeys
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.state import assignments, initializers, scopes
 from graphkit.v1.state.variables import Variable

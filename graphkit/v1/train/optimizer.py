@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from graphkit.autodiff import backward
-from graphkit.ir import dtypes, nest
-from graphkit.ir.build import raw
-from graphkit.ir.composite import IndexedSlices, convert_to_tensor_or_composite
-from graphkit.ir.errors import UnsupportedError, user_line
-from graphkit.ir.graph import graph_of, init_scope, name_scope
-from graphkit.ir.keys import GraphKeys
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import dtypes, nest
+from graphkit.graph.build import raw
+from graphkit.graph.composite import IndexedSlices, convert_to_tensor_or_composite
+from graphkit.graph.errors import UnsupportedError, user_line
+from graphkit.graph.graph import graph_of, init_scope, name_scope
+from graphkit.graph.keys import GraphKeys
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.api import export
 from graphkit.v1.state.assignments import assign_add
 from graphkit.v1.state.variables import ResourceVariable, Variable

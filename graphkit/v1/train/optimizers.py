@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from graphkit.ir.composite import IndexedSlices
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.errors import user_line
-from graphkit.ir.graph import get_default_graph
-from graphkit.ir.tensor import Tensor
+from graphkit.graph.composite import IndexedSlices
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.errors import user_line
+from graphkit.graph.graph import get_default_graph
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.state.assignments import scatter_sub
 from graphkit.v1.train import formulas, slots

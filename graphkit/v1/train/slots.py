@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphkit.ir.build import raw
-from graphkit.ir.shapes import TensorShape
+from graphkit.graph.build import raw
+from graphkit.graph.shapes import TensorShape
 from graphkit.v1.api import export
 from graphkit.v1.state import initializers, scopes
 from graphkit.v1.state.variables import Variable

@@ -6,12 +6,12 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from graphkit.ir import nest
-from graphkit.ir.build import raw, shape_of, zeros_like
-from graphkit.ir.convert import constant, convert_to_tensor
-from graphkit.ir.errors import user_line
-from graphkit.ir.graph import get_default_graph, name_scope
-from graphkit.ir.tensor import Operation, Tensor, variable_behind
+from graphkit.graph import nest
+from graphkit.graph.build import raw, shape_of, zeros_like
+from graphkit.graph.convert import constant, convert_to_tensor
+from graphkit.graph.errors import user_line
+from graphkit.graph.graph import get_default_graph, name_scope
+from graphkit.graph.tensor import Operation, Tensor, variable_behind
 from graphkit.v1.api import export
 from graphkit.v1.state import dependencies
 from graphkit.v1.state.variables import Variable

@@ -7,10 +7,10 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.errors import user_line
-from graphkit.ir.graph import name_scope
-from graphkit.ir.tensor import Tensor
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.errors import user_line
+from graphkit.graph.graph import name_scope
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export_as
 from graphkit.v1.state.assignments import target
 from graphkit.v1.tensors.arrays import cast

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from graphkit.ir import dtypes
+from graphkit.graph import dtypes
 
 HERE = pathlib.Path(__file__).parent
 

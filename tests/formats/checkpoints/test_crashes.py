@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from graphkit.formats.checkpoints import open_checkpoint, write_checkpoint, write_tf_checkpoint
-from graphkit.ir.errors import ResourceExhaustedError
+from graphkit.graph.errors import ResourceExhaustedError
 
 
 def value_at(prefix):
@@ -93,7 +93,7 @@ FILL_A_SMALL_DISK = """
 import os, subprocess, sys
 import numpy as np, pytest
 from graphkit.formats import checkpoints
-from graphkit.ir.errors import ResourceExhaustedError
+from graphkit.graph.errors import ResourceExhaustedError
 
 subprocess.run(["mount", "-t", "tmpfs", "-o", "size=256k", "tmpfs", sys.argv[1]], check=True)
 os.chdir(sys.argv[1])

@@ -10,7 +10,7 @@ import pytest
 
 from graphkit.formats import checkpoints, protos
 from graphkit.formats.checkpoints import native, open_checkpoint, table, tf_v2
-from graphkit.ir.errors import DataLossError, UnsupportedError
+from graphkit.graph.errors import DataLossError, UnsupportedError
 
 
 def mutated(rng, data):

@@ -4,7 +4,7 @@ import pytest
 
 from graphkit.formats import protos
 from graphkit.formats.checkpoints import read_state, write_state, write_tf_checkpoint
-from graphkit.ir.errors import DataLossError
+from graphkit.graph.errors import DataLossError
 
 
 def state_of(*prefixes):

@@ -9,8 +9,8 @@ import pytest
 
 from graphkit.formats import checkpoints
 from graphkit.formats.checkpoints import open_checkpoint, write_checkpoint, write_tf_checkpoint
-from graphkit.ir import dtypes
-from graphkit.ir.errors import AlreadyExistsError, DataLossError, NotFoundError, UnsupportedError
+from graphkit.graph import dtypes
+from graphkit.graph.errors import AlreadyExistsError, DataLossError, NotFoundError, UnsupportedError
 
 SAMPLE = pathlib.Path(__file__).parents[3] / "checkpoints" / "samples" / "v1"
 each_writer = pytest.mark.parametrize("write", [write_checkpoint, write_tf_checkpoint])

@@ -6,8 +6,8 @@ import pytest
 
 from graphkit.formats import checkpoints, protos
 from graphkit.formats.checkpoints import table, tf_v2
-from graphkit.ir import dtypes
-from graphkit.ir.errors import DataLossError, NotFoundError, UnsupportedError
+from graphkit.graph import dtypes
+from graphkit.graph.errors import DataLossError, NotFoundError, UnsupportedError
 
 
 @pytest.mark.parametrize("name, format, type_count", [("v1", "tf-v1", 11), ("v2", "tf-v2", 15)])

@@ -13,7 +13,7 @@ import pytest
 import tensorflow as tf
 
 import graphkit
-from graphkit.ir.registry import OPS
+from graphkit.graph.registry import OPS
 from graphkit.runtime.segment import Segment
 
 Dataset = tf.data.Dataset

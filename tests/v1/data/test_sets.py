@@ -5,7 +5,7 @@ import pytest
 from tensorflow.contrib.learn.python.learn.datasets import base
 from tensorflow.examples.tutorials.mnist import input_data
 
-from graphkit.ir.errors import DataLossError, UnavailableError
+from graphkit.graph.errors import DataLossError, UnavailableError
 from tests.v1.file_probes import idx_bytes, noise, put_idx_set
 
 

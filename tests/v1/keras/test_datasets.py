@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import graphkit as tf
-from graphkit.ir.errors import DataLossError, UnavailableError
+from graphkit.graph.errors import DataLossError, UnavailableError
 from graphkit.v1.keras import datasets
 from tests.v1.file_probes import cifar_bytes, noise
 

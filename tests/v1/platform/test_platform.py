@@ -8,7 +8,7 @@ import pytest
 from tensorflow.python.util import deprecation
 
 import graphkit as tf
-from graphkit.ir.errors import UnsupportedError
+from graphkit.graph.errors import UnsupportedError
 from graphkit.v1 import api, namespace
 
 FLAGS = """

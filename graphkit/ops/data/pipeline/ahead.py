@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from graphkit.ir import errors
+from graphkit.graph import errors
 from graphkit.ops.data.common import HEAD_START, wait_for
 from graphkit.ops.data.pipeline.stage import Failure, Scope, Stream
 

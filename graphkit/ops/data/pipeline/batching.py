@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from graphkit.ir import errors
-from graphkit.ir.registry import Array
+from graphkit.graph import errors
+from graphkit.graph.registry import Array
 from graphkit.ops.data.common import padded
 from graphkit.ops.data.pipeline.sources import Slices
 from graphkit.ops.data.pipeline.stage import Failure, Listed, Rows, Scope, Stage, Stream, positive

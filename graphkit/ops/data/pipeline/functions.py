@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import errors
-from graphkit.ir.registry import Array
+from graphkit.graph import errors
+from graphkit.graph.registry import Array
 from graphkit.ops.data.common import kept, stacked
 from graphkit.ops.data.pipeline.ahead import Ahead
 from graphkit.ops.data.pipeline.stage import Failure, Function, Listed, Rows, Scope, Stage, Stream, positive

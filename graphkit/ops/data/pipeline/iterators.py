@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from graphkit.formats import tfrecord
-from graphkit.ir import dtypes, errors, shapes
-from graphkit.ir.backend import Backend
-from graphkit.ir.dtypes import DType
-from graphkit.ir.registry import Array, Spec
+from graphkit.graph import dtypes, errors, shapes
+from graphkit.graph.backend import Backend
+from graphkit.graph.dtypes import DType
+from graphkit.graph.registry import Array, Spec
 from graphkit.ops import rules
 from graphkit.ops.data.common import as_bytes, as_text, host_op, kept, scalar, stateful_op
 from graphkit.ops.data.pipeline.ahead import Ahead

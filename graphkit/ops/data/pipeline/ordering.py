@@ -12,8 +12,8 @@ import numpy as np
 
 from graphkit.formats import files, protos, tfrecord
 from graphkit.formats.tensor_proto import array_from_proto, array_to_proto
-from graphkit.ir import errors
-from graphkit.ir.registry import Array
+from graphkit.graph import errors
+from graphkit.graph.registry import Array
 from graphkit.ops import philox
 from graphkit.ops.data.pipeline.ahead import Ahead
 from graphkit.ops.data.pipeline.stage import INFINITE, UNKNOWN, Failure, Rows, Scope, Stage, Stream, positive

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from graphkit.formats import csv, files, lines, tfrecord
-from graphkit.ir import errors
-from graphkit.ir.dtypes import DType
-from graphkit.ir.registry import Array
+from graphkit.graph import errors
+from graphkit.graph.dtypes import DType
+from graphkit.graph.registry import Array
 from graphkit.ops import callbacks, philox
 from graphkit.ops.data.common import as_text, kept
 from graphkit.ops.data.pipeline.stage import INFINITE, Failure, Listed, Rows, Scope, Stage, Stream, positive

@@ -10,8 +10,8 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from graphkit.ir import errors
-from graphkit.ir.registry import Array
+from graphkit.graph import errors
+from graphkit.graph.registry import Array
 from graphkit.ops.data.common import stacked
 
 INFINITE, UNKNOWN = -1, -2

@@ -13,8 +13,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from graphkit.ir.backend import Backend
-from graphkit.ir.registry import Array
+from graphkit.graph.backend import Backend
+from graphkit.graph.registry import Array
 from graphkit.ops import products
 from graphkit.ops.nn import windows
 from graphkit.ops.nn.windows import Slide

@@ -6,11 +6,11 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from graphkit.ir.build import raw
-from graphkit.ir.convert import convert_to_tensor, index_tensor
-from graphkit.ir.graph import name_scope
-from graphkit.ir.shapes import TensorShape
-from graphkit.ir.tensor import Tensor
+from graphkit.graph.build import raw
+from graphkit.graph.convert import convert_to_tensor, index_tensor
+from graphkit.graph.graph import name_scope
+from graphkit.graph.shapes import TensorShape
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.contrib.distributions.utilities import softplus_inverse
 from graphkit.v1.distributions.base import UndefinedError, floats, positive

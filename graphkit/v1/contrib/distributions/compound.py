@@ -6,12 +6,12 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from graphkit.ir.build import raw
-from graphkit.ir.convert import index_tensor
-from graphkit.ir.errors import UnsupportedError
-from graphkit.ir.folding import constant_shape
-from graphkit.ir.shapes import TensorShape
-from graphkit.ir.tensor import Tensor
+from graphkit.graph.build import raw
+from graphkit.graph.convert import index_tensor
+from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.folding import constant_shape
+from graphkit.graph.shapes import TensorShape
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.contrib.distributions.bijectors import Identity
 from graphkit.v1.distributions.base import (

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir.build import raw
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.tensor import Tensor
+from graphkit.graph.build import raw
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.contrib.distributions.bijectors import Bijector
 from graphkit.v1.contrib.distributions.utilities import last_size

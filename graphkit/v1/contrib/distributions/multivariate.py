@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphkit.ir.build import raw
-from graphkit.ir.tensor import Tensor
+from graphkit.graph.build import raw
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.contrib.distributions.bijectors import AffineLinearOperator, scale_operator
 from graphkit.v1.contrib.distributions.compound import TransformedDistribution

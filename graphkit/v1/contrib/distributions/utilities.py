@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes
-from graphkit.ir.build import raw
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.errors import UnsupportedError
-from graphkit.ir.folding import constant_value
-from graphkit.ir.graph import name_scope
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.build import raw
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.folding import constant_value
+from graphkit.graph.graph import name_scope
+from graphkit.graph.tensor import Tensor
 from graphkit.ops.rules import axis_in
 from graphkit.v1.api import export
 from graphkit.v1.distributions.base import checked

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import nest
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import nest
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.api import export, export_value
 from graphkit.v1.contrib.framework.variables import get_unique_variable, get_variable_full_name, get_variables
 from graphkit.v1.platform import logging

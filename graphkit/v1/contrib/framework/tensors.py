@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from graphkit.ir import nest
-from graphkit.ir.convert import convert_to_tensor, is_symbolic
-from graphkit.ir.graph import Graph, get_default_graph, graph_of, name_scope
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import nest
+from graphkit.graph.convert import convert_to_tensor, is_symbolic
+from graphkit.graph.graph import Graph, get_default_graph, graph_of, name_scope
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.nn import weights
 from graphkit.v1.tensors import arrays, host, math

@@ -7,10 +7,10 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from graphkit.ir import dtypes
-from graphkit.ir.devices import DeviceSpec
-from graphkit.ir.graph import get_default_graph
-from graphkit.ir.keys import GraphKeys
+from graphkit.graph import dtypes
+from graphkit.graph.devices import DeviceSpec
+from graphkit.graph.graph import get_default_graph
+from graphkit.graph.keys import GraphKeys
 from graphkit.v1.api import export, export_as, export_value
 from graphkit.v1.contrib.framework.argument_scopes import add_arg_scope
 from graphkit.v1.state.scopes import VariableScope, get_variable, get_variable_scope

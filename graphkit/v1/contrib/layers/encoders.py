@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphkit.ir.composite import SparseTensor
-from graphkit.ir.graph import name_scope
-from graphkit.ir.tensor import Tensor
+from graphkit.graph.composite import SparseTensor
+from graphkit.graph.graph import name_scope
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.contrib.framework.variables import model_variable
 from graphkit.v1.contrib.layers.plain import dense_to_sparse

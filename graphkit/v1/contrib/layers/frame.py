@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from graphkit.ir.convert import convert_to_tensor
+from graphkit.graph.convert import convert_to_tensor
 from graphkit.v1.api import export
 from graphkit.v1.contrib.framework.argument_scopes import add_arg_scope
 from graphkit.v1.contrib.framework.variables import collect_once, model_variable

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from graphkit.ir import dtypes
-from graphkit.ir.build import raw
-from graphkit.ir.composite import SparseTensor
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.graph import name_scope
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.build import raw
+from graphkit.graph.composite import SparseTensor
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.graph import name_scope
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.contrib.framework.argument_scopes import add_arg_scope
 from graphkit.v1.contrib.layers.frame import Frame, channels_of, layer_function

@@ -6,11 +6,11 @@ import numbers
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from graphkit.ir.build import raw
-from graphkit.ir.convert import constant, convert_to_tensor
-from graphkit.ir.graph import name_scope
-from graphkit.ir.keys import GraphKeys
-from graphkit.ir.tensor import Tensor
+from graphkit.graph.build import raw
+from graphkit.graph.convert import constant, convert_to_tensor
+from graphkit.graph.graph import name_scope
+from graphkit.graph.keys import GraphKeys
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.nn.normalization import l2_loss
 from graphkit.v1.tensors import math

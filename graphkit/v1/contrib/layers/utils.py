@@ -6,11 +6,11 @@ import collections
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from graphkit.ir import dtypes
-from graphkit.ir.convert import is_symbolic
-from graphkit.ir.graph import get_default_graph
-from graphkit.ir.shapes import TensorShape
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.convert import is_symbolic
+from graphkit.graph.graph import get_default_graph
+from graphkit.graph.shapes import TensorShape
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.tensors import control_flow
 from graphkit.v1.tensors.graphs import add_to_collections, get_collection, get_static_value

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.keys import GraphKeys
-from graphkit.ir.tensor import Tensor
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.keys import GraphKeys
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export, export_value
 from graphkit.v1.contrib.layers.frame import Frame, channels_of, layer_function
 from graphkit.v1.contrib.layers.initializing import XAVIER, ZEROS

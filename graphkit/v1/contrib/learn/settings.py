@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphkit.ir.errors import UnsupportedError
+from graphkit.graph.errors import UnsupportedError
 from graphkit.v1.api import export
 from graphkit.v1.estimator import run_config
 

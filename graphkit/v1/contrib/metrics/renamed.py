@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping
 from inspect import Signature
 from typing import Any
 
-from graphkit.ir import dtypes
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export, export_as, exports
 from graphkit.v1.nn.metrics import confusion, means, ranking  # noqa: F401
 from graphkit.v1.nn.metrics.streaming import Metric

@@ -9,11 +9,11 @@ import functools
 import itertools
 from typing import Any
 
-from graphkit.ir import dtypes, nest
-from graphkit.ir.convert import convert_to_tensor, is_symbolic
-from graphkit.ir.errors import UnsupportedError
-from graphkit.ir.shapes import TensorShape
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes, nest
+from graphkit.graph.convert import convert_to_tensor, is_symbolic
+from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.shapes import TensorShape
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.contrib.rnn.fused import CudnnCompatibleGRUCell, CudnnCompatibleLSTMCell
 from graphkit.v1.layers import backend

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphkit.ir import nest
-from graphkit.ir.errors import user_line
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import nest
+from graphkit.graph.errors import user_line
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export, export_value
 from graphkit.v1.layers.core import dot
 from graphkit.v1.nn.activations import bias_add, softmax

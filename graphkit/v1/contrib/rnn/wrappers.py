@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphkit.ir import nest
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import nest
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.contrib.rnn.linear import attend, attention_weights, linear
 from graphkit.v1.layers import activations

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from graphkit.ir import nest
-from graphkit.ir.convert import constant
-from graphkit.ir.errors import user_line
-from graphkit.ir.graph import control_dependencies, name_scope
-from graphkit.ir.shapes import TensorShape
+from graphkit.graph import nest
+from graphkit.graph.convert import constant
+from graphkit.graph.errors import user_line
+from graphkit.graph.graph import control_dependencies, name_scope
+from graphkit.graph.shapes import TensorShape
 from graphkit.v1.api import export
 from graphkit.v1.contrib.seq2seq.attention import AttentionMechanism
 from graphkit.v1.layers.scoped_layers import Dense

@@ -5,13 +5,13 @@ from __future__ import annotations
 import contextlib
 from typing import Any, NamedTuple
 
-from graphkit.ir import dtypes, nest
-from graphkit.ir.build import raw
-from graphkit.ir.convert import constant, convert_to_tensor
-from graphkit.ir.errors import UnsupportedError
-from graphkit.ir.graph import name_scope
-from graphkit.ir.shapes import TensorShape
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes, nest
+from graphkit.graph.build import raw
+from graphkit.graph.convert import constant, convert_to_tensor
+from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.graph import name_scope
+from graphkit.graph.shapes import TensorShape
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.contrib.seq2seq import helpers
 from graphkit.v1.layers.base import Layer

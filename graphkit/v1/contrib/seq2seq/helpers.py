@@ -6,11 +6,11 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from graphkit.ir import dtypes
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.graph import name_scope
-from graphkit.ir.shapes import TensorShape
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.graph import name_scope
+from graphkit.graph.shapes import TensorShape
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export, export_value
 from graphkit.v1.layers.time_steps import swap_batch_and_time, unstacked
 from graphkit.v1.nn.embedding import embedding_lookup

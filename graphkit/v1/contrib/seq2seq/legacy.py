@@ -7,10 +7,10 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from graphkit.ir import dtypes
-from graphkit.ir.convert import convert_to_tensor, is_symbolic
-from graphkit.ir.graph import name_scope
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.convert import convert_to_tensor, is_symbolic
+from graphkit.graph.graph import name_scope
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.contrib.rnn.linear import attend, attention_weights, linear
 from graphkit.v1.contrib.rnn.wrappers import EmbeddingWrapper, OutputProjectionWrapper

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from graphkit.ir.graph import Graph
+from graphkit.graph.graph import Graph
 from graphkit.v1.api import export
 
 _MODULE = "contrib.slim.model_analyzer"

@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from graphkit.ir import composite, dtypes, nest
-from graphkit.ir.build import raw
+from graphkit.graph import composite, dtypes, nest
+from graphkit.graph.build import raw
 from graphkit.v1.api import export
 from graphkit.v1.data.decoding import decode_raw
 from graphkit.v1.data.parsing import parse_single_example

@@ -7,12 +7,12 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from graphkit.ir import errors
-from graphkit.ir.build import raw
-from graphkit.ir.convert import constant
-from graphkit.ir.errors import UnsupportedError
-from graphkit.ir.graph import get_default_graph, name_scope
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import errors
+from graphkit.graph.build import raw
+from graphkit.graph.convert import constant
+from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.graph import get_default_graph, name_scope
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.contrib.training import steps
 from graphkit.v1.monitoring.supervisor import Supervisor

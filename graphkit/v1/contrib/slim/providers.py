@@ -10,9 +10,9 @@ from functools import partial
 from typing import Any
 
 from graphkit.formats import files
-from graphkit.ir import dtypes, nest
-from graphkit.ir.graph import name_scope
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes, nest
+from graphkit.graph.graph import name_scope
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.data.coordinator import Coordinator
 from graphkit.v1.data.producers import string_input_producer

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any, NoReturn, Self
 
-from graphkit.ir.errors import UnsupportedError
+from graphkit.graph.errors import UnsupportedError
 from graphkit.v1.api import export
 
 _SETTING = re.compile(

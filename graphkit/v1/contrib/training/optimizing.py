@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from graphkit.ir.build import raw
-from graphkit.ir.convert import convert_to_tensor, is_symbolic
-from graphkit.ir.tensor import Tensor
+from graphkit.graph.build import raw
+from graphkit.graph.convert import convert_to_tensor, is_symbolic
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export, export_value
 from graphkit.v1.contrib.training.steps import Pairs, after_updates, scaled, values_of
 from graphkit.v1.state import initializers

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from graphkit.ir.composite import IndexedSlices
-from graphkit.ir.convert import is_symbolic
-from graphkit.ir.graph import name_scope
-from graphkit.ir.keys import GraphKeys
-from graphkit.ir.tensor import Tensor
+from graphkit.graph.composite import IndexedSlices
+from graphkit.graph.convert import is_symbolic
+from graphkit.graph.graph import name_scope
+from graphkit.graph.keys import GraphKeys
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.monitoring.sessions import MonitoredTrainingSession
 from graphkit.v1.state.collections import trainable_variables

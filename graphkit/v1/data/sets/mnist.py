@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from graphkit.formats import files, idx
-from graphkit.ir import dtypes
-from graphkit.ir.errors import UnsupportedError
-from graphkit.ir.graph import get_default_graph
+from graphkit.graph import dtypes
+from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.graph import get_default_graph
 from graphkit.v1.api import export, export_value
 from graphkit.v1.data.sets.base import Datasets
 

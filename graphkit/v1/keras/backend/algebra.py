@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export_as
 from graphkit.v1.keras.backend.values import internal, is_sparse, public
 from graphkit.v1.layers import activations, core

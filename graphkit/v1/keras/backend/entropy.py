@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphkit.ir import dtypes, errors
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import dtypes, errors
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.keras.backend.values import public
 from graphkit.v1.layers.config import epsilon
 from graphkit.v1.nn import cross_entropy as nn

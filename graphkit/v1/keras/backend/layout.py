@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from graphkit.ir.build import raw
-from graphkit.ir.convert import convert_to_tensor, is_symbolic
-from graphkit.ir.tensor import Tensor
+from graphkit.graph.build import raw
+from graphkit.graph.convert import convert_to_tensor, is_symbolic
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.keras.backend.values import is_sparse, public, to_dense
 from graphkit.v1.layers import spatial
 from graphkit.v1.layers.config import data_format_or_default

@@ -5,10 +5,10 @@ from __future__ import annotations
 import itertools
 from typing import Any
 
-from graphkit.ir import dtypes
-from graphkit.ir.composite import SparseTensor
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.composite import SparseTensor
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.keras.backend.layout import temporal_padding
 from graphkit.v1.keras.backend.values import internal, public, seed_or_drawn
 from graphkit.v1.layers import spatial

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes, nest
-from graphkit.ir.composite import SparseTensor
-from graphkit.ir.graph import graph_of
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes, nest
+from graphkit.graph.composite import SparseTensor
+from graphkit.graph.graph import graph_of
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.keras.backend.values import public
 from graphkit.v1.layers import backend as state

@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from graphkit.ir import convert, dtypes, shapes
-from graphkit.ir.composite import SparseTensor
-from graphkit.ir.errors import UnsupportedError
-from graphkit.ir.graph import get_default_graph, init_scope
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import convert, dtypes, shapes
+from graphkit.graph.composite import SparseTensor
+from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.graph import get_default_graph, init_scope
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export, export_value
 from graphkit.v1.layers import backend as state
 from graphkit.v1.layers import nodes

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from graphkit.formats import events, images, protos
-from graphkit.ir.errors import UnsupportedError
+from graphkit.graph.errors import UnsupportedError
 from graphkit.runtime import cluster
 from graphkit.v1.api import export
 from graphkit.v1.keras.callbacks.base import Callback

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphkit.ir import errors, nest, shapes
-from graphkit.ir.composite import SparseTensorValue
+from graphkit.graph import errors, nest, shapes
+from graphkit.graph.composite import SparseTensorValue
 from graphkit.v1.keras import losses
 from graphkit.v1.keras.engine.objective import Endpoint, per_output
 from graphkit.v1.tensors.graphs import is_tensor

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from graphkit.ir import nest
+from graphkit.graph import nest
 from graphkit.v1.api import export
 from graphkit.v1.keras.engine.model import Model
 from graphkit.v1.keras.engine.sequential import Sequential

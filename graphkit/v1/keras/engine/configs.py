@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes, nest, shapes
-from graphkit.ir.convert import is_symbolic
-from graphkit.ir.folding import constant_value
+from graphkit.graph import dtypes, nest, shapes
+from graphkit.graph.convert import is_symbolic
+from graphkit.graph.folding import constant_value
 from graphkit.v1.keras.engine.network import Network, follows_phase
 from graphkit.v1.layers import nodes, serialization
 from graphkit.v1.layers.inputs import InputLayer

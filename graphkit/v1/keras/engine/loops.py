@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import errors
+from graphkit.graph import errors
 from graphkit.v1.keras.callbacks.base import CallbackList, History, ProgbarLogger
 from graphkit.v1.keras.callbacks.monitors import ModelCheckpoint
 from graphkit.v1.keras.engine.arrays import Batch

@@ -6,9 +6,9 @@ import contextlib
 from collections.abc import Mapping
 from typing import Any
 
-from graphkit.ir import dtypes, nest
-from graphkit.ir.errors import UnsupportedError
-from graphkit.ir.graph import Graph, graph_of
+from graphkit.graph import dtypes, nest
+from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.graph import Graph, graph_of
 from graphkit.v1.api import export
 from graphkit.v1.keras.backend.running import Function
 from graphkit.v1.keras.backend.values import is_placeholder, placeholder

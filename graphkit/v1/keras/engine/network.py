@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from graphkit.ir import nest
-from graphkit.ir.convert import is_symbolic
+from graphkit.graph import nest
+from graphkit.graph.convert import is_symbolic
 from graphkit.v1.api import export
 from graphkit.v1.keras.engine.topology import Topology
 from graphkit.v1.layers import backend, config, nodes, tracking

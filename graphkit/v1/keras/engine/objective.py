@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.graph import name_scope
-from graphkit.ir.tensor import Tensor
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.graph import name_scope
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.keras import losses
 from graphkit.v1.keras.backend.running import Function
 from graphkit.v1.keras.backend.values import is_placeholder, placeholder

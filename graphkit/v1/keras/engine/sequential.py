@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from graphkit.ir import nest, shapes
+from graphkit.graph import nest, shapes
 from graphkit.v1.api import export
 from graphkit.v1.keras.engine import arrays, configs
 from graphkit.v1.keras.engine.model import Model

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import nest
-from graphkit.ir.errors import OutOfRangeError
+from graphkit.graph import nest
+from graphkit.graph.errors import OutOfRangeError
 from graphkit.v1.data.experimental import cardinality
 from graphkit.v1.keras import enqueuers
 from graphkit.v1.keras.engine import arrays

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from graphkit.ir import nest
+from graphkit.graph import nest
 from graphkit.v1.api import export
 from graphkit.v1.layers.inputs import InputLayer
 from graphkit.v1.layers.nodes import Node, has_history

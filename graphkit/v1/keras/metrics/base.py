@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from graphkit.ir import nest
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.graph import graph_of
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import nest
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.graph import graph_of
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.api import export
 from graphkit.v1.layers import backend, config
 from graphkit.v1.layers.base import Layer

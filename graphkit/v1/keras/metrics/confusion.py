@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.keras.metrics.base import Metric, metric
 from graphkit.v1.layers.config import epsilon
 from graphkit.v1.nn import weights

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes, nest
-from graphkit.ir.composite import IndexedSlices
-from graphkit.ir.convert import convert_to_tensor, is_symbolic
-from graphkit.ir.graph import graph_of, init_scope, name_scope
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import dtypes, nest
+from graphkit.graph.composite import IndexedSlices
+from graphkit.graph.convert import convert_to_tensor, is_symbolic
+from graphkit.graph.graph import graph_of, init_scope, name_scope
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.api import export
 from graphkit.v1.keras.backend.values import variable
 from graphkit.v1.layers import backend, serialization

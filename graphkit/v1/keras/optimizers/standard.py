@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from graphkit.ir import errors
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import errors
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.keras.optimizers.base import Optimizer, OptimizerBase, TFOptimizer
 from graphkit.v1.layers import config, serialization

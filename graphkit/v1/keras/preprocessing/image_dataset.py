@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from graphkit.formats import files, image_folders, images
-from graphkit.ir import dtypes, errors
-from graphkit.ir.build import raw
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes, errors
+from graphkit.graph.build import raw
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.data.dataset import Dataset
 from graphkit.v1.data.options import AUTOTUNE

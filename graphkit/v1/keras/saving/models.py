@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from graphkit.formats import checkpoints
-from graphkit.ir import nest
-from graphkit.ir.errors import UnsupportedError
+from graphkit.graph import nest
+from graphkit.graph.errors import UnsupportedError
 from graphkit.v1.api import export, export_value
 from graphkit.v1.keras import losses
 from graphkit.v1.keras.backend.values import placeholder

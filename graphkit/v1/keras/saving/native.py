@@ -13,8 +13,8 @@ from __future__ import annotations
 from typing import Any
 
 from graphkit.formats import checkpoints
-from graphkit.ir import nest
-from graphkit.ir.errors import DataLossError, UnsupportedError
+from graphkit.graph import nest
+from graphkit.graph.errors import DataLossError, UnsupportedError
 from graphkit.runtime import cluster
 from graphkit.v1.keras.saving.restoring import ByLayer, Pairs, own_weights, paired
 from graphkit.v1.layers import backend, tracking

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from graphkit.formats.lines import read_lines
-from graphkit.ir import dtypes
-from graphkit.ir.composite import SparseTensor
-from graphkit.ir.dtypes import DType, as_dtype
-from graphkit.ir.graph import control_dependencies, name_scope
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.composite import SparseTensor
+from graphkit.graph.dtypes import DType, as_dtype
+from graphkit.graph.graph import control_dependencies, name_scope
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.data import vocabularies
 from graphkit.v1.data.parsing import VarLenFeature

@@ -8,11 +8,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from graphkit.formats import checkpoints
-from graphkit.ir import dtypes
-from graphkit.ir.convert import constant
-from graphkit.ir.graph import control_dependencies, get_default_graph
-from graphkit.ir.keys import GraphKeys
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.convert import constant
+from graphkit.graph.graph import control_dependencies, get_default_graph
+from graphkit.graph.keys import GraphKeys
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.layers import serialization
 from graphkit.v1.layers.base import Layer

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import nest
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.errors import user_line
-from graphkit.ir.graph import init_scope
-from graphkit.ir.shapes import TensorShape
+from graphkit.graph import nest
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.errors import user_line
+from graphkit.graph.graph import init_scope
+from graphkit.graph.shapes import TensorShape
 from graphkit.v1.layers import backend, config, nodes, standard, time_steps
 from graphkit.v1.layers.base import Layer
 from graphkit.v1.layers.input_spec import InputSpec

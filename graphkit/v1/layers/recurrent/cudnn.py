@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphkit.ir.tensor import Tensor
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.layers.recurrent import cells
 from graphkit.v1.layers.recurrent.layers import WithCell
 from graphkit.v1.layers.standard import keras_layer

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes
-from graphkit.ir.build import raw
-from graphkit.ir.composite import SparseTensor, SparseTensorValue
-from graphkit.ir.convert import convert_to_tensor
-from graphkit.ir.graph import name_scope
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.build import raw
+from graphkit.graph.composite import SparseTensor, SparseTensorValue
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.graph import name_scope
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.nn.metrics.streaming import Metric, derived, published, running
 from graphkit.v1.nn.weights import broadcast_weights, expanded

@@ -9,10 +9,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from graphkit.formats import files, messages, protos
-from graphkit.ir import dtypes
-from graphkit.ir.graph import control_dependencies, get_default_graph
-from graphkit.ir.keys import GraphKeys
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.graph import control_dependencies, get_default_graph
+from graphkit.graph.keys import GraphKeys
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.api import export
 from graphkit.v1.saving.saved_model import constants
 from graphkit.v1.saving.saved_model.loader import variables_path

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from graphkit.formats import files, messages, protos
-from graphkit.ir import errors
-from graphkit.ir.graph import Graph
+from graphkit.graph import errors
+from graphkit.graph.graph import Graph
 from graphkit.v1.api import export
 from graphkit.v1.saving import meta_graph
 from graphkit.v1.saving.saved_model import constants

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from graphkit.formats import protos
-from graphkit.ir import dtypes
-from graphkit.ir.composite import SparseTensor
-from graphkit.ir.graph import Graph, get_default_graph
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.composite import SparseTensor
+from graphkit.graph.graph import Graph, get_default_graph
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.saving.meta_graph import inside
 from graphkit.v1.saving.saved_model import constants

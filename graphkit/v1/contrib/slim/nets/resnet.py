@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from graphkit.ir.keys import GraphKeys
-from graphkit.ir.tensor import Tensor
+from graphkit.graph.keys import GraphKeys
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export, export_as
 from graphkit.v1.contrib.framework.argument_scopes import add_arg_scope, arg_scope
 from graphkit.v1.contrib.layers.initializing import variance_scaling_initializer

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from graphkit.ir.tensor import Tensor
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export_as
 from graphkit.v1.contrib.framework.argument_scopes import arg_scope
 from graphkit.v1.contrib.layers.initializing import ZEROS

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from graphkit.ir import dtypes, shapes
-from graphkit.ir.convert import constant, convert_to_tensor, index_tensor, is_symbolic
-from graphkit.ir.errors import UnsupportedError
-from graphkit.ir.graph import graph_of
-from graphkit.ir.registry import OPS, positions
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import dtypes, shapes
+from graphkit.graph.convert import constant, convert_to_tensor, index_tensor, is_symbolic
+from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.graph import graph_of
+from graphkit.graph.registry import OPS, positions
+from graphkit.graph.tensor import Operation, Tensor
 
 
 def node(kind: str, inputs: Sequence[Any], name: str | None = None, **attrs: Any) -> Operation:

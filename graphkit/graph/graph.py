@@ -8,10 +8,10 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from graphkit.ir import devices, folding, shapes, stacks
-from graphkit.ir.errors import UnsupportedError, user_line
-from graphkit.ir.registry import OPS, OpDef, Spec, positions
-from graphkit.ir.tensor import Operation, Region, Tensor
+from graphkit.graph import devices, folding, shapes, stacks
+from graphkit.graph.errors import UnsupportedError, user_line
+from graphkit.graph.registry import OPS, OpDef, Spec, positions
+from graphkit.graph.tensor import Operation, Region, Tensor
 
 _VALID_NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_.\-/]*$")
 _VALID_INNER_SCOPE = re.compile(r"[A-Za-z0-9_.\-/]*$")

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import functools
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from graphkit.ir import errors
-from graphkit.ir.registry import Array
+from graphkit.graph import errors
+from graphkit.graph.registry import Array, OpDef
 
 
 @functools.cache
@@ -36,6 +36,10 @@ class Backend:
         found = _look_up(module, None) if module else _look_up(self._arrays, name)
         setattr(self, name, found)
         return found
+
+    def apply(self, op: OpDef, args: Sequence[Any], attrs: Mapping[str, Any]) -> Any:
+        """Run an op as this back end does."""
+        return op.kernel(self, *args, **attrs)
 
     def check(
         self,

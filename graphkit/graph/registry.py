@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from graphkit.ir.dtypes import DType
-from graphkit.ir.shapes import Shape, show
+from graphkit.graph.dtypes import DType
+from graphkit.graph.shapes import Shape, show
 
 Array = Any
 """What a kernel takes and gives: a NumPy array, or a JAX tracer."""
@@ -58,6 +58,10 @@ class Runs(enum.Enum):
     HOST = "host"  # NumPy alone: strings, side effects, shapes that depend on data.
 
 
+Kernel = Callable[..., Any]
+Sizes = tuple[int, ...]
+Cost = Callable[[Sequence[Sizes], Sequence[Sizes]], int]
+"""A node's multiply-adds, from the shapes of its inputs and of its outputs."""
 GENERIC: Any = object()
 """The default gradient: `jax.vjp` of the kernel."""
 ALL = range(1 << 30)
@@ -74,23 +78,33 @@ def _keywords(function: Any) -> dict[str, Any] | None:
     return {name: (function.__kwdefaults__ or {}).get(name, REQUIRED) for name in names}
 
 
-@dataclass
+@dataclass(eq=False)
 class OpDef:
     """A primitive op, under TensorFlow's type name. `op` describes the fields."""
 
     name: str
-    kernel: Callable[..., Any]
+    kernel: Kernel
     rule: Callable[..., Any]
     grad: Any = GENERIC
     runs: Runs | Callable[..., Runs] = Runs.ANYWHERE
     static: Collection[int] = ()
-    peek: Collection[int] = ()
-    dynamic: Callable[..., Collection[int]] | None = None
+    constant_if_known: Collection[int] = ()
+    runtime_inputs: Callable[..., Collection[int]] | None = None
     same: Collection[int] = ()
     kinds: str = ""
-    heavy: bool = False
+    elementwise: bool = False
+    exact: bool = False
+    checks: bool = False
+    moves_data: bool = False
+    reads_shape_only: bool = False
+    accumulates: bool = False
+    ignores_capacity: bool = False
+    sparse_grad: bool = False
+    cost: Cost | None = None
     stateful: bool = False
     writes: bool = False
+    overwrites: bool = False
+    writes_rows: bool = False
     state: Callable[..., Any] | None = None
     missing: bool = False
     attrs: dict[str, Any] | None = field(init=False)
@@ -98,6 +112,7 @@ class OpDef:
     def __post_init__(self) -> None:
         self.attrs = _keywords(self.kernel)
         self._rule_attrs = _keywords(self.rule)
+        self.writes = self.writes or self.overwrites or self.writes_rows
         self.stateful = self.stateful or self.writes or self.state is not None
 
     @property
@@ -118,10 +133,11 @@ class OpDef:
 
     def fitted(self, inputs: Sequence[Any], attrs: Mapping[str, Any]) -> OpDef:
         """The definition for one node, whose `static` leaves out what that node can take at run time."""
-        free = self.dynamic(inputs, attrs) if self.dynamic else ()
+        free = self.runtime_inputs(inputs, attrs) if self.runtime_inputs else ()
         if not free:
             return self
-        return replace(self, static=[i for i in self.static if i not in free], peek=[*self.peek, *free])
+        static = [i for i in self.static if i not in free]
+        return replace(self, static=static, constant_if_known=[*self.constant_if_known, *free])
 
     def infer(self, inputs: Sequence[Spec], attrs: Mapping[str, Any]) -> list[Spec]:
         if self._rule_attrs is not None:
@@ -156,16 +172,30 @@ def op(
         missing trailing ones are None. A cotangent is None where an output has none.
     runs: a `Runs`, or a function from the attributes to one.
     static: the inputs that must be known at compile time. The kernel gets them as NumPy arrays.
-    peek: inputs that stay NumPy arrays where they happen to be constant.
-    dynamic: `dynamic(inputs, attrs)` names the static inputs that one node only needs to peek at.
+    constant_if_known: inputs that stay NumPy arrays where they happen to be constant.
+    runtime_inputs: `runtime_inputs(inputs, attrs)` names the static inputs that one node can take at run
+        time.
     same: inputs that share one dtype. Python values among them are converted to it.
     kinds: the dtype kinds that the first input may have, out of "biufcS"; empty for any.
-    heavy: worth compiling even for one run.
     stateful: has a side effect, or gives different results from run to run.
     writes: the first input is a variable, and the first output becomes its value.
+    overwrites: writes without reading, so the variable need not be initialised. The kernel may get None.
+    writes_rows: writes through `xp.scatter_rows`, which costs by the rows and not by the variable.
     state: `state(attrs)` starts an array that each session keeps for the node. The kernel is then
         `kernel(xp, state, *inputs)` and returns `(new_state, *outputs)`.
     missing: stands for an imported op that graphkit lacks; a run that needs it is refused.
+
+    Traits, from which the compiler learns all that it knows of an op. Each default is the safe answer.
+
+    elementwise: an element of the output follows from the inputs' elements at its place, after broadcasting.
+    exact: an elementwise op that only chooses among its inputs or changes signs, and so never rounds.
+    checks: an elementwise op that fails for some values.
+    moves_data: only copies elements, so its kernel also works on arrays of symbols.
+    reads_shape_only: the result follows from the first input's shape.
+    accumulates: adds many elements, which the compiler has it do in float32 for 16-bit floats.
+    ignores_capacity: a list op that gives the same result if the list has spare elements at its end.
+    sparse_grad: `grad` takes IndexedSlices as they are.
+    cost: a `Cost`, for an op whose work grows faster than its data, as that of a product does.
     """
 
     def define(kernel: Callable[..., Any]) -> Callable[..., Any]:

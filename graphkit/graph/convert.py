@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import dtypes
-from graphkit.ir.dtypes import DType, as_dtype
-from graphkit.ir.errors import user_line
-from graphkit.ir.graph import get_default_graph, graph_of
-from graphkit.ir.shapes import Dimension, TensorShape
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes
+from graphkit.graph.dtypes import DType, as_dtype
+from graphkit.graph.errors import user_line
+from graphkit.graph.graph import get_default_graph, graph_of
+from graphkit.graph.shapes import Dimension, TensorShape
+from graphkit.graph.tensor import Tensor
 
 _conversions: list[tuple[int, Any, Callable[..., Any]]] = []
 # The kinds of Python value that each kind of dtype accepts.

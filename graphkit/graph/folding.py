@@ -6,18 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.ir import errors, shapes
-from graphkit.ir.backend import Backend
-from graphkit.ir.registry import Runs, Spec, positions
-from graphkit.ir.tensor import Operation, Tensor
+from graphkit.graph import dtypes, errors, shapes
+from graphkit.graph.backend import Backend
+from graphkit.graph.registry import Runs, Spec, positions
+from graphkit.graph.tensor import Operation, Tensor
 
-SHAPE_OPS = frozenset({"Shape", "Size", "Rank"})
-"""Ops that look at their input's shape alone."""
-
-# These only move elements, so their kernels also work on object arrays with None for unknown elements.
-MOVERS = frozenset(
-    "Identity Pack Unpack ConcatV2 StridedSlice Slice Reshape Squeeze ExpandDims GatherV2".split()
-)
 _LARGEST = 4096
 _NUMPY = Backend()
 
@@ -32,11 +25,13 @@ def _foldable(op: Operation) -> bool:
 
 
 def _of_shape(op: Operation) -> Any:
-    shape = op.inputs[0].spec.shape
-    if shape is None:
+    (x,) = op.inputs
+    if x.spec.shape is None or x.dtype is dtypes.variant:
         return None
-    found = {"Shape": shape, "Size": shapes.size_of(shape), "Rank": len(shape)}[op.type]
-    return np.array(found, dtype=object)
+    try:
+        return np.array(op.op_def.kernel(_NUMPY, x.spec, **op.attrs), dtype=object)
+    except TypeError:  # Arithmetic on an unknown size.
+        return None
 
 
 def _evaluate(op: Operation, values: list[Any]) -> list[Any] | None:
@@ -44,8 +39,8 @@ def _evaluate(op: Operation, values: list[Any]) -> list[Any] | None:
     if any(partial):
         if op.type == "Cast" and op.inputs[0].dtype.is_integer and op.outputs[0].dtype.is_integer:
             return values
-        indexing = positions(op.op_def.peek, len(values))
-        if op.type not in MOVERS or not op.outputs[0].dtype.is_integer:
+        indexing = positions(op.op_def.constant_if_known, len(values))
+        if not op.op_def.moves_data or not op.outputs[0].dtype.is_integer:
             return None
         if any(partial[i] for i in [*positions(op.op_def.static, len(values)), *indexing]):
             return None
@@ -82,7 +77,7 @@ def _fold(target: Tensor) -> Any:
         if op.type == "Const":
             known[op.outputs[0]] = op.attrs["value"]
             continue
-        if op.type in SHAPE_OPS:
+        if op.op_def.reads_shape_only:
             found = [_of_shape(op)]
         elif _foldable(op):
             if missing := [tensor for tensor in op.inputs if tensor not in known]:

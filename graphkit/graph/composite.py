@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from graphkit.ir import dtypes, folding, shapes, stacks
-from graphkit.ir.build import raw
-from graphkit.ir.convert import convert_to_tensor, register_tensor_conversion_function
-from graphkit.ir.graph import name_scope
-from graphkit.ir.shapes import TensorShape
-from graphkit.ir.tensor import Tensor
+from graphkit.graph import dtypes, folding, shapes, stacks
+from graphkit.graph.build import raw
+from graphkit.graph.convert import convert_to_tensor, register_tensor_conversion_function
+from graphkit.graph.graph import name_scope
+from graphkit.graph.shapes import TensorShape
+from graphkit.graph.tensor import Tensor
 
 
 class IndexedSlicesValue(NamedTuple):

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from graphkit.ir import errors
-from graphkit.ir.backend import Backend
-from graphkit.ir.registry import Array
-from graphkit.ir.tensor import Operation
+from graphkit.backends.xla.registry import kernel_for
+from graphkit.graph import errors
+from graphkit.graph.backend import Backend
+from graphkit.graph.registry import Array, OpDef
+from graphkit.graph.tensor import Operation
 
 _DETAILS = 7
 NO_FAILURE = np.zeros(1 + _DETAILS, np.float64)
@@ -33,7 +34,7 @@ def error_for(failure: np.ndarray, checks: Sequence[Check]) -> errors.OpError:
     return check.error.of(check.message.format(*values, *["?"] * len(check.dtypes)), check.op)
 
 
-class TracedBackend(Backend):
+class XlaBackend(Backend):
     traced = True
     _arrays = "jax.numpy"
     _modules = {
@@ -51,6 +52,20 @@ class TracedBackend(Backend):
         self.node: Operation | None = None
         self.guarded = False  # Whether the running kernel guarded its write by itself.
         self._checking = True
+
+    def apply(self, op: OpDef, args: Sequence[Any], attrs: Mapping[str, Any]) -> Any:
+        return kernel_for(op, self.platform, args, attrs)(self, *args, **attrs)
+
+    def divide(self, x: Array, y: Array) -> Array:
+        """A true quotient. XLA would multiply by the reciprocal of a constant or a repeated divisor."""
+        x = self.rounded(jnp.asarray(x))
+        return x / jnp.where(x != x, x, y)  # Where x is NaN, so is the quotient, whatever the divisor.
+
+    def rounded(self, x: Array) -> Array:
+        """The same numbers, which XLA can no longer merge with the arithmetic that uses them."""
+        if not jnp.issubdtype(x.dtype, jnp.floating):
+            return x
+        return x + jax.lax.optimization_barrier(np.array(-0.0, x.dtype))
 
     def check(
         self,

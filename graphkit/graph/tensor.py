@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from graphkit.ir import shapes, stacks
-from graphkit.ir.dtypes import DType
-from graphkit.ir.errors import Source, user_line
-from graphkit.ir.registry import OpDef, Spec
-from graphkit.ir.shapes import TensorShape
+from graphkit.graph import shapes, stacks
+from graphkit.graph.dtypes import DType
+from graphkit.graph.errors import Source, user_line
+from graphkit.graph.registry import OpDef, Spec
+from graphkit.graph.shapes import TensorShape
 
 if TYPE_CHECKING:
-    from graphkit.ir.graph import Graph
+    from graphkit.graph.graph import Graph
 
 
 class OperatorNotAllowedInGraphError(TypeError):

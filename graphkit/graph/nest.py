@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, MappingView, Sequence
 from typing import Any
 
-from graphkit.ir.composite import SparseTensorValue
+from graphkit.graph.composite import SparseTensorValue
 
 _LEAVES = (str, bytes, range, SparseTensorValue)
 

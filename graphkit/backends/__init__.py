@@ -1,0 +1,1 @@
+"""What runs a Function: NumPy, op by op, or XLA."""

@@ -1,0 +1,1 @@
+"""A Function, op by op, at any shape and with no compile."""

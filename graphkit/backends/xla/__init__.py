@@ -1,0 +1,1 @@
+"""A Function as JAX operations."""

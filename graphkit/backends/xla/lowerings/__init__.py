@@ -1,0 +1,1 @@
+"""Lowerings for every device and for exports, one file per op family."""
