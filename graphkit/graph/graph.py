@@ -11,7 +11,7 @@ from typing import Any
 from graphkit.graph import devices, folding, shapes, stacks
 from graphkit.graph.errors import UnsupportedError, user_line
 from graphkit.graph.registry import OPS, OpDef, Spec, positions
-from graphkit.graph.tensor import Operation, Region, Tensor
+from graphkit.graph.tensor import Operation, Region, Tensor, Unit
 
 _VALID_NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_.\-/]*$")
 _VALID_INNER_SCOPE = re.compile(r"[A-Za-z0-9_.\-/]*$")
@@ -26,6 +26,7 @@ class _Blocks(threading.local):
         self.devices: tuple[Any, ...] = ()
         self.overrides: Mapping[str, str] = {}
         self.region: Region | None = None
+        self.unit: Unit | None = None
 
 
 class Graph:
@@ -40,6 +41,7 @@ class Graph:
         self._collections: dict[Any, list[Any]] = {}
         self._unfeedable: set[Tensor] = set()
         self._unfetchable: set[Operation] = set()
+        self._units = 0
         self._lock = threading.RLock()
         self._graph_key = f"grap-key-{id(self)}/"
         self._container = ""
@@ -74,6 +76,7 @@ class Graph:
         op.inputs += [self.reach(tensor) for tensor in captured]
         blocks = self.blocks
         op.region = blocks.region
+        op.unit = blocks.unit
         op.control_inputs = list(blocks.controls)
         op.gradient = blocks.overrides.get(op.type)
         self._place(op)
@@ -296,6 +299,20 @@ class Graph:
         if not isinstance(op_type_map, dict):
             raise TypeError("op_type_map must be a dictionary mapping strings to strings")
         return self.building(overrides={**self.blocks.overrides, **op_type_map})
+
+    @contextlib.contextmanager
+    def unit(self, kind: str) -> Iterator[Unit]:
+        """Tag the nodes built in the block, so that a compiler pass can treat them as one.
+
+        The outermost open unit wins: a layer normalization is built from a batch normalization's arithmetic.
+        """
+        unit = self.blocks.unit
+        if unit is None:
+            with self._lock:
+                unit = Unit(kind, self._units)
+                self._units += 1
+        with self.building(unit=unit):
+            yield unit
 
     @contextlib.contextmanager
     def region(self, kind: str, params: Sequence[Spec] = ()) -> Iterator[Region]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -185,6 +185,13 @@ class Region:
         return self.exposed[tensor]
 
 
+class Unit(NamedTuple):
+    """The tag on the nodes of one dropout, normalization, attention or update. `Graph.unit` makes them."""
+
+    kind: str  # "dropout", "batch_norm", "layer_norm", "attention" or "update".
+    number: int  # Unique in the graph, across kinds.
+
+
 class Operation:
     """A node of a graph. `Graph.add` makes them."""
 
@@ -212,6 +219,7 @@ class Operation:
         self.outputs = [Tensor(self, i, spec) for i, spec in enumerate(outputs)]
         self.control_inputs: list[Operation] = []
         self.region: Region | None = None
+        self.unit: Unit | None = None
         self.device = ""
         self.gradient: str | Callable[..., Any] | None = None  # Replaces the definition's gradient.
         self._id = 0
