@@ -256,9 +256,12 @@ class Graph:
     def control_dependencies(
         self, control_inputs: Iterable[Any] | None
     ) -> contextlib.AbstractContextManager[None]:
-        """Nodes built in the block run after these. None clears the dependencies and leaves every region."""
+        """Nodes built in the block run after these.
+
+        None clears the dependencies and leaves every region and unit, as a new variable must.
+        """
         if control_inputs is None:
-            return self.building(controls=(), region=None)
+            return self.building(controls=(), region=None, unit=None)
         added = [self._control_op(item) for item in control_inputs]
         return self.building(controls=tuple(dict.fromkeys([*self.blocks.controls, *added])))
 
@@ -424,10 +427,15 @@ def name_scope(name: str | None, default_name: str | None = None, values: Any = 
         yield scope
 
 
+def unit(kind: str, values: Iterable[Any]) -> contextlib.AbstractContextManager[Unit]:
+    """Open a unit in the graph of `values`."""
+    return graph_of(values).unit(kind)
+
+
 def control_dependencies(control_inputs: Iterable[Any] | None) -> contextlib.AbstractContextManager[None]:
     return get_default_graph().control_dependencies(control_inputs)
 
 
 def init_scope() -> contextlib.AbstractContextManager[None]:
-    """Build outside every region and control dependency."""
+    """Build outside every region, unit and control dependency."""
     return control_dependencies(None)

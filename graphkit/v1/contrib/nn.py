@@ -6,7 +6,7 @@ from typing import Any
 
 from graphkit.graph.build import raw
 from graphkit.graph.convert import convert_to_tensor
-from graphkit.graph.graph import name_scope
+from graphkit.graph.graph import name_scope, unit
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.tensors import arrays, math, random
@@ -24,11 +24,14 @@ def alpha_dropout(
     with name_scope(name, "alpha_dropout", [x]):
         x = convert_to_tensor(x)
         kept = convert_to_tensor(keep_prob, x.dtype)
-        draws = random.random_uniform(
-            arrays.shape(x) if noise_shape is None else noise_shape, dtype=x.dtype, seed=seed
-        )
-        dropped = raw.SelectV2(draws >= 1 - kept, x, _SELU_FLOOR)
-        return (dropped - _SELU_FLOOR * (1 - kept)) * math.rsqrt(kept + kept * (1 - kept) * _SELU_FLOOR**2)
+        with unit("dropout", [x]):
+            draws = random.random_uniform(
+                arrays.shape(x) if noise_shape is None else noise_shape, dtype=x.dtype, seed=seed
+            )
+            dropped = raw.SelectV2(draws >= 1 - kept, x, _SELU_FLOOR)
+            return (dropped - _SELU_FLOOR * (1 - kept)) * math.rsqrt(
+                kept + kept * (1 - kept) * _SELU_FLOOR**2
+            )
 
 
 @export("contrib.nn.scaled_softplus")

@@ -42,14 +42,13 @@ class NadamOptimizer(AdamOptimizer):
     def _sparse_step(self, grad: Tensor, var: Any, indices: Tensor) -> Any:
         """Every row of the slots decays, but only the gradient's rows of the variable move."""
         touched = formulas.densified(raw.OnesLike(indices), indices, var) > 0
+        dense, formula = formulas.densified(grad, indices, var), self._shared_formula(var)
 
         def step(*values: Tensor) -> Sequence[Tensor]:
-            change, *slots = self._shared_formula(var).step(*values)
+            change, *slots = formula.step(*values)
             return raw.Select(touched, change, raw.ZerosLike(change)), *slots
 
-        return formulas.apply_dense(
-            Formula(step), formulas.densified(grad, indices, var), var, *self._slots_of(var)
-        )
+        return formulas.apply_dense(Formula(step), dense, var, *self._slots_of(var))
 
 
 @export("contrib.opt.AdaMaxOptimizer")

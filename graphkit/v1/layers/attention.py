@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.graph import unit
 from graphkit.v1.layers.standard import Standard, keras_layer, known_size
 from graphkit.v1.nn.activations import softmax
 from graphkit.v1.tensors import arrays, linalg, math, reductions
@@ -23,18 +24,19 @@ class _Attention(Standard):
         if not isinstance(inputs, (list, tuple)) or len(inputs) not in (2, 3):
             raise ValueError(f"Layer {self.name} takes a list: [query, value] or [query, value, key].")
         query_mask, allowed = mask[:2] if mask else (None, None)
-        scores = self._calculate_scores(inputs[0], inputs[-1])
-        if allowed is not None:
-            allowed = arrays.expand_dims(allowed, -2)
-        if self.causal:
-            rows, columns = (arrays.range(size) for size in arrays.sizes_of(scores)[-2:])
-            earlier = rows[:, None] >= columns
-            allowed = earlier if allowed is None else allowed & earlier
-        if allowed is not None:
-            scores -= 1e9 * arrays.cast(~allowed, scores.dtype)
-        outputs = linalg.matmul(softmax(scores), inputs[1])
-        if query_mask is not None:
-            outputs *= arrays.cast(arrays.expand_dims(query_mask, -1), outputs.dtype)
+        with unit("attention", [inputs[0]]):
+            scores = self._calculate_scores(inputs[0], inputs[-1])
+            if allowed is not None:
+                allowed = arrays.expand_dims(allowed, -2)
+            if self.causal:
+                rows, columns = (arrays.range(size) for size in arrays.sizes_of(scores)[-2:])
+                earlier = rows[:, None] >= columns
+                allowed = earlier if allowed is None else allowed & earlier
+            if allowed is not None:
+                scores -= 1e9 * arrays.cast(~allowed, scores.dtype)
+            outputs = linalg.matmul(softmax(scores), inputs[1])
+            if query_mask is not None:
+                outputs *= arrays.cast(arrays.expand_dims(query_mask, -1), outputs.dtype)
         return outputs
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:

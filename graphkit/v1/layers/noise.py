@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from graphkit.graph.convert import is_symbolic
+from graphkit.graph.graph import unit
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.layers import backend, config, spatial
 from graphkit.v1.layers.input_spec import InputSpec
@@ -99,7 +100,8 @@ class GaussianDropout(_Noise):
         if not 0 < self.rate < 1:
             return arrays.identity(inputs)
         stddev = (self.rate / (1 - self.rate)) ** 0.5
-        return inputs * random.random_normal(arrays.shape(inputs), 1.0, stddev, inputs.dtype)
+        with unit("dropout", [inputs]):
+            return inputs * random.random_normal(arrays.shape(inputs), 1.0, stddev, inputs.dtype)
 
 
 @keras_layer
@@ -117,7 +119,8 @@ class AlphaDropout(_Noise):
     def _noisy(self, inputs: Any) -> Tensor:
         if not 0 < self.rate < 1:
             return arrays.identity(inputs)
-        draws = random.random_uniform(self.noise_shape or arrays.shape(inputs), seed=self.seed)
-        kept = arrays.cast(draws >= self.rate, inputs.dtype)
-        scale = ((1 - self.rate) * (1 + self.rate * self._LIMIT**2)) ** -0.5
-        return scale * (inputs * kept + self._LIMIT * (1 - kept)) - scale * self._LIMIT * self.rate
+        with unit("dropout", [inputs]):
+            draws = random.random_uniform(self.noise_shape or arrays.shape(inputs), seed=self.seed)
+            kept = arrays.cast(draws >= self.rate, inputs.dtype)
+            scale = ((1 - self.rate) * (1 + self.rate * self._LIMIT**2)) ** -0.5
+            return scale * (inputs * kept + self._LIMIT * (1 - kept)) - scale * self._LIMIT * self.rate

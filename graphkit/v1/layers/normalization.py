@@ -9,7 +9,7 @@ from typing import Any
 
 from graphkit.graph import dtypes
 from graphkit.graph.errors import UnsupportedError, user_line
-from graphkit.graph.graph import control_dependencies, name_scope
+from graphkit.graph.graph import control_dependencies, name_scope, unit
 from graphkit.graph.shapes import TensorShape
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.layers import backend
@@ -148,13 +148,14 @@ class BatchNormalization(Standard):
 
     def call(self, inputs: Any, training: Any = None) -> Any:
         flag = backend.training_flag(training)
-        if self.fused:
-            return self._fused(inputs, flag)
-        if self.virtual_batch_size is None:
-            return self._plain(inputs, self.axis, flag)
-        rest = arrays.sizes_of(inputs)[1:]
-        groups = arrays.reshape(inputs, [self.virtual_batch_size, -1, *rest])
-        return arrays.reshape(self._plain(groups, [axis + 1 for axis in self.axis], flag), [-1, *rest])
+        with unit("batch_norm", [inputs]):
+            if self.fused:
+                return self._fused(inputs, flag)
+            if self.virtual_batch_size is None:
+                return self._plain(inputs, self.axis, flag)
+            rest = arrays.sizes_of(inputs)[1:]
+            groups = arrays.reshape(inputs, [self.virtual_batch_size, -1, *rest])
+            return arrays.reshape(self._plain(groups, [axis + 1 for axis in self.axis], flag), [-1, *rest])
 
     def _fused(self, inputs: Any, flag: bool | Tensor) -> Tensor:
         shape, dtype = self.moving_mean.shape, self._param_dtype
@@ -280,5 +281,6 @@ class LayerNormalization(Standard):
             weight if weight is None or last_only else arrays.reshape(weight, shape)
             for weight in (self.beta, self.gamma)
         )
-        mean, variance = nn.moments(inputs, self.axis, keep_dims=True)
-        return nn.batch_normalization(inputs, mean, variance, beta, gamma, self.epsilon)
+        with unit("layer_norm", [inputs]):
+            mean, variance = nn.moments(inputs, self.axis, keep_dims=True)
+            return nn.batch_normalization(inputs, mean, variance, beta, gamma, self.epsilon)

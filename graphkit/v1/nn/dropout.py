@@ -8,7 +8,7 @@ from typing import Any
 from graphkit.graph.build import raw
 from graphkit.graph.convert import convert_to_tensor, is_symbolic
 from graphkit.graph.folding import constant_value
-from graphkit.graph.graph import name_scope
+from graphkit.graph.graph import name_scope, unit
 from graphkit.graph.shapes import TensorShape
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
@@ -48,7 +48,8 @@ def dropout(
         rate.spec.dims(0, "The rate")
         if constant_value(rate) == 0:
             return x
-        noise = random_uniform(_noise_shape(x, noise_shape), seed=seed, dtype=x.dtype)
-        result = x * (1 / (1 - rate)) * raw.Cast(noise >= rate, DstT=x.dtype)
+        with unit("dropout", [x]):
+            noise = random_uniform(_noise_shape(x, noise_shape), seed=seed, dtype=x.dtype)
+            result = x * (1 / (1 - rate)) * raw.Cast(noise >= rate, DstT=x.dtype)
         result.set_shape(x.shape)
         return result

@@ -9,7 +9,7 @@ from graphkit.graph.build import raw
 from graphkit.graph.convert import constant, convert_to_tensor, index_tensor
 from graphkit.graph.dtypes import DType
 from graphkit.graph.folding import constant_value
-from graphkit.graph.graph import name_scope
+from graphkit.graph.graph import name_scope, unit
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.nn import arguments
@@ -103,7 +103,7 @@ def normalize_moments(
 def batch_normalization(
     x: Any, mean: Any, variance: Any, offset: Any, scale: Any, variance_epsilon: Any, name: str | None = None
 ) -> Tensor:
-    with name_scope(name, "batchnorm", [x, mean, variance, scale, offset]):
+    with name_scope(name, "batchnorm", [x, mean, variance, scale, offset]), unit("batch_norm", [x]):
         x, factor = convert_to_tensor(x, name="x"), raw.Rsqrt(variance + variance_epsilon)
         if scale is not None:
             factor *= scale

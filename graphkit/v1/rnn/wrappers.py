@@ -11,7 +11,7 @@ from graphkit.graph import nest
 from graphkit.graph.convert import convert_to_tensor, is_symbolic
 from graphkit.graph.errors import user_line
 from graphkit.graph.folding import constant_value
-from graphkit.graph.graph import get_default_graph, name_scope
+from graphkit.graph.graph import get_default_graph, name_scope, unit
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.layers import serialization
@@ -157,7 +157,8 @@ class DropoutWrapper(CellWrapper):
         chosen = _chosen(self._dropout_state_filter, values) if place == "state" else [True] * len(flat)
         for i in itertools.compress(range(len(flat)), chosen):
             if place in self._noise:
-                flat[i] = flat[i] / keep_prob * math.floor(keep_prob + self._noise[place][i])
+                with unit("dropout", [flat[i]]):
+                    flat[i] = flat[i] / keep_prob * math.floor(keep_prob + self._noise[place][i])
             else:
                 flat[i] = dropout(flat[i], rate=1.0 - keep_prob, seed=self._gen_seed(place, i))
         return nest.pack_sequence_as(values, flat)

@@ -27,22 +27,26 @@ class Formula(NamedTuple):
 def apply_dense(formula: Formula, grad: Any, var: Any, *slots: Any) -> Tensor:
     """The variable's new value, which waits for the slots' writes."""
     variable, *kept = map(target, (var, *slots))
-    change, *values = formula.step(_fitted(grad, variable.spec.shape, variable), variable, *kept)
-    with variable.graph.control_dependencies(list(map(raw.Assign, kept, values))):
-        return (raw.Assign if formula.replaces else raw.AssignSub)(variable, change)
+    with variable.graph.unit("update"):
+        change, *values = formula.step(_fitted(grad, variable.spec.shape, variable), variable, *kept)
+        with variable.graph.control_dependencies(list(map(raw.Assign, kept, values))):
+            return (raw.Assign if formula.replaces else raw.AssignSub)(variable, change)
 
 
 def apply_sparse(formula: Formula, grad: Any, indices: Any, var: Any, *slots: Any) -> Tensor:
     """`apply_dense` for some rows alone. The gradients of a repeated row are summed first."""
     variable, *kept = map(target, (var, *slots))
     indices, shape = convert_to_tensor(indices), variable.spec.shape
-    grad, leading = raw.SumDuplicates(_fitted(grad, shape and (None, *shape[1:]), variable), indices)
-    change, *values = formula.step(grad, *(raw.GatherV2(whole, indices, 0) for whole in (variable, *kept)))
-    writes = [raw.ScatterUpdate(slot, indices, value) for slot, value in zip(kept, values)]
-    if not formula.replaces:
-        change = raw.Select(leading, change, raw.ZerosLike(change))
-    with variable.graph.control_dependencies(writes):
-        return (raw.ScatterUpdate if formula.replaces else raw.ScatterSub)(variable, indices, change)
+    with variable.graph.unit("update"):
+        grad, leading = raw.SumDuplicates(_fitted(grad, shape and (None, *shape[1:]), variable), indices)
+        change, *values = formula.step(
+            grad, *(raw.GatherV2(whole, indices, 0) for whole in (variable, *kept))
+        )
+        writes = [raw.ScatterUpdate(slot, indices, value) for slot, value in zip(kept, values)]
+        if not formula.replaces:
+            change = raw.Select(leading, change, raw.ZerosLike(change))
+        with variable.graph.control_dependencies(writes):
+            return (raw.ScatterUpdate if formula.replaces else raw.ScatterSub)(variable, indices, change)
 
 
 def densified(grad: Any, indices: Any, var: Any) -> Tensor:

@@ -121,7 +121,9 @@ class GradientDescentOptimizer(FormulaSteps, Optimizer):
 
     def _sparse_step(self, grad: Tensor, var: Any, indices: Tensor) -> Any:
         """The step is linear, so repeated rows need no summing."""
-        return scatter_sub(var, indices, *self._shared_formula(var).step(convert_to_tensor(grad), None))
+        formula = self._shared_formula(var)
+        with var.graph.unit("update"):
+            return scatter_sub(var, indices, *formula.step(convert_to_tensor(grad), None))
 
 
 @export("train.MomentumOptimizer")

@@ -9,7 +9,7 @@ from typing import Any
 from graphkit.graph import dtypes
 from graphkit.graph.build import raw
 from graphkit.graph.convert import convert_to_tensor
-from graphkit.graph.graph import name_scope
+from graphkit.graph.graph import name_scope, unit
 from graphkit.graph.keys import GraphKeys
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
@@ -189,7 +189,18 @@ def batch_norm(
     fuses = fused and rank in (2, 4) and batch_weights is None and not extended
     by_layer = standard and not (fuses and rank == 2)
     with Frame("BatchNorm", arguments, adopts=by_layer or not fuses) as frame:
-        return frame.finish(_layer_batch_norm(frame, fused) if by_layer else _own_batch_norm(frame, fuses))
+        with unit("batch_norm", [frame.inputs]):
+            outputs = _layer_batch_norm(frame, fused) if by_layer else _own_batch_norm(frame, fuses)
+        return frame.finish(outputs)
+
+
+def _per_example(
+    x: Tensor, axes: list[int], beta: Any, gamma: Any, epsilon: Any, name: str | None = None
+) -> Tensor:
+    """Layer, instance and group normalization differ only in their axes, so they are one kind of unit."""
+    with unit("layer_norm", [x]):
+        mean, variance = moments(x, axes, keep_dims=True)
+        return batch_normalization(x, mean, variance, beta, gamma, epsilon, name)
 
 
 @layer_function("layer_norm")
@@ -212,9 +223,8 @@ def layer_norm(
             raise ValueError(f"Shape {x.shape} lacks axis {begin_norm_axis} or {begin_params_axis}")
         shape = [known_size(x.shape, axis) for axis in range(rank)[begin_params_axis:]]
         beta, gamma = _offset_and_scale(frame, shape)
-        mean, variance = moments(x, list(range(rank))[begin_norm_axis:], keep_dims=True)
         epsilon = 1e-3 if x.dtype == dtypes.float16 else 1e-12
-        return frame.finish(batch_normalization(x, mean, variance, beta, gamma, epsilon))
+        return frame.finish(_per_example(x, list(range(rank))[begin_norm_axis:], beta, gamma, epsilon))
 
 
 @layer_function("instance_norm")
@@ -235,8 +245,8 @@ def instance_norm(
     with Frame("InstanceNorm", locals()) as frame:
         x, (axis, size) = frame.inputs, _channel_axis(frame)
         beta, gamma = _along(axis, x, _offset_and_scale(frame, [size]))
-        mean, variance = moments(x, [at for at in range(1, len(x.shape)) if at != axis], keep_dims=True)
-        return frame.finish(batch_normalization(x, mean, variance, beta, gamma, epsilon, "instancenorm"))
+        axes = [at for at in range(1, len(x.shape)) if at != axis]
+        return frame.finish(_per_example(x, axes, beta, gamma, epsilon, "instancenorm"))
 
 
 @layer_function("group_norm")
@@ -275,8 +285,8 @@ def group_norm(
             None if vector is None else reshape(vector, split + [1] * len(after))
             for vector in _offset_and_scale(frame, [channels])
         )
-        mean, variance = moments(x, [axis + 1, *(at + (at > axis) for at in reduced)], keep_dims=True)
-        return frame.finish(reshape(batch_normalization(x, mean, variance, beta, gamma, epsilon), sizes))
+        axes = [axis + 1, *(at + (at > axis) for at in reduced)]
+        return frame.finish(reshape(_per_example(x, axes, beta, gamma, epsilon), sizes))
 
 
 @layer_function("unit_norm")

@@ -7,6 +7,7 @@ from typing import Any
 
 from graphkit.graph import dtypes
 from graphkit.graph.convert import is_symbolic
+from graphkit.graph.graph import unit
 from graphkit.graph.shapes import TensorShape
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
@@ -42,10 +43,11 @@ def _layer_norm(x: Tensor, name: str, gain: float, shift: float) -> Tensor:
     with scopes.variable_scope(name):
         gamma = scopes.get_variable("gamma", x.shape[-1:], x.dtype, initializers.Constant(gain))
         beta = scopes.get_variable("beta", x.shape[-1:], x.dtype, initializers.Constant(shift))
-        mean, variance = moments(x, [1], keep_dims=True)
-        return batch_normalization(
-            x, mean, variance, beta, gamma, 1e-3 if x.dtype == dtypes.float16 else 1e-12
-        )
+        with unit("layer_norm", [x]):
+            mean, variance = moments(x, [1], keep_dims=True)
+            return batch_normalization(
+                x, mean, variance, beta, gamma, 1e-3 if x.dtype == dtypes.float16 else 1e-12
+            )
 
 
 @export("contrib.rnn.LayerNormBasicLSTMCell")

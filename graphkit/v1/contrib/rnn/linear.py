@@ -6,6 +6,7 @@ from typing import Any
 
 from graphkit.graph import nest
 from graphkit.graph.errors import user_line
+from graphkit.graph.graph import unit
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export, export_value
 from graphkit.v1.layers.core import dot
@@ -57,10 +58,11 @@ def linear(
 
 def attend(query: Any, memory: Any, keys: Any, v: Any) -> Tensor:
     """The mean of `memory` [batch, time, depth], weighted by the additive scores of a query and keys."""
-    scores = reductions.reduce_sum(
-        v * math.tanh(keys + arrays.expand_dims(linear(query, v.shape[0], True), 1)), 2
-    )
-    return reductions.reduce_sum(arrays.expand_dims(softmax(scores), 2) * memory, 1)
+    with unit("attention", [query]):
+        scores = reductions.reduce_sum(
+            v * math.tanh(keys + arrays.expand_dims(linear(query, v.shape[0], True), 1)), 2
+        )
+        return reductions.reduce_sum(arrays.expand_dims(softmax(scores), 2) * memory, 1)
 
 
 def attention_weights(memory: Any, size: Any, kernel_name: str, vector_name: str) -> tuple[Tensor, Any]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from graphkit.graph import nest
 from graphkit.graph.convert import constant
 from graphkit.graph.errors import user_line
-from graphkit.graph.graph import control_dependencies, name_scope
+from graphkit.graph.graph import control_dependencies, name_scope, unit
 from graphkit.graph.shapes import TensorShape
 from graphkit.v1.api import export
 from graphkit.v1.contrib.seq2seq.attention import AttentionMechanism
@@ -36,10 +36,11 @@ class AttentionWrapperState(NamedTuple):
 def compute_attention(
     attention_mechanism: Any, cell_output: Any, attention_state: Any, attention_layer: Any
 ) -> tuple[Any, Any, Any]:
-    alignments, next_state = attention_mechanism(cell_output, state=attention_state)
-    context = arrays.squeeze(
-        linalg.matmul(arrays.expand_dims(alignments, 1), attention_mechanism.values), [1]
-    )
+    with unit("attention", [cell_output]):
+        alignments, next_state = attention_mechanism(cell_output, state=attention_state)
+        context = arrays.squeeze(
+            linalg.matmul(arrays.expand_dims(alignments, 1), attention_mechanism.values), [1]
+        )
     if attention_layer is not None:
         context = attention_layer(arrays.concat([cell_output, context], 1))
     return context, alignments, next_state

@@ -8,6 +8,7 @@ from typing import Any
 from graphkit.graph import dtypes
 from graphkit.graph.composite import SparseTensor
 from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.graph import unit
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.keras.backend.layout import temporal_padding
 from graphkit.v1.keras.backend.values import internal, public, seed_or_drawn
@@ -238,12 +239,13 @@ def normalize_batch_in_training(
         gamma = arrays.ones(sizes[-1:], x.dtype) if gamma is None else gamma
         beta = arrays.zeros(sizes[-1:], x.dtype) if beta is None else beta
         return tuple(normalization.fused_batch_norm(x, gamma, beta, epsilon=epsilon))
-    moments = normalization.moments(x, axes)
-    kept = [1 if axis in axes else size for axis, size in enumerate(sizes)]
-    mean, var, beta, gamma = (
-        None if each is None else arrays.reshape(each, kept) for each in (*moments, beta, gamma)
-    )
-    return normalization.batch_normalization(x, mean, var, beta, gamma, epsilon), *moments
+    with unit("batch_norm", [x]):
+        moments = normalization.moments(x, axes)
+        kept = [1 if axis in axes else size for axis, size in enumerate(sizes)]
+        mean, var, beta, gamma = (
+            None if each is None else arrays.reshape(each, kept) for each in (*moments, beta, gamma)
+        )
+        return normalization.batch_normalization(x, mean, var, beta, gamma, epsilon), *moments
 
 
 @public
