@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import argparse
 import json
+import zipfile
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -16,13 +18,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--save", metavar="FILE.npz", help="write the outputs there instead")
 
 
+def _save(path: str, outputs: Mapping[str, np.ndarray]) -> None:
+    """Write an .npz file. `np.savez` would take an output named "file" or "allow_pickle" for an option."""
+    with zipfile.ZipFile(path if path.endswith(".npz") else f"{path}.npz", "w") as archive:
+        for name, array in outputs.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, array)
+
+
 def main(args: argparse.Namespace) -> int:
     from graphkit.interop.serving import load
 
     with reporting(args.parser):
         outputs = load(args.export)(**dict(args.input))
         if args.save:
-            np.savez(args.save, **outputs)
+            _save(args.save, outputs)
         else:
             print(json.dumps({name: array.tolist() for name, array in outputs.items()}, default=str))
     return 0

@@ -20,7 +20,7 @@ class _DType:
     """Stands for a pickled dtype. NumPy's own unpickling trusts flags that can make bytes into pointers."""
 
     def __init__(self, code: str | bytes, *_: Any) -> None:
-        self.dtype = np.dtype(code)
+        self.dtype = np.dtype(code.decode() if isinstance(code, bytes) else code)
         if self.dtype.kind not in "biufcSUO":
             raise pickle.UnpicklingError(f"arrays of {self.dtype} are not read")
 

@@ -12,6 +12,7 @@ import zlib
 from collections.abc import Iterator
 from typing import IO, Any
 
+import numpy as np
 from google_crc32c import value as crc32c
 
 from graphkit.formats import files
@@ -28,7 +29,7 @@ class TruncatedError(DataLossError):
     """The file ends inside a record, as it does while another process is writing it."""
 
 
-def masked_crc(data: bytes) -> int:
+def masked_crc(data: bytes | np.ndarray) -> int:
     crc = crc32c(data)
     return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
 

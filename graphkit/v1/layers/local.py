@@ -78,12 +78,9 @@ class _LocallyConnected(Standard):
         if self.implementation == 1:
             return self.kernel
         places, inside = len(self._reads), self._reads >= 0
-        outputs = np.arange(places * self.filters)
-        outputs = (
-            outputs.reshape(-1, places).T
-            if self.data_format == "channels_first"
-            else outputs.reshape(places, -1)
-        )
+        flat = np.arange(places * self.filters)
+        is_first = self.data_format == "channels_first"
+        outputs = flat.reshape(-1, places).T if is_first else flat.reshape(places, -1)
         if self.implementation == 2:
             entries = self._reads[:, :, None] * outputs.size + outputs[:, None, :]
         else:  # Only the connections, ordered by output and then by input.

@@ -31,7 +31,7 @@ def _draw_shift(bound: Any, size: int) -> float:
     if not np.any(bound):
         return 0
     if isinstance(bound, float | np.floating):
-        shift = _draw(bound)
+        shift = _draw(float(bound))
     else:
         shift = np.random.choice(bound) * np.random.choice([-1, 1])
     return shift * size if np.max(bound) < 1 else shift

@@ -119,6 +119,7 @@ class TimeseriesGenerator(Sequence):
         return -(-len(self._rows()) // self.batch_size)
 
     def __getitem__(self, index: int) -> tuple[np.ndarray, np.ndarray]:
+        rows: np.ndarray | range
         if self.shuffle:
             rows = np.random.randint(self.start_index, self.end_index + 1, self.batch_size)
         else:
