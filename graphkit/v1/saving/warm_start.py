@@ -119,8 +119,8 @@ def _initialize_by_vocabulary(target: Any, stored: np.ndarray, info: VocabInfo) 
     new = [old.get(word, -1) for word in _words(info.new_vocab, info.new_vocab_size)]
     sources = np.array(new + [-1] * info.num_oov_buckets)
     values = np.take(stored, sources, info.axis)
-    places = np.indices(values.shape, np.intp, sparse=True)[info.axis]
-    is_known = np.broadcast_to(sources[places] >= 0, values.shape)
+    other_axes = [axis for axis in range(values.ndim) if axis != info.axis % values.ndim]
+    is_known = np.broadcast_to(np.expand_dims(sources >= 0, other_axes), values.shape)
     for variable in _parts(target):
         if _full_shape(variable) != values.shape:
             raise ValueError(f"The vocabulary gives the shape {values.shape}, which {variable.name} lacks")
