@@ -57,7 +57,11 @@ def _batched_outputs(op: Operation, inputs: list[Tensor], batched: list[bool]) -
     if op.op_def.elementwise:
         rank = op.outputs[0].spec.rank
         fits = all(x.spec.rank == rank for x, is_batched in zip(op.inputs, batched) if is_batched)
-        return _again(op, inputs) if fits and rank is not None else None
+        if rank is None or not fits:
+            return None
+        outputs = _again(op, inputs)
+        # ClipByValue has the shape of its first input, so it lacks the batch if only its bounds vary.
+        return outputs if outputs[0].spec.rank == rank + 1 else None
     if op.type == "Pack" and all(batched):
         return _again(op, inputs, axis=op.attrs["axis"] + (op.attrs["axis"] >= 0))
     return _RULES[op.type](op, inputs) if op.type in _RULES and not any(batched[1:]) else None
