@@ -242,7 +242,7 @@ class Assembly:
         members = set(frame.nodes)
         leaving = [source(node.inputs[0], "Identity", "Switch").node for node in frame.exits]
         testing = self._unbuilt(tests, members)
-        markers = {node for node in leaving if node.note is not None}
+        markers = {node for node in leaving if node.original is not None}
         others = members - {*testing, *markers}
         stepping = self._unbuilt([*others, *[needed for node in markers for needed in node.needs]], members)
         with graph.region("loop", specs) as body:
@@ -295,7 +295,7 @@ class Assembly:
 
     def _left_behind(self, marker: Node, body: Region) -> Tensor:
         """The tape or the trip count of a loop that graphkit exported."""
-        kind = marker.note.op if marker.note and marker.inputs else None
+        kind = marker.original.op if marker.original and marker.inputs else None
         if kind == "TripCount":
             return body.owner.outputs[body.owner.arity]
         if kind != "Tape":

@@ -11,11 +11,11 @@ from graphkit.graph.convert import constant
 from graphkit.graph.errors import UnsupportedError
 from graphkit.graph.registry import Spec
 from graphkit.graph.tensor import Operation, Region, Tensor
-from graphkit.graphdef import nodes, notes
+from graphkit.graphdef import nodes, private_attributes
 from graphkit.graphdef.assembly import Assembly
 from graphkit.graphdef.nodes import BOUND, Edge, Node, source, split_name
 from graphkit.graphdef.signatures import MOST_OUTPUTS
-from graphkit.graphdef.translation import expands
+from graphkit.graphdef.translation import import_rule
 
 _MOST_DEPTH, _USUAL_OUTPUTS = 40, 16
 _SPARE_NODES, _MOST_COPIES = 20_000, 100  # A small file could otherwise inline to any size.
@@ -78,7 +78,9 @@ class Library:
         with graph.control_dependencies(effects):
             return [*map(raw.Identity, results), raw.NoOp()]
 
-    def region(self, caller: Assembly, function: notes.Function, captured: Sequence[Tensor]) -> Region:
+    def region(
+        self, caller: Assembly, function: private_attributes.Function, captured: Sequence[Tensor]
+    ) -> Region:
         """A region of kind "function" that graphkit exported."""
         graph, given = caller.graph, [*function.params, *function.captures]
         bound = {split_name(name): Node(name, BOUND) for name in given}
@@ -129,12 +131,12 @@ def _choice(assembly: Assembly, predicate: Tensor, *builders: Callable[[], list[
     return _from_marker(cond.outputs)
 
 
-@expands("PartitionedCall", "StatefulPartitionedCall")
+@import_rule("PartitionedCall", "StatefulPartitionedCall")
 def _call(*arguments: Tensor, f: Any, assembly: Assembly) -> Any:
     return assembly.library.call(assembly, f.name, arguments)
 
 
-@expands("If", "StatelessIf")
+@import_rule("If", "StatelessIf")
 def _if(condition: Tensor, *arguments: Tensor, then_branch: Any, else_branch: Any, assembly: Assembly) -> Any:
     return _choice(
         assembly,
@@ -144,7 +146,7 @@ def _if(condition: Tensor, *arguments: Tensor, then_branch: Any, else_branch: An
     )
 
 
-@expands("Case")
+@import_rule("Case")
 def _case(index: Tensor, *arguments: Tensor, branches: Sequence[Any], assembly: Assembly) -> Any:
     if len(branches) > _MOST_DEPTH:
         raise UnsupportedError(f"It has more than {_MOST_DEPTH} branches")
@@ -160,7 +162,7 @@ def _case(index: Tensor, *arguments: Tensor, branches: Sequence[Any], assembly: 
     return chain(0)
 
 
-@expands("While", "StatelessWhile")
+@import_rule("While", "StatelessWhile")
 def _while(*initial: Tensor, cond: Any, body: Any, node: Node, assembly: Assembly) -> Any:
     graph, library = assembly.graph, assembly.library
     parsed = library.body(body.name)

@@ -18,7 +18,7 @@ from graphkit.graph.errors import UnsupportedError
 from graphkit.graph.tensor import Tensor
 from graphkit.graphdef.nodes import Edge, Node, source
 from graphkit.graphdef.structure import POPS, PUSHES
-from graphkit.graphdef.translation import RENAMED, expands
+from graphkit.graphdef.translation import RENAMED, import_rule
 from graphkit.ops.lists import UNKNOWN
 
 if TYPE_CHECKING:
@@ -65,13 +65,13 @@ def entering(assembly: Assembly, initial: Tensor, following: Edge) -> Tensor:
     return initial
 
 
-@expands("Add", "AddV2", "AddN")
+@import_rule("Add", "AddV2", "AddN")
 def _add(*terms: Tensor) -> Any:
     lists = [term for term in terms if _is_list(term)]
     return functools.reduce(raw.ListAdd, lists) if lists else NotImplemented
 
 
-expands("ZerosLike")(lambda x: raw.ListZerosLike(x) if _is_list(x) else NotImplemented)
+import_rule("ZerosLike")(lambda x: raw.ListZerosLike(x) if _is_list(x) else NotImplemented)
 
 # Stacks
 
@@ -87,15 +87,15 @@ def _push_for(pop: Node) -> Node:
     raise UnsupportedError("Nothing is pushed onto its stack")
 
 
-@expands("StackV2", "Stack")
+@import_rule("StackV2", "Stack")
 def _stack(*size: Tensor, node: Node) -> Tensor:
     return raw.ListReserve(0)
 
 
-expands(*PUSHES)(lambda handle, value: value)
+import_rule(*PUSHES)(lambda handle, value: value)
 
 
-@expands(*POPS)
+@import_rule(*POPS)
 def _pop(handle: Tensor, *, node: Node, assembly: Assembly) -> Tensor:
     push = _push_for(node)
     if push.frame.parent is None:
@@ -143,17 +143,17 @@ def _for_reading(node: Node, assembly: Assembly, flow: Tensor) -> Tensor:
     return raw.ListAdd(_as_list(flow), array.zeros(assembly)) if array.is_gradient else flow
 
 
-@expands("TensorArrayV3")
+@import_rule("TensorArrayV3")
 def _create(size: Tensor, *, node: Node) -> Any:
     return [raw.ListReserve(size)] * 2
 
 
-@expands("TensorArrayGradV3")
+@import_rule("TensorArrayGradV3")
 def _gradient(handle: Tensor, flow: Tensor, *, node: Node) -> Any:
     return [handle, flow]
 
 
-@expands("TensorArrayReadV3")
+@import_rule("TensorArrayReadV3")
 def _read(
     handle: Tensor, index: Tensor, flow: Tensor, *, dtype: DType, node: Node, assembly: Assembly
 ) -> Any:
@@ -162,7 +162,7 @@ def _read(
     return raw.ListGet(flow, index, _element_shape(node), element_dtype=dtype, checked=checked)
 
 
-@expands("TensorArrayWriteV3", "TensorArrayScatterV3")
+@import_rule("TensorArrayWriteV3", "TensorArrayScatterV3")
 def _write(
     handle: Tensor, where: Tensor, value: Tensor, flow: Tensor, *, node: Node, assembly: Assembly
 ) -> Any:
@@ -171,7 +171,7 @@ def _write(
     return put(target, where, value, grows=array.grows, accumulate=array.is_gradient)
 
 
-@expands("TensorArrayGatherV3")
+@import_rule("TensorArrayGatherV3")
 def _gather(
     handle: Tensor, indices: Tensor, flow: Tensor, *, dtype: DType, node: Node, assembly: Assembly
 ) -> Any:
@@ -180,12 +180,12 @@ def _gather(
     )
 
 
-@expands("TensorArrayConcatV3")
+@import_rule("TensorArrayConcatV3")
 def _concat(handle: Tensor, flow: Tensor, *, dtype: DType, node: Node, assembly: Assembly) -> Any:
     return raw.ListConcat(_for_reading(node, assembly, flow), _element_shape(node, 1), element_dtype=dtype)
 
 
-@expands("TensorArraySplitV3")
+@import_rule("TensorArraySplitV3")
 def _split(
     handle: Tensor, value: Tensor, lengths: Tensor, flow: Tensor, *, node: Node, assembly: Assembly
 ) -> Any:
@@ -195,44 +195,46 @@ def _split(
     )
 
 
-expands("TensorArraySizeV3")(lambda handle, flow: raw.ListLength(flow))
-expands("TensorArrayCloseV3", "StackCloseV2", "StackClose")(lambda handle: [])
+import_rule("TensorArraySizeV3")(lambda handle, flow: raw.ListLength(flow))
+import_rule("TensorArrayCloseV3", "StackCloseV2", "StackClose")(lambda handle: [])
 
 # TensorLists
 
 RENAMED["TensorListLength"] = "ListLength"
-expands("TensorListReserve")(lambda element_shape, size: raw.ListReserve(size))
-expands("EmptyTensorList")(lambda element_shape, most: raw.ListReserve(0))
-expands("TensorListSetItem")(lambda handle, index, item: raw.ListSet(handle, index, item))
-expands("TensorListPushBack")(lambda handle, x: raw.ListSet(handle, raw.ListLength(handle), x, grows=True))
-expands("TensorListScatterIntoExistingList")(lambda handle, rows, at: raw.ListScatter(handle, at, rows))
+import_rule("TensorListReserve")(lambda element_shape, size: raw.ListReserve(size))
+import_rule("EmptyTensorList")(lambda element_shape, most: raw.ListReserve(0))
+import_rule("TensorListSetItem")(lambda handle, index, item: raw.ListSet(handle, index, item))
+import_rule("TensorListPushBack")(
+    lambda handle, x: raw.ListSet(handle, raw.ListLength(handle), x, grows=True)
+)
+import_rule("TensorListScatterIntoExistingList")(lambda handle, rows, at: raw.ListScatter(handle, at, rows))
 
 
-@expands("TensorListFromTensor")
+@import_rule("TensorListFromTensor")
 def _from_tensor(rows: Tensor, element_shape: Tensor) -> Tensor:
     return raw.ListUnstack(raw.ListReserve(raw.GatherV2(raw.Shape(rows), 0, 0)), rows)
 
 
-@expands("TensorListScatterV2")
+@import_rule("TensorListScatterV2")
 def _scatter_new(rows: Tensor, indices: Tensor, element_shape: Tensor, size: Tensor) -> Tensor:
     return raw.ListScatter(raw.ListReserve(raw.Maximum(size, 0)), indices, rows, grows=True)
 
 
-@expands("TensorListGetItem")
+@import_rule("TensorListGetItem")
 def _get_item(handle: Tensor, index: Tensor, element_shape: Tensor, *, element_dtype: DType) -> Tensor:
     return raw.ListGet(handle, index, element_shape, element_dtype=element_dtype, checked=True)
 
 
-@expands("TensorListStack")
+@import_rule("TensorListStack")
 def _stack_list(handle: Tensor, element_shape: Tensor, *, element_dtype: DType, num_elements: int) -> Tensor:
     return raw.ListStack(handle, element_shape, element_dtype=element_dtype)
 
 
-@expands("TensorListGather")
+@import_rule("TensorListGather")
 def _gather_list(handle: Tensor, indices: Tensor, element_shape: Tensor, *, element_dtype: DType) -> Tensor:
     return raw.ListGather(handle, indices, element_shape, element_dtype=element_dtype)
 
 
-@expands("TensorListConcat", "TensorListConcatV2")
+@import_rule("TensorListConcat", "TensorListConcatV2")
 def _concat_list(handle: Tensor, *hints: Tensor, element_dtype: DType, node: Node) -> Any:
     return raw.ListConcat(handle, UNKNOWN, element_dtype=element_dtype)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from graphkit.graph.dtypes import DType
 from graphkit.graph.errors import InvalidArgumentError, UnsupportedError
-from graphkit.graphdef import attributes, notes
+from graphkit.graphdef import attributes, private_attributes
 from graphkit.graphdef.signatures import MOST_OUTPUTS, Argument, signature
 
 _VALID_NAME = re.compile(r"[A-Za-z0-9._][A-Za-z0-9_.\-/>]*(?<!/)")
@@ -42,11 +42,13 @@ class Node:
         return f"node '{self.name}' ({self.kind})"
 
     @functools.cached_property
-    def note(self) -> notes.Note | None:
+    def original(self) -> private_attributes.Original | None:
         try:
-            return None if self.proto is None else notes.read(self.proto)
+            return None if self.proto is None else private_attributes.read(self.proto)
         except (ValueError, TypeError, RecursionError) as error:
-            raise ValueError(f"The attribute {notes.KEY} of {self} is damaged: {error}") from None
+            raise ValueError(
+                f"The attribute {private_attributes.KEY} of {self} is damaged: {error}"
+            ) from None
 
     @functools.cached_property
     def attrs(self) -> dict[str, Any]:

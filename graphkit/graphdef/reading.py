@@ -8,7 +8,7 @@ from typing import Any
 from graphkit.graph.errors import UnsupportedError
 from graphkit.graph.graph import Graph
 from graphkit.graph.tensor import Operation, Tensor
-from graphkit.graphdef import datasets, expansions, nodes  # noqa: F401
+from graphkit.graphdef import import_rules, nodes  # noqa: F401
 from graphkit.graphdef.assembly import Assembly
 from graphkit.graphdef.functions import Library
 from graphkit.graphdef.nodes import BOUND, Edge, Node, split_name

@@ -1,4 +1,4 @@
-"""Adds one ordinary node: as graphkit's op of that type, as an expansion, or as a stand-in."""
+"""Adds one ordinary node: as graphkit's op of that type, by an import rule, or as a stand-in."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from graphkit.graph.dtypes import DType
 from graphkit.graph.errors import OpError, UnsupportedError
 from graphkit.graph.registry import OPS, OpDef, Runs, Spec
 from graphkit.graph.tensor import Operation, Tensor, variable_written
-from graphkit.graphdef import attributes, notes
+from graphkit.graphdef import attributes, private_attributes
 from graphkit.graphdef.nodes import Node
 from graphkit.graphdef.signatures import MOST_OUTPUTS, signature
 
@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 
 RENAMED: dict[str, str] = {}
 """Ops that are another op, with the same inputs."""
-EXPANSIONS: dict[str, Callable[..., Any]] = {}
-"""For ops that graphkit composes: `expansion(*inputs, **attrs)` gives the outputs, or an op to wait for.
+IMPORT_RULES: dict[str, Callable[..., Any]] = {}
+"""For ops that graphkit composes: `rule(*inputs, **attrs)` gives the outputs, or an op to wait for.
 
 It takes only the attributes that it names, and `node` and `assembly` if it names those. One that gives
 NotImplemented leaves the node to graphkit's op of that type.
@@ -37,21 +37,21 @@ HINTS = frozenset(
 _STRUCTURAL = ("Cond", "While", "Parameter")
 _CONTROL_FLOW = ("Enter", "Exit", "Switch", "Tape", "TripCount")
 _HANDLES = (dtypes.resource, dtypes.variant)
-# What a rule or an expansion may raise when a file gives it arguments that make no sense.
+# What a static rule or an import rule may raise when a file gives it arguments that make no sense.
 _REFUSALS = (UnsupportedError, OpError, TypeError, ValueError, LookupError, AttributeError, ArithmeticError)
 
 
-def expands(*op_types: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    def register(expansion: Callable[..., Any]) -> Callable[..., Any]:
-        EXPANSIONS.update(dict.fromkeys(op_types, expansion))
-        return expansion
+def import_rule(*op_types: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    def register(rule: Callable[..., Any]) -> Callable[..., Any]:
+        IMPORT_RULES.update(dict.fromkeys(op_types, rule))
+        return rule
 
     return register
 
 
 def is_implemented(op_type: str) -> bool:
     kind = op_type.removeprefix("Ref")
-    return kind in _CONTROL_FLOW or kind in EXPANSIONS or kind in OPS or RENAMED.get(kind) in OPS
+    return kind in _CONTROL_FLOW or kind in IMPORT_RULES or kind in OPS or RENAMED.get(kind) in OPS
 
 
 def add(assembly: Assembly, node: Node) -> None:
@@ -103,19 +103,19 @@ def _build(assembly: Assembly, node: Node, inputs: list[Tensor], name: str) -> t
     graph = assembly.graph
     kind = node.kind if node.kind in OPS else RENAMED.get(node.kind, node.kind)
     found: Any = NotImplemented
-    if node.note is not None:
-        op = _from_note(assembly, node, node.note, inputs, name)
+    if node.original is not None:
+        op = _from_original(assembly, node, node.original, inputs, name)
         return op, list(op.outputs)
     if node.kind in assembly.library.functions:
         found = assembly.library.call(assembly, node.kind, inputs)
-    elif node.kind in EXPANSIONS:
-        expansion = EXPANSIONS[node.kind]
-        named = inspect.signature(expansion).parameters
+    elif node.kind in IMPORT_RULES:
+        rule = IMPORT_RULES[node.kind]
+        named = inspect.signature(rule).parameters
         keywords = [key for key, p in named.items() if p.kind is p.KEYWORD_ONLY]
         takes_all = any(p.kind is p.VAR_KEYWORD for p in named.values())
         given = _honoured(node, None if takes_all else keywords, reads_node="node" in keywords)
         given |= {key: value for key, value in (("node", node), ("assembly", assembly)) if key in keywords}
-        found = expansion(*inputs, **given)
+        found = rule(*inputs, **given)
     if found is not NotImplemented:
         return _named(assembly, node, found, name)
     if kind not in OPS or kind in _STRUCTURAL or node.signature is None:
@@ -160,7 +160,7 @@ def _is_neutral(name: str, value: Any) -> bool:
 
 
 def _named(assembly: Assembly, node: Node, found: Any, name: str) -> tuple[Operation, list[Tensor]]:
-    """Give an expansion's results the node's name."""
+    """Give an import rule's results the node's name."""
     graph = assembly.graph
     items = list(found) if isinstance(found, (list, tuple)) else [found]
     outputs = [item for item in items if isinstance(item, Tensor)]
@@ -175,23 +175,23 @@ def _named(assembly: Assembly, node: Node, found: Any, name: str) -> tuple[Opera
     return (effects[0] if effects else op), outputs
 
 
-def _from_note(
-    assembly: Assembly, node: Node, note: notes.Note, inputs: list[Tensor], name: str
+def _from_original(
+    assembly: Assembly, node: Node, original: private_attributes.Original, inputs: list[Tensor], name: str
 ) -> Operation:
-    if note.op not in OPS or note.op in _STRUCTURAL:
+    if original.op not in OPS or original.op in _STRUCTURAL:
         raise UnsupportedError("")
-    attrs, known = notes.decode(note.attrs), signature(note.op)
+    attrs, known = private_attributes.decode(original.attrs), signature(original.op)
     counts = [attrs.get(argument.repeats, 0) for argument in known.outputs] if known else []
     if max(counts, default=0) > len(_output_types(node)):
-        raise ValueError("Its note asks for more outputs than it has")
+        raise ValueError("Its private attribute asks for more outputs than it has")
     for key, value in attrs.items():
-        if isinstance(value, notes.Function):
-            attrs[key] = assembly.library.region(assembly, value, inputs[len(note.inputs) :])
+        if isinstance(value, private_attributes.Function):
+            attrs[key] = assembly.library.region(assembly, value, inputs[len(original.inputs) :])
     own = [
         inputs[i] if i < len(inputs) else assembly.tensor(node.controls[i - len(inputs)].inputs[0])
-        for i in note.inputs
+        for i in original.inputs
     ]
-    return assembly.graph.add(note.op, own, attrs, name + "/")
+    return assembly.graph.add(original.op, own, attrs, name + "/")
 
 
 def _output_types(node: Node) -> list[DType]:
@@ -221,7 +221,7 @@ def stand_in(
         Spec(dtype, recorded[i] if i < len(recorded) else None) for i, dtype in enumerate(_output_types(node))
     ]
     definition = OpDef(
-        node.note.op if node.note else node.proto.op,
+        node.original.op if node.original else node.proto.op,
         kernel=lambda xp, *inputs, **attrs: None,
         rule=lambda *inputs: specs,
         grad=_refuse_gradient,

@@ -14,8 +14,8 @@ from graphkit.graph import dtypes
 from graphkit.graph.dtypes import DType
 from graphkit.graph.graph import Graph
 from graphkit.graph.tensor import Operation, Region, Tensor, variable_written
-from graphkit.graphdef import attributes, notes
-from graphkit.graphdef.counterparts import COUNTERPARTS
+from graphkit.graphdef import attributes, private_attributes
+from graphkit.graphdef.export_rules import EXPORT_RULES
 from graphkit.graphdef.signatures import signature
 
 PRODUCER = 134
@@ -130,11 +130,13 @@ class _Writer:
     def helper(self, owner: Operation, op_type: str, inputs: Sequence[str], region: Any, **attrs: Any) -> Any:
         return self.node(self.fresh(f"{owner.name}/{op_type}"), op_type, inputs, region, **attrs)
 
-    def note(self, node: Any, op_type: str, inputs: Sequence[int], attrs: Mapping[str, Any]) -> None:
-        node.attr[notes.KEY].s = notes.write(self.graph, op_type, inputs, attrs, self.function)
+    def keep_original(self, node: Any, op_type: str, inputs: Sequence[int], attrs: Mapping[str, Any]) -> None:
+        node.attr[private_attributes.KEY].s = private_attributes.write(
+            self.graph, op_type, inputs, attrs, self.function
+        )
 
     def stand_in(self, node: Any, op_type: str, inputs: Sequence[DType], outputs: Sequence[DType]) -> None:
-        node.op = notes.STAND_IN
+        node.op = private_attributes.STAND_IN
         _fill(node, {"Tin": inputs, "Tout": outputs})
         name = node.attr["f"].func.name = f"only_in_graphkit_{op_type}"
         functions = self.graph_def.library.function
@@ -151,7 +153,7 @@ class _Writer:
             controls += self.controls([sources[0].op], op.region)
             sources[0] = variable
         inputs = [self.seen(x, op.region, needs_ref and not i) for i, x in enumerate(sources)]
-        found = self.counterpart(op, inputs)
+        found = self.by_rule(op, inputs)
         if found is not None:
             node = found
             node.input.extend(name for name in controls if name not in node.input)
@@ -159,10 +161,12 @@ class _Writer:
             node = self.node(op.name, op.type, [*inputs, *controls], op.region)
             if not _describe_natively(node, op):
                 self.stand_in(node, op.type, [x.dtype for x in op.inputs], [x.dtype for x in op.outputs])
-                self.note(node, op.type, range(op.arity), op.attrs)
-            if op.outputs and (self.add_shapes or node.op == notes.STAND_IN):
+                self.keep_original(node, op.type, range(op.arity), op.attrs)
+            if op.outputs and (self.add_shapes or node.op == private_attributes.STAND_IN):
                 # TensorFlow refuses a shape that it would not infer, and infers odd ones for these.
-                is_used = lambda x: not x.value_index or x.consumers() or node.op == notes.STAND_IN
+                is_used = lambda x: (
+                    not x.value_index or x.consumers() or node.op == private_attributes.STAND_IN
+                )
                 _set_shapes(
                     node, [x.spec.shape if is_used(x) and op.type != "UniqueV2" else None for x in op.outputs]
                 )
@@ -171,16 +175,16 @@ class _Writer:
             label = op.gradient if isinstance(op.gradient, str) else "CustomGradient"
             node.attr["_gradient_op_type"].s = label.encode()
 
-    def counterpart(self, op: Operation, inputs: list[str]) -> Any:
+    def by_rule(self, op: Operation, inputs: list[str]) -> Any:
         def add(op_type: str, *inputs: str, transparent: bool = False, **attrs: Any) -> str:
             node = self.helper(op, op_type, inputs, op.region, **attrs)
             if transparent:
-                self.note(node, "Identity", [0], {})
+                self.keep_original(node, "Identity", [0], {})
             stands_for[node.name] = inputs[0] if transparent else node.name
             return node.name
 
         stands_for: dict[str, str] = {}
-        found = COUNTERPARTS[op.type](add, op, *inputs) if op.type in COUNTERPARTS else None
+        found = EXPORT_RULES[op.type](add, op, *inputs) if op.type in EXPORT_RULES else None
         if found is None:
             return None
         op_type, used, attrs = found
@@ -188,7 +192,7 @@ class _Writer:
         spare = {i: add("Identity", x, T=op.inputs[i].dtype) for i, x in enumerate(inputs) if x not in meant}
         meant += [inputs[i] for i in spare]
         node = self.node(op.name, op_type, [*used, *map(_control, spare.values())], op.region, **attrs)
-        self.note(node, op.type, [meant.index(name) for name in inputs], op.attrs)
+        self.keep_original(node, op.type, [meant.index(name) for name in inputs], op.attrs)
         if self.add_shapes and op_type != "IdentityN":
             _set_shapes(node, [x.spec.shape for x in op.outputs])
         return node
@@ -291,10 +295,10 @@ class _Writer:
         """An output of a loop that only gradients use, and that TensorFlow's loops do not have."""
         node = self.node(self.fresh(f"{output.op.name}/{kind}"), kind, [self.seen(inner, body)], body)
         self.stand_in(node, kind, [inner.dtype], [output.dtype])
-        self.note(node, kind, [0], {})
+        self.keep_original(node, kind, [0], {})
         self.node(self.name_output(output, "Exit"), "Exit", [node.name], None, T=output.dtype)
 
-    def function(self, region: Region) -> notes.Function:
+    def function(self, region: Region) -> private_attributes.Function:
         inner = _Writer(self.graph, self.add_shapes, region)
         captures = region.owner.inputs[region.owner.arity :]
         for tensor in [*region.params, *captures]:
@@ -304,7 +308,9 @@ class _Writer:
             inner.node(name, "Placeholder", [], None, dtype=tensor.dtype, shape=tensor.spec.shape)
         inner.write(region.ops)
         groups = region.params, captures, region.results
-        return notes.Function(inner.graph_def, *[[inner.seen(x, region) for x in group] for group in groups])
+        return private_attributes.Function(
+            inner.graph_def, *[[inner.seen(x, region) for x in group] for group in groups]
+        )
 
 
 def _until(region: Region | None, *stops: Region | None) -> Iterator[Region]:

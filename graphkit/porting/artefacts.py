@@ -11,7 +11,7 @@ from typing import Any
 from graphkit.formats import checkpoints, files, messages, protos, tensor_proto
 from graphkit.formats.checkpoints.table import is_table
 from graphkit.graph import dtypes, errors, shapes
-from graphkit.graphdef import notes
+from graphkit.graphdef import private_attributes
 from graphkit.graphdef.nodes import Node
 from graphkit.graphdef.translation import is_implemented
 from graphkit.v1.saving import management
@@ -127,14 +127,18 @@ def _graph(graph_def: Any, with_variables: bool) -> Iterator[str]:
     yield from _section("Inputs", declared("Placeholder", "PlaceholderV2", "PlaceholderWithDefault"))
     used = {name.lstrip("^").partition(":")[0] for node in graph_def.node for name in node.input}
     ends = [
-        node for node in graph_def.node if node.name not in used and node.input and notes.KEY not in node.attr
+        node
+        for node in graph_def.node
+        if node.name not in used and node.input and private_attributes.KEY not in node.attr
     ]
     outputs = [(node.name, node.op) for node in ends if not _is_plumbing(node)]
     more = [(f"and {len(outputs) - _MOST_OUTPUTS} more", "")] if len(outputs) > _MOST_OUTPUTS else []
     yield from _section("Outputs (nodes that nothing uses)", outputs[:_MOST_OUTPUTS] + more)
     functions = {function.signature.name: function.node_def for function in graph_def.library.function}
     everything = [*graph_def.node, *[node for body in functions.values() for node in body]]
-    counts = Counter(note.op if (note := Node(x.name, x.op, x).note) else x.op for x in everything)
+    counts = Counter(
+        original.op if (original := Node(x.name, x.op, x).original) else x.op for x in everything
+    )
     rows = [
         (kind, count, "" if kind in functions or is_implemented(kind) else "not implemented")
         for kind, count in counts.most_common()

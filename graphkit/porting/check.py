@@ -76,7 +76,7 @@ def check(*paths: str) -> Report:
     return report
 
 
-def _read(paths: tuple[str, ...], report: Report) -> list[sources.Source]:
+def _read(paths: tuple[str, ...], report: Report) -> list[sources.ParsedFile]:
     found = []
     for file in dict.fromkeys(file for path in paths for file in sources.find(path)):
         try:

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from graphkit.porting.sources import Place, Source
+from graphkit.porting.sources import ParsedFile, Place
 from graphkit.v1 import names
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
@@ -59,7 +59,7 @@ Meaning = str | Scope | None
 class Project:
     """The scopes of a set of files, and every use of a name in them."""
 
-    def __init__(self, sources: Iterable[Source]) -> None:
+    def __init__(self, sources: Iterable[ParsedFile]) -> None:
         self.uses: list[Use] = []
         self._modules: dict[str, Scope] = {}
         self._by_name: dict[str, list[str]] = {}

@@ -65,7 +65,7 @@ class Flaw(NamedTuple):
 
 
 @dataclass
-class Source:
+class ParsedFile:
     """A file's code, as one tree for each notebook cell, or under the key None for a script."""
 
     file: str
@@ -88,11 +88,11 @@ def find(path: str) -> Iterator[str]:
                 yield os.path.normpath(os.path.join(folder, name))
 
 
-def read(file: str) -> Source:
+def read(file: str) -> ParsedFile:
     """Parses a file. Raises OSError or ValueError if it holds no code that can be read."""
     with open(file, "rb") as stream:
         text = _decode(stream.read())
-    source = Source(file)
+    source = ParsedFile(file)
     if not file.lower().endswith(".ipynb"):
         _parse_into(source, None, text)
         return source
@@ -137,7 +137,7 @@ def _parse(code: str) -> ast.Module | SyntaxError:
             return SyntaxError(str(error))
 
 
-def _parse_into(source: Source, cell: int | None, code: str) -> None:
+def _parse_into(source: ParsedFile, cell: int | None, code: str) -> None:
     tree = _parse(code)
     if isinstance(tree, SyntaxError) and cell is not None:
         code = _MAGIC.sub(lambda match: match[1] + (match[2] or "pass"), code)

@@ -16,7 +16,7 @@ T = TypeVar("T")
 exports: dict[str, Any] = {}
 """Every registered name, in the order of registration. Values may be `Lazy`."""
 
-rules: list[Callable[[str], Any]] = []
+finders: list[Callable[[str], Any]] = []
 """Functions that give the object for a canonical path, or None. They are asked about what no export has."""
 
 
@@ -65,10 +65,10 @@ def export_lazy(name: str, thunk: Callable[[], Any]) -> None:
     export_value(name, Lazy(thunk))
 
 
-def export_rule(rule: Callable[[str], T]) -> Callable[[str], T]:
+def export_family(finder: Callable[[str], T]) -> Callable[[str], T]:
     """Registers a function that makes a whole family of names on demand."""
-    rules.append(rule)
-    return rule
+    finders.append(finder)
+    return finder
 
 
 def _describe(value: Any) -> str:

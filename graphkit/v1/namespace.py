@@ -12,7 +12,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from graphkit.v1 import api, floors, missing, names
+from graphkit.v1 import api, api_packages, missing, names
 
 ABSENT: Any = object()
 """What `implementation` gives for a name that graphkit does not implement."""
@@ -68,23 +68,23 @@ def own_packages() -> frozenset[str]:
 
 
 def load_all() -> None:
-    """Imports every floor, so that `api.exports` is complete."""
-    for floor in floors.FLOORS:
-        floors.load(floor)
+    """Imports every API package, so that `api.exports` is complete."""
+    for package in api_packages.PACKAGES:
+        api_packages.load(package)
 
 
 def implementation(path: str) -> Any:
     """graphkit's object for a canonical path, or `ABSENT`."""
-    for _ in floors.search(path):
+    for _ in api_packages.search(path):
         value = _index.refresh().get(path)
         if value is not ABSENT:
             return _force(value)
-    return next((found for rule in api.rules if (found := rule(path)) is not None), ABSENT)
+    return next((found for find in api.finders if (found := find(path)) is not None), ABSENT)
 
 
 def is_module(path: str) -> bool:
     """Whether a canonical path is a module of TensorFlow's, or one that only exports have made."""
-    return names.is_module(path) or any(path in _index.refresh().modules for _ in floors.search(path))
+    return names.is_module(path) or any(path in _index.refresh().modules for _ in api_packages.search(path))
 
 
 def module(path: str) -> Namespace:
@@ -130,7 +130,7 @@ class Namespace(ModuleType):
         return sorted({*self._names(), *vars(self)})
 
     def __getattr__(self, name: str) -> Any:
-        # Tools probe every module for special names, which must not load every floor.
+        # Tools probe every module for special names, which must not load every API package.
         special = name.startswith("__") and not name.endswith("version__")
         value = self._find(name) if name.isidentifier() and not special else ABSENT
         if value is ABSENT:
@@ -191,5 +191,5 @@ def adopt(own_names: Mapping[str, str]) -> None:
     _modules[""] = root
     _own_names.update(own_names)
     sys.meta_path.append(Finder("graphkit"))
-    floors.load("tensors")
-    floors.load("state")
+    api_packages.load("tensors")
+    api_packages.load("state")

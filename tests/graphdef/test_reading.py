@@ -123,8 +123,8 @@ def test_python_objects_are_never_stored_but_work_in_the_same_process(monkeypatc
     with tf.Graph().as_default():
         tf.import_graph_def(graph_def, name="")
         assert run("y:0", x=1) == -1
-    note = graph_def.node[-1].attr["_graphkit"]
-    note.s = re.sub(rb"[0-9a-f]{32}", b"numpy.negative", note.s)
+    private = graph_def.node[-1].attr["_graphkit"]
+    private.s = re.sub(rb"[0-9a-f]{32}", b"numpy.negative", private.s)
     with tf.Graph().as_default():
         tf.import_graph_def(graph_def, name="")
         with pytest.raises(tf.UnsupportedError, match="Python object"):

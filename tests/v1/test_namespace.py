@@ -1,4 +1,4 @@
-"""The tree of modules, on made-up floors in a fresh process where the test needs to control the exports."""
+"""The tree of modules, on made-up API packages in a fresh process where a test must control the exports."""
 
 import copy
 import importlib
@@ -13,16 +13,16 @@ from unittest import mock
 import pytest
 
 import graphkit as tf
-from graphkit.v1 import api, floors, names, namespace
+from graphkit.v1 import api, api_packages, names, namespace
 
 
 @pytest.fixture
-def with_floors(tmp_path):
-    """Runs code against a copy of the namespace whose floors hold only the given files."""
+def with_packages(tmp_path):
+    """Runs code against a copy of the namespace whose API packages hold only the given files."""
 
     def run(files, code):
         package = Path(tf.__file__).parent
-        ignored = shutil.ignore_patterns("__pycache__", *floors.FLOORS)
+        ignored = shutil.ignore_patterns("__pycache__", *api_packages.PACKAGES)
         shutil.copytree(package / "v1", tmp_path / "graphkit/v1", ignore=ignored)
         shutil.copytree(package / "graph", tmp_path / "graphkit/graph")
         shutil.copy(package / "__init__.py", tmp_path / "graphkit")
@@ -40,13 +40,13 @@ def with_floors(tmp_path):
     return run
 
 
-def test_one_export_gives_every_alias_and_an_explicit_one_wins(with_floors):
+def test_one_export_gives_every_alias_and_an_explicit_one_wins(with_packages):
     files = {
         "tensors/a.py": "export_value('math.add', 'add'); export_value('float32', 'f32')",
         "contrib/deep/a.py": "export_value('contrib.layers.flatten', 'group')",
         "contrib/deep/b.py": "export_value('contrib.slim.flatten', 'own')",
     }
-    with_floors(
+    with_packages(
         files,
         """
         from graphkit.python.ops import gen_math_ops, math_ops
@@ -59,17 +59,17 @@ def test_one_export_gives_every_alias_and_an_explicit_one_wins(with_floors):
     )
 
 
-def test_floors_and_lazy_values_load_only_when_needed(with_floors):
+def test_packages_and_lazy_values_load_only_when_needed(with_packages):
     files = {
         "nn/a.py": "export_value('nn.relu', 1)",
         "layers/a.py": "export_lazy('GraphDef', lambda: []); export_lazy('NodeDef', lambda: 1 / 0)",
         "keras/a.py": "export_value('keras.layers.Dense', 3)",
     }
-    with_floors(
+    with_packages(
         files,
         """
         def loaded():
-            return [floor for floor in ('nn', 'layers', 'keras') if 'graphkit.v1.' + floor in sys.modules]
+            return [name for name in ('nn', 'layers', 'keras') if 'graphkit.v1.' + name in sys.modules]
         assert tf.keras.layers and loaded() == []
         assert tf.keras.layers.Dense == 3 and loaded() == ['keras']
         assert tf.nn.relu == 1 and loaded() == ['nn', 'keras']
@@ -78,9 +78,9 @@ def test_floors_and_lazy_values_load_only_when_needed(with_floors):
     )
 
 
-def test_new_names_and_whole_modules_can_be_exported(with_floors):
+def test_new_names_and_whole_modules_can_be_exported(with_packages):
     files = {"platform/a.py": "import math; export_value('flags', math); export_value('nn.new.thing', 5)"}
-    with_floors(
+    with_packages(
         files,
         """
         from graphkit.nn.new import thing

@@ -63,9 +63,7 @@ class ExternalOptimizerInterface:
 
     def _packed_gradient(self, y: Tensor) -> Tensor:
         pairs = zip(gradients(y, self._vars), self._vars)
-        return self._pack(
-            [zeros_like(convert_to_tensor(x)) if slope is None else slope for slope, x in pairs]
-        )
+        return self._pack([zeros_like(convert_to_tensor(x)) if grad is None else grad for grad, x in pairs])
 
     def _unpack(self, packed: np.ndarray) -> list[np.ndarray]:
         return [packed[where].reshape(shape) for where, shape in zip(self._packing_slices, self._shapes)]
@@ -128,9 +126,9 @@ class ScipyOptimizerInterface(ExternalOptimizerInterface):
             return lambda packed: np.asarray(function(packed)[0], np.float64)
 
         constraints = [
-            {"type": kind, "fun": in_doubles(value), "jac": in_doubles(slope)}
+            {"type": kind, "fun": in_doubles(value), "jac": in_doubles(grad)}
             for kind, key in (("eq", "equality"), ("ineq", "inequality"))
-            for value, slope in zip(problem[f"{key}_funcs"], problem[f"{key}_grad_funcs"])
+            for value, grad in zip(problem[f"{key}_funcs"], problem[f"{key}_grad_funcs"])
         ]
         own = {
             "jac": True,

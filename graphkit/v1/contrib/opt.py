@@ -174,9 +174,9 @@ class LARSOptimizer(MomentumOptimizer):
     def _dense_step(self, grad: Tensor, var: Any) -> Any:
         rate, momentum = (cast(value, grad.dtype) for value in self._scalars().values())
         if not any(part in var.name for part in self._skip_list):
-            size, slope = norm(var), norm(grad)
-            trust = self._eeta * size / (slope + self._weight_decay * size + self._epsilon)
-            rate *= raw.SelectV2((size > 0) & (slope > 0), trust, 1)
+            size, grad_size = norm(var), norm(grad)
+            trust = self._eeta * size / (grad_size + self._weight_decay * size + self._epsilon)
+            rate *= raw.SelectV2((size > 0) & (grad_size > 0), trust, 1)
             grad += self._weight_decay * var
         formula = self._formula(raw.OnesLike(rate), momentum)
         return formulas.apply_dense(formula, grad * rate, var, *self._slots_of(var))

@@ -20,9 +20,10 @@ from graphkit.graph.graph import graph_of, name_scope
 from graphkit.graph.registry import OPS
 from graphkit.graph.tensor import Tensor
 from graphkit.graphdef import signatures
-from graphkit.graphdef.translation import EXPANSIONS, HINTS, RENAMED
+from graphkit.graphdef.translation import HINTS, IMPORT_RULES, RENAMED
 from graphkit.v1 import names
-from graphkit.v1.api import export_rule
+from graphkit.v1.api import export_family
+from graphkit.v1.saving import import_rules  # noqa: F401
 
 # Arguments that Python calls otherwise than the op does.
 _ARGUMENTS = {"reduction_indices": "axis", "split_dim": "axis", "squeeze_dims": "axis"}
@@ -85,16 +86,16 @@ def _accepted(kind: str, attrs: Mapping[str, Any], known: Iterable[str]) -> dict
 
 def _build(kind: str, inputs: list[Any], attrs: Mapping[str, Any], name: str | None) -> list[Any]:
     """The op's outputs, or if it has none the op."""
-    if kind in OPS or kind not in EXPANSIONS:
+    if kind in OPS or kind not in IMPORT_RULES:
         target = kind if kind in OPS else RENAMED[kind]
         own = OPS[target].attrs
         op = node(target, inputs, name or kind, **_accepted(kind, attrs, attrs if own is None else own))
         return list(op.outputs) or [op]
-    parameters = inspect.signature(EXPANSIONS[kind]).parameters.values()
+    parameters = inspect.signature(IMPORT_RULES[kind]).parameters.values()
     takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
     known = attrs.keys() - HINTS if takes_all else [p.name for p in parameters if p.kind is p.KEYWORD_ONLY]
     with name_scope(name, kind, inputs) as scope:
-        results = nest.flatten(EXPANSIONS[kind](*inputs, **_accepted(kind, attrs, known)))
+        results = nest.flatten(IMPORT_RULES[kind](*inputs, **_accepted(kind, attrs, known)))
         return (
             [raw.Identity(results[0], name=scope)]
             if len(results) == 1 and isinstance(results[0], Tensor)
@@ -117,14 +118,9 @@ def _grouped(kind: str, described: signatures.Signature, results: list[Any]) -> 
 @functools.cache
 def _function(kind: str) -> Callable[..., Any] | None:
     described = signatures.signature(kind)
-    expansion = EXPANSIONS.get(kind)
-    needs_file = expansion is not None and {"node", "assembly"} & set(inspect.signature(expansion).parameters)
-    if (
-        described is None
-        or needs_file
-        or kind in _EXCLUDED
-        or not (kind in OPS or kind in RENAMED or expansion)
-    ):
+    rule = IMPORT_RULES.get(kind)
+    needs_file = rule is not None and {"node", "assembly"} & set(inspect.signature(rule).parameters)
+    if described is None or needs_file or kind in _EXCLUDED or not (kind in OPS or kind in RENAMED or rule):
         return None
     if {"func", "list(func)"} & set(described.kinds.values()):
         return None
@@ -178,7 +174,7 @@ def _op_types() -> dict[str, str]:
     return kinds
 
 
-@export_rule
+@export_family
 def _find(path: str) -> Callable[..., Any] | None:
     # A generated function has an underscore in front if it is named like a builtin, or in older releases.
     if hidden := re.fullmatch(r"python\.ops\.gen_\w+\._(\w+)", path):

@@ -7,7 +7,7 @@ from inspect import Parameter, Signature
 from typing import Any
 
 from graphkit.v1 import names, namespace
-from graphkit.v1.api import export_rule
+from graphkit.v1.api import export_family
 
 _CHECK = "message summarize name"
 _CONVOLUTION = "data_format dilations name"
@@ -133,7 +133,7 @@ def _function(name: str) -> Any:
 _BY_GROUP = {names.group(names.canonical(f"compat.v2.{name}")): name for name in (*_PARAMETERS, *_SAME)}
 
 
-@export_rule
+@export_family
 def _find(path: str) -> Any:
     name = _BY_GROUP.get(names.group(path))
     return None if name is None else _function(name)

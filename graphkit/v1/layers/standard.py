@@ -8,7 +8,7 @@ from graphkit.graph import nest
 from graphkit.graph.errors import user_line
 from graphkit.graph.graph import Graph
 from graphkit.graph.shapes import TensorShape
-from graphkit.v1 import floors
+from graphkit.v1 import api_packages
 from graphkit.v1.api import export
 from graphkit.v1.layers import activations, config, constraints, regularizers, serialization
 from graphkit.v1.layers.base import Layer
@@ -38,7 +38,7 @@ def serialize(layer: Any) -> dict[str, Any]:
 
 @export("keras.layers.deserialize")
 def deserialize(config: Any, custom_objects: Any = None) -> Any:
-    floors.load("layers")
+    api_packages.load("layers")
     return serialization.deserialize_keras_object(config, serialization.LAYERS, custom_objects, "layer")
 
 

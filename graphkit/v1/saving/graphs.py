@@ -11,10 +11,10 @@ from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.graph import Graph, get_default_graph, name_scope
 from graphkit.graph.shapes import TensorShape
 from graphkit.graph.tensor import Operation
-from graphkit.graphdef.notes import STAND_IN
+from graphkit.graphdef.private_attributes import STAND_IN
 from graphkit.graphdef.reading import from_graph_def
 from graphkit.v1.api import export
-from graphkit.v1.saving import composed, expansions  # noqa: F401
+from graphkit.v1.saving import import_rules  # noqa: F401
 from graphkit.v1.saving.transfer import raw_session, read_tensors
 
 _VARIABLES = ("Variable", "VariableV2", "VarHandleOp")

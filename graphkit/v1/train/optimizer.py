@@ -19,7 +19,7 @@ from graphkit.v1.state.variables import ResourceVariable, Variable
 from graphkit.v1.tensors import control_flow
 from graphkit.v1.tensors.gradients import gradients
 from graphkit.v1.train import slots
-from graphkit.v1.train.tape import GradientTape
+from graphkit.v1.train.gradient_tape import GradientTape
 
 
 @export("python.training.optimizer._var_key")

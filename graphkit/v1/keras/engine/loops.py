@@ -13,7 +13,7 @@ from graphkit.graph import errors
 from graphkit.v1.keras.callbacks.base import CallbackList, History, ProgbarLogger
 from graphkit.v1.keras.callbacks.monitors import ModelCheckpoint
 from graphkit.v1.keras.engine.arrays import Batch
-from graphkit.v1.keras.engine.sources import Source
+from graphkit.v1.keras.engine.sources import BatchSource
 from graphkit.v1.monitoring import termination
 from graphkit.v1.platform import logging
 
@@ -40,7 +40,7 @@ def _callbacks(
     model: Any,
     mode: str,
     given: list[Any],
-    source: Source,
+    source: BatchSource,
     verbose: int,
     epochs: int = 1,
     validates: bool = False,
@@ -62,7 +62,7 @@ def _callbacks(
     return callbacks
 
 
-def _progress(source: Source, callbacks: CallbackList) -> ProgbarLogger:
+def _progress(source: BatchSource, callbacks: CallbackList) -> ProgbarLogger:
     stateful = [name for name in callbacks.params["metrics"] if name != "loss"]
     progress = ProgbarLogger("samples" if source.samples else "steps", stateful)
     progress.set_params(callbacks.params)
@@ -76,7 +76,7 @@ def _interrupted(callbacks: CallbackList) -> bool:
 
 
 def _steps(
-    model: Any, mode: str, source: Source, callbacks: CallbackList, progress: ProgbarLogger | None
+    model: Any, mode: str, source: BatchSource, callbacks: CallbackList, progress: ProgbarLogger | None
 ) -> Iterator[tuple[int, list[Any]]]:
     """Run one epoch, giving each batch's size and results."""
     names = [] if mode == "predict" else model.metrics_names
@@ -116,7 +116,9 @@ def _averages(steps: Iterator[tuple[int, list[Any]]], by_size: bool) -> list[Any
     return results and [np.float64(total / count), *results[1:]]
 
 
-def _test(model: Any, source: Source, callbacks: CallbackList, progress: ProgbarLogger | None) -> list[Any]:
+def _test(
+    model: Any, source: BatchSource, callbacks: CallbackList, progress: ProgbarLogger | None
+) -> list[Any]:
     model.reset_metrics()
     callbacks.on_test_begin()
     results = _averages(_steps(model, "test", source, callbacks, progress), bool(source.samples))
@@ -128,7 +130,7 @@ def _test(model: Any, source: Source, callbacks: CallbackList, progress: Progbar
 
 @contextlib.contextmanager
 def _single_pass(
-    model: Any, mode: str, source: Source, given: Any, verbose: int
+    model: Any, mode: str, source: BatchSource, given: Any, verbose: int
 ) -> Iterator[tuple[Any, Any]]:
     with contextlib.closing(source):
         callbacks = _callbacks(model, mode, list(given or []), source, verbose)
@@ -140,12 +142,12 @@ def _single_pass(
             progress.on_epoch_end(0)
 
 
-def evaluate(model: Any, source: Source, given: Any, verbose: int) -> list[Any]:
+def evaluate(model: Any, source: BatchSource, given: Any, verbose: int) -> list[Any]:
     with _single_pass(model, "test", source, given, verbose) as (callbacks, progress):
         return _test(model, source, callbacks, progress)
 
 
-def predict(model: Any, source: Source, given: Any, verbose: int) -> list[Any]:
+def predict(model: Any, source: BatchSource, given: Any, verbose: int) -> list[Any]:
     with _single_pass(model, "predict", source, given, verbose) as (callbacks, progress):
         callbacks.on_predict_begin()
         batches = [results for _, results in _steps(model, "predict", source, callbacks, progress)]
@@ -161,8 +163,8 @@ def _validates_after(epoch: int, frequency: Any) -> bool:
 
 def fit(
     model: Any,
-    source: Source,
-    validation: Source | None,
+    source: BatchSource,
+    validation: BatchSource | None,
     epochs: range,
     given: Any,
     verbose: int,
@@ -216,7 +218,7 @@ def fit(
     return history
 
 
-def _amount(source: Source) -> str:
+def _amount(source: BatchSource) -> str:
     return (
         f"{source.samples} samples" if source.samples else f"{source.steps or 'an unknown number of'} steps"
     )

@@ -22,7 +22,7 @@ from graphkit.v1.tensors.graphs import is_tensor
 Standardize = Callable[..., Batch]
 
 
-class Source:
+class BatchSource:
     steps: int | None = None  # In an epoch, if the user gave it or it is known.
     samples: int | None = None  # In an epoch, where progress is counted in samples.
     batch_size: int | None = None
@@ -35,7 +35,7 @@ class Source:
         pass
 
 
-class Rows(Source):
+class Rows(BatchSource):
     """Arrays, cut into batches."""
 
     def __init__(self, data: Batch, batch_size: int, shuffle: Any) -> None:
@@ -59,7 +59,7 @@ class Rows(Source):
         return (self._data.rows(slice(start, start + size)) for start in starts.tolist())
 
 
-class Repeated(Source):
+class Repeated(BatchSource):
     """The same feeds at each step: whole arrays, or nothing for a model that reads tensors."""
 
     logs_sizes = False
@@ -71,7 +71,7 @@ class Repeated(Source):
         return itertools.repeat(self._data, self.steps or 0)
 
 
-class Stream(Source):
+class Stream(BatchSource):
     """Elements of the form `x`, `(x, y)` or `(x, y, sample_weight)`.
 
     With `steps`, each epoch goes on where the last one stopped. Without, each starts the stream anew.
@@ -110,7 +110,7 @@ class Stream(Source):
             self._elements.close()
 
 
-class RowsAfterGenerator(Source):
+class RowsAfterGenerator(BatchSource):
     """Validation arrays beside a generator. As in TensorFlow, they are cut as its latest batch was."""
 
     def __init__(self, data: Batch, generator: Stream) -> None:
@@ -207,7 +207,7 @@ def stream_of(
     return stream
 
 
-def rows_of(model: Any, data: Batch, batch_size: Any, steps: Any, shuffle: Any = False) -> Source:
+def rows_of(model: Any, data: Batch, batch_size: Any, steps: Any, shuffle: Any = False) -> BatchSource:
     """A source for arrays. As in TensorFlow 1.15, with `steps` each step takes the arrays whole."""
     arrays.check_lengths(data)
     if steps is not None:
@@ -231,7 +231,7 @@ def source_of(
     class_weight: Any = None,
     shuffle: Any = False,
     **stream_options: Any,
-) -> Source:
+) -> BatchSource:
     """A source for any `(x, y, sample_weight)`, of which the last two may be left out."""
     x, *rest = data
     if is_stream(x):
@@ -261,7 +261,9 @@ def split(model: Any, data: tuple[Any, ...], class_weight: Any, share: float) ->
     return whole.rows(slice(0, kept)), whole.rows(slice(kept, whole.size))
 
 
-def for_validation(model: Any, data: Any, training: Source, steps: Any, options: dict[str, Any]) -> Source:
+def for_validation(
+    model: Any, data: Any, training: BatchSource, steps: Any, options: dict[str, Any]
+) -> BatchSource:
     if is_stream(data):
         return stream_of(model, "test", data, steps, **options)
     if not isinstance(data, (list, tuple)) or not 1 <= len(data) <= 3:

@@ -7,7 +7,7 @@ import importlib.util
 import pkgutil
 from collections.abc import Iterator
 
-FLOORS = (
+PACKAGES = (
     "tensors",
     "state",
     "platform",
@@ -26,10 +26,10 @@ FLOORS = (
     "contrib",
     "internals",
 )
-"""Bottom first. Every module in a floor is imported with it, and registers its own names."""
+"""Bottom first. Every module in one is imported with it, and registers its own names."""
 
 _HOMES = {
-    **{floor: floor for floor in FLOORS},
+    **{package: package for package in PACKAGES},
     **dict.fromkeys(("app", "flags", "gfile", "logging", "compat", "test"), "platform"),
     **dict.fromkeys(("python", "core", "examples"), "internals"),
     "nn.rnn_cell": "rnn",
@@ -39,27 +39,27 @@ _HOMES = {
 _loaded: set[str] = set()
 
 
-def load(floor: str) -> None:
-    if floor not in _loaded:
-        if importlib.util.find_spec(f"graphkit.v1.{floor}"):
-            _import_tree(f"graphkit.v1.{floor}")
-        _loaded.add(floor)
+def load(package: str) -> None:
+    if package not in _loaded:
+        if importlib.util.find_spec(f"graphkit.v1.{package}"):
+            _import_tree(f"graphkit.v1.{package}")
+        _loaded.add(package)
 
 
 def _import_tree(name: str) -> None:
-    package = importlib.import_module(name)
-    for module in pkgutil.iter_modules(getattr(package, "__path__", [])):
+    parent = importlib.import_module(name)
+    for module in pkgutil.iter_modules(getattr(parent, "__path__", [])):
         _import_tree(f"{name}.{module.name}")
 
 
 def search(path: str) -> Iterator[None]:
-    """Loads ever more floors, the likeliest for `path` first, and yields for a look-up after each."""
+    """Loads ever more packages, the likeliest for `path` first, and yields for a look-up after each."""
     parts = path.split(".")
     home = _HOMES.get(".".join(parts[:2])) or _HOMES.get(parts[0])
     if home:
         load(home)
-    remaining = [floor for floor in FLOORS if floor not in _loaded]
+    remaining = [package for package in PACKAGES if package not in _loaded]
     yield
-    for floor in remaining:
-        load(floor)
+    for package in remaining:
+        load(package)
         yield

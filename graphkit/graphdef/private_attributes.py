@@ -1,8 +1,8 @@
-"""The note on an exported node that TensorFlow's own ops cannot describe.
+"""The private attribute of an exported node that TensorFlow's own ops cannot describe.
 
 It is JSON in the attribute `_graphkit`, which TensorFlow ignores: the node's type in graphkit, its
-attributes, and which of the exported inputs are its own. Python objects are never stored. A note names them
-by a random token, which means something only to the process that wrote it.
+attributes, and which of the exported inputs are its own. Python objects are never stored. Each is named by a
+random token, which means something only to the process that wrote it.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ from graphkit.graph.tensor import Region
 
 KEY = "_graphkit"
 STAND_IN = "PartitionedCall"
-"""The op of a node with no counterpart. Every TensorFlow loads it, and fails only a run that needs it."""
+"""The op of a node that TensorFlow lacks. Every TensorFlow loads it, and fails only a run that needs it."""
 
 
 class Function(NamedTuple):
@@ -37,7 +37,9 @@ class Function(NamedTuple):
     results: list[str]
 
 
-class Note(NamedTuple):
+class Original(NamedTuple):
+    """The node as graphkit had it."""
+
     op: str
     inputs: list[int]
     attrs: Any  # Still encoded: see `decode`.
@@ -94,13 +96,13 @@ def write(
     return json.dumps([op, list(inputs), encode(dict(attrs))], separators=(",", ":")).encode()
 
 
-def read(node: Any) -> Note | None:
+def read(node: Any) -> Original | None:
     if KEY not in node.attr:
         return None
-    note = Note(*json.loads(node.attr[KEY].s))
-    if not isinstance(note.op, str) or not all(type(i) is int for i in note.inputs):
+    original = Original(*json.loads(node.attr[KEY].s))
+    if not isinstance(original.op, str) or not all(type(i) is int for i in original.inputs):
         raise ValueError(f"The attribute {KEY} is damaged")
-    return note
+    return original
 
 
 def decode(value: Any) -> Any:

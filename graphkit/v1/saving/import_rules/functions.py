@@ -1,22 +1,24 @@
-"""Expansions of imported ops whose public functions graphkit composes from other ops."""
+"""Import rules for ops whose public functions graphkit composes from other ops."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from graphkit.graph import dtypes
 from graphkit.graph.build import raw
 from graphkit.graph.composite import SparseTensor
 from graphkit.graph.convert import constant
-from graphkit.graph.registry import OPS
 from graphkit.graph.tensor import Tensor
-from graphkit.graphdef.translation import EXPANSIONS, expands
+from graphkit.graphdef.import_rules.cells import lstm_step
+from graphkit.graphdef.translation import IMPORT_RULES, import_rule
 from graphkit.v1.image import boxes, colours, geometry
 from graphkit.v1.tensors import indexing, linalg_solvers, segments, sparse, sparse_math
+from graphkit.v1.tensors.functional import scan
+from graphkit.v1.train.training_ops import UPDATES
 
 
-@expands("Bincount")
+@import_rule("Bincount")
 def _bincount(values: Tensor, size: Tensor, weights: Tensor) -> Tensor:
     """No weights at all stand for weights of one."""
     values, weights = raw.Reshape(values, [-1]), raw.Reshape(weights, [-1])
@@ -24,30 +26,33 @@ def _bincount(values: Tensor, size: Tensor, weights: Tensor) -> Tensor:
     return segments.bincount(values, raw.ConcatV2(weights, ones, 0), size, size)
 
 
-@expands("Bucketize")
-def _bucketize(x: Tensor, *, boundaries: Sequence[float]) -> Tensor:
-    dtype = x.dtype if x.dtype.is_floating else dtypes.float32
-    passed = raw.Cast(x, DstT=dtype)[..., None] >= constant(list(boundaries), dtype)
-    return raw.Sum(raw.Cast(passed, DstT=dtypes.int32), -1)
-
-
-@expands("SparseConcat")
+@import_rule("SparseConcat")
 def _sparse_concat(*parts: Tensor, concat_dim: int, N: int) -> Any:
     return sparse.sparse_concat(concat_dim, [SparseTensor(*parts[i::N]) for i in range(N)]).parts()
 
 
-@expands("SparseFillEmptyRowsGrad")
-def _fill_empty_rows_gradient(places: Tensor, g: Tensor) -> Any:
-    kept = raw.GatherV2(g, places, 0)
-    return [kept, raw.Sum(g, 0) - raw.Sum(kept, 0)]
+@import_rule("BlockLSTM")
+def _block_lstm(length: Tensor, xs: Tensor, c: Tensor, h: Tensor, *weights: Tensor, **attrs: Any) -> Any:
+    def step(state: list[Tensor], x: Tensor) -> list[Tensor]:
+        found = lstm_step(x, state[1], state[6], weights, attrs)
+        return [raw.EnsureShape(new, shape=old.spec.shape) for new, old in zip(found, state)]
+
+    steps = scan(step, xs, [c] * 6 + [h])
+    is_due = raw.Range(0, raw.Shape(xs)[0], 1) < raw.Cast(length, DstT=dtypes.int32)
+    return [raw.Select(is_due, values, raw.ZerosLike(values)) for values in steps]
+
+
+def _update(apply: Callable[..., Any]) -> Callable[..., Any]:
+    """Hides the function's own signature, so that it is given every attribute."""
+    return lambda *inputs, **attrs: apply(*inputs, **attrs)
 
 
 def _sparse_reduction(function: Callable[..., Any]) -> Callable[..., Any]:
-    def expansion(*inputs: Tensor, keep_dims: bool) -> Any:
+    def rule(*inputs: Tensor, keep_dims: bool) -> Any:
         found = function(SparseTensor(*inputs[:3]), inputs[3], keep_dims)
         return found.parts() if isinstance(found, SparseTensor) else found
 
-    return expansion
+    return rule
 
 
 def _on_values(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -63,13 +68,12 @@ def _set_operation(a: Tensor, *b: Tensor, set_operation: str, validate_indices: 
     return sparse_math._set_operation(a, other, set_operation, validate_indices).parts()
 
 
-_COMPOSED: dict[str, Callable[..., Any]] = {
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "AdjustContrastv2": lambda images, factor: colours.adjust_contrast(images, factor),
     "DrawBoundingBoxes": lambda images, corners: boxes.draw_bounding_boxes(images, corners),
     "ExtractGlimpse": lambda x, size, offsets, *, centered, normalized, uniform_noise: (
         geometry.extract_glimpse(x, size, offsets, centered, normalized, uniform_noise)
     ),
-    "NonMaxSuppression": lambda *inputs, iou_threshold: raw.NonMaxSuppressionV2(*inputs, iou_threshold),
     "HistogramFixedWidth": lambda x, limits, count, *, dtype: segments.histogram_fixed_width(
         x, limits, count, dtype
     ),
@@ -80,7 +84,6 @@ _COMPOSED: dict[str, Callable[..., Any]] = {
     "SparseAdd": _on_pair(sparse_math.sparse_add, 3),
     "SparseSparseMaximum": _on_pair(sparse_math.sparse_maximum, 2),
     "SparseSparseMinimum": _on_pair(sparse_math.sparse_minimum, 2),
-    "SparseTensorDenseAdd": lambda indices, values, shape, b: raw.TensorScatterAdd(b, indices, values),
     "SparseSoftmax": _on_values(sparse_math.sparse_softmax),
     "SparseDenseCwiseAdd": _on_values(sparse_math.sparse_dense_cwise_add),
     "SparseDenseCwiseMul": _on_values(lambda a, b: a * b),
@@ -89,8 +92,6 @@ _COMPOSED: dict[str, Callable[..., Any]] = {
     "SparseReduceMax": _sparse_reduction(sparse_math.sparse_reduce_max),
     "SparseReduceSumSparse": _sparse_reduction(sparse_math.sparse_reduce_sum_sparse),
     "SparseReduceMaxSparse": _sparse_reduction(sparse_math.sparse_reduce_max_sparse),
-    "InplaceUpdate": lambda x, rows, new: raw.TensorScatterUpdate(x, rows[:, None], new),
-    "InplaceAdd": lambda x, rows, more: raw.TensorScatterAdd(x, rows[:, None], more),
-    "ParallelConcat": lambda *rows, shape: raw.ConcatV2(*rows, 0),
 }
-EXPANSIONS.update({op_type: expansion for op_type, expansion in _COMPOSED.items() if op_type not in OPS})
+IMPORT_RULES.update(_FUNCTIONS)
+IMPORT_RULES.update({op_type: _update(apply) for op_type, apply in UPDATES.items()})

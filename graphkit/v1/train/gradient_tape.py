@@ -50,14 +50,14 @@ def hessians(
     """For each x, the second derivatives of the sum of `ys`, of shape x.shape + x.shape."""
     sources, found = [_element(x) for x in nest.flatten(xs)], []
     with name_scope(name, values=sources):
-        for x, slope in zip(sources, gradients(ys, sources)):
-            if slope is not None:
-                slope = _jacobian(convert_to_tensor(slope), x, lambda y, x, g: gradients(y, x, g)[0])
-            if slope is None:
+        for x, grad in zip(sources, gradients(ys, sources)):
+            if grad is not None:
+                grad = _jacobian(convert_to_tensor(grad), x, lambda y, x, g: gradients(y, x, g)[0])
+            if grad is None:
                 raise ValueError(
                     f"There is no second derivative with respect to '{x.name}' (at {user_line()})"
                 )
-            found.append(slope)
+            found.append(grad)
     return found
 
 
@@ -128,7 +128,7 @@ class GradientTape:
         def confined(ys: list[Tensor], xs: list[Tensor], cotangents: list[Any]) -> list[Any]:
             unrecorded = [y for y in ys if y.op not in inside and variable_behind(y) is None]
             found = gradients(ys, xs, cotangents, stop_gradients=edge + unrecorded)
-            return [slope if x in followed else None for x, slope in zip(xs, found)]
+            return [grad if x in followed else None for x, grad in zip(xs, found)]
 
         return confined
 
@@ -195,6 +195,6 @@ def _packed(sources: Any, found: list[Any], unconnected: Any, leading: Tensor | 
 
     if _wants_zeros(unconnected):
         found = [
-            zeros(_element(x)) if slope is None else slope for x, slope in zip(nest.flatten(sources), found)
+            zeros(_element(x)) if grad is None else grad for x, grad in zip(nest.flatten(sources), found)
         ]
     return nest.pack_sequence_as(sources, found)

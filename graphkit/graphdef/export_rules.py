@@ -1,4 +1,4 @@
-"""TensorFlow's counterparts of graphkit's own ops, so that an exported inference graph runs there.
+"""Export rules: graphkit's own ops in terms of TensorFlow's, so that an exported inference graph runs there.
 
 Each takes a `Helpers`, the node and the names of its inputs, and gives the type, inputs and attributes of
 the node to export, or None. A given input that is not among those is kept as a control input.
@@ -15,7 +15,7 @@ from graphkit.graph import dtypes
 from graphkit.graph.dtypes import DType, int32
 from graphkit.graph.tensor import Operation, Tensor
 
-Counterpart = tuple[str, list[str], dict[str, Any]] | None
+Exported = tuple[str, list[str], dict[str, Any]] | None
 
 
 class Helpers(Protocol):
@@ -53,43 +53,43 @@ def _element_dtype(handle: Tensor) -> DType:
     return dtypes.float32
 
 
-def _reserve(add: Helpers, op: Operation, size: str) -> Counterpart:
+def _reserve(add: Helpers, op: Operation, size: str) -> Exported:
     attrs = {"element_dtype": _element_dtype(op.outputs[0]), "shape_type": int32}
     return "TensorListReserve", [_constant(add, -1), size], attrs
 
 
-def _with_room(add: Helpers, handle: str, index: str) -> str:
+def _grown(add: Helpers, handle: str, index: str) -> str:
     """The list, made long enough for an index."""
     needed = add("Add", index, _constant(add, 1), T=int32)
     size = add("Maximum", add("TensorListLength", handle), needed, T=int32)
     return add("TensorListResize", handle, size, transparent=True)
 
 
-def _set(add: Helpers, op: Operation, handle: str, index: str, item: str) -> Counterpart:
+def _set(add: Helpers, op: Operation, handle: str, index: str, item: str) -> Exported:
     if op.attrs["accumulate"] or op.inputs[1].dtype != int32:
         return None
-    inputs = [_with_room(add, handle, index) if op.attrs["grows"] else handle, index, item]
+    inputs = [_grown(add, handle, index) if op.attrs["grows"] else handle, index, item]
     return "TensorListSetItem", inputs, {"element_dtype": op.inputs[2].dtype}
 
 
-def _scatter(add: Helpers, op: Operation, handle: str, indices: str, rows: str) -> Counterpart:
+def _scatter(add: Helpers, op: Operation, handle: str, indices: str, rows: str) -> Exported:
     if op.attrs["accumulate"] or op.inputs[1].dtype != int32:
         return None
     return "TensorListScatterIntoExistingList", [handle, rows, indices], {"element_dtype": op.inputs[2].dtype}
 
 
-def _unstack(add: Helpers, op: Operation, handle: str, rows: str) -> Counterpart:
+def _unstack(add: Helpers, op: Operation, handle: str, rows: str) -> Exported:
     dtype, zero = op.inputs[1].dtype, _constant(add, 0)
     count = add("Gather", add("Shape", rows, T=dtype), zero, Tparams=int32, Tindices=int32)
     indices = add("Range", zero, count, _constant(add, 1))
     return "TensorListScatterIntoExistingList", [handle, rows, indices], {"element_dtype": dtype}
 
 
-def _concat(add: Helpers, op: Operation, handle: str, row_shape: str) -> Counterpart:
+def _concat(add: Helpers, op: Operation, handle: str, row_shape: str) -> Exported:
     return "TensorListConcat", [handle], {"element_dtype": op.attrs["element_dtype"]}
 
 
-def _matrix_transpose(add: Helpers, op: Operation, x: str) -> Counterpart:
+def _matrix_transpose(add: Helpers, op: Operation, x: str) -> Exported:
     dtype, zero = op.inputs[0].dtype, _constant(add, 0)
     rank = add("Rank", x, T=dtype)
     leading = add("Range", zero, add("Sub", rank, _constant(add, 2), T=int32), _constant(add, 1))
@@ -97,16 +97,16 @@ def _matrix_transpose(add: Helpers, op: Operation, x: str) -> Counterpart:
     return "Transpose", [x, order], {"T": dtype}
 
 
-def _reader(op_type: str) -> Callable[..., Counterpart]:
-    def counterpart(add: Helpers, op: Operation, *inputs: str) -> Counterpart:
+def _reader(op_type: str) -> Callable[..., Exported]:
+    def rule(add: Helpers, op: Operation, *inputs: str) -> Exported:
         if any(tensor.dtype != int32 for tensor in op.inputs[1:]):
             return None
         return op_type, list(inputs), {"element_dtype": op.attrs["element_dtype"]}
 
-    return counterpart
+    return rule
 
 
-COUNTERPARTS: dict[str, Callable[..., Counterpart]] = {
+EXPORT_RULES: dict[str, Callable[..., Exported]] = {
     "ListReserve": _reserve,
     "ListSet": _set,
     "ListScatter": _scatter,

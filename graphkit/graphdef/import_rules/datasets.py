@@ -11,7 +11,7 @@ from graphkit.graph.dtypes import as_dtype, int64
 from graphkit.graph.registry import Spec
 from graphkit.graph.tensor import Operation, Region, Tensor
 from graphkit.graphdef.nodes import Node
-from graphkit.graphdef.translation import RENAMED, expands
+from graphkit.graphdef.translation import RENAMED, import_rule
 
 if TYPE_CHECKING:
     from graphkit.graphdef.assembly import Assembly
@@ -34,26 +34,26 @@ RENAMED.update(Iterator="IteratorV2", IteratorGetNextSync="IteratorGetNext")
 RENAMED.update(IteratorFromStringHandle="IteratorFromStringHandleV2")
 
 
-@expands(*_STAGES)
+@import_rule(*_STAGES)
 def _stage(*inputs: Tensor, node: Node) -> Tensor:
     stage, count = _STAGES[node.kind]
     return raw.Dataset(*inputs[:count], stage=stage)
 
 
-@expands("OptimizeDataset", "ModelDataset")
+@import_rule("OptimizeDataset", "ModelDataset")
 def _tuned(source: Tensor, *settings: Tensor, node: Node) -> Tensor:
     return source
 
 
-expands("BatchDataset")(lambda source, size: raw.Dataset(source, size, constant(False), stage="Batch"))
+import_rule("BatchDataset")(lambda source, size: raw.Dataset(source, size, constant(False), stage="Batch"))
 
 
-@expands("PaddedBatchDatasetV2")
+@import_rule("PaddedBatchDatasetV2")
 def _padded_batch(source: Tensor, size: Tensor, *rest: Tensor, parallel_copy: bool) -> Tensor:
     return raw.Dataset(source, size, rest[-1], *rest[:-1], stage="PaddedBatch")
 
 
-@expands("ShuffleDataset")
+@import_rule("ShuffleDataset")
 def _shuffle(*inputs: Tensor, reshuffle_each_iteration: bool) -> Tensor:
     return raw.Dataset(*inputs, stage="Shuffle", reshuffle=reshuffle_each_iteration)
 
@@ -73,19 +73,19 @@ def _function(assembly: Assembly, node: Node, function: Any, captured: Sequence[
     return region
 
 
-@expands("MapDataset", "ParallelMapDataset")
+@import_rule("MapDataset", "ParallelMapDataset")
 def _map(source: Tensor, *rest: Tensor, f: Any, node: Node, assembly: Assembly) -> Tensor:
     count = len(node.attrs["Targuments"])
     region = _function(assembly, node, f, rest[:count])
     return raw.Dataset(source, *rest[count:], stage="Map", f=region, waits=False)
 
 
-@expands("FilterDataset")
+@import_rule("FilterDataset")
 def _filter(source: Tensor, *captured: Tensor, predicate: Any, node: Node, assembly: Assembly) -> Tensor:
     return raw.Dataset(source, stage="Filter", f=_function(assembly, node, predicate, captured))
 
 
-@expands("FlatMapDataset", "InterleaveDataset", "ParallelInterleaveDatasetV2")
+@import_rule("FlatMapDataset", "InterleaveDataset", "ParallelInterleaveDatasetV2")
 def _interleave(source: Tensor, *rest: Tensor, f: Any, node: Node, assembly: Assembly) -> Tensor:
     count = len(node.attrs["Targuments"])
     lengths = rest[count : count + 2] or [constant(1, int64)] * 2
@@ -93,7 +93,7 @@ def _interleave(source: Tensor, *rest: Tensor, f: Any, node: Node, assembly: Ass
     return raw.Dataset(source, *lengths, stage="Interleave", f=region, ahead=False)
 
 
-@expands("OneShotIterator")
+@import_rule("OneShotIterator")
 def _one_shot(*, dataset_factory: Any, output_types: Any, assembly: Assembly) -> Tensor:
     iterator = raw.LazyIterator(output_types=output_types)
     dataset = assembly.library.call(assembly, dataset_factory.name, [])[0]

@@ -1,0 +1,52 @@
+"""Import rules for the gradient ops that need no autodiff."""
+
+from __future__ import annotations
+
+from types import SimpleNamespace
+from typing import Any
+
+from graphkit.graph import dtypes
+from graphkit.graph.build import raw
+from graphkit.graph.registry import OPS
+from graphkit.graph.tensor import Tensor
+from graphkit.graphdef.translation import import_rule
+
+
+def _backward(op_type: str, g: Tensor, seen: Tensor, **attrs: Any) -> Tensor:
+    """An elementwise op's own gradient, from the one of its input and output that TensorFlow passes.
+
+    No forward node is at hand, so `seen` stands for both. Each gradient here reads only the one that is
+    passed, or in the case of the rectifiers gives the same for either.
+    """
+    forward = SimpleNamespace(inputs=[seen], outputs=[seen], attrs=attrs)
+    return OPS[op_type].grad(forward, g)[0]
+
+
+def _of_activation(op_type: str) -> None:
+    import_rule(op_type + "Grad")(lambda g, seen, **attrs: _backward(op_type, g, seen, **attrs))
+
+
+def _of_power(op_type: str) -> None:
+    import_rule(op_type + "Grad")(lambda y, g: _backward(op_type, g, y))
+
+
+for _op_type in ("Relu", "Relu6", "LeakyRelu", "Elu", "Selu", "Softplus", "Softsign"):
+    _of_activation(_op_type)
+for _op_type in ("Sqrt", "Rsqrt", "Reciprocal", "Inv"):
+    _of_power(_op_type)
+
+
+@import_rule("ConcatOffset")
+def _concat_offsets(axis: Tensor, *sizes: Tensor) -> list[Tensor]:
+    rank = raw.Size(sizes[0])
+    along = raw.Cast(raw.Equal(raw.Range(0, rank, 1), raw.FloorMod(axis, rank)), DstT=dtypes.int32)
+    offsets = [raw.ZerosLike(sizes[0])]
+    for size in sizes[:-1]:
+        offsets.append(offsets[-1] + size * along)
+    return offsets
+
+
+@import_rule("FusedBatchNormGradV3")
+def _batch_norm_gradient(g: Tensor, x: Tensor, scale: Tensor, *saved: Tensor, **attrs: Any) -> Any:
+    attrs.pop("U", None)
+    return raw.FusedBatchNormGrad(g, x, scale, *saved[:2], **attrs)
