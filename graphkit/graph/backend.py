@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import importlib
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -88,3 +88,56 @@ class Backend:
     def bitcast(self, x: Array, dtype: Any) -> Array:
         """The same bits as another dtype of the same width."""
         return np.asarray(x).view(dtype)
+
+    def pad_edges(self, x: Array, edges: Sequence[Sequence[int]], fill: Any) -> Array:
+        """Add cells before and after along each axis. A negative number drops cells."""
+        margins = [(max(before, 0), max(after, 0)) for before, after in edges]
+        grown = np.full([n + sum(pair) for n, pair in zip(x.shape, margins)], fill, x.dtype)
+        grown[(*(slice(before, before + n) for n, (before, _) in zip(x.shape, margins)), ...)] = x
+        return grown[(*(slice(max(-a, 0), n + min(b, 0)) for (a, b), n in zip(edges, grown.shape)), ...)]
+
+    def strided_slice(self, x: Array, cells: Sequence[slice]) -> Array:
+        """`x[cells]`, for one slice per axis, each with bounds inside the array and a positive step."""
+        return x[tuple(cells)]
+
+    def add_to_slice(self, total: Array, cells: Sequence[slice], x: Array) -> Array:
+        """`total` with `x` added to some of its cells. The caller gives `total` up: it may change."""
+        total[tuple(cells)] += x
+        return total
+
+    def unstack(self, x: Array, axis: int = 0) -> Sequence[Array]:
+        """The slices along an axis. Unlike NumPy's, those of a vector are still arrays."""
+        rows = np.moveaxis(x, axis, 0)
+        return [rows[i, ...] for i in range(len(rows))]
+
+    def interleave(
+        self, columns: Callable[[Array], Sequence[Array]], width: int, count: int, dtype: np.dtype
+    ) -> Array:
+        """The first `count` numbers, row by row, of a table whose `width` columns are `columns(rows)`.
+
+        `rows` is a vector of uint64 row numbers.
+        """
+        table = np.empty((-(-count // width), width), dtype)
+        step = 1 << 14  # The temporary arrays for this many rows stay in the cache.
+        for first in range(0, len(table), step):
+            last = min(first + step, len(table))
+            for i, column in enumerate(columns(np.arange(first, last, dtype=np.uint64))):
+                table[first:last, i] = column
+        return table.reshape(-1)[:count]
+
+    def repeat_until(
+        self, done: Array, attempt: Callable[..., tuple[Array, tuple[Array, ...]]], lanes: tuple[Array, ...]
+    ) -> tuple[Array, ...]:
+        """Repeat `done, lanes = attempt(*lanes)` on each element of some vectors until it is done."""
+        lanes, left = tuple(np.array(lane) for lane in lanes), np.flatnonzero(~done)
+        while left.size:
+            accepted, new = attempt(*[lane[left] for lane in lanes])
+            for lane, values in zip(lanes, new):
+                lane[left] = values
+            left = left[~accepted]
+        return lanes
+
+    def search_rows(self, ordered: Array, values: Array, side: Literal["left", "right"]) -> Array:
+        """`searchsorted` for each row of two matrices."""
+        found = [np.searchsorted(row, wanted, side) for row, wanted in zip(ordered, values)]
+        return np.array(found, np.int64).reshape(values.shape)

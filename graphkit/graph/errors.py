@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
 import warnings
+from collections.abc import Iterator
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -141,3 +143,13 @@ class DataLossError(OpError):
 
 class UnauthenticatedError(OpError):
     code = 16
+
+
+@contextlib.contextmanager
+def as_invalid_argument(context: str = "", *others: type[Exception]) -> Iterator[None]:
+    """For a kernel's call to a parser: its ValueError, or one of `others`, is the fault of the input."""
+    kinds: tuple[type[Exception], ...] = (ValueError, *others)
+    try:
+        yield
+    except kinds as error:
+        raise InvalidArgumentError.of(f"{context}: {error}" if context else str(error)) from None

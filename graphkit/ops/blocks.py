@@ -12,7 +12,7 @@ import numpy as np
 from graphkit.graph.backend import Backend
 from graphkit.graph.build import raw
 from graphkit.graph.registry import Array, Spec, op
-from graphkit.ops import layout, rules
+from graphkit.ops import rules
 
 
 def _divided(size: int | None, divisor: int | None) -> int | None:
@@ -69,7 +69,7 @@ def _undone_by(kind: str) -> Any:
 @op("SpaceToBatchND", _space_to_batch_rule, static=[1, 2], grad=_undone_by("BatchToSpaceND"))
 def _space_to_batch(xp: Backend, input: Array, block_shape: Array, paddings: Array) -> Array:
     block, rest = block_shape.tolist(), input.shape[1 + block_shape.size :]
-    x = layout.pad(xp, input, np.pad(paddings, ((1, len(rest)), (0, 0))), rules.zero(input.dtype))
+    x = xp.pad_edges(input, [(0, 0), *paddings.tolist(), *[(0, 0)] * len(rest)], rules.zero(input.dtype))
     space = [size // b for size, b in zip(x.shape[1:], block)]
     x = x.reshape(len(x), *itertools.chain(*zip(space, block)), *rest)
     return x.transpose(_blocks_first(len(block), x.ndim)).reshape(len(x) * math.prod(block), *space, *rest)
@@ -156,7 +156,7 @@ def _patches(xp: Backend, x: Array, ksizes: Sizes, strides: Sizes, rates: Sizes,
         missing = max(reach - 1 + span - size, 0)
         margins.append((missing // 2, missing - missing // 2))
         windows.append([slice(i * rate, i * rate + max(reach, 0), stride) for i in range(k)])
-    x = layout.pad(xp, x, np.array(margins), rules.zero(x.dtype))
+    x = xp.pad_edges(x, margins, rules.zero(x.dtype))
     return xp.concatenate([x[key] for key in itertools.product(*windows)], -1)
 
 

@@ -47,8 +47,8 @@ def _set_diag_grad(node: Operation, g: Tensor) -> Any:
 @op("MatrixSetDiag", _set_diag_rule, same=ALL, grad=_set_diag_grad)
 def _matrix_set_diag(xp: Backend, input: Array, diagonal: Array) -> Array:
     rows, columns = input.shape[-2:]
-    spread = diagonal[..., :, None] if rows <= columns else diagonal[..., None, :]
-    return xp.where(xp.eye(rows, columns, dtype=bool), spread, input)
+    stretched = diagonal[..., :, None] if rows <= columns else diagonal[..., None, :]
+    return xp.where(xp.eye(rows, columns, dtype=bool), stretched, input)
 
 
 def _band_rule(x: Spec, lower: Spec, upper: Spec) -> Spec:

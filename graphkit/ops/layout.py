@@ -154,10 +154,7 @@ def _or_zeros(node: Operation, gradients: Sequence[Tensor | None]) -> list[Tenso
     moves_data=True,
 )
 def _unpack(xp: Backend, value: Array, *, num: int, axis: int = 0) -> Any:
-    if xp.traced:
-        return xp.unstack(value, axis=axis)
-    rows = np.moveaxis(value, axis, 0)
-    return [rows[i, ...] for i in range(num)]
+    return xp.unstack(value, axis)
 
 
 def _concat_rule(*inputs: Spec) -> Spec:
@@ -283,18 +280,13 @@ def _pad_grad(node: Operation, g: Tensor) -> Any:
 @op(
     "PadV2", lambda x, paddings, value: _pad_rule(x, paddings, value), static=[1], same=[0, 2], grad=_pad_grad
 )
-def pad(xp: Backend, input: Array, paddings: Array, constant_values: Array) -> Array:
-    pairs = paddings.tolist()
-    if xp.traced:
-        return xp.lax.pad(input, xp.asarray(constant_values, input.dtype), [(*pair, 0) for pair in pairs])
-    result = np.full([n + sum(pair) for n, pair in zip(input.shape, pairs)], constant_values, input.dtype)
-    result[tuple(slice(before, before + n) for n, (before, _) in zip(input.shape, pairs))] = input
-    return result
+def _pad(xp: Backend, input: Array, paddings: Array, constant_values: Array) -> Array:
+    return xp.pad_edges(input, paddings.tolist(), constant_values)
 
 
 @op("Pad", lambda x, paddings: _pad_rule(x, paddings), static=[1], grad=_pad_grad)
 def _pad_with_zeros(xp: Backend, input: Array, paddings: Array) -> Array:
-    return pad(xp, input, paddings, rules.zero(input.dtype))
+    return xp.pad_edges(input, paddings.tolist(), rules.zero(input.dtype))
 
 
 def _mirror_pad_rule(x: Spec, paddings: Spec, *, mode: str) -> Spec:

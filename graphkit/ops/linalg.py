@@ -12,14 +12,14 @@ from graphkit.graph import dtypes, errors, shapes
 from graphkit.graph.backend import Backend
 from graphkit.graph.build import raw
 from graphkit.graph.dtypes import DType
-from graphkit.graph.registry import ALL, Array, Runs, Spec, op
+from graphkit.graph.registry import ALL, OPS, Array, Runs, Spec, op
 from graphkit.graph.shapes import Shape
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
 from graphkit.ops.products import matrices, stacked
 
 _SINGULAR = "Input matrix is not invertible."
-_INDEFINITE = "Cholesky decomposition was not successful. The input might not be valid."
+INDEFINITE = "Cholesky decomposition was not successful. The input might not be valid."
 
 
 def _square(x: Spec) -> tuple[Shape, Any]:
@@ -47,11 +47,11 @@ def _failing(message: str) -> Iterator[None]:
         raise errors.InvalidArgumentError.of(message) from None
 
 
-def _adjoint(xp: Backend, x: Array) -> Array:
+def adjoint_matrices(xp: Backend, x: Array) -> Array:
     return xp.conj(x.swapaxes(-1, -2))
 
 
-def _require_pivots(xp: Backend, factor: Array) -> None:
+def require_pivots(xp: Backend, factor: Array) -> None:
     xp.check(xp.diagonal(factor, axis1=-2, axis2=-1) != 0, _SINGULAR)
 
 
@@ -67,7 +67,7 @@ def _transpose_rule(x: Spec) -> Spec:
     return stacked(x, *matrices(x, flipped=True))
 
 
-@op("MatrixTranspose", _transpose_rule, grad=lambda node, g: [raw.MatrixTranspose(g)])
+@op("MatrixTranspose", _transpose_rule, grad=lambda node, g: [raw.MatrixTranspose(g)], moves_data=True)
 def _matrix_transpose(xp: Backend, x: Array) -> Array:
     """Transpose, for where the rank is not known."""
     return x.swapaxes(-1, -2)
@@ -84,57 +84,47 @@ def _cholesky_grad(node: Operation, g: Tensor) -> Any:
 
 @op("Cholesky", _square_rule, kinds="fc", grad=_cholesky_grad)
 def _cholesky(xp: Backend, input: Array) -> Array:
-    if not xp.traced:
-        with _failing(_INDEFINITE):
-            return np.linalg.cholesky(input)
-    factor = xp.lax.linalg.cholesky(input, symmetrize_input=False)
-    xp.check(~xp.isnan(factor).any() | xp.isnan(input).any(), _INDEFINITE)
-    return factor
+    with _failing(INDEFINITE):
+        return np.linalg.cholesky(input)
 
 
-def _matrix_slope(node: Operation, rhs_slope: Tensor) -> Tensor:
+def _matrix_grad(node: Operation, rhs_grad: Tensor) -> Tensor:
     """The gradient of a solve's matrix, from that of its right-hand side."""
-    pair = (node.outputs[0], rhs_slope) if node.attrs["adjoint"] else (rhs_slope, node.outputs[0])
+    pair = (node.outputs[0], rhs_grad) if node.attrs["adjoint"] else (rhs_grad, node.outputs[0])
     return -_times(*pair, adj_y=True)
 
 
 def _solve_grad(node: Operation, g: Tensor) -> Any:
-    slope = raw.MatrixSolve(node.inputs[0], g, adjoint=not node.attrs["adjoint"])
-    return [_matrix_slope(node, slope), slope]
+    grad = raw.MatrixSolve(node.inputs[0], g, adjoint=not node.attrs["adjoint"])
+    return [_matrix_grad(node, grad), grad]
 
 
 @op("MatrixSolve", _solve_rule, same=ALL, kinds="fc", grad=_solve_grad)
 def _solve(xp: Backend, matrix: Array, rhs: Array, *, adjoint: bool = False) -> Array:
     if not rhs.size:
         return rhs
-    if adjoint:
-        matrix = _adjoint(xp, matrix)
-    if not xp.traced:
-        with _failing(_SINGULAR):
-            return np.linalg.solve(matrix, rhs)
-    factors = xp.scipy_linalg.lu_factor(matrix)
-    _require_pivots(xp, factors[0])
-    return xp.scipy_linalg.lu_solve(factors, rhs)
+    with _failing(_SINGULAR):
+        return np.linalg.solve(adjoint_matrices(xp, matrix) if adjoint else matrix, rhs)
 
 
 def _inverse_grad(node: Operation, g: Tensor) -> Any:
     inverse = node.outputs[0]
-    slope = -_times(inverse, _times(g, inverse, adj_y=True), adj_x=True)
-    return [_adjoint_of(slope) if node.attrs["adjoint"] else slope]
+    grad = -_times(inverse, _times(g, inverse, adj_y=True), adj_x=True)
+    return [_adjoint_of(grad) if node.attrs["adjoint"] else grad]
 
 
 @op("MatrixInverse", _square_rule, kinds="fc", grad=_inverse_grad)
 def _inverse(xp: Backend, input: Array, *, adjoint: bool = False) -> Array:
     identity = xp.broadcast_to(xp.eye(input.shape[-1], dtype=input.dtype), input.shape)
-    return _solve(xp, input, identity, adjoint=adjoint)
+    return xp.apply(OPS["MatrixSolve"], (input, identity), {"adjoint": adjoint})
 
 
 def _triangular_grad(node: Operation, g: Tensor) -> Any:
     matrix, rhs = node.inputs
     lower = node.attrs["lower"]
-    slope = raw.MatrixTriangularSolve(matrix, g, lower=lower, adjoint=not node.attrs["adjoint"])
-    triangle = raw.MatrixBandPart(_matrix_slope(node, slope), *((-1, 0) if lower else (0, -1)))
-    return [rules.unbroadcast(triangle, matrix), rules.unbroadcast(slope, rhs)]
+    grad = raw.MatrixTriangularSolve(matrix, g, lower=lower, adjoint=not node.attrs["adjoint"])
+    triangle = raw.MatrixBandPart(_matrix_grad(node, grad), *((-1, 0) if lower else (0, -1)))
+    return [rules.unbroadcast(triangle, matrix), rules.unbroadcast(grad, rhs)]
 
 
 def _triangular_rule(matrix: Spec, rhs: Spec) -> Spec:
@@ -145,12 +135,10 @@ def _triangular_rule(matrix: Spec, rhs: Spec) -> Spec:
 def _triangular_solve(
     xp: Backend, matrix: Array, rhs: Array, *, lower: bool = True, adjoint: bool = False
 ) -> Array:
-    _require_pivots(xp, matrix)
+    require_pivots(xp, matrix)
     if adjoint:
-        matrix, lower = _adjoint(xp, matrix), not lower
-    if xp.traced or (matrix.ndim == rhs.ndim == 2 and rhs.size):
-        batch = np.broadcast_shapes(matrix.shape[:-2], rhs.shape[:-2])
-        matrix, rhs = (xp.broadcast_to(x, batch + x.shape[-2:]) for x in (matrix, rhs))
+        matrix, lower = adjoint_matrices(xp, matrix), not lower
+    if matrix.ndim == rhs.ndim == 2 and rhs.size:
         return xp.scipy_linalg.solve_triangular(matrix, rhs, lower=lower, check_finite=False)
     with _failing(_SINGULAR):
         return np.linalg.solve(np.tril(matrix) if lower else np.triu(matrix), rhs)
@@ -160,16 +148,16 @@ def _per_matrix(x: Spec) -> Spec:
     return stacked(x, _square(x)[0])
 
 
-def _log_determinant_slope(matrix: Tensor, g: Tensor) -> Any:
+def _through_log_determinant(matrix: Tensor, g: Tensor) -> Any:
     return [g[..., None, None] * raw.MatrixInverse(matrix, adjoint=True)]
 
 
 def _determinant_grad(node: Operation, g: Tensor) -> Any:
-    return _log_determinant_slope(node.inputs[0], g * rules.conj(node.outputs[0]))
+    return _through_log_determinant(node.inputs[0], g * rules.conj(node.outputs[0]))
 
 
 def _slogdet_grad(node: Operation, of_sign: Tensor | None, g: Tensor | None) -> Any:
-    return [None] if g is None else _log_determinant_slope(node.inputs[0], g)
+    return [None] if g is None else _through_log_determinant(node.inputs[0], g)
 
 
 @op("MatrixDeterminant", _per_matrix, kinds="fc", grad=_determinant_grad)
@@ -212,7 +200,7 @@ def _svd(xp: Backend, input: Array, *, compute_uv: bool = True, full_matrices: b
         if not compute_uv:
             return xp.linalg.svd(input, compute_uv=False), *[np.zeros(0, input.dtype)] * 2
         u, s, vh = xp.linalg.svd(input, full_matrices and input.shape[-1] != input.shape[-2])
-    return s, u, _adjoint(xp, vh)
+    return s, u, adjoint_matrices(xp, vh)
 
 
 def _eig_rule(x: Spec, *, compute_v: bool) -> list[Spec]:
@@ -221,13 +209,14 @@ def _eig_rule(x: Spec, *, compute_v: bool) -> list[Spec]:
 
 @op("SelfAdjointEigV2", _eig_rule, kinds="fc")
 def _eigh(xp: Backend, input: Array, *, compute_v: bool = True) -> Any:
-    whole = xp.tril(input) + _adjoint(xp, xp.tril(input, -1))
+    whole = xp.tril(input) + adjoint_matrices(xp, xp.tril(input, -1))
     xp.check(
         xp.isfinite(whole), "Self-adjoint eigen decomposition was not successful: the input is not finite."
     )
-    if compute_v:
-        return tuple(xp.linalg.eigh(whole))
-    return xp.linalg.eigvalsh(whole), np.zeros(0, input.dtype)
+    with _failing("Self-adjoint eigen decomposition was not successful. The input might not be valid."):
+        if compute_v:
+            return tuple(xp.linalg.eigh(whole))
+        return xp.linalg.eigvalsh(whole), np.zeros(0, input.dtype)
 
 
 def _lu_rule(x: Spec, *, output_idx_type: DType) -> list[Spec]:
@@ -237,7 +226,7 @@ def _lu_rule(x: Spec, *, output_idx_type: DType) -> list[Spec]:
 @op("Lu", _lu_rule, kinds="fc", runs=Runs.XLA)
 def _lu(xp: Backend, input: Array, *, output_idx_type: DType = dtypes.int32) -> Any:
     factors, _, permutation = xp.lax.linalg.lu(input)
-    _require_pivots(xp, factors)
+    require_pivots(xp, factors)
     return factors, permutation
 
 
@@ -267,9 +256,7 @@ _matrix_function("MatrixLogarithm", "logm")
 
 @op("MatrixExponential", _square_rule, kinds="fc")
 def _exponential(xp: Backend, input: Array) -> Array:
-    if not input.size:
-        return input
-    return xp.scipy_linalg.expm(input, max_squarings=64) if xp.traced else xp.scipy_linalg.expm(input)
+    return xp.scipy_linalg.expm(input) if input.size else input
 
 
 def _tridiagonal_rule(diagonals: Spec, rhs: Spec) -> Spec:

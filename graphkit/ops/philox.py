@@ -23,7 +23,6 @@ _U32, _U64 = np.uint32, np.uint64
 _MULTIPLIERS = _U64(0xD2511F53), _U64(0xCD9E8D57)
 _KEY_STEPS = np.outer(np.arange(10), [0x9E3779B9, 0xBB67AE85]).astype(_U32)
 _SCRAMBLING_KEY = _U64(0x02461E293EC8F720)
-_CHUNK = 1 << 14  # Blocks that NumPy works on at a time, to stay in the cache.
 _FEW = 8  # Up to this many blocks are quicker without NumPy.
 
 Words = Sequence[Array]
@@ -107,52 +106,9 @@ def per_block(dtype: np.dtype) -> int:
     return 2 if dtype.itemsize == 8 else 4
 
 
-def fill(
-    xp: Backend, count: int, dtype: np.dtype, draw: Callable[[Array], Words], cheap: bool = False
-) -> Array:
-    """`count` numbers, where `draw(indices)` gives `per_block` of them for each index.
-
-    XLA repeats a `cheap` draw for every number: one vectorized loop beats interleaving the columns.
-    """
-    width = per_block(dtype)
-    groups = -(-count // width)
-    if xp.traced and cheap and xp.platform == "cpu" and np.dtype(dtype).itemsize == 4:
-        # Two numbers to an element halve the repeats, and the barrier spares each user its own draw.
-        places = xp.arange(2 * groups, dtype=_U64)
-        a, b, c, d = (xp.bitcast(column, _U32) for column in draw(places >> _U64(1)))
-        pairs = xp.lax.optimization_barrier(xp.where(places & _U64(1), joined(c, d), joined(a, b)))
-        return xp.bitcast(pairs, dtype).reshape(-1)[:count]
-    if xp.traced and cheap:
-        places = xp.arange(count, dtype=_U64)
-        column = (places & _U64(width - 1)).astype(np.int32)
-        return xp.lax.select_n(column, *draw(places >> _U64(width // 2)))
-    if xp.traced:
-        return xp.stack(draw(xp.arange(groups, dtype=_U64)), -1).reshape(-1)[:count].astype(dtype)
-    result = np.empty((groups, width), dtype)
-    for first in range(0, groups, _CHUNK):
-        last = min(first + _CHUNK, groups)
-        for i, column in enumerate(draw(np.arange(first, last, dtype=_U64))):
-            result[first:last, i] = column
-    return result.reshape(-1)[:count]
-
-
-def until(xp: Backend, done: Array, attempt: Callable[..., tuple[Array, Lanes]], lanes: Lanes) -> Lanes:
-    """Rejection sampling: repeat `done, lanes = attempt(*lanes)` on each element until it is done."""
-    if xp.traced:
-
-        def step(state: tuple[Array, Lanes]) -> tuple[Array, Lanes]:
-            finished, old = state
-            accepted, new = attempt(*old)
-            return finished | accepted, tuple(xp.where(finished, a, b) for a, b in zip(old, new))
-
-        return xp.loop(lambda state: ~xp.all(state[0]), step, (done, lanes))[1]
-    lanes, left = tuple(np.array(lane) for lane in lanes), np.flatnonzero(~done)
-    while left.size:
-        accepted, new = attempt(*[lane[left] for lane in lanes])
-        for lane, values in zip(lanes, new):
-            lane[left] = values
-        left = left[~accepted]
-    return lanes
+def fill(xp: Backend, count: int, dtype: np.dtype, draw: Callable[[Array], Words]) -> Array:
+    """`count` numbers, where `draw(indices)` gives `per_block` of them for each index."""
+    return xp.interleave(draw, per_block(dtype), count, dtype)
 
 
 def uniforms(xp: Backend, words: Words, dtype: Any) -> Words:

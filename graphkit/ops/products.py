@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 import re
 import string
@@ -16,8 +15,6 @@ from graphkit.graph.registry import ALL, Array, Sizes, Spec, op
 from graphkit.graph.shapes import Shape
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
-
-_SMALL_RESULT, _LONG, _PARTS = 1024, 1024, 4
 
 
 def matrices(x: Spec, flipped: bool = False) -> tuple[Shape, Any, Any]:
@@ -49,30 +46,16 @@ def _product_rule(
     return stacked(a, join(batch_a, batch_b), rows, columns)
 
 
-def of_columns(xp: Backend, a: Array, b: Array) -> Array:
-    """`a.T @ b` under XLA. A CPU shares out only the result among its threads, so long thin ones are cut."""
-    rows, width = a.shape
-    if xp.platform == "cpu" and width * b.shape[1] <= _SMALL_RESULT and rows >= _LONG and rows % _PARTS == 0:
-        a, b = (x.reshape(_PARTS, rows // _PARTS, x.shape[1]) for x in (a, b))
-        return functools.reduce(xp.add, xp.lax.dot_general(a, b, (((1,), (1,)), ((0,), (0,)))))
-    return xp.lax.dot_general(a, b, (((0,), (0,)), ((), ())))
-
-
 def _product(xp: Backend, a: Array, b: Array, flip_a: bool, flip_b: bool) -> Array:
-    if not xp.traced:
-        return xp.matmul(a.swapaxes(-1, -2) if flip_a else a, b.swapaxes(-1, -2) if flip_b else b)
-    if flip_a and not flip_b and a.ndim == b.ndim == 2:
-        return of_columns(xp, a, b)
-    batch: tuple[int, ...] = ()
-    if b.ndim > 2:
-        sizes = xp.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-        a, b = xp.broadcast_to(a, sizes + a.shape[-2:]), xp.broadcast_to(b, sizes + b.shape[-2:])
-        batch = tuple(range(len(sizes)))
-    inner = (a.ndim - 1 - flip_a,), (b.ndim - 2 + flip_b,)
-    return xp.lax.dot_general(a, b, (inner, (batch, batch)))
+    return xp.matmul(a.swapaxes(-1, -2) if flip_a else a, b.swapaxes(-1, -2) if flip_b else b)
 
 
-def _slopes(
+def conjugated(xp: Backend, x: Array, adjoint: bool) -> Array:
+    """What is left to transpose of a factor that may be taken as its adjoint."""
+    return xp.conj(x) if adjoint and x.dtype.kind == "c" else x
+
+
+def _factor_grads(
     product: Callable[[Tensor, Tensor, bool, bool], Tensor], g: Tensor, a: Tensor, b: Tensor, *flips: bool
 ) -> list[Tensor]:
     flip_a, flip_b = flips
@@ -93,7 +76,7 @@ def _mat_mul_rule(a: Spec, b: Spec, *, transpose_a: bool, transpose_b: bool) -> 
 
 def _mat_mul_grad(node: Operation, g: Tensor) -> Any:
     a, b = map(rules.conj, node.inputs)
-    return _slopes(_plain, g, a, b, node.attrs["transpose_a"], node.attrs["transpose_b"])
+    return _factor_grads(_plain, g, a, b, node.attrs["transpose_a"], node.attrs["transpose_b"])
 
 
 @op("MatMul", _mat_mul_rule, same=ALL, kinds="ifc", cost=_product_cost, grad=_mat_mul_grad)
@@ -120,7 +103,7 @@ def _batch_grad(node: Operation, g: Tensor) -> Any:
             else _plain(rows, flat, True, False)
         )
         return [_batched(g, y, False, not adj_y), dy]
-    dx, dy = _slopes(_batched, g, x, y, adj_x, adj_y)
+    dx, dy = _factor_grads(_batched, g, x, y, adj_x, adj_y)
     return [rules.unbroadcast(dx, x), rules.unbroadcast(dy, y)]
 
 
@@ -130,9 +113,7 @@ def _batch_product(name: str, join: Callable[[Shape, Shape], Shape]) -> None:
 
     @op(name, rule, same=ALL, kinds="ifc", cost=_product_cost, grad=_batch_grad)
     def kernel(xp: Backend, x: Array, y: Array, *, adj_x: bool = False, adj_y: bool = False) -> Array:
-        if x.dtype.kind == "c":
-            x, y = xp.conj(x) if adj_x else x, xp.conj(y) if adj_y else y
-        return _product(xp, x, y, adj_x, adj_y)
+        return _product(xp, conjugated(xp, x, adj_x), conjugated(xp, y, adj_y), adj_x, adj_y)
 
 
 _batch_product("BatchMatMul", shapes.merge)
@@ -191,15 +172,15 @@ def _einsum_rule(*inputs: Spec, equation: str) -> Spec:
 
 def _einsum_grad(node: Operation, g: Tensor) -> Any:
     terms, result = subscripts(node.attrs["equation"], [x.spec.rank for x in node.inputs])
-    slopes = []
+    grads = []
     for i, (term, x) in enumerate(zip(terms, node.inputs)):
         given = ",".join([result, *terms[:i], *terms[i + 1 :]])
         others = map(rules.conj, node.inputs[:i] + node.inputs[i + 1 :])
-        slope = raw.Einsum(g, *others, equation=f"{given}->{''.join(c for c in term if c in given)}")
+        grad = raw.Einsum(g, *others, equation=f"{given}->{''.join(c for c in term if c in given)}")
         if summed := [axis for axis, letter in enumerate(term) if letter not in given]:
-            slope = raw.Unreduce(slope, shape_of(x), summed)
-        slopes.append(slope)
-    return slopes
+            grad = raw.Unreduce(grad, shape_of(x), summed)
+        grads.append(grad)
+    return grads
 
 
 @op("Einsum", _einsum_rule, same=ALL, kinds="ifc", cost=_product_cost, grad=_einsum_grad)

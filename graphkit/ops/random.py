@@ -13,7 +13,7 @@ from graphkit.graph import dtypes, shapes
 from graphkit.graph.backend import Backend
 from graphkit.graph.build import raw
 from graphkit.graph.dtypes import DType
-from graphkit.graph.registry import Array, Runs, Spec, op
+from graphkit.graph.registry import OPS, Array, Runs, Spec, op
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import philox, rules
 from graphkit.ops.arithmetic import binary
@@ -44,13 +44,13 @@ def _truncated(xp: Backend, stream: Array, dtype: np.dtype, indices: Array) -> W
     offsets = indices * np.uint64(width * RESERVED // 4)
     first = _normal(xp, stream, dtype, offsets)
     done = functools.reduce(xp.maximum, map(xp.abs, first)) < 2
-    return philox.until(xp, done, attempt, (offsets, xp.zeros(indices.shape, np.int8), *first))[2:]
+    return xp.repeat_until(done, attempt, (offsets, xp.zeros(indices.shape, np.int8), *first))[2:]
 
 
 def _floats(xp: Backend, draw: Draw, stream: Array, shape: Array, dtype: DType) -> Array:
     sizes = shape.tolist()
     group = functools.partial(draw, xp, stream, dtype.numpy)
-    return philox.fill(xp, math.prod(sizes), dtype.numpy, group, cheap=draw is _uniform).reshape(sizes)
+    return philox.fill(xp, math.prod(sizes), dtype.numpy, group).reshape(sizes)
 
 
 def _floats_rule(shape: Spec, *seed: Spec, dtype: DType) -> Spec:
@@ -123,18 +123,22 @@ def _stateless_uniform_int(xp: Backend, shape: Array, seed: Array, minval: Array
 
 def _swapped(xp: Backend, partners: Array) -> Array:
     """The permutation in which each position in turn has changed places with its partner."""
-    count = len(partners)
-    if not xp.traced:
-        order = list(range(count + 1))
-        for i, j in enumerate(partners.tolist()):
-            order[i], order[j] = order[j], order[i]
-        return np.array(order)
+    order = list(range(len(partners) + 1))
+    for i, j in enumerate(partners.tolist()):
+        order[i], order[j] = order[j], order[i]
+    return np.array(order)
 
-    def swap(i: Array, order: Array) -> Array:
-        pair = xp.stack([i, partners[i]])
-        return order.at[pair].set(order[pair[::-1]])
 
-    return xp.lax.fori_loop(0, count, swap, xp.arange(count + 1))
+def shuffle(
+    xp: Backend, stream: Array, value: Array, swapped: Callable[[Backend, Array], Array]
+) -> tuple[Array, Array]:
+    """The new stream, and the rows in the order of a Fisher-Yates shuffle whose swaps `swapped` makes."""
+    if value.size <= 1 or len(value) <= 1:
+        return stream, value
+    swaps = len(value) - 1
+    words = philox.fill(xp, swaps, np.dtype(np.uint32), functools.partial(philox.blocks, stream))
+    places = xp.arange(swaps, dtype=np.int64)
+    return philox.skip(stream, (swaps + 3) // 4), value[swapped(xp, places + words % (len(value) - places))]
 
 
 def _shuffle_grad(node: Operation, g: Tensor) -> Any:
@@ -143,12 +147,7 @@ def _shuffle_grad(node: Operation, g: Tensor) -> Any:
 
 @op("RandomShuffle", rules.unchanged, grad=_shuffle_grad, state=philox.start)
 def _random_shuffle(xp: Backend, stream: Array, value: Array, *, seed: int = 0, seed2: int = 0) -> Any:
-    if value.size <= 1 or len(value) <= 1:
-        return stream, value
-    swaps = len(value) - 1
-    words = philox.fill(xp, swaps, np.dtype(np.uint32), functools.partial(philox.blocks, stream))
-    places = xp.arange(swaps, dtype=np.int64)
-    return philox.skip(stream, (swaps + 3) // 4), value[_swapped(xp, places + words % (len(value) - places))]
+    return shuffle(xp, stream, value, _swapped)
 
 
 def _classes_rule(logits: Spec, num_samples: Spec, *seed: Spec, output_dtype: DType) -> Spec:
@@ -169,13 +168,12 @@ def _classes(xp: Backend, stream: Array, logits: Array, count: int) -> Array:
     logits = xp.where(xp.isfinite(logits), logits.astype(np.float64), -np.inf)
     top = xp.max(logits, 1, keepdims=True, initial=np.finfo(np.float64).min)
     totals = xp.cumsum(xp.exp(logits - top), 1)
-    targets = _floats(xp, _uniform, stream, np.array([len(logits), count]), dtypes.float64) * totals[:, -1:]
+    attrs = {"dtype": dtypes.float64, "seed": 0, "seed2": 0}
+    _, shares = xp.apply(OPS["RandomUniform"], (stream, np.array([len(logits), count])), attrs)
+    targets = shares * totals[:, -1:]
     if count <= 8:
         return xp.sum(totals[:, None, :] <= targets[:, :, None], 2)
-    search = functools.partial(xp.searchsorted, side="right")
-    if xp.traced:
-        return xp.jax.vmap(search)(totals, targets)
-    return np.reshape([search(*row) for row in zip(totals, targets)], targets.shape)
+    return xp.search_rows(totals, targets, "right")
 
 
 @op("Multinomial", _classes_rule, static=[1], kinds="iuf", grad=None, state=philox.start)
@@ -238,7 +236,7 @@ def _gamma(xp: Backend, stream: Array, offsets: Array, alpha: Array) -> Array:
         return (v > 0) & accepted, (alpha, offsets, normal, uniform, d * v)
 
     unset = xp.full_like(alpha, np.nan)
-    lanes = philox.until(xp, ~(alpha > 0), attempt, (alpha, offsets, unset, unset, unset))
+    lanes = xp.repeat_until(~(alpha > 0), attempt, (alpha, offsets, unset, unset, unset))
     boost = _next_double(xp, _uniform, stream, lanes[1], lanes[3], np.True_)[0] ** (1 / alpha)
     exponential = -xp.log(1 - _uniform(xp, stream, alpha.dtype, offsets)[1])
     return xp.where(alpha == 1, exponential, xp.where(alpha < 1, boost, 1) * lanes[4])
@@ -281,8 +279,8 @@ def _poisson(xp: Backend, stream: Array, offsets: Array, rate: Array) -> Array:
         return done, (rate, offsets + one, k)
 
     lanes = (rate, offsets, xp.ones_like(rate), xp.zeros_like(rate))
-    small = philox.until(xp, ~(rate < 10), multiply, lanes)[3]
-    large = philox.until(xp, ~((rate >= 10) & (rate < np.inf)), reject, (rate, offsets, rate))[2]
+    small = xp.repeat_until(~(rate < 10), multiply, lanes)[3]
+    large = xp.repeat_until(~((rate >= 10) & (rate < np.inf)), reject, (rate, offsets, rate))[2]
     return xp.where(rate < 10, small, large)
 
 

@@ -14,6 +14,13 @@ from graphkit.graph.registry import Array, Runs, Spec, op
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
 
+UNSORTED = {
+    "UnsortedSegmentSum": "add",
+    "UnsortedSegmentProd": "multiply",
+    "UnsortedSegmentMax": "maximum",
+    "UnsortedSegmentMin": "minimum",
+}
+"""How each op combines rows, as `xp.scatter` names it."""
 _WORTH_A_MATRIX = 1 << 15
 
 
@@ -26,15 +33,30 @@ def _unsorted_rule(data: Spec, ids: Spec, num_segments: Spec) -> Spec:
     return data.like((count, *data.shape[ids.rank :]))
 
 
-def reduce_rows(xp: Backend, data: Array, ids: Array, count: int, how: str, start: Any) -> Array:
-    """Combine rows into `count` segments that begin as `start`. Rows with a negative id are left out."""
-    inner = data.shape[ids.ndim :]
-    ids, rows = ids.reshape(-1), data.reshape(ids.size, *inner)
-    if ids.size:
-        xp.check(ids.max() < count, f"segment_ids holds {{}}, which is out of range [0, {count})", ids.max())
-    if xp.traced:
-        target = xp.full((count, *inner), start, data.dtype).at[xp.where(ids < 0, count, ids)]
-        return getattr(target, {"minimum": "min", "maximum": "max"}.get(how, how))(rows, mode="drop")
+def checked_rows(xp: Backend, data: Array, ids: Array, count: int) -> tuple[Array, Array]:
+    """The ids as a vector, and the row of data for each."""
+    flat, rows = ids.reshape(-1), data.reshape(ids.size, *data.shape[ids.ndim :])
+    if flat.size:
+        xp.check(
+            flat.max() < count, f"segment_ids holds {{}}, which is out of range [0, {count})", flat.max()
+        )
+    return flat, rows
+
+
+def empty_segments(xp: Backend, rows: Array, count: int, how: str) -> Array:
+    """The value of segments that have no rows."""
+    if how in ("add", "multiply"):
+        start = 0 if how == "add" else 1
+    else:
+        dtype = dtypes.as_dtype(rows.dtype)
+        start = dtype.min if how == "maximum" else dtype.max
+    return xp.full((count, *rows.shape[1:]), start, rows.dtype)
+
+
+def _reduce_unsorted(xp: Backend, data: Array, ids: Array, count: int, how: str) -> Array:
+    """Combine rows into `count` segments. Rows with a negative id are left out."""
+    ids, rows = checked_rows(xp, data, ids, count)
+    inner = rows.shape[1:]
     if ids.size and ids.min() < 0:
         ids, rows = ids[ids >= 0], rows[ids >= 0]
     if how == "add" and rows.size > _WORTH_A_MATRIX and rows.dtype.char in "fd":
@@ -42,10 +64,10 @@ def reduce_rows(xp: Backend, data: Array, ids: Array, count: int, how: str, star
 
         summing = csc_array((np.ones(ids.size, rows.dtype), ids, np.arange(ids.size + 1)), (count, ids.size))
         return (summing @ rows.reshape(ids.size, math.prod(inner))).reshape(count, *inner)
-    return xp.scatter(np.full((count, *inner), start, data.dtype), ids, rows, how)
+    return xp.scatter(empty_segments(xp, rows, count, how), ids, rows, how)
 
 
-def _spread(per_segment: Tensor, ids: Tensor) -> Tensor:
+def _per_row(per_segment: Tensor, ids: Tensor) -> Tensor:
     """Each row's segment's value, and zeros for rows with a negative id."""
     rows = raw.GatherV2(per_segment, raw.Maximum(ids, 0), 0)
     ones = raw.OnesLike(raw.Shape(per_segment)[1:])
@@ -55,9 +77,9 @@ def _spread(per_segment: Tensor, ids: Tensor) -> Tensor:
 def _extreme_grad(node: Operation, g: Tensor) -> Any:
     """Ties share the gradient."""
     data, ids = node.inputs[:2]
-    chosen = raw.Equal(data, _spread(node.outputs[0], ids))
+    chosen = raw.Equal(data, _per_row(node.outputs[0], ids))
     ties = raw.UnsortedSegmentSum(raw.Cast(chosen, DstT=g.dtype), ids, raw.Shape(g)[0])
-    return [raw.Select(chosen, _spread(g / raw.Maximum(ties, 1), ids), zeros_like(data))]
+    return [raw.Select(chosen, _per_row(g / raw.Maximum(ties, 1), ids), zeros_like(data))]
 
 
 def _product_grad(node: Operation, g: Tensor) -> Any:
@@ -66,20 +88,22 @@ def _product_grad(node: Operation, g: Tensor) -> Any:
     safe = raw.SelectV2(is_zero, 1, data)
     zeros = raw.UnsortedSegmentSum(raw.Cast(is_zero, DstT=dtypes.int32), ids, count)
     of_the_rest = raw.SelectV2(zeros > 1, 0, raw.UnsortedSegmentProd(safe, ids, count))
-    slope = raw.Select(is_zero, _spread(of_the_rest, ids), _spread(node.outputs[0], ids) / safe)
-    return [_spread(g, ids) * slope]
+    derivative = raw.Select(is_zero, _per_row(of_the_rest, ids), _per_row(node.outputs[0], ids) / safe)
+    return [_per_row(g, ids) * derivative]
 
 
-def _unsorted(name: str, how: str, start: Any, grad: Any, kinds: str) -> None:
+def _unsorted(name: str, grad: Any, kinds: str) -> None:
+    how = UNSORTED[name]
+
     @op(name, _unsorted_rule, static=[2], kinds=kinds, grad=grad, accumulates=how == "add")
     def kernel(xp: Backend, data: Array, segment_ids: Array, num_segments: Array) -> Array:
-        return reduce_rows(xp, data, segment_ids, int(num_segments), how, start(dtypes.as_dtype(data.dtype)))
+        return _reduce_unsorted(xp, data, segment_ids, int(num_segments), how)
 
 
-_unsorted("UnsortedSegmentSum", "add", lambda t: 0, lambda n, g: [_spread(g, n.inputs[1])], "iufc")
-_unsorted("UnsortedSegmentProd", "multiply", lambda t: 1, _product_grad, "iufc")
-_unsorted("UnsortedSegmentMax", "maximum", lambda t: t.min, _extreme_grad, "iuf")
-_unsorted("UnsortedSegmentMin", "minimum", lambda t: t.max, _extreme_grad, "iuf")
+_unsorted("UnsortedSegmentSum", lambda n, g: [_per_row(g, n.inputs[1])], "iufc")
+_unsorted("UnsortedSegmentProd", _product_grad, "iufc")
+_unsorted("UnsortedSegmentMax", _extreme_grad, "iuf")
+_unsorted("UnsortedSegmentMin", _extreme_grad, "iuf")
 
 
 def _sorted_rule(data: Spec, ids: Spec) -> Spec:
@@ -119,7 +143,7 @@ def _sum_grad(power: float) -> Any:
 
 
 def _sorted(name: str, how: str, grad: Any, power: float = 0) -> None:
-    @op(name, _sorted_rule, runs=Runs.HOST, kinds="iufc", grad=grad)
+    @op(name, _sorted_rule, runs=Runs.HOST, kinds="iufc", grad=grad, accumulates=how == "add")
     def kernel(xp: Backend, data: Array, segment_ids: Array) -> Array:
         return _reduce_sorted(xp, data, segment_ids, how, power)
 
@@ -141,7 +165,7 @@ def _sparse(name: str, power: float) -> None:
         data, indices, _ = node.inputs
         return [raw.UnsortedSegmentSum(*_sum_grad(power)(node, g), indices, shape_of(data)[0])]
 
-    @op(name, _sparse_rule, runs=Runs.HOST, kinds="iuf", grad=grad)
+    @op(name, _sparse_rule, runs=Runs.HOST, kinds="iuf", grad=grad, accumulates=True)
     def kernel(xp: Backend, data: Array, indices: Array, segment_ids: Array) -> Array:
         xp.check_range(indices, len(data))
         return _reduce_sorted(xp, data[indices], segment_ids, "add", power)

@@ -58,20 +58,24 @@ def _slice_grad(node: Operation, g: Tensor) -> Any:
     return [raw.SliceGrad(shape_of(node.inputs[0]), node.inputs[1], g)]
 
 
-def _window(begin: Array, sizes: Sequence[int]) -> tuple[Any, ...]:
+def window(begin: Array, sizes: Sequence[int]) -> tuple[Any, ...]:
+    """The NumPy key of a slice."""
     return (*(slice(b, None if n == -1 else b + n) for b, n in zip(begin.tolist(), sizes)), ...)
+
+
+def check_begin(xp: Backend, shape: Sequence[int], begin: Array, sizes: Sequence[int]) -> None:
+    """Fail the run unless a slice lies inside the shape. The rule cannot tell where `begin` is not static."""
+    for axis, (total, size) in enumerate(zip(shape, sizes)):
+        room = total if size == -1 else total - size
+        if not isinstance(begin, np.ndarray) or not 0 <= begin[axis] <= room:
+            ok = (begin[axis] >= 0) & (begin[axis] <= room)
+            xp.check(ok, f"Expected begin[{axis}] in [0, {room}], but got {{}}", begin[axis])
 
 
 @op("Slice", _slice_rule, static=[1, 2], runtime_inputs=_free_begin, grad=_slice_grad, moves_data=True)
 def _slice(xp: Backend, input: Array, begin: Array, size: Array) -> Array:
-    known = isinstance(begin, np.ndarray)
-    for axis, room in enumerate(np.subtract(input.shape, np.maximum(size, 0)).tolist()):
-        if not known or not 0 <= begin[axis] <= room:
-            ok = (begin[axis] >= 0) & (begin[axis] <= room)
-            xp.check(ok, f"Expected begin[{axis}] in [0, {room}], but got {{}}", begin[axis])
-    if known:
-        return input[_window(begin, size.tolist())]
-    return xp.lax.dynamic_slice(input, list(begin), size.tolist())
+    check_begin(xp, input.shape, begin, size.tolist())
+    return input[window(begin, size.tolist())]
 
 
 def _slice_grad_grad(node: Operation, g: Tensor) -> Any:
@@ -79,36 +83,21 @@ def _slice_grad_grad(node: Operation, g: Tensor) -> Any:
     return [None, None, raw.Slice(g, begin, shape_of(dy))]
 
 
-def _sized_rule(shape: Spec, *others: Spec) -> Spec:
-    return others[-1].like(rules.requested_shape(shape))
+def _unslice_rule(shape: Spec, begin: Spec, dy: Spec) -> Spec:
+    return dy.like(rules.requested_shape(shape))
 
 
-@op("SliceGrad", _sized_rule, static=[0], constant_if_known=[1], grad=_slice_grad_grad)
+@op("SliceGrad", _unslice_rule, static=[0], constant_if_known=[1], grad=_slice_grad_grad)
 def _unslice(xp: Backend, shape: Array, begin: Array, dy: Array) -> Array:
     """Zeros, with `dy` at an offset."""
-    if isinstance(begin, np.ndarray):
-        return _embedded(xp, shape, _window(begin, dy.shape)[:-1], dy)
-    return xp.lax.dynamic_update_slice(xp.zeros(shape.tolist(), dy.dtype), dy, list(begin))
+    check_begin(xp, shape.tolist(), begin, dy.shape)
+    return _embedded(shape, window(begin, dy.shape), dy)
 
 
-def _embedded(xp: Backend, shape: Array, key: tuple[Any, ...], dy: Array) -> Array:
-    """Zeros with `dy` at a key. XLA fuses a pad with its neighbours, which it cannot do with a scatter."""
-    sizes = shape.tolist()
-    if not xp.traced:
-        result = np.zeros(sizes, dy.dtype)
-        result[key] = dy
-        return result
-    key_of_axes = [item for item in key if item is not None]
-    if not dy.size or not all(isinstance(item, (slice, int, np.integer)) for item in key_of_axes):
-        return xp.scatter(xp.zeros(sizes, dy.dtype), key, dy)
-    spans = [
-        range(n)[item] if isinstance(item, slice) else range(int(item) % n, int(item) % n + 1)
-        for item, n in zip(key_of_axes, sizes)
-    ]
-    dy = xp.lax.rev(dy.reshape([len(span) for span in spans]), [i for i, s in enumerate(spans) if s.step < 0])
-    ends = [sorted((span[0], span[-1])) for span in spans]
-    config = [(low, n - 1 - high, abs(span.step) - 1) for (low, high), n, span in zip(ends, sizes, spans)]
-    return xp.lax.pad(dy, xp.zeros((), dy.dtype), config)
+def _embedded(shape: Array, key: tuple[Any, ...], dy: Array) -> Array:
+    result = np.zeros(shape.tolist(), dy.dtype)
+    result[key] = dy
+    return result
 
 
 _UNKNOWN: Any = object()
@@ -167,7 +156,7 @@ def _sliced_shape(shape: Shape, bounds: Sequence[Spec], masks: Mapping[str, int]
     return tuple(result)
 
 
-def _checked_key(
+def checked_key(
     xp: Backend, shape: Sequence[int], begin: Array, end: Array, strides: Array, masks: Mapping[str, int]
 ) -> tuple[Any, ...]:
     begin, end = (bound.tolist() if isinstance(bound, np.ndarray) else bound for bound in (begin, end))
@@ -214,7 +203,7 @@ def _strided_op(name: str, rule: Any, **fields: Any) -> Any:
                 new_axis_mask=new_axis_mask,
                 shrink_axis_mask=shrink_axis_mask,
             )
-            return kernel(xp, input, lambda shape: _checked_key(xp, shape, begin, end, strides, masks), *rest)
+            return kernel(xp, input, lambda shape: checked_key(xp, shape, begin, end, strides, masks), *rest)
 
     return define
 
@@ -236,9 +225,15 @@ def _strided_slice_grad_grad(node: Operation, g: Tensor) -> Any:
     return [None] * 4 + [raw.StridedSlice(g, *node.inputs[1:4], **node.attrs)]
 
 
-@_strided_op("StridedSliceGrad", _sized_rule, static=[0, 1, 2, 3], grad=_strided_slice_grad_grad)
+def _strided_unslice_rule(shape: Spec, begin: Spec, end: Spec, strides: Spec, dy: Spec, **masks: int) -> Spec:
+    sizes = rules.requested_shape(shape)
+    shapes.merge(_sliced_shape(sizes, (begin, end, strides), masks), dy.shape)
+    return dy.like(sizes)
+
+
+@_strided_op("StridedSliceGrad", _strided_unslice_rule, static=[0, 1, 2, 3], grad=_strided_slice_grad_grad)
 def _strided_unslice(xp: Backend, shape: Array, key_for: Any, dy: Array) -> Array:
-    return _embedded(xp, shape, key_for(shape.tolist()), dy)
+    return _embedded(shape, key_for(shape.tolist()), dy)
 
 
 def _assign_rule(ref: Spec, begin: Spec, end: Spec, strides: Spec, value: Spec, **masks: int) -> Spec:

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from graphkit.graph import dtypes, shapes
 from graphkit.graph.backend import Backend
 from graphkit.graph.build import raw
-from graphkit.graph.registry import Array, Runs, Spec, op
+from graphkit.graph.registry import OPS, Array, Runs, Spec, op
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
 from graphkit.ops.scattering import checked_coordinates
-from graphkit.ops.segments import reduce_rows
 
 
 def sizes(indices: Spec, values: Spec, shape: Spec) -> tuple[int | None, int | None]:
@@ -91,6 +90,40 @@ def _matmul_grad(node: Operation, g: Tensor) -> Any:
     return [None, rules.conj(of_values) if adjoint_a else of_values, None, adjoint(of_b)]
 
 
+class Product(NamedTuple):
+    """The checked factors of a sparse matrix times a dense one, with the adjoints taken."""
+
+    rows: Array
+    columns: Array
+    values: Array
+    shape: list[int]
+    dense: Array
+
+    @classmethod
+    def of(
+        cls,
+        xp: Backend,
+        indices: Array,
+        values: Array,
+        shape: Array,
+        b: Array,
+        adjoint_a: bool,
+        adjoint_b: bool,
+    ) -> Product:
+        sizes = shape.tolist()
+        rows, columns = checked_coordinates(xp, indices, sizes)
+        if adjoint_a:
+            rows, columns, values, sizes = columns, rows, values.conj(), sizes[::-1]
+        return cls(rows, columns, values, sizes, b.T.conj() if adjoint_b else b)
+
+    def by_segments(self, xp: Backend) -> Array:
+        """Each entry scales a row of the dense matrix, and those of one row are added."""
+        if not self.dense.size:
+            return xp.zeros((self.shape[0], self.dense.shape[1]), self.dense.dtype)
+        terms = self.values[:, None] * xp.take(self.dense, self.columns, 0, mode="clip")
+        return xp.apply(OPS["UnsortedSegmentSum"], (terms, self.rows, np.array(self.shape[0])), {})
+
+
 @op(
     "SparseTensorDenseMatMul",
     _matmul_rule,
@@ -98,6 +131,7 @@ def _matmul_grad(node: Operation, g: Tensor) -> Any:
     same=[1, 3],
     grad=_matmul_grad,
     cost=lambda inputs, outputs: inputs[1][0] * outputs[0][1],
+    accumulates=True,
 )
 def _matmul(
     xp: Backend,
@@ -109,18 +143,12 @@ def _matmul(
     adjoint_a: bool = False,
     adjoint_b: bool = False,
 ) -> Array:
-    shape = a_shape.tolist()
-    rows, inner = checked_coordinates(xp, a_indices, shape)
-    if adjoint_a:
-        rows, inner, a_values, shape = inner, rows, a_values.conj(), shape[::-1]
-    b = b.T.conj() if adjoint_b else b
-    if not b.size:
-        return xp.zeros((shape[0], b.shape[1]), b.dtype)
-    if not xp.traced and b.dtype.char in "fdFD":
-        from scipy.sparse import coo_matrix
+    product = Product.of(xp, a_indices, a_values, a_shape, b, adjoint_a, adjoint_b)
+    if not b.size or b.dtype.char not in "fdFD":
+        return product.by_segments(xp)
+    from scipy.sparse import coo_matrix
 
-        return coo_matrix((a_values, (rows, inner)), shape) @ b
-    return reduce_rows(xp, a_values[:, None] * xp.take(b, inner, 0, mode="clip"), rows, shape[0], "add", 0)
+    return coo_matrix((product.values, (product.rows, product.columns)), product.shape) @ product.dense
 
 
 def _reorder_rule(indices: Spec, values: Spec, shape: Spec) -> list[Spec]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -118,3 +118,34 @@ class XlaBackend(Backend):
 
     def bitcast(self, x: Array, dtype: Any) -> Array:
         return jax.lax.bitcast_convert_type(x, dtype)
+
+    def pad_edges(self, x: Array, edges: Sequence[Sequence[int]], fill: Any) -> Array:
+        return jax.lax.pad(x, jnp.asarray(fill, x.dtype), [(before, after, 0) for before, after in edges])
+
+    def strided_slice(self, x: Array, cells: Sequence[slice]) -> Array:
+        return jax.lax.slice(x, [c.start for c in cells], [c.stop for c in cells], [c.step for c in cells])
+
+    def add_to_slice(self, total: Array, cells: Sequence[slice], x: Array) -> Array:
+        return total.at[tuple(cells)].add(x)
+
+    def unstack(self, x: Array, axis: int = 0) -> Sequence[Array]:
+        return jnp.unstack(x, axis=axis)
+
+    def interleave(
+        self, columns: Callable[[Array], Sequence[Array]], width: int, count: int, dtype: np.dtype
+    ) -> Array:
+        table = jnp.stack(columns(jnp.arange(-(-count // width), dtype=np.uint64)), -1)
+        return table.reshape(-1)[:count].astype(dtype)
+
+    def repeat_until(
+        self, done: Array, attempt: Callable[..., tuple[Array, tuple[Array, ...]]], lanes: tuple[Array, ...]
+    ) -> tuple[Array, ...]:
+        def step(state: tuple[Array, tuple[Array, ...]]) -> tuple[Array, tuple[Array, ...]]:
+            finished, old = state
+            accepted, new = attempt(*old)
+            return finished | accepted, tuple(jnp.where(finished, a, b) for a, b in zip(old, new))
+
+        return self.loop(lambda state: ~jnp.all(state[0]), step, (done, lanes))[1]
+
+    def search_rows(self, ordered: Array, values: Array, side: Literal["left", "right"]) -> Array:
+        return jax.vmap(lambda row, wanted: jnp.searchsorted(row, wanted, side))(ordered, values)

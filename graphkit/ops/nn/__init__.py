@@ -1,5 +1,5 @@
-"""The ops of neural networks. `forms` holds the ways to compute them."""
+"""The ops of neural networks."""
 
-from graphkit.ops.nn import activations, convolution, ctc, normalization, pooling, sampling
+from graphkit.ops.nn import activations, convolution, ctc, normalization, pooling, sampling, softmax
 
-__all__ = ["activations", "convolution", "ctc", "normalization", "pooling", "sampling"]
+__all__ = ["activations", "convolution", "ctc", "normalization", "pooling", "sampling", "softmax"]

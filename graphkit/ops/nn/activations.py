@@ -1,4 +1,4 @@
-"""Activations, biases, softmax and the cross entropies that are built on it."""
+"""Activations and biases."""
 
 from __future__ import annotations
 
@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.graph import shapes
 from graphkit.graph.backend import Backend
-from graphkit.graph.build import raw, shape_of
+from graphkit.graph.build import raw
 from graphkit.graph.registry import ALL, Array, Spec, op
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
@@ -21,14 +20,14 @@ _where = raw.SelectV2
 
 
 def _activation(
-    name: str, kinds: str, slope: Callable[[Tensor, Tensor, Tensor], Tensor], exact: bool = False
+    name: str, kinds: str, grad: Callable[[Tensor, Tensor, Tensor], Tensor], exact: bool = False
 ) -> Any:
-    """Define an elementwise op by its kernel. `slope(g, x, y)` is the gradient for y = f(x)."""
+    """Define an elementwise op by its kernel. `grad(g, x, y)` is the gradient for y = f(x)."""
     return op(
         name,
         rules.unchanged,
         kinds=kinds,
-        grad=lambda n, g: [slope(g, n.inputs[0], n.outputs[0])],
+        grad=lambda n, g: [grad(g, n.inputs[0], n.outputs[0])],
         elementwise=True,
         exact=exact,
     )
@@ -113,107 +112,3 @@ def _bias_grad_grad(node: Operation, g: Tensor) -> Any:
 def _bias_add_grad(xp: Backend, out_backprop: Array, *, data_format: str = "NHWC") -> Array:
     g = windows.moved_last(xp, out_backprop, data_format)
     return xp.sum(g, axis=tuple(range(g.ndim - 1)), dtype=g.dtype)
-
-
-def _softmax_rule(logits: Spec) -> Spec:
-    if logits.rank == 0:
-        raise ValueError("The logits must be at least rank 1 but are a scalar")
-    return logits.like(logits.shape)
-
-
-def _exponentials(xp: Backend, logits: Array) -> tuple[Array, Array, Array]:
-    """Each row's maximum, the softmax, and the logarithm of each row's sum once the maximum is taken off."""
-    peak = windows.settled(xp, xp.max(logits, axis=-1, keepdims=True, initial=-np.inf))
-    powers = windows.settled(xp, xp.exp(logits - peak))
-    total = xp.sum(powers, axis=-1, keepdims=True)
-    return peak, powers * windows.settled(xp, 1 / total), windows.settled(xp, xp.log(total))
-
-
-def _row_sums(x: Tensor) -> Tensor:
-    return raw.Sum(x, -1, keep_dims=True)
-
-
-def _through_softmax(g: Tensor, softmax: Tensor) -> Tensor:
-    return (g - _row_sums(g * softmax)) * softmax
-
-
-@op(
-    "Softmax",
-    _softmax_rule,
-    kinds="f",
-    grad=lambda node, g: [_through_softmax(g, node.outputs[0])],
-    accumulates=True,
-)
-def _softmax(xp: Backend, logits: Array) -> Array:
-    return _exponentials(xp, logits)[1]
-
-
-@op(
-    "LogSoftmax",
-    _softmax_rule,
-    kinds="f",
-    grad=lambda n, g: [g - _row_sums(g) * raw.Exp(n.outputs[0])],
-    accumulates=True,
-)
-def _log_softmax(xp: Backend, logits: Array) -> Array:
-    peak, _, log_total = _exponentials(xp, logits)
-    return logits - peak - log_total
-
-
-def _logits_grad(node: Operation, g: Tensor | None, g_backprop: Tensor | None) -> Tensor:
-    """A cross entropy's second output is its gradient, so that has a cotangent from the second order on."""
-    terms = []
-    if g is not None:
-        terms.append(raw.ExpandDims(g, -1) * node.outputs[1])
-    if g_backprop is not None:
-        terms.append(_through_softmax(g_backprop, raw.Softmax(node.inputs[0])))
-    return raw.AddN(*terms) if len(terms) > 1 else terms[0]
-
-
-def _dense_rule(logits: Spec, labels: Spec) -> list[Spec]:
-    rows, classes = logits.like(rules.broadcast_shapes(logits.shape, labels.shape)).dims(2, "The logits")
-    return [logits.like([rows]), logits.like([rows, classes])]
-
-
-def _dense_grad(node: Operation, g: Tensor | None, g_backprop: Tensor | None) -> Any:
-    logits, labels = node.inputs
-    terms = [] if g is None else [raw.ExpandDims(g, -1) * -raw.LogSoftmax(logits)]
-    terms += [] if g_backprop is None else [-g_backprop]
-    for_labels = raw.BroadcastTo(raw.AddN(*terms), shape_of(node.outputs[1]))
-    return [
-        rules.unbroadcast(_logits_grad(node, g, g_backprop), logits),
-        rules.unbroadcast(for_labels, labels),
-    ]
-
-
-@op("SoftmaxCrossEntropyWithLogits", _dense_rule, same=ALL, kinds="f", grad=_dense_grad, accumulates=True)
-def _softmax_cross_entropy(xp: Backend, features: Array, labels: Array) -> Any:
-    features, labels = xp.broadcast_arrays(features, labels)
-    peak, softmax, log_total = _exponentials(xp, features)
-    return xp.sum(labels * (log_total - (features - peak)), axis=-1), softmax - labels
-
-
-def _sparse_rule(logits: Spec, labels: Spec) -> list[Spec]:
-    if not labels.dtype.is_integer:
-        raise TypeError(f"The labels must be int32 or int64, not {labels.dtype.name}")
-    rows, classes = logits.dims(2, "The logits")
-    if classes == 0:
-        raise ValueError(f"There must be at least one class, but the logits are {shapes.show(logits.shape)}")
-    rows = rules.equal_size(rows, labels.dims(1, "The labels")[0], "The numbers of logits and of labels")
-    return [logits.like([rows]), logits.like([rows, classes])]
-
-
-@op(
-    "SparseSoftmaxCrossEntropyWithLogits",
-    _sparse_rule,
-    kinds="f",
-    grad=lambda *a: [_logits_grad(*a)],
-    accumulates=True,
-)
-def _sparse_softmax_cross_entropy(xp: Backend, features: Array, labels: Array) -> Any:
-    xp.check_range(labels, features.shape[1], "labels")
-    peak, softmax, log_total = _exponentials(xp, features)
-    labels = labels[:, None].astype(np.int32)
-    loss = log_total - (xp.take_along_axis(features, labels, axis=1) - peak)
-    chosen = labels == xp.arange(features.shape[1], dtype=np.int32)
-    return loss[:, 0], softmax - chosen.astype(features.dtype)

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from graphkit.graph import shapes
+import numpy as np
+
+from graphkit.graph import errors, shapes
 from graphkit.graph.backend import Backend
 from graphkit.graph.build import raw, shape_of
-from graphkit.graph.registry import OPS, REQUIRED, Array, Spec, op
+from graphkit.graph.registry import OPS, REQUIRED, Array, Kernel, Spec, op
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
 from graphkit.ops.nn import windows
-from graphkit.ops.nn.forms import convolution as forms
+from graphkit.ops.nn.convolver import Convolver, Geometry
 
 Attrs = Mapping[str, Any]
 Sizes = tuple[Any, ...]
@@ -102,38 +104,66 @@ class Family:
         self._check_backprop(x, w, g, attrs)
         return g.like(w.dims(self.rank))
 
-    def _plan(self, x: Sizes, w: Sizes, attrs: Attrs) -> tuple[Sizes, Sizes, list[windows.Slide]]:
-        """The shapes of the input and the filter as `forms` takes them, and the slides."""
+    def _geometry(self, dtype: np.dtype, x: Sizes, w: Sizes, attrs: Attrs) -> Geometry:
         x = windows.to_last(x, self.channels_first(attrs))
         slides = [windows.slide(size, taps, *step) for size, taps, step in zip(x[1:], w, self.steps(attrs))]
-        return x, (*w[:-2], 1, w[-2] * w[-1]) if self.depthwise else w, slides
+        return Geometry(dtype, x, (*w[:-2], 1, w[-2] * w[-1]) if self.depthwise else w, slides)
 
-    def convolve(self, xp: Backend, x: Array, w: Array, attrs: Attrs) -> Array:
-        if not x.size or not w.size:
-            return xp.zeros(self.output(Spec(x.dtype, x.shape), Spec(w.dtype, w.shape), attrs), x.dtype)
-        _, shape, slides = self._plan(x.shape, w.shape, attrs)
-        y = forms.forward(xp, windows.moved_last(xp, x, attrs["data_format"]), w.reshape(shape), slides)
-        return windows.moved_back(xp, y, attrs["data_format"])
+    def _forward_geometry(self, x: Array, w: Array, **attrs: Any) -> Geometry:
+        return self._geometry(x.dtype, x.shape, w.shape, attrs)
 
-    def to_input(self, xp: Backend, sizes: Sizes, w: Array, g: Array, attrs: Attrs) -> Array:
-        self._check_backprop(Spec(g.dtype, sizes), Spec(w.dtype, w.shape), Spec(g.dtype, g.shape), attrs)
-        if 0 in sizes or not g.size:
-            return xp.zeros(sizes, g.dtype)
-        x_shape, w_shape, slides = self._plan(sizes, w.shape, attrs)
-        dx = forms.input_gradient(
-            xp, x_shape, w.reshape(w_shape), windows.moved_last(xp, g, attrs["data_format"]), slides
-        )
-        return windows.moved_back(xp, dx, attrs["data_format"])
+    def _input_geometry(self, sizes: Array, w: Array, g: Array, **attrs: Any) -> Geometry:
+        x = tuple(sizes.tolist())
+        with errors.as_invalid_argument():
+            self._check_backprop(Spec(g.dtype, x), Spec(w.dtype, w.shape), Spec(g.dtype, g.shape), attrs)
+        return self._geometry(g.dtype, x, w.shape, attrs)
 
-    def to_filter(self, xp: Backend, x: Array, sizes: Sizes, g: Array, attrs: Attrs) -> Array:
-        if not x.size or not g.size:
-            return xp.zeros(sizes, g.dtype)
-        _, shape, slides = self._plan(x.shape, sizes, attrs)
-        x, g = (
-            windows.moved_last(xp, x, attrs["data_format"]),
-            windows.moved_last(xp, g, attrs["data_format"]),
-        )
-        return forms.filter_gradient(xp, x, shape, g, slides).reshape(sizes)
+    def _filter_geometry(self, x: Array, sizes: Array, g: Array, **attrs: Any) -> Geometry:
+        return self._geometry(x.dtype, x.shape, tuple(sizes.tolist()), attrs)
+
+    def geometries(self) -> dict[str, Callable[..., Geometry]]:
+        """For each op, a function from a node's inputs and attributes to its geometry."""
+        return {
+            self.forward: self._forward_geometry,
+            self.backprop_input: self._input_geometry,
+            self.backprop_filter: self._filter_geometry,
+        }
+
+    def kernels(self, convolver: type[Convolver]) -> dict[str, Kernel]:
+        """For each op, a kernel that sees to the layout and to empty arrays and leaves the rest to this."""
+
+        def forward(xp: Backend, input: Array, filter: Array, **attrs: Any) -> Array:
+            if not input.size or not filter.size:
+                shape = self.output(Spec(input.dtype, input.shape), Spec(filter.dtype, filter.shape), attrs)
+                return xp.zeros(shape, input.dtype)
+            geometry, layout = self._forward_geometry(input, filter, **attrs), attrs["data_format"]
+            x, w = windows.moved_last(xp, input, layout), filter.reshape(geometry.w)
+            return windows.moved_back(xp, convolver(xp, geometry).forward(x, w), layout)
+
+        def backprop_input(
+            xp: Backend, input_sizes: Array, filter: Array, out_backprop: Array, **attrs: Any
+        ) -> Array:
+            geometry = self._input_geometry(input_sizes, filter, out_backprop, **attrs)
+            if 0 in geometry.x or not out_backprop.size:
+                return xp.zeros(input_sizes.tolist(), geometry.dtype)
+            layout = attrs["data_format"]
+            w, g = filter.reshape(geometry.w), windows.moved_last(xp, out_backprop, layout)
+            return windows.moved_back(xp, convolver(xp, geometry).input_gradient(w, g), layout)
+
+        def backprop_filter(
+            xp: Backend, input: Array, filter_sizes: Array, out_backprop: Array, **attrs: Any
+        ) -> Array:
+            if not input.size or not out_backprop.size:
+                return xp.zeros(filter_sizes.tolist(), input.dtype)
+            geometry = self._filter_geometry(input, filter_sizes, out_backprop, **attrs)
+            x, g = (windows.moved_last(xp, array, attrs["data_format"]) for array in (input, out_backprop))
+            return convolver(xp, geometry).filter_gradient(x, g).reshape(filter_sizes.tolist())
+
+        return {
+            self.forward: forward,
+            self.backprop_input: backprop_input,
+            self.backprop_filter: backprop_filter,
+        }
 
 
 def _define(family: Family, **more_attrs: Any) -> None:
@@ -161,31 +191,24 @@ def _define(family: Family, **more_attrs: Any) -> None:
     def forward_rule(x: Spec, w: Spec, **attrs: Any) -> Spec:
         return x.like(family.output(x, w, attrs))
 
-    @op(
+    kernels = family.kernels(Convolver)
+    op(
         family.forward,
         forward_rule,
         same=[0, 1],
         kinds="if",
         grad=forward_grad,
         cost=lambda i, o: family.cost(i[1], o[0]),
-    )
-    def forward(xp: Backend, input: Array, filter: Array, **attrs: Any) -> Array:
-        return family.convolve(xp, input, filter, attrs)
-
-    @op(
+    )(kernels[family.forward])
+    op(
         family.backprop_input,
         family.input_rule,
         static=[0],
         same=[1, 2],
         grad=input_grad,
         cost=lambda i, o: family.cost(i[1], i[2]),
-    )
-    def backprop_input(
-        xp: Backend, input_sizes: Array, filter: Array, out_backprop: Array, **attrs: Any
-    ) -> Array:
-        return family.to_input(xp, tuple(input_sizes.tolist()), filter, out_backprop, attrs)
-
-    @op(
+    )(kernels[family.backprop_input])
+    op(
         family.backprop_filter,
         family.filter_rule,
         static=[1],
@@ -193,14 +216,10 @@ def _define(family: Family, **more_attrs: Any) -> None:
         kinds="if",
         grad=filter_grad,
         cost=lambda i, o: family.cost(o[0], i[2]),
-    )
-    def backprop_filter(
-        xp: Backend, input: Array, filter_sizes: Array, out_backprop: Array, **attrs: Any
-    ) -> Array:
-        return family.to_filter(xp, input, tuple(filter_sizes.tolist()), out_backprop, attrs)
+    )(kernels[family.backprop_filter])
 
     defaults = {"data_format": windows.FORMATS[family.rank][0], "dilations": (1,) * family.rank}
-    for name in (family.forward, family.backprop_input, family.backprop_filter):
+    for name in kernels:
         OPS[name].attrs = {"strides": REQUIRED, "padding": REQUIRED, **defaults, **more_attrs}
 
 
@@ -213,6 +232,7 @@ DEPTHWISE = Family(
     4,
     True,
 )
+FAMILIES = PLANAR, VOLUMETRIC, DEPTHWISE
 _define(PLANAR, use_cudnn_on_gpu=True, explicit_paddings=())
 _define(VOLUMETRIC)
 _define(DEPTHWISE)

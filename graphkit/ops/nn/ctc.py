@@ -104,8 +104,8 @@ def _loss_rule(inputs: Spec, indices: Spec, values: Spec, lengths: Spec) -> list
 
 
 def _loss_grad(node: Operation, g: Tensor | None, _: Any) -> Any:
-    slope = raw.PreventGradient(node.outputs[1], message="ctc_loss has no second derivative")
-    return [None if g is None else raw.ExpandDims(g, -1) * slope]
+    grad = raw.PreventGradient(node.outputs[1], message="ctc_loss has no second derivative")
+    return [None if g is None else raw.ExpandDims(g, -1) * grad]
 
 
 @op("CTCLoss", _loss_rule, kinds="f", grad=_loss_grad, runs=Runs.HOST)

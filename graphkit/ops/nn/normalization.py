@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -45,8 +46,8 @@ def _batch_norm(
     x, reported = windows.moved_last(xp, x.astype(scale.dtype), data_format), variance
     if is_training:
         count = math.prod(x.shape[:-1])
-        mean = xp.sum(x, _POSITIONS) / count
-        variance = xp.sum(xp.square(x - mean), _POSITIONS) / count
+        mean = xp.divide(xp.sum(x, _POSITIONS), count)
+        variance = xp.divide(xp.sum(xp.square(x - mean), _POSITIONS), count)
         reported = variance * (count / (count - 1) if count > 1 else 1)
     y = (x - mean) * (scale / xp.sqrt(variance + epsilon)) + offset
     return windows.moved_back(xp, y, data_format), mean, reported, mean, variance
@@ -131,21 +132,42 @@ def _lrn_rule(*images: Spec, depth_radius: int) -> Spec:
     return images[0].like(functools.reduce(shapes.merge, given))
 
 
-def _neighbours(xp: Backend, x: Array, radius: int) -> Array:
-    """For each channel, the sum over those within the radius."""
-    if not x.size:
-        return x
-    depth = x.shape[-1]
-    slides = [windows.Slide(size, size) for size in x.shape[:-1]]
-    slides.append(windows.slide(depth, 2 * min(radius, depth) + 1, 1, 1, "SAME"))
-    return functools.reduce(xp.add, windows.taps(xp, windows.settled(xp, x), slides))
-
-
 def _inverse_power(xp: Backend, x: Array, exponent: float) -> Array:
     """Square roots, which the usual exponents need, are many times faster than a power."""
     if exponent == 0.75:
         return 1 / xp.sqrt(x * xp.sqrt(x))
     return 1 / xp.sqrt(x) if exponent == 0.5 else x**-exponent
+
+
+class LocalResponse(NamedTuple):
+    """Local response normalization and its gradient. `taps` does what `windows.taps` does."""
+
+    xp: Backend
+    taps: Callable[..., list[Array]]
+    depth_radius: int
+    bias: float
+    alpha: float
+    beta: float
+
+    def _neighbours(self, x: Array) -> Array:
+        """For each channel, the sum over those within the radius."""
+        if not x.size:
+            return x
+        depth = x.shape[-1]
+        slides = [windows.Slide(size, size) for size in x.shape[:-1]]
+        slides.append(windows.slide(depth, 2 * min(self.depth_radius, depth) + 1, 1, 1, "SAME"))
+        return functools.reduce(self.xp.add, self.taps(self.xp, x, slides))
+
+    def _norm(self, x: Array) -> Array:
+        return self.bias + self.alpha * self._neighbours(self.xp.square(x))
+
+    def forward(self, x: Array) -> Array:
+        return x * _inverse_power(self.xp, self._norm(x), self.beta)
+
+    def gradient(self, g: Array, x: Array, y: Array) -> Array:
+        norm = self._norm(x)
+        shared = self._neighbours(g * y / norm)
+        return g * _inverse_power(self.xp, norm, self.beta) - 2 * self.alpha * self.beta * x * shared
 
 
 def _lrn_grad(node: Operation, g: Tensor) -> Any:
@@ -162,7 +184,7 @@ def _lrn(
     alpha: float = 1.0,
     beta: float = 0.5,
 ) -> Array:
-    return input * _inverse_power(xp, bias + alpha * _neighbours(xp, xp.square(input), depth_radius), beta)
+    return LocalResponse(xp, windows.taps, depth_radius, bias, alpha, beta).forward(input)
 
 
 @op("LRNGrad", _lrn_rule, same=[0, 1, 2], kinds="f")
@@ -177,6 +199,5 @@ def _lrn_backward(
     alpha: float = 1.0,
     beta: float = 0.5,
 ) -> Array:
-    norm = bias + alpha * _neighbours(xp, xp.square(input_image), depth_radius)
-    shared = _neighbours(xp, input_grads * output_image / norm, depth_radius)
-    return input_grads * _inverse_power(xp, norm, beta) - 2 * alpha * beta * input_image * shared
+    response = LocalResponse(xp, windows.taps, depth_radius, bias, alpha, beta)
+    return response.gradient(input_grads, input_image, output_image)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,14 +12,14 @@ from graphkit.graph import dtypes, shapes
 from graphkit.graph.backend import Backend
 from graphkit.graph.build import raw, shape_of
 from graphkit.graph.dtypes import DType
-from graphkit.graph.registry import ALL, OPS, REQUIRED, Array, Spec, op
+from graphkit.graph.registry import ALL, OPS, REQUIRED, Array, Kernel, Spec, op
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
 from graphkit.ops.nn import windows
-from graphkit.ops.nn.forms import pooling as forms
+from graphkit.ops.nn.pooler import Pooler, lowest
 
 Steps = Sequence[int]
-_BACKWARD = forms.to_winners, forms.average_gradient
+_NAMES = {4: ("MaxPool", "AvgPool"), 5: ("MaxPool3D", "AvgPool3D")}
 
 
 def _pooled(
@@ -34,7 +34,7 @@ def _pooled(
     return x.like([x.dims(rank)[0], *[windows.output_size(n, k, s, 1, padding) for n, k, s in sizes]])
 
 
-def _slides(shape: Steps, ksize: Steps, strides: Steps, padding: str, **_: Any) -> list[windows.Slide]:
+def slides_over(shape: Steps, ksize: Steps, strides: Steps, padding: str, **_: Any) -> windows.Slides:
     return [windows.slide(n, k, s, 1, padding if n else "SAME") for n, k, s in zip(shape, ksize, strides)]
 
 
@@ -42,35 +42,45 @@ def _empty(xp: Backend, x: Array, slides: Sequence[windows.Slide]) -> Array:
     return xp.zeros([s.out for s in slides], x.dtype)
 
 
-def _apply(xp: Backend, form: Callable[..., Array], shape: Steps, *arrays: Array, **attrs: Any) -> Array:
-    """Run a form of a pool over an input of this shape."""
-    layout, slides = attrs["data_format"], _slides(shape, **attrs)
+def _run(xp: Backend, method: Callable[..., Array], shape: Steps, *arrays: Array, **attrs: Any) -> Array:
+    """Call a method of a pooler, with the channels last, for an input of this shape."""
+    layout, slides = attrs["data_format"], slides_over(shape, **attrs)
     if 0 in shape:
-        return xp.zeros(shape, arrays[0].dtype) if form in _BACKWARD else _empty(xp, arrays[0], slides)
+        return _empty(xp, arrays[0], slides)
     arrays = tuple(windows.moved_last(xp, x, layout) for x in arrays)
-    return windows.moved_back(xp, form(xp, *arrays, windows.to_last(slides, layout[1] == "C")), layout)
+    return windows.moved_back(xp, method(*arrays, windows.to_last(slides, layout[1] == "C")), layout)
 
 
-def _max_pool(xp: Backend, input: Array, **attrs: Any) -> Array:
-    return _apply(xp, forms.maximum, input.shape, input, **attrs)
+def kernels(pooler: type[Pooler]) -> dict[str, Kernel]:
+    """For each op, a kernel that sees to the layout and to empty arrays and leaves the rest to a pooler.
 
+    No kernel reads `orig_output`.
+    """
 
-def _max_pool_grad(xp: Backend, orig_input: Array, orig_output: Array, grad: Array, **attrs: Any) -> Array:
-    return _apply(xp, forms.to_winners, orig_input.shape, orig_input, grad, **attrs)
+    def max_pool(xp: Backend, input: Array, **attrs: Any) -> Array:
+        return _run(xp, pooler(xp).maximum, input.shape, input, **attrs)
 
+    def max_grad(xp: Backend, orig_input: Array, orig_output: Array, grad: Array, **attrs: Any) -> Array:
+        if 0 in orig_input.shape:
+            return xp.zeros(orig_input.shape, orig_input.dtype)
+        return _run(xp, pooler(xp).to_winners, orig_input.shape, orig_input, grad, **attrs)
 
-def _max_pool_grad_grad(
-    xp: Backend, orig_input: Array, orig_output: Array, grad: Array, **attrs: Any
-) -> Array:
-    return _apply(xp, forms.from_winners, orig_input.shape, orig_input, grad, **attrs)
+    def max_grad_grad(xp: Backend, orig_input: Array, orig_output: Array, grad: Array, **attrs: Any) -> Array:
+        return _run(xp, pooler(xp).from_winners, orig_input.shape, orig_input, grad, **attrs)
 
+    def avg_pool(xp: Backend, value: Array, **attrs: Any) -> Array:
+        return _run(xp, pooler(xp).average, value.shape, value, **attrs)
 
-def _avg_pool(xp: Backend, value: Array, **attrs: Any) -> Array:
-    return _apply(xp, forms.average, value.shape, value, **attrs)
+    def avg_grad(xp: Backend, orig_input_shape: Array, grad: Array, **attrs: Any) -> Array:
+        if 0 in (shape := orig_input_shape.tolist()):
+            return xp.zeros(shape, grad.dtype)
+        return _run(xp, pooler(xp).average_gradient, shape, grad, **attrs)
 
-
-def _avg_pool_grad(xp: Backend, orig_input_shape: Array, grad: Array, **attrs: Any) -> Array:
-    return _apply(xp, forms.average_gradient, orig_input_shape.tolist(), grad, **attrs)
+    found: dict[str, Kernel] = {}
+    for maximum, average in _NAMES.values():
+        found |= {maximum: max_pool, f"{maximum}Grad": max_grad, f"{maximum}GradGrad": max_grad_grad}
+        found |= {average: avg_pool, f"{average}Grad": avg_grad}
+    return found
 
 
 def _define(rank: int, maximum: str, average: str) -> None:
@@ -108,18 +118,24 @@ def _define(rank: int, maximum: str, average: str) -> None:
         return [None, build(average, node, g)]
 
     backward, twice = f"{maximum}Grad", f"{maximum}GradGrad"
-    op(maximum, pool_rule, kinds="iuf", grad=max_grad)(_max_pool)
-    op(backward, max_grad_rule, same=ALL, kinds="iuf", grad=through_winners(twice))(_max_pool_grad)
-    op(twice, max_grad_grad_rule, same=ALL, kinds="iuf", grad=through_winners(backward))(_max_pool_grad_grad)
-    op(average, pool_rule, kinds="f", grad=avg_grad)(_avg_pool)
-    op(f"{average}Grad", avg_grad_rule, static=[0], grad=avg_grad_grad)(_avg_pool_grad)
-    for name in (maximum, backward, twice, average, f"{average}Grad"):
+    kernel, mean_grad = kernels(Pooler), f"{average}Grad"
+    op(maximum, pool_rule, kinds="iuf", grad=max_grad)(kernel[maximum])
+    op(backward, max_grad_rule, same=ALL, kinds="iuf", grad=through_winners(twice))(kernel[backward])
+    op(twice, max_grad_grad_rule, same=ALL, kinds="iuf", grad=through_winners(backward))(kernel[twice])
+    op(average, pool_rule, kinds="f", grad=avg_grad, accumulates=True)(kernel[average])
+    op(mean_grad, avg_grad_rule, static=[0], grad=avg_grad_grad, accumulates=True)(kernel[mean_grad])
+    for name in (maximum, backward, twice, average, mean_grad):
         required = dict.fromkeys(("ksize", "strides", "padding"), REQUIRED)
         OPS[name].attrs = {**required, "data_format": windows.FORMATS[rank][0]}
 
 
-_define(4, "MaxPool", "AvgPool")
-_define(5, "MaxPool3D", "AvgPool3D")
+for _rank, _names in _NAMES.items():
+    _define(_rank, *_names)
+
+
+def _at_maxima(xp: Backend, x: Array, values: Array, attrs: Mapping[str, Any]) -> Array:
+    """What `values` holds where `x` has the first maximum of each window."""
+    return xp.apply(OPS["MaxPoolGradGrad"], (x, None, values), attrs)
 
 
 def _fed_window_rule(x: Spec, ksize: Spec, strides: Spec, *, padding: str, data_format: str) -> Spec:
@@ -133,8 +149,14 @@ def _fed_window_rule(x: Spec, ksize: Spec, strides: Spec, *, padding: str, data_
 def _max_pool_v2(
     xp: Backend, input: Array, ksize: Array, strides: Array, *, padding: str, data_format: str = "NHWC"
 ) -> Array:
-    slides = _slides(input.shape, ksize.tolist(), strides.tolist(), padding)
-    return forms.from_winners(xp, input, input, slides) if input.size else _empty(xp, input, slides)
+    """Chooses the first maximum, so that the generic gradient does not share a tie out."""
+    attrs = {
+        "ksize": ksize.tolist(),
+        "strides": strides.tolist(),
+        "padding": padding,
+        "data_format": data_format,
+    }
+    return _at_maxima(xp, input, input, attrs)
 
 
 def _argmax_rule(x: Spec, *, ksize: Steps, strides: Steps, padding: str, Targmax: DType) -> list[Spec]:
@@ -158,12 +180,10 @@ def _max_pool_with_argmax(
     Targmax: DType = dtypes.int64,
     include_batch_in_index: bool = False,
 ) -> Any:
-    slides = _slides(input.shape, ksize, strides, padding)
-    if not input.size:
-        return [_empty(xp, input, slides)] * 2
+    attrs = {"ksize": ksize, "strides": strides, "padding": padding, "data_format": "NHWC"}
     shape = input.shape if include_batch_in_index else input.shape[1:]
     places = xp.broadcast_to(xp.arange(math.prod(shape), dtype=np.int64).reshape(shape), input.shape)
-    return forms.maximum(xp, input, slides), forms.from_winners(xp, input, places, slides)
+    return xp.apply(OPS["MaxPool"], (input,), attrs), _at_maxima(xp, input, places, attrs)
 
 
 def _dilation_rule(x: Spec, w: Spec, *, strides: Steps, rates: Steps, padding: str) -> Spec:
@@ -180,24 +200,29 @@ def _dilation_rule(x: Spec, w: Spec, *, strides: Steps, rates: Steps, padding: s
     return x.like([batch, *space, rules.equal_size(channels, depth)])
 
 
+def dilate(
+    xp: Backend,
+    x: Array,
+    w: Array,
+    taps: Callable[..., list[Array]],
+    strides: Steps,
+    rates: Steps,
+    padding: str,
+) -> Array:
+    """A max pool that adds the filter to each window first. `taps` does what `windows.taps` does."""
+    sizes = zip(x.shape, (1, *w.shape[:2], 1), strides, rates)
+    slides = [windows.slide(n, k, s, r, padding if n else "SAME") for n, k, s, r in sizes]
+    if not x.size:
+        return _empty(xp, x, slides)
+    inside = windows.taps(Backend(), np.ones((*x.shape[1:3], 1), bool), [*slides[1:3], windows.Slide(1, 1)])
+    best = xp.full([s.out for s in slides], lowest(x.dtype), x.dtype)
+    for cells, real, height in zip(taps(xp, x, slides), inside, w.reshape(-1, w.shape[2])):
+        best = xp.where(real & (cells + height > best), cells + height, best)
+    return best
+
+
 @op("Dilation2D", _dilation_rule, same=ALL, kinds="iuf")
 def _dilation(
     xp: Backend, input: Array, filter: Array, *, strides: Steps, rates: Steps, padding: str
 ) -> Array:
-    """A max pool that adds the filter to each window first."""
-    taps = 1, *filter.shape[:2], 1
-    slides = [
-        windows.slide(n, k, s, r, padding if n else "SAME")
-        for n, k, s, r in zip(input.shape, taps, strides, rates)
-    ]
-    if not input.size:
-        return _empty(xp, input, slides)
-    inside = windows.taps(
-        Backend(), np.ones((*input.shape[1:3], 1), bool), [*slides[1:3], windows.Slide(1, 1)]
-    )
-    best = xp.full([s.out for s in slides], forms.lowest(input.dtype), input.dtype)
-    for cells, real, height in zip(
-        windows.taps(xp, input, slides), inside, filter.reshape(-1, filter.shape[2])
-    ):
-        best = xp.where(real & (cells + height > best), cells + height, best)
-    return best
+    return dilate(xp, input, filter, windows.taps, strides, rates, padding)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -45,6 +44,9 @@ class Slide(NamedTuple):
         """The cells of the padded axis that one tap reads."""
         start = tap * self.dilation
         return slice(start, start + (self.out - 1) * self.stride + 1, self.stride)
+
+
+Slides = Sequence[Slide]
 
 
 def output_size(size: int | None, taps: int | None, stride: int, dilation: int, padding: Padding) -> Any:
@@ -105,80 +107,36 @@ def moved_back(xp: Backend, x: Array, data_format: str) -> Array:
     return xp.moveaxis(x, -1, 1) if data_format[1] == "C" else x
 
 
-def whole(x: Array, slides: Sequence[Slide]) -> list[Slide]:
-    """Slides for every axis of an array, from those for the axes after the batch."""
-    still = [Slide(size, size) for size in x.shape]
+def whole(shape: Sequence[int], slides: Slides) -> list[Slide]:
+    """Slides for every axis of a shape, from those for the axes after the batch."""
+    still = [Slide(size, size) for size in shape]
     return [still[0], *slides, *still[len(slides) + 1 :]]
 
 
-def pad(xp: Backend, x: Array, pads: Sequence[tuple[int, int]], fill: Any = 0) -> Array:
+def pad(xp: Backend, x: Array, pads: Sequence[tuple[int, int]], fill: float = 0) -> Array:
     """Pad every axis. A negative number drops cells."""
-    if not any(before or after for before, after in pads):
-        return x
-    if xp.traced:
-        return xp.lax.pad(x, np.array(fill, x.dtype), [(*pair, 0) for pair in pads])
-    grown = np.pad(x, np.maximum(pads, 0), constant_values=fill)
-    return grown[tuple(slice(max(-a, 0), n + min(b, 0)) for (a, b), n in zip(pads, grown.shape))]
+    return xp.pad_edges(x, pads, fill) if any(before or after for before, after in pads) else x
 
 
-def _cells(slides: Sequence[Slide]) -> Iterator[tuple[slice, ...]]:
+def cells(slides: Slides) -> Iterator[tuple[slice, ...]]:
+    """For each tap of the window, in row-major order, the cells of the padded array that it reads."""
     return itertools.product(*[[s.at(tap) for tap in range(s.taps)] for s in slides])
 
 
-def taps(xp: Backend, x: Array, slides: Sequence[Slide], fill: Any = 0) -> list[Array]:
+def taps(xp: Backend, x: Array, slides: Slides, fill: float = 0) -> list[Array]:
     """For each tap of the window, in row-major order, what it reads at every position."""
     padded = pad(xp, x, [s.pads for s in slides], fill)
-    if not xp.traced:
-        return [padded[cells] for cells in _cells(slides)]
-    padded = padded if padded is x else settled(xp, padded)
-    return [xp.lax.slice(padded, *zip(*[(c.start, c.stop, c.step) for c in at])) for at in _cells(slides)]
+    return [xp.strided_slice(padded, at) for at in cells(slides)]
 
 
-def settled(xp: Backend, x: Array) -> Array:
-    """Asks XLA to compute an array once, and not again inside each loop that reads it."""
-    return xp.lax.optimization_barrier(x) if xp.traced and xp.platform == "cpu" else x
-
-
-def spread(
-    xp: Backend, sources: Sequence[Array], term: Callable[..., Array], slides: Sequence[Slide]
-) -> Array:
+def overlap_add(xp: Backend, sources: Sequence[Array], term: Callable[..., Array], slides: Slides) -> Array:
     """The transpose of `taps`: each tap adds `term(tap, *sources)` to the cells that it reads.
 
-    The sources are shaped like the output. `tap` counts in row-major order, and is an array that
-    broadcasts against them. A term must be 0 where the sources are 0, and where `tap` is -1.
+    The sources are shaped like the output. `tap` counts in row-major order. A lowering may take several
+    taps at once, as an array that broadcasts against the sources and has -1 in its gaps. So a term must be 0
+    where `tap` is -1, and where the sources are 0.
     """
-    if xp.traced:
-        return _spread_by_phase(xp, sources, term, slides)
-    total = np.zeros([s.padded for s in slides], sources[0].dtype)
-    for tap, cells in enumerate(_cells(slides)):
-        total[cells] += term(np.int32(tap), *sources)
+    total = xp.zeros([s.padded for s in slides], sources[0].dtype)
+    for tap, at in enumerate(cells(slides)):
+        total = xp.add_to_slice(total, at, term(np.int32(tap), *sources))
     return pad(xp, total, [(-s.pads[0], -s.pads[1]) for s in slides])
-
-
-def _spread_by_phase(
-    xp: Backend, sources: Sequence[Array], term: Callable[..., Array], slides: Sequence[Slide]
-) -> Array:
-    """Cuts each axis into blocks of one stride. A block gathers from the few windows that reach it."""
-    reach = [-(-s.span // s.stride) for s in slides]
-    numbers = np.full([count * s.stride for count, s in zip(reach, slides)], -1, np.int32)
-    places = tuple(slice(0, s.span, s.dilation) for s in slides)
-    numbers[places] = np.arange(numbers[places].size).reshape(numbers[places].shape)
-    first = [s.before // s.stride for s in slides]
-    blocks = [-(-(s.before + s.size) // s.stride) - skipped for s, skipped in zip(slides, first)]
-    margins = [(r - 1 - f, n + f - s.out) for r, f, n, s in zip(reach, first, blocks, slides)]
-    sources = [settled(xp, pad(xp, source, margins)) for source in sources]
-    paired = lambda outer, inner: [n for pair in zip(outer, inner) for n in pair]
-    ones, strides, terms = [1] * len(slides), [s.stride for s in slides], []
-    for back in np.ndindex(*reach):
-        tap = numbers[tuple(slice(b * step, (b + 1) * step) for b, step in zip(back, strides))]
-        if tap.max() >= 0:
-            start = [r - 1 - b for r, b in zip(reach, back)]
-            seen = [
-                xp.lax.slice(x, start, np.add(start, blocks)).reshape(paired(blocks, ones)) for x in sources
-            ]
-            terms.append(term(tap.reshape(paired(ones, strides)), *seen))
-    total = xp.broadcast_to(functools.reduce(xp.add, terms), paired(blocks, strides))
-    start = [s.before % s.stride for s in slides]
-    return xp.lax.slice(
-        total.reshape(np.multiply(blocks, strides)), start, np.add(start, [s.size for s in slides])
-    )
