@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from graphkit.autodiff import cotangents, tape
 from graphkit.autodiff.paths import ancestors, dependents
 from graphkit.graph import dtypes
@@ -49,26 +47,36 @@ def _cond(op: Operation, given: list[Any], captures: list[Tensor], walk: Walk) -
             branches[backward] = {x: cotangents.total(terms[x], x) for x in captures}
     kinds = {x: {type(found[x]) for found in branches.values()} - {type(None)} for x in captures}
     reached = [x for x in captures if kinds[x]]
+    sparse = {x for x in reached if kinds[x] == {IndexedSlices}}
+    # TensorFlow lists every row, with zeros, for a branch that looks rows up but is not taken. Where both
+    # branches look rows up, that is always so, and the branches can give the dense gradient.
+    listed = {x for x in sparse if any(found[x] is None for found in branches.values())}
     for backward, found in branches.items():
         with graph.building(region=backward, controls=()):
             parts = [
-                _slice_parts(found[x], x) if kinds[x] == {IndexedSlices} else [cotangents.dense(found[x], x)]
+                _slice_parts(found[x] or _every_row(zeros_like(x), x))
+                if x in listed
+                else [cotangents.dense(found[x], x)]
                 for x in reached
             ]
             graph.finish([part for group in parts for part in group])
     then_branch, else_branch = branches
     outputs = iter(node("Cond", [op.inputs[0]], then_branch=then_branch, else_branch=else_branch).outputs)
-    return {
-        x: IndexedSlices(next(outputs), next(outputs), shape_of(x))
-        if kinds[x] == {IndexedSlices}
-        else next(outputs)
-        for x in reached
-    }
+    results: dict[Tensor, Any] = {}
+    for x in reached:
+        if x in listed:
+            results[x] = IndexedSlices(next(outputs), next(outputs), shape_of(x))
+        else:
+            results[x] = _every_row(next(outputs), x) if x in sparse else next(outputs)
+    return results
 
 
-def _slice_parts(slices: IndexedSlices | None, of: Tensor) -> list[Tensor]:
-    if slices is None:
-        return [zeros_like(of[:0]), constant(np.zeros(0, np.int64))]
+def _every_row(dense: Tensor, of: Tensor) -> IndexedSlices:
+    shape = shape_of(of)
+    return IndexedSlices(dense, raw.Range(0, shape[0], 1), shape)
+
+
+def _slice_parts(slices: IndexedSlices) -> list[Tensor]:
     return [slices.values, raw.Cast(slices.indices, DstT=dtypes.int64)]
 
 
@@ -120,7 +128,7 @@ def _while(
             results.append(cotangents.dense(cotangents.total(terms[param], like), like))
         for x in captures:
             if terms[x] and all(isinstance(term, IndexedSlices) for term in terms[x]):
-                sliced[x] = [graph.reach(part) for part in _slice_parts(cotangents.total(terms[x], x), x)]
+                sliced[x] = [graph.reach(part) for part in _slice_parts(cotangents.total(terms[x], x))]
             elif terms[x]:
                 summed.append(x)
                 body.params.append(raw.Parameter(dtype=x.dtype, shape=x.spec.shape))
@@ -131,11 +139,21 @@ def _while(
     outputs = node("While", [*initial, *map(zeros_like, summed)], cond=cond, body=body).outputs
     found: dict[Tensor, Any] = dict(zip(summed, outputs[len(initial) :]))
     for x, (values, indices) in sliced.items():
-        found[x] = IndexedSlices(
-            _joined(body, values, shape_of(x)[1:]), _joined(body, indices, []), shape_of(x)
-        )
+        found[x] = _rows_of_all_turns(body, values, indices, x)
     first = dict(zip(active, outputs[1:]))
     return [first.get(i) for i in range(op.arity)], found
+
+
+def _rows_of_all_turns(body: Region, values: Tensor, indices: Tensor, of: Tensor) -> IndexedSlices:
+    """As in TensorFlow, they follow a row 0 of zeros, so momentum moves that row at every step."""
+    shape = shape_of(of)
+    count = raw.Minimum(shape[:1], 1)
+    zeros = raw.Fill(raw.ConcatV2(count, shape[1:], 0), constant(0, of.dtype))
+    return IndexedSlices(
+        raw.ConcatV2(zeros, _joined(body, values, shape[1:]), 0),
+        raw.ConcatV2(raw.Fill(count, constant(0, dtypes.int64)), _joined(body, indices, []), 0),
+        shape,
+    )
 
 
 def _joined(body: Region, part: Tensor, row_shape: Any) -> Tensor:
