@@ -16,21 +16,26 @@ from graphkit.graph.registry import ALL, Array, op
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
 
-Slopes = Callable[[Tensor, Tensor, Tensor, Tensor], tuple[Any, Any]]
-"""`slopes(g, x, y, z)` gives the gradients of x and y for z = f(x, y), before they are summed to shape."""
+BinaryGrad = Callable[[Tensor, Tensor, Tensor, Tensor], tuple[Any, Any]]
+"""`grad(g, x, y, z)` gives the gradients of x and y for z = f(x, y), before they are summed to shape."""
 
 
-def binary(name: str, kinds: str, slopes: Slopes | None, **fields: Any) -> Callable[..., Any]:
+def binary(name: str, kinds: str, grad: BinaryGrad | None, **fields: Any) -> Callable[..., Any]:
     """Define a broadcasting op of two operands by its kernel."""
 
-    def grad(node: Operation, g: Tensor) -> Any:
-        assert slopes is not None
+    def node_grad(node: Operation, g: Tensor) -> Any:
+        assert grad is not None
         x, y = node.inputs
-        dx, dy = slopes(g, rules.conj(x), rules.conj(y), rules.conj(node.outputs[0]))
+        dx, dy = grad(g, rules.conj(x), rules.conj(y), rules.conj(node.outputs[0]))
         return [None if d is None else rules.unbroadcast(d, a, b) for d, a, b in ((dx, x, y), (dy, y, x))]
 
-    fields |= {"grad": grad if slopes else None, "elementwise": True}
+    fields |= {"grad": node_grad if grad else None, "elementwise": True}
     return op(name, rules.broadcast, same=ALL, kinds=kinds, **fields)
+
+
+def rounded_product(xp: Backend, x: Array, y: Array) -> Array:
+    """A product that XLA cannot fuse into the sum that takes it, because `divide` rounds its dividend."""
+    return xp.divide(x * y, 1)
 
 
 def _where(condition: Tensor, x: Any, y: Any) -> Tensor:
@@ -67,8 +72,18 @@ for _name, _kinds in (("Add", "iufcS"), ("AddV2", "iufc")):
     binary(_name, _kinds, lambda g, x, y, z: (g, g))(lambda xp, x, y: xp.add(x, y))
 binary("Sub", "iufc", lambda g, x, y, z: (g, -g))(lambda xp, x, y: xp.subtract(x, y))
 binary("Mul", "iufc", lambda g, x, y, z: (g * y, g * x))(lambda xp, x, y: xp.multiply(x, y))
-binary("Maximum", "iuf", lambda g, x, y, z: _chosen(x >= y, g), exact=True)(lambda xp, x, y: xp.maximum(x, y))
-binary("Minimum", "iuf", lambda g, x, y, z: _chosen(x <= y, g), exact=True)(lambda xp, x, y: xp.minimum(x, y))
+
+
+@binary("Maximum", "iuf", lambda g, x, y, z: _chosen(x >= y, g), exact=True)
+def maximum(xp: Backend, x: Array, y: Array) -> Array:
+    """`x` unless `y` is greater, so a NaN in `y` is ignored and of two zeros the first is kept."""
+    return xp.maximum(x, y) if x.dtype.kind in "iu" else xp.where(x < y, y, x)
+
+
+@binary("Minimum", "iuf", lambda g, x, y, z: _chosen(x <= y, g), exact=True)
+def minimum(xp: Backend, x: Array, y: Array) -> Array:
+    """`x` unless `y` is less."""
+    return xp.minimum(x, y) if x.dtype.kind in "iu" else xp.where(y < x, y, x)
 
 
 @binary("SquaredDifference", "ifc", lambda g, x, y, z: (d := 2 * g * rules.conj(x - y), -d))
@@ -81,13 +96,13 @@ def _mul_no_nan(xp: Backend, x: Array, y: Array) -> Array:
     return xp.where(y == 0, xp.zeros_like(y), x * y)
 
 
-def _quotient(divide: Callable[[Any, Any], Tensor]) -> Slopes:
+def _quotient(divide: Callable[[Any, Any], Tensor]) -> BinaryGrad:
     return lambda g, x, y, z: (divide(g, y), g * divide(divide(-x, y), y))
 
 
 @binary("DivNoNan", "fc", _quotient(raw.DivNoNan))
 def _div_no_nan(xp: Backend, x: Array, y: Array) -> Array:
-    return xp.where(y == 0, xp.zeros_like(y), x / y)
+    return xp.where(y == 0, xp.zeros_like(y), xp.divide(x, y))
 
 
 def _is_integer_divisor(xp: Backend, y: Array) -> bool:
@@ -97,9 +112,13 @@ def _is_integer_divisor(xp: Backend, y: Array) -> bool:
     return y.dtype.kind in "iu"
 
 
+def truncated_quotient(xp: Backend, x: Array, y: Array) -> Array:
+    """Integers divided towards zero."""
+    return xp.floor_divide(x - xp.fmod(x, y), y)
+
+
 def _divide(xp: Backend, x: Array, y: Array) -> Array:
-    """Integers are divided towards zero."""
-    return xp.floor_divide(x - xp.fmod(x, y), y) if _is_integer_divisor(xp, y) else xp.true_divide(x, y)
+    return truncated_quotient(xp, x, y) if _is_integer_divisor(xp, y) else xp.divide(x, y)
 
 
 binary("RealDiv", "iufc", _quotient(raw.RealDiv), constant_if_known=[1], checks=True)(_divide)
@@ -109,15 +128,25 @@ binary("TruncateDiv", "iu", None, constant_if_known=[1], checks=True)(_divide)
 
 @binary("FloorDiv", "iuf", None, constant_if_known=[1], checks=True)
 def _floor_div(xp: Backend, x: Array, y: Array) -> Array:
-    return xp.floor_divide(x, y) if _is_integer_divisor(xp, y) else xp.floor(x / y)
+    if not _is_integer_divisor(xp, y):
+        return xp.floor(xp.divide(x, y))
+    if x.dtype.kind == "u":
+        return xp.floor_divide(x, y)
+    # For opposite signs TensorFlow takes -(|x| + |y| - 1) / |y| in C's arithmetic, which wraps at the limits.
+    promoted = np.promote_types(x.dtype, np.int32)
+    size_x, size_y = xp.abs(x).astype(promoted), xp.abs(y).astype(promoted)
+    opposite = (x ^ y) < 0
+    return truncated_quotient(xp, xp.where(opposite, 1 - size_x - size_y, x), xp.where(opposite, size_y, y))
 
 
 @binary(
     "FloorMod", "iuf", lambda g, x, y, z: (g, g * -raw.FloorDiv(x, y)), constant_if_known=[1], checks=True
 )
 def _floor_mod(xp: Backend, x: Array, y: Array) -> Array:
-    _is_integer_divisor(xp, y)
-    return xp.mod(x, y)
+    if _is_integer_divisor(xp, y):
+        return xp.mod(x, y)
+    rest = xp.fmod(x, y)  # A remainder of zero keeps the sign of x, where NumPy's `mod` gives that of y.
+    return xp.where((rest != 0) & ((rest < 0) != (y < 0)), rest + y, rest)
 
 
 def _truncate_mod(xp: Backend, x: Array, y: Array) -> Array:
@@ -129,19 +158,30 @@ for _name in ("TruncateMod", "Mod"):
     binary(_name, "iuf", None, constant_if_known=[1], checks=True)(_truncate_mod)
 
 
-def _pow_slopes(g: Tensor, x: Tensor, y: Tensor, z: Tensor) -> tuple[Any, Any]:
+def _pow_grad(g: Tensor, x: Tensor, y: Tensor, z: Tensor) -> tuple[Any, Any]:
     if x.dtype.is_integer:
         return g * y * x ** (y - 1), None
     has_log = raw.NotEqual(x, 0) if x.dtype.is_complex else x > 0
     return g * y * x ** (y - 1), g * z * raw.Log(_where(has_log, x, 1))
 
 
-@binary("Pow", "ifc", _pow_slopes, constant_if_known=[1], checks=True)
-def _pow(xp: Backend, x: Array, y: Array) -> Array:
+def is_small_power(y: Array) -> bool:
+    """Whether the exponent is a constant for which a few products do."""
+    return isinstance(y, np.ndarray) and y.ndim == 0 and y.dtype.kind != "c" and y in (1, 2, 3, 4)
+
+
+def check_exponent(xp: Backend, y: Array) -> None:
     if y.dtype.kind == "i":
         xp.check(y >= 0, "Integers to negative integer powers are not allowed")
-    if isinstance(y, np.ndarray) and y.ndim == 0 and y.dtype.kind != "c" and y in (1, 2, 3, 4):
+
+
+@binary("Pow", "ifc", _pow_grad, constant_if_known=[1], checks=True)
+def _pow(xp: Backend, x: Array, y: Array) -> Array:
+    if is_small_power(y):
         return functools.reduce(operator.mul, [x] * int(y))
+    check_exponent(xp, y)
+    if isinstance(y, np.ndarray) and y.size == 1 and y.dtype.kind == "f" and y == 0.5:
+        x = xp.where((x == 0) | xp.isinf(x), xp.abs(x), x)  # NumPy takes a square root, which differs here.
     return xp.power(x, y)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 
 from graphkit.graph import dtypes, shapes
@@ -12,7 +13,7 @@ from graphkit.graph.build import raw
 from graphkit.graph.dtypes import DType
 from graphkit.graph.registry import ALL, Array, Spec, op
 from graphkit.ops import rules
-from graphkit.ops.arithmetic import binary
+from graphkit.ops.arithmetic import binary, rounded_product
 
 binary("BitwiseAnd", "iu", None)(lambda xp, x, y: x & y)
 binary("BitwiseOr", "iu", None)(lambda xp, x, y: x | y)
@@ -47,18 +48,18 @@ def _grid(
 ) -> tuple[Array, Array, Array]:
     """The ends and the step of the quantized range, moved so that zero lies on it."""
     first, last = np.float32(narrow_range), np.float32(2**num_bits - 1)
-    step = (high - low) / (last - first)
-    zero = xp.floor(xp.clip(first - low / step, first, last) + np.float32(0.5))
-    return (first - zero) * step, (last - zero) * step, step
+    step = xp.divide(high - low, last - first)
+    zero = xp.floor(xp.clip(first - xp.divide(low, step), first, last) + np.float32(0.5))
+    return rounded_product(xp, first - zero, step), (last - zero) * step, step
 
 
 def _quantized(xp: Backend, x: Array, low: Array, high: Array, num_bits: int, narrow_range: bool) -> Array:
     start, stop, step = _grid(xp, low, high, num_bits, narrow_range)
-    rounded = xp.floor((xp.clip(x, start, stop) - start) / step + np.float32(0.5)) * step + start
-    return xp.where((low == 0) & (high == 0), np.float32(0), rounded)
+    level = xp.floor(xp.divide(xp.clip(x, start, stop) - start, step) + np.float32(0.5))
+    return xp.where((low == 0) & (high == 0), np.float32(0), rounded_product(xp, level, step) + start)
 
 
-def _slopes(
+def _quantized_grad(
     xp: Backend, g: Array, x: Array, low: Array, high: Array, num_bits: int, narrow_range: bool
 ) -> Any:
     """The gradient goes straight through inside the range, and to the range's ends outside it."""
@@ -76,6 +77,8 @@ def _args_rule(x: Spec, *others: Spec, min: float, max: float, num_bits: int) ->
     _check_bits(num_bits)
     if min >= max:
         raise ValueError(f"min has to be smaller than max, but they are {min} and {max}")
+    for other in others:
+        shapes.merge(x.shape, other.shape)
     return x.like(x.shape)
 
 
@@ -108,13 +111,15 @@ def _fake_quant_args_gradient(
     num_bits: int = 8,
     narrow_range: bool = False,
 ) -> Array:
-    return _slopes(xp, gradients, inputs, np.float32(min), np.float32(max), num_bits, narrow_range)[0]
+    return _quantized_grad(xp, gradients, inputs, np.float32(min), np.float32(max), num_bits, narrow_range)[0]
 
 
 def _fake_quant_vars(name: str, per_channel: bool) -> None:
     def like_inputs(*inputs: Spec, num_bits: int) -> list[Spec]:
         x, low, high = inputs[-3:]
         _check_bits(num_bits)
+        shapes.merge(x.shape, inputs[0].shape)
+        rules.require_rank(x, per_channel)
         wanted = () if not per_channel else x.shape[-1:] if x.shape else (None,)
         ends = shapes.merge(shapes.merge(low.shape, high.shape), wanted)
         return [x.like(x.shape), x.like(ends), x.like(ends)]
@@ -139,7 +144,7 @@ def _fake_quant_vars(name: str, per_channel: bool) -> None:
         num_bits: int = 8,
         narrow_range: bool = False,
     ) -> Any:
-        return _slopes(xp, gradients, inputs, min, max, num_bits, narrow_range)
+        return _quantized_grad(xp, gradients, inputs, min, max, num_bits, narrow_range)
 
 
 _fake_quant_vars("FakeQuantWithMinMaxVars", per_channel=False)
@@ -178,11 +183,12 @@ def _quantize_and_dequantize(
     xp.check(low <= high, "Invalid range: input_min {} > input_max {}", low, high)
     first = float(narrow_range - 2 ** (num_bits - 1)) if signed_input else 0.0
     last = float(2 ** (num_bits - signed_input) - 1)
-    unbounded = np.finfo(input.dtype).max
-    scales = [xp.where(n * end > 0, n / end, unbounded) for n, end in ((first, low), (last, high))]
+    unbounded = ml_dtypes.finfo(input.dtype).max
+    scales = [xp.where(n * end > 0, xp.divide(n, end), unbounded) for n, end in ((first, low), (last, high))]
     scale = xp.minimum(*scales)
-    scaled = xp.clip(input * scale, first, last) if range_given else input * scale
-    return _rounded(xp, scaled, round_mode) / scale
+    scaled = rounded_product(xp, input, scale)
+    levels = _rounded(xp, xp.clip(scaled, first, last) if range_given else scaled, round_mode)
+    return xp.divide(levels, scale)
 
 
 def _dequantize_rule(x: Spec, low: Spec, high: Spec, *, mode: str) -> Spec:
@@ -200,10 +206,10 @@ def _dequantize(
     first, last = float(np.iinfo(input.dtype).min), float(np.iinfo(input.dtype).max)
     levels = input.astype(np.float32)
     if mode == "SCALED":
-        return levels * (xp.maximum(min_range / first, max_range / last) if first else max_range / last)
-    step = (max_range - min_range) / (last - first)
+        step = xp.divide(max_range, last)
+        return levels * (xp.maximum(xp.divide(min_range, first), step) if first else step)
+    step = xp.divide(max_range - min_range, last - first)
     if mode == "MIN_FIRST":  # Zero lies on the grid.
-        min_range = xp.where(
-            step == 0, min_range, _rounded(xp, min_range / step, "HALF_AWAY_FROM_ZERO") * step
-        )
-    return (levels - first) * step + min_range
+        steps = _rounded(xp, xp.divide(min_range, step), "HALF_AWAY_FROM_ZERO")
+        min_range = xp.where(step == 0, min_range, rounded_product(xp, steps, step))
+    return rounded_product(xp, levels - first, step) + min_range

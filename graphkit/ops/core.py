@@ -116,11 +116,32 @@ def _cast_grad(node: Operation, g: Tensor) -> Any:
     return [raw.Cast(g, DstT=source) if source.kind in "fc" and g.dtype.kind in "fc" else None]
 
 
+def _truncated(xp: Backend, x: Array, dtype: Any) -> Array:
+    """Floats as int32 or int64, as x86 converts them: NaN and all that is out of range give the lowest."""
+    limit = 2.0 ** (np.iinfo(dtype).bits - 1)
+    return xp.where(xp.abs(x) < limit, x, -limit).astype(dtype)
+
+
+def _float_to_integer(xp: Backend, x: Array, dtype: np.dtype[Any]) -> Array:
+    """Other integers wrap around from the narrowest of int32 and int64 that holds their range."""
+    if x.dtype.itemsize < 4:
+        x = x.astype(np.float32)
+    if dtype == np.uint64:
+        is_high = x >= 2.0**63
+        low_bits = _truncated(xp, xp.where(is_high, x - 2.0**63, x), np.int64).astype(dtype)
+        return low_bits ^ (is_high.astype(dtype) << np.uint64(63))
+    return _truncated(xp, x, np.int32 if np.can_cast(dtype, np.int32) else np.int64).astype(dtype)
+
+
 @op("Cast", lambda x, *, DstT: Spec(DstT, x.shape), grad=_cast_grad, elementwise=True)
 def _cast(xp: Backend, x: Array, *, DstT: DType) -> Array:
     if x.dtype == object or DstT.kind in "SO":
         raise errors.UnimplementedError.of("Cast to or from string is not supported")
-    return (xp.real(x) if x.dtype.kind == "c" and not DstT.is_complex else x).astype(DstT.numpy)
+    if x.dtype.kind == "c" and not DstT.is_complex:
+        x = xp.real(x)
+    if DstT.is_integer and x.dtype.kind in "fV":  # NumPy's kind for bfloat16 is V.
+        return _float_to_integer(xp, x, DstT.numpy)
+    return x.astype(DstT.numpy)
 
 
 def _add_n_rule(*inputs: Spec) -> Spec:
@@ -134,14 +155,26 @@ def _add_n(xp: Backend, *inputs: Array) -> Array:
     return functools.reduce(xp.add, inputs)
 
 
-def _requested(x: Spec, shape: Spec) -> Spec:
-    return x.like(rules.requested_shape(shape))
+def _require_broadcast(source: Shape, target: Shape) -> None:
+    if (
+        shapes.is_known(source)
+        and shapes.is_known(target)
+        and rules.broadcast_shapes(source, target) != target
+    ):
+        raise ValueError(f"Cannot broadcast {shapes.show(source)} to {shapes.show(target)}")
+
+
+def _sum_to_shape_rule(x: Spec, shape: Spec) -> Spec:
+    target = rules.requested_shape(shape)
+    _require_broadcast(target, x.shape)
+    return x.like(target)
 
 
 @op(
     "SumToShape",
-    _requested,
+    _sum_to_shape_rule,
     static=[1],
+    kinds="iufc",
     grad=lambda n, g: [raw.BroadcastTo(g, raw.Shape(n.inputs[0]))],
     accumulates=True,
 )
@@ -157,12 +190,7 @@ def _sum_to_shape(xp: Backend, x: Array, shape: Array) -> Array:
 
 def _broadcast_to_rule(x: Spec, shape: Spec) -> Spec:
     target = rules.requested_shape(shape)
-    if (
-        shapes.is_known(target)
-        and shapes.is_known(x.shape)
-        and rules.broadcast_shapes(x.shape, target) != target
-    ):
-        raise ValueError(f"Cannot broadcast {shapes.show(x.shape)} to {shapes.show(target)}")
+    _require_broadcast(x.shape, target)
     return x.like(target)
 
 

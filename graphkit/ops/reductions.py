@@ -6,20 +6,23 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 
-from graphkit.graph import dtypes, errors
+from graphkit.graph import dtypes, errors, shapes
 from graphkit.graph.backend import Backend
 from graphkit.graph.build import raw, shape_of
 from graphkit.graph.dtypes import DType
-from graphkit.graph.registry import GENERIC, Array, Spec, op
+from graphkit.graph.registry import GENERIC, Array, Kernel, Spec, op
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
+from graphkit.ops.arithmetic import truncated_quotient
 
 Axes = tuple[int, ...]
+Scan = Callable[[Backend, Array, int], Array]
 
 
-def _axes_in(axes: Array, rank: int) -> Axes:
+def axes_in(axes: Array, rank: int) -> Axes:
     return tuple(sorted({rules.axis_in(axis, rank) for axis in axes.reshape(-1).tolist()}))
 
 
@@ -34,7 +37,7 @@ def _reduced(x: Spec, axes: Spec, *, keep_dims: bool) -> Spec:
         raise ValueError(f"The axes must be at most rank 1 but are rank {axes.rank}")
     if x.shape is None or axes.value is None:
         return x.like((None,) * x.rank if keep_dims and x.shape is not None else None)
-    gone = _axes_in(axes.value, x.rank)
+    gone = axes_in(axes.value, x.rank)
     if keep_dims:
         return x.like([1 if i in gone else size for i, size in enumerate(x.shape)])
     return x.like([size for i, size in enumerate(x.shape) if i not in gone])
@@ -45,20 +48,21 @@ def _unreduce_grad(node: Operation, g: Tensor) -> Any:
     return [reduce(g, node.inputs[2], keep_dims=node.attrs["keep_dims"])]
 
 
-@op(
-    "Unreduce",
-    lambda x, shape, axes: x.like(rules.requested_shape(shape)),
-    static=[1, 2],
-    grad=_unreduce_grad,
-)
+def _unreduce_rule(x: Spec, shape: Spec, axes: Spec, *, keep_dims: bool) -> Spec:
+    whole = x.like(rules.requested_shape(shape))
+    shapes.merge(x.shape, _reduced(whole, axes, keep_dims=keep_dims).shape)
+    return whole
+
+
+@op("Unreduce", _unreduce_rule, static=[1, 2], grad=_unreduce_grad)
 def _unreduce(
     xp: Backend, x: Array, shape: Array, axes: Array, *, keep_dims: bool = False, average: bool = False
 ) -> Array:
-    """The transpose of Sum or of Mean, for gradients: spreads `x` over the axes that were reduced."""
+    """The transpose of Sum or of Mean, for gradients: repeats `x` along the axes that were reduced."""
     sizes = tuple(shape.tolist())
-    gone = _axes_in(axes, len(sizes))
+    gone = axes_in(axes, len(sizes))
     if average:
-        x = _divided(x, max(math.prod(sizes[i] for i in gone), 1))
+        x = xp.divide(_widened(x), max(math.prod(sizes[i] for i in gone), 1))
     return xp.broadcast_to(x.reshape([1 if i in gone else size for i, size in enumerate(sizes)]), sizes)
 
 
@@ -67,31 +71,27 @@ def _widened(x: Array) -> Array:
     return x.astype(np.float32) if x.dtype.kind in "fV" and x.dtype.itemsize == 2 else x
 
 
-def _divided(x: Array, count: int) -> Array:
-    return _widened(x) / count
-
-
-def _spread(node: Operation, reduced: Tensor) -> Tensor:
+def _unreduced(node: Operation, reduced: Tensor) -> Tensor:
     """A tensor shaped like a reduction's output, in the shape of its input."""
     x, axes = node.inputs
-    spread = raw.Unreduce(reduced, shape_of(x), axes, average=node.type == "Mean", **node.attrs)
-    spread.set_shape(x.spec.shape)
-    return spread
+    whole = raw.Unreduce(reduced, shape_of(x), axes, average=node.type == "Mean", **node.attrs)
+    whole.set_shape(x.spec.shape)
+    return whole
 
 
 def _sum_grad(node: Operation, g: Tensor) -> Any:
-    return [_spread(node, g)]
+    return [_unreduced(node, g)]
 
 
 def _extreme_grad(node: Operation, g: Tensor) -> Any:
     """Ties share the gradient equally."""
     x, axes = node.inputs
-    winners = raw.Cast(raw.Equal(x, _spread(node, node.outputs[0])), DstT=g.dtype)
-    return [winners * _spread(node, g / raw.Sum(winners, axes, **node.attrs))]
+    winners = raw.Cast(raw.Equal(x, _unreduced(node, node.outputs[0])), DstT=g.dtype)
+    return [winners * _unreduced(node, g / raw.Sum(winners, axes, **node.attrs))]
 
 
 def _norm_grad(node: Operation, g: Tensor) -> Any:
-    return [node.inputs[0] * _spread(node, g / node.outputs[0])]
+    return [node.inputs[0] * _unreduced(node, g / node.outputs[0])]
 
 
 def _sum(xp: Backend, x: Array, axes: Axes) -> Array:
@@ -102,27 +102,34 @@ def _sum(xp: Backend, x: Array, axes: Axes) -> Array:
 def _mean(xp: Backend, x: Array, axes: Axes) -> Array:
     count = math.prod(x.shape[i] for i in axes)
     if x.dtype.kind not in "iu":
-        return _sum(xp, x, axes) / count
-    total = xp.sum(x, axes, dtype=np.int64)
-    return xp.sign(total) * (xp.abs(total) // max(count, 1))
+        return xp.divide(_sum(xp, x, axes), count)
+    # TensorFlow keeps both the sum and the count in the input's dtype, where they may wrap around.
+    divisor = np.array(max(count, 1)).astype(x.dtype)
+    xp.check(divisor != 0, f"Integer division by zero: the count of {count} is 0 as {x.dtype}")
+    return truncated_quotient(xp, _sum(xp, x, axes), divisor)
 
 
-def _limits(x: Array) -> tuple[Any, Any]:
+def limits(x: Array) -> tuple[Any, Any]:
     return (np.iinfo(x.dtype).min, np.iinfo(x.dtype).max) if x.dtype.kind in "iu" else (-np.inf, np.inf)
 
 
+def is_lone(x: Array, axes: Axes) -> bool:
+    """Whether each reduction has one element. TensorFlow then copies it, even a NaN that it would skip."""
+    return all(x.shape[i] == 1 for i in axes)
+
+
 def _max(xp: Backend, x: Array, axes: Axes) -> Array:
-    return xp.max(x, axes) if x.size else xp.max(x, axes, initial=_limits(x)[0])
+    return x.squeeze(axes) if is_lone(x, axes) else np.fmax.reduce(x, axes, initial=limits(x)[0])
 
 
 def _min(xp: Backend, x: Array, axes: Axes) -> Array:
-    return xp.min(x, axes) if x.size else xp.min(x, axes, initial=_limits(x)[1])
+    return x.squeeze(axes) if is_lone(x, axes) else np.fmin.reduce(x, axes, initial=limits(x)[1])
 
 
 def _reduction(name: str, kinds: str, grad: Any, reduce: Callable[[Backend, Array, Axes], Array]) -> None:
     @op(name, _reduced, static=[1], kinds=kinds, grad=grad)
     def kernel(xp: Backend, input: Array, reduction_indices: Array, *, keep_dims: bool = False) -> Array:
-        axes = _axes_in(reduction_indices, input.ndim)
+        axes = axes_in(reduction_indices, input.ndim)
         result = reduce(xp, input, axes)
         return xp.expand_dims(result, axes) if keep_dims else result
 
@@ -153,18 +160,17 @@ def _position_rule(x: Spec, dimension: Spec, *, output_type: DType) -> Spec:
     return Spec(output_type, x.shape[:axis] + x.shape[axis + 1 :])
 
 
+def candidates(xp: Backend, x: Array, axis: int, worst: float) -> Array:
+    """What ArgMax or ArgMin chooses from: the input, with a value that never wins in place of NaN."""
+    if not x.shape[axis]:
+        raise errors.InvalidArgumentError.of(f"Reduction axis {axis} is empty in shape {x.shape}")
+    return x if x.dtype.kind in "iu" else xp.where(xp.isnan(x), worst, x)
+
+
 def _position(name: str, worst: float) -> None:
     @op(name, _position_rule, static=[1], kinds="iuf", grad=None)
     def kernel(xp: Backend, input: Array, dimension: Array, *, output_type: DType = dtypes.int64) -> Array:
-        if not input.shape[int(dimension)]:
-            raise errors.InvalidArgumentError.of(
-                f"Reduction axis {dimension} is empty in shape {input.shape}"
-            )
-        if input.dtype.kind not in "iu":
-            input = xp.where(xp.isnan(input), worst, input)
-        if xp.traced:
-            return getattr(xp.lax, name.lower())(input, int(dimension) % input.ndim, np.int32)
-        return getattr(xp, name.lower())(input, int(dimension))
+        return getattr(xp, name.lower())(candidates(xp, input, int(dimension), worst), int(dimension))
 
 
 _position("ArgMax", -np.inf)
@@ -189,14 +195,9 @@ def _cumprod_grad(node: Operation, g: Tensor) -> Any:
     return [raw.Cumsum(g * rules.conj(node.outputs[0]), axis, **_backwards(node)) / rules.conj(x)]
 
 
-def _logsumexp_scan(xp: Backend, x: Array, axis: int) -> Array:
-    return xp.lax.cumlogsumexp(x, axis) if xp.traced else np.logaddexp.accumulate(x, axis)
+def scan_kernel(start: float, scan: Scan) -> Kernel:
+    """The kernel of an op that accumulates along an axis, from its inclusive, forward form."""
 
-
-def _scan(
-    name: str, kinds: str, grad: Any, start: float, scan: Callable[[Backend, Array, int], Array]
-) -> None:
-    @op(name, _scan_rule, static=[1], kinds=kinds, grad=grad)
     def kernel(
         xp: Backend, x: Array, axis: Array, *, exclusive: bool = False, reverse: bool = False
     ) -> Array:
@@ -211,7 +212,27 @@ def _scan(
         result = scan(xp, x, along)
         return xp.flip(result, along) if reverse else result
 
+    return kernel
 
-_scan("Cumsum", "iufc", _cumsum_grad, 0, lambda xp, x, axis: xp.cumsum(x, axis, dtype=x.dtype))
+
+def _scan(name: str, kinds: str, grad: Any, start: float, scan: Scan) -> None:
+    op(name, _scan_rule, static=[1], kinds=kinds, grad=grad)(scan_kernel(start, scan))
+
+
+def _cumsum(xp: Backend, x: Array, axis: int) -> Array:
+    return xp.cumsum(x, axis, dtype=x.dtype) + 0  # The sum starts from 0, which absorbs a leading -0.
+
+
+def at_least_lowest(xp: Backend, x: Array) -> Array:
+    """TensorFlow's running logsumexp starts from the lowest finite number and not from -inf."""
+    lowest = x.dtype.type(ml_dtypes.finfo(x.dtype).min)
+    return xp.where(x < lowest, lowest, x)
+
+
+def _cumulative_logsumexp(xp: Backend, x: Array, axis: int) -> Array:
+    return np.logaddexp.accumulate(at_least_lowest(xp, x), axis)
+
+
+_scan("Cumsum", "iufc", _cumsum_grad, 0, _cumsum)
 _scan("Cumprod", "iufc", _cumprod_grad, 1, lambda xp, x, axis: xp.cumprod(x, axis, dtype=x.dtype))
-_scan("CumulativeLogsumexp", "f", GENERIC, -np.inf, _logsumexp_scan)
+_scan("CumulativeLogsumexp", "f", GENERIC, -np.inf, _cumulative_logsumexp)

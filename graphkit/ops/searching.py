@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -24,7 +24,13 @@ def _where(xp: Backend, input: Array) -> Array:
 
 def _distinct(x: Array, axis: int | None = None) -> tuple[Array, Array, Array]:
     """Distinct elements in order of first appearance, each element's place among them, and their counts."""
-    _, first, places, counts = np.unique(x, True, True, True, axis, equal_nan=False)
+    if axis is not None and x.dtype == object:
+        codes = np.unique(x, return_inverse=True)[1].reshape(x.shape)  # NumPy compares no slices of objects.
+    else:
+        codes = x
+    _, first, places, counts = np.unique(
+        codes, return_index=True, return_inverse=True, return_counts=True, axis=axis, equal_nan=False
+    )
     order = np.argsort(first)
     return np.take(x, first[order], axis or 0), np.argsort(order)[places.reshape(-1)], counts[order]
 
@@ -48,8 +54,11 @@ def _unique_with_counts(xp: Backend, x: Array, *, out_idx: DType = dtypes.int32)
 
 
 def _unique_slices_rule(x: Spec, axis: Spec, *, out_idx: DType) -> list[Spec]:
+    rules.require_integers(axis, "The axis")
     if x.shape is None or axis.value is None:
         return [x.like(None), Spec(out_idx, (None,))]
+    if axis.value.size > 1 or (not axis.value.size and x.rank != 1):
+        raise ValueError(f"Expected one axis, or none for a vector, but got {axis.value.tolist()}")
     along = rules.axis_in(axis.value.item() if axis.value.size else 0, x.rank)
     return [x.like(rules.replaced(x.shape, along, None)), Spec(out_idx, (x.shape[along],))]
 
@@ -96,9 +105,7 @@ def _smallest(keys: Array, count: int) -> Array:
 
 @op("TopKV2", _top_k_rule, static=[1], kinds="iuf", grad=_top_k_grad)
 def _top_k(xp: Backend, input: Array, k: Array, *, sorted: bool = True) -> Any:
-    """Of equal elements the earlier comes first. The result is always sorted."""
-    if xp.traced:
-        return xp.lax.top_k(xp.where(input == 0, xp.zeros_like(input), input), int(k))
+    """Of equal elements the earlier comes first, and NaN comes last. The result is always sorted."""
     order = _smallest(~input if input.dtype.kind in "iu" else -input, int(k))
     return np.take_along_axis(input, order, -1), order
 
@@ -115,6 +122,8 @@ def _in_top_k_rule(predictions: Spec, targets: Spec, k: Spec) -> Spec:
 def _in_top_k(xp: Backend, predictions: Array, targets: Array, k: Array) -> Array:
     """Ties at the boundary are all in. A row with a bad target or a score that is not finite is out."""
     classes = predictions.shape[1]
+    if not classes:
+        return xp.zeros(targets.shape, bool)
     score = xp.take_along_axis(predictions, xp.clip(targets, 0, classes - 1)[:, None], 1)
     valid = (targets >= 0) & (targets < classes) & xp.isfinite(predictions).all(axis=1)
     return valid & ((predictions > score).sum(axis=1) < k)
@@ -125,13 +134,13 @@ def _bound_rule(sequences: Spec, values: Spec, *, out_type: DType) -> Spec:
     return Spec(out_type, (rules.equal_size(rows, sequences.dims(2, "sorted_inputs")[0]), count))
 
 
-def _bound(name: str, side: str) -> None:
+def _bound(name: str, side: Literal["left", "right"]) -> None:
     @op(name, _bound_rule, same=ALL, grad=None)
     def kernel(xp: Backend, sorted_inputs: Array, values: Array, *, out_type: DType = dtypes.int32) -> Array:
-        search = lambda sequence, wanted: xp.searchsorted(sequence, wanted, side)
-        if xp.traced:
-            return xp.jax.vmap(search)(sorted_inputs, values)
-        return np.reshape(list(map(search, sorted_inputs, values)), values.shape)
+        """Nothing is less or greater than NaN, so its bounds are the start and the end."""
+        rows = [np.searchsorted(sequence, wanted, side) for sequence, wanted in zip(sorted_inputs, values)]
+        places = np.reshape(rows, values.shape)
+        return np.where(values != values, 0, places) if side == "left" else places
 
 
 _bound("LowerBound", "left")
@@ -140,4 +149,6 @@ _bound("UpperBound", "right")
 
 @op("Bucketize", rules.giving(dtypes.int32), kinds="if", grad=None)
 def _bucketize(xp: Backend, input: Array, *, boundaries: list[float]) -> Array:
+    if input.dtype.kind == "i":
+        input = input.astype(np.float32)
     return xp.sum(~(input[..., None] < np.array(boundaries, np.float32)), axis=-1)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from graphkit.graph import dtypes
 from graphkit.graph.backend import Backend
 from graphkit.graph.build import raw, zeros_like
@@ -13,22 +15,28 @@ from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
 from graphkit.ops.arithmetic import binary
 
-Slope = Callable[[Tensor, Tensor, Tensor], Any]
-"""`slope(g, x, y)` gives the gradient of x for y = f(x)."""
+UnaryGrad = Callable[[Tensor, Tensor, Tensor], Any]
+"""`grad(g, x, y)` gives the gradient of x for y = f(x)."""
+
+TANH_IS_ONE = {np.dtype(np.float32): 9.0, np.dtype(np.float64): 27.5 * float(np.log(2))}
+"""From where on TensorFlow's tanh is exactly 1."""
 
 
 def unary(
-    name: str, kinds: str, slope: Slope | None, kernel: Callable[[Backend, Array], Array], exact: bool = False
+    name: str,
+    kinds: str,
+    grad: UnaryGrad | None,
+    kernel: Callable[[Backend, Array], Array],
+    exact: bool = False,
 ) -> None:
     """Define an op that keeps its operand's shape and dtype."""
 
-    def grad(node: Operation, g: Tensor) -> Any:
-        assert slope is not None
-        return [slope(g, rules.conj(node.inputs[0]), rules.conj(node.outputs[0]))]
+    def node_grad(node: Operation, g: Tensor) -> Any:
+        assert grad is not None
+        return [grad(g, rules.conj(node.inputs[0]), rules.conj(node.outputs[0]))]
 
-    op(name, rules.unchanged, kinds=kinds, grad=grad if slope else None, elementwise=True, exact=exact)(
-        kernel
-    )
+    fields = {"grad": node_grad if grad else None, "elementwise": True, "exact": exact}
+    op(name, rules.unchanged, kinds=kinds, **fields)(kernel)
 
 
 def _named(function: str) -> Callable[[Backend, Array], Array]:
@@ -44,30 +52,46 @@ def _reciprocal(xp: Backend, x: Array) -> Array:
     return x * (xp.abs(x) == 1) if x.dtype.kind == "i" else 1 / x
 
 
-def _rsqrt(xp: Backend, x: Array) -> Array:
-    return xp.lax.rsqrt(x) if xp.traced else 1 / xp.sqrt(x)
+def saturated(xp: Backend, x: Array, y: Array, start: float) -> Array:
+    """An odd function's values `y`, made to reach 1 exactly where `x` reaches `start`."""
+    nearly_one = np.nextafter(y.dtype.type(1), y.dtype.type(0))
+    return xp.where(xp.abs(x) >= start, xp.sign(x), xp.clip(y, -nearly_one, nearly_one))
+
+
+def _tanh(xp: Backend, x: Array) -> Array:
+    start = TANH_IS_ONE.get(x.dtype)
+    if start is None or np.abs(x).max(initial=0) < start - 1:
+        return np.tanh(x)
+    return saturated(xp, x, np.tanh(x), start)
+
+
+def cut_off_sigmoid(xp: Backend, x: Array, y: Array) -> Array:
+    """In float32 alone, TensorFlow's sigmoid is exactly 0 below -18."""
+    return xp.where(x < -18, np.float32(0), y) if x.dtype == np.float32 else y
 
 
 def _sigmoid(xp: Backend, x: Array) -> Array:
-    return xp.lax.logistic(x) if xp.traced else 1 / (1 + xp.exp(-x))
+    y = 1 / (1 + np.exp(-x))
+    return y if x.dtype != np.float32 or x.min(initial=0) >= -18 else cut_off_sigmoid(xp, x, y)
 
 
 def _round(xp: Backend, x: Array) -> Array:
-    return x if x.dtype.kind == "i" else xp.rint(x)
+    """Unlike Rint, it rounds a small negative number to a positive zero."""
+    return x if x.dtype.kind == "i" else xp.where((x < 0) & (x >= -0.5), xp.zeros_like(x), xp.rint(x))
 
 
-def _reciprocal_slope(g: Tensor, x: Tensor, y: Tensor) -> Tensor:
+def _reciprocal_grad(g: Tensor, x: Tensor, y: Tensor) -> Tensor:
     return raw.MulNoNan(-raw.Square(y), g)
 
 
-# MulNoNan keeps a gradient of zero at zero where the slope is infinite, as in a masked sqrt.
-_FUNCTIONS: dict[str, tuple[str, Slope | None, Callable[[Backend, Array], Array]]] = {
+# MulNoNan keeps a gradient of zero at zero where the derivative is infinite, as in a masked sqrt.
+_FUNCTIONS: dict[str, tuple[str, UnaryGrad | None, Callable[[Backend, Array], Array]]] = {
     "Sign": ("ifc", lambda g, x, y: zeros_like(x), _sign),
     "Square": ("ifc", lambda g, x, y: g * (x * 2), _named("square")),
     "Sqrt": ("fc", lambda g, x, y: raw.MulNoNan(0.5 / y, g), _named("sqrt")),
-    "Rsqrt": ("fc", lambda g, x, y: raw.MulNoNan(-0.5 * y * raw.Square(y), g), _rsqrt),
-    "Reciprocal": ("ifc", _reciprocal_slope, _reciprocal),
-    "Inv": ("ifc", _reciprocal_slope, _reciprocal),
+    "Rsqrt": ("fc", lambda g, x, y: raw.MulNoNan(-0.5 * y * raw.Square(y), g), lambda xp, x: 1 / xp.sqrt(x)),
+    "Reciprocal": ("ifc", _reciprocal_grad, _reciprocal),
+    "Inv": ("ifc", _reciprocal_grad, _reciprocal),
     "Exp": ("fc", lambda g, x, y: g * y, _named("exp")),
     "Expm1": ("fc", lambda g, x, y: g * raw.Exp(x), _named("expm1")),
     "Log": ("fc", lambda g, x, y: g / x, _named("log")),
@@ -81,13 +105,13 @@ _FUNCTIONS: dict[str, tuple[str, Slope | None, Callable[[Backend, Array], Array]
     "Atan": ("fc", lambda g, x, y: g / (1 + raw.Square(x)), _named("arctan")),
     "Sinh": ("fc", lambda g, x, y: g * raw.Cosh(x), _named("sinh")),
     "Cosh": ("fc", lambda g, x, y: g * raw.Sinh(x), _named("cosh")),
-    "Tanh": ("fc", lambda g, x, y: raw.TanhGrad(y, g), _named("tanh")),
+    "Tanh": ("fc", lambda g, x, y: raw.TanhGrad(y, g), _tanh),
     "Asinh": ("fc", lambda g, x, y: g / raw.Cosh(y), _named("arcsinh")),
     "Acosh": ("fc", lambda g, x, y: g / raw.Sinh(y), _named("arccosh")),
     "Atanh": ("fc", lambda g, x, y: g / (1 - raw.Square(x)), _named("arctanh")),
     "Floor": ("f", None, _named("floor")),
     "Ceil": ("f", None, _named("ceil")),
-    "Rint": ("f", None, _round),
+    "Rint": ("f", None, _named("rint")),
     "Round": ("if", None, _round),
     "LogicalNot": ("b", None, _named("logical_not")),
     "Conj": ("c", lambda g, x, y: raw.Conj(g), _named("conj")),
@@ -125,19 +149,16 @@ def _complex_grad(node: Operation, g: Tensor) -> Any:
 
 @op("Complex", _complex_rule, same=ALL, grad=_complex_grad, elementwise=True, exact=True)
 def _complex(xp: Backend, real: Array, imag: Array) -> Array:
-    real, imag = xp.broadcast_arrays(real, imag)
-    if xp.traced:
-        return xp.lax.complex(real, imag)
-    return xp.stack([real, imag], -1).view(xp.result_type(real, 1j))[..., 0]
+    return np.stack(np.broadcast_arrays(real, imag), -1).view(np.result_type(real, 1j))[..., 0]
 
 
-def _part(name: str, function: str, slope: Slope) -> None:
-    """Define a real function of a complex number. Its slope gets the gradient as a complex number."""
+def _part(name: str, function: str, grad: UnaryGrad) -> None:
+    """Define a real function of a complex number. Its `grad` gets the gradient as a complex number."""
 
-    def grad(node: Operation, g: Tensor) -> Any:
-        return [slope(raw.Complex(g, 0), node.inputs[0], node.outputs[0])]
+    def node_grad(node: Operation, g: Tensor) -> Any:
+        return [grad(raw.Complex(g, 0), node.inputs[0], node.outputs[0])]
 
-    op(name, lambda x: Spec(x.dtype.real_dtype, x.shape), kinds="c", grad=grad, elementwise=True)(
+    op(name, lambda x: Spec(x.dtype.real_dtype, x.shape), kinds="c", grad=node_grad, elementwise=True)(
         _named(function)
     )
 
@@ -148,9 +169,9 @@ _part("Angle", "angle", lambda g, x, y: g * 1j / raw.Conj(x))
 _part("ComplexAbs", "abs", lambda g, x, y: raw.DivNoNan(g * x, raw.Complex(y, 0)))
 
 
-def _atan2_slopes(g: Tensor, y: Tensor, x: Tensor, z: Tensor) -> tuple[Tensor, Tensor]:
+def _atan2_grad(g: Tensor, y: Tensor, x: Tensor, z: Tensor) -> tuple[Tensor, Tensor]:
     scaled = g / (raw.Square(x) + raw.Square(y))
     return x * scaled, -y * scaled
 
 
-binary("Atan2", "f", _atan2_slopes)(lambda xp, y, x: xp.arctan2(y, x))
+binary("Atan2", "f", _atan2_grad)(lambda xp, y, x: xp.arctan2(y, x))
