@@ -286,6 +286,6 @@ def variable_behind(tensor: Tensor) -> Tensor | None:
 
 def variable_written(tensor: Tensor) -> Tensor | None:
     """The variable that an assignment to this tensor changes."""
-    while tensor.op.op_def.writes or tensor.op.type == "Identity":
+    while tensor.op.op_def.writes or (tensor.op.type == "Identity" and tensor.op.inputs):
         tensor = tensor.op.inputs[0]
     return tensor if tensor.op.type == "VariableV2" else None

@@ -55,12 +55,16 @@ class Library:
             self._sizes[name] = 1 + len(body) + sum(inner)
         return self._sizes.get(name, 0)
 
-    def body(self, name: str) -> nodes.Body:
+    def function(self, name: str) -> Any:
         if name not in self.functions:
             raise UnsupportedError(f"The graph does not define the function {name}")
+        return self.functions[name]
+
+    def body(self, name: str) -> nodes.Body:
+        function = self.function(name)
         if self._size(name) > self._room:
             raise UnsupportedError(f"The function {name} is too large to inline")
-        return nodes.of_function(self.functions[name], self.functions)
+        return nodes.of_function(function, self.functions)
 
     def call(self, caller: Assembly, name: str, arguments: Sequence[Tensor]) -> list[Any]:
         """A function's results, each waiting for its side effects, and then an op for those if it has any."""
@@ -78,6 +82,12 @@ class Library:
         with graph.control_dependencies(effects):
             return [*map(raw.Identity, results), raw.NoOp()]
 
+    def result(self, caller: Assembly, name: str, arguments: Sequence[Tensor]) -> Tensor:
+        """`call` for a function that must give one tensor."""
+        if len(self.function(name).signature.output_arg) != 1:
+            raise ValueError(f"The function {name} must have one result")
+        return self.call(caller, name, arguments)[0]
+
     def region(
         self, caller: Assembly, function: private_attributes.Function, captured: Sequence[Tensor]
     ) -> Region:
@@ -85,13 +95,17 @@ class Library:
         graph, given = caller.graph, [*function.params, *function.captures]
         bound = {split_name(name): Node(name, BOUND) for name in given}
         parsed = nodes.of_graph(function.graph_def, bound)
+        if any(name not in parsed or parsed[name].kind != "Placeholder" for name in function.params):
+            raise ValueError("A parameter of its function is not a placeholder there")
+        keys = [split_name(name) for name in function.results]
+        if any(key not in bound and key[0] not in parsed for key in keys):
+            raise ValueError("A result of its function is not a node there")
         params = [parsed[name].attrs for name in function.params]
         assembly = Assembly(graph, caller.prefix, self)
         with graph.region("function", [Spec(attrs["dtype"], attrs["shape"]) for attrs in params]) as region:
             for node, tensor in zip(bound.values(), [*region.params, *captured], strict=True):
                 assembly.bind(node, tensor)
             assembly.add([node for node in parsed.values() if node.name not in given])
-            keys = map(split_name, function.results)
             edges = [Edge(bound[key]) if key in bound else Edge(parsed[key[0]], key[1]) for key in keys]
             graph.finish(map(assembly.tensor, edges))
         return region
@@ -148,6 +162,8 @@ def _if(condition: Tensor, *arguments: Tensor, then_branch: Any, else_branch: An
 
 @import_rule("Case")
 def _case(index: Tensor, *arguments: Tensor, branches: Sequence[Any], assembly: Assembly) -> Any:
+    if not branches:
+        raise ValueError("It has no branches")
     if len(branches) > _MOST_DEPTH:
         raise UnsupportedError(f"It has more than {_MOST_DEPTH} branches")
 
@@ -166,6 +182,8 @@ def _case(index: Tensor, *arguments: Tensor, branches: Sequence[Any], assembly: 
 def _while(*initial: Tensor, cond: Any, body: Any, node: Node, assembly: Assembly) -> Any:
     graph, library = assembly.graph, assembly.library
     parsed = library.body(body.name)
+    if not len(initial) == len(parsed.arguments) == len(parsed.results):
+        raise ValueError(f"The function {body.name} must take and give the {len(initial)} loop variables")
     # What the body only passes on, such as a variable's handle, is captured and not carried.
     pairs = enumerate(zip(parsed.results, parsed.arguments, strict=True))
     carried = [i for i, (result, argument) in pairs if source(result, "Identity").node is not argument]
@@ -183,7 +201,7 @@ def _while(*initial: Tensor, cond: Any, body: Any, node: Node, assembly: Assembl
         return [changing.get(i, tensor) for i, tensor in enumerate(initial)]
 
     with graph.region("loop", specs) as test:
-        graph.finish([_truth(library.call(assembly, cond.name, filled(test.params))[0])])
+        graph.finish([_truth(library.result(assembly, cond.name, filled(test.params)))])
     with graph.region("loop", specs) as step:
         *results, marker = _with_marker(library.call(assembly, body.name, filled(step.params)))
         graph.finish([*[results[i] for i in carried], marker])

@@ -18,7 +18,7 @@ from graphkit.graph.errors import UnsupportedError
 from graphkit.graph.tensor import Tensor
 from graphkit.graphdef.nodes import Edge, Node, source
 from graphkit.graphdef.structure import POPS, PUSHES
-from graphkit.graphdef.translation import RENAMED, import_rule
+from graphkit.graphdef.translation import import_rule
 from graphkit.ops.lists import UNKNOWN
 
 if TYPE_CHECKING:
@@ -195,12 +195,17 @@ def _split(
     )
 
 
-import_rule("TensorArraySizeV3")(lambda handle, flow: raw.ListLength(flow))
+@import_rule("TensorArraySizeV3", "TensorListLength")
+def _length(*inputs: Tensor) -> Tensor:
+    if not _is_list(inputs[-1]):
+        raise ValueError(f"'{inputs[-1].name}' does not come from a TensorArray or a list")
+    return raw.ListLength(inputs[-1])
+
+
 import_rule("TensorArrayCloseV3", "StackCloseV2", "StackClose")(lambda handle: [])
 
 # TensorLists
 
-RENAMED["TensorListLength"] = "ListLength"
 import_rule("TensorListReserve")(lambda element_shape, size: raw.ListReserve(size))
 import_rule("EmptyTensorList")(lambda element_shape, most: raw.ListReserve(0))
 import_rule("TensorListSetItem")(lambda handle, index, item: raw.ListSet(handle, index, item))

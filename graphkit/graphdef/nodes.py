@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import re
 from collections.abc import Callable, Mapping
@@ -76,7 +77,21 @@ class Node:
         types = self.signature.input_types(self.attrs)
         if len(types) != len(self.inputs):
             raise ValueError(f"There are {len(self.inputs)} inputs to {self}, which takes {len(types)}")
+        if self.attrs.get("N") == 0 and "N" in self.signature.implied and self.kind != "SparseCross":
+            raise ValueError(f"The attribute 'N' of {self} is 0, but its list of inputs cannot be empty")
         return types
+
+    def check(self) -> None:
+        """Raise ValueError unless the inputs and attributes are those of the op, as later code assumes."""
+        with contextlib.suppress(UnsupportedError):  # Such a node gets a stand-in.
+            _ = self.input_types
+        if self.original is not None:
+            # An input that TensorFlow's op does not take is behind a control input.
+            reachable = [True] * len(self.inputs) + [bool(control.inputs) for control in self.controls]
+            if not all(0 <= i < len(reachable) and reachable[i] for i in self.original.inputs):
+                raise ValueError(
+                    f"The attribute {private_attributes.KEY} of {self} names an input that it lacks"
+                )
 
     def has(self, name: str) -> bool:
         return self.proto is not None and name in self.proto.attr
@@ -125,6 +140,8 @@ def _link(nodes: Mapping[str, Node], edge: Callable[[str], Edge], control: Calla
                     node.inputs[-1].node.readers.append((node, len(node.inputs) - 1))
             except KeyError:
                 raise ValueError(f"Node '{node.name}': Unknown input node '{text[:200]}'") from None
+    for node in nodes.values():
+        node.check()
 
 
 def of_graph(graph_def: Any, bound: Mapping[Any, Node]) -> dict[str, Node]:

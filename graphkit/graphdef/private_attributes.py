@@ -101,7 +101,9 @@ def read(node: Any) -> Original | None:
         return None
     original = Original(*json.loads(node.attr[KEY].s))
     if not isinstance(original.op, str) or not all(type(i) is int for i in original.inputs):
-        raise ValueError(f"The attribute {KEY} is damaged")
+        raise ValueError("It lacks the op or the positions of its inputs")
+    if not isinstance(original.attrs, dict) or original.attrs.keys() != {"dict"}:
+        raise ValueError("It lacks the op's attributes")
     return original
 
 
@@ -123,7 +125,8 @@ def decode(value: Any) -> Any:
         case "array":
             return tensor_proto.array_from_proto(protos.TensorProto.FromString(base64.b64decode(content)))
         case "function":
-            return Function(protos.GraphDef.FromString(base64.b64decode(content[0])), *content[1:])
+            packed, params, captures, results = content
+            return Function(protos.GraphDef.FromString(base64.b64decode(packed)), params, captures, results)
         case "python" if (held := _held.get(content)) is not None:
             return held.value
     raise UnsupportedError("It holds a Python object, which a file cannot carry")

@@ -41,10 +41,7 @@ def from_graph_def(
         if split_name(name)[0] not in parsed:
             raise ValueError(f"Requested return element '{name}' not found in graph def")
     with graph.as_default(), graph.building(scope=prefix.rstrip("/"), controls=(), overrides={}):
-        try:
-            assembly.add(list(parsed.values()))
-        except (LookupError, AttributeError, AssertionError) as error:
-            raise ValueError(f"The GraphDef's nodes do not fit together: {error!r}") from error
+        assembly.add(list(parsed.values()))
         return [_element(assembly, name, parsed, bound) for name in return_elements]
 
 

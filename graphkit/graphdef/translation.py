@@ -37,8 +37,8 @@ HINTS = frozenset(
 _STRUCTURAL = ("Cond", "While", "Parameter")
 _CONTROL_FLOW = ("Enter", "Exit", "Switch", "Tape", "TripCount")
 _HANDLES = (dtypes.resource, dtypes.variant)
-# What a static rule or an import rule may raise when a file gives it arguments that make no sense.
-_REFUSALS = (UnsupportedError, OpError, TypeError, ValueError, LookupError, AttributeError, ArithmeticError)
+# How a static rule or an import rule refuses its arguments. Any other exception is a fault of graphkit's.
+_REFUSALS = (UnsupportedError, OpError, TypeError, ValueError)
 
 
 def import_rule(*op_types: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -73,6 +73,9 @@ def add(assembly: Assembly, node: Node) -> None:
             if isinstance(error, ValueError) and node in assembly.mapped:
                 raise ValueError(f"The input_map does not fit {node}: {error}") from None
             return stand_in(assembly, node, inputs, error, name)
+        except Exception as error:
+            error.add_note(f"Raised while importing {node}.")
+            raise
     assembly.ops[node], assembly.values[node] = op, outputs
     if node.has("_gradient_op_type"):
         op.gradient = node.proto.attr["_gradient_op_type"].s.decode(errors="replace")
@@ -233,6 +236,9 @@ def stand_in(
         name = assembly.name(node)
     reason = cause.args[0] if isinstance(cause, UnsupportedError) else f"{cause}"
     waits = [op for op in assembly.waits(node) if op.region in (None, graph.blocks.region)]
+    attrs = {"node_def": node.proto, "reason": reason}
+    if definition.name == "Const":
+        attrs["value"] = None  # Constant folding goes by the type, and takes None for an unknown value.
     with graph.control_dependencies(waits):
-        op = graph.add(definition, inputs, {"node_def": node.proto, "reason": reason}, name + "/")
+        op = graph.add(definition, inputs, attrs, name + "/")
     assembly.ops[node], assembly.values[node] = op, list(op.outputs)

@@ -14,9 +14,11 @@ import graphkit as tf
 from graphkit.formats import messages, protos
 from graphkit.graph.build import raw
 from graphkit.graph.registry import OPS, OpDef, Runs
+from graphkit.graphdef.translation import IMPORT_RULES
 from graphkit.ops import rules
 
 FLOAT = "attr { key: 'T' value { type: DT_FLOAT } }"
+PRIVATE = "attr { key: '_graphkit' value { s: '%s' } }"
 X = "node { name: 'x' op: 'Placeholder' attr { key: 'dtype' value { type: DT_FLOAT } } }"
 
 
@@ -83,6 +85,12 @@ def test_a_switch_that_is_never_merged_gives_its_value_or_fails():
         ([node("a", "NextIteration", "a")], "cycle"),
         ([X, node("y", "Exit", "x")], "no loop"),
         ([X, node("y", "Unpack", "x", attrs=FLOAT + "attr { key: 'num' value { i: 4000000000 } }")], "num"),
+        ([node("y", "AddN", attrs=FLOAT + "attr { key: 'N' value { i: 0 } }")], "cannot be empty"),
+        (
+            [X, node("y", "Neg", "x", attrs=FLOAT + PRIVATE % '["Neg",[3],{"dict":[]}]')],
+            "input that it lacks",
+        ),
+        ([X, node("y", "Neg", "x", attrs=FLOAT + PRIVATE % '["Neg",[0],5]')], "lacks the op's attributes"),
         ([node("a b", "NoOp")], "cannot have the name"),
         (["versions { min_consumer: 5000 }"], "version 5000"),
     ],
@@ -90,6 +98,22 @@ def test_a_switch_that_is_never_merged_gives_its_value_or_fails():
 def test_an_invalid_graph_is_refused_with_its_cause(texts, message):
     with pytest.raises(ValueError, match=message):
         load(*texts)
+
+
+@pytest.mark.parametrize("fault", [AttributeError, KeyError, IndexError, AssertionError, ZeroDivisionError])
+def test_a_fault_in_an_import_rule_is_blamed_on_neither_the_file_nor_a_missing_op(monkeypatch, fault):
+    def rule(x):
+        raise fault("in the rule")
+
+    monkeypatch.setitem(IMPORT_RULES, "Neg", rule)
+    with pytest.raises(fault, match="while importing node 'y'"):
+        load(X, node("y", "Neg", "x"))
+
+
+def test_an_update_of_what_is_no_variable_fails_the_run_that_needs_it():
+    load(X, node("y", "ApplyGradientDescent", "x", "x", "x"))
+    with pytest.raises(tf.UnsupportedError, match="not a variable"):
+        run("y:0", x=1)
 
 
 def function(name, callee):

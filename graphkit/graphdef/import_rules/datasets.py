@@ -61,7 +61,7 @@ def _shuffle(*inputs: Tensor, reshuffle_each_iteration: bool) -> Tensor:
 def _function(assembly: Assembly, node: Node, function: Any, captured: Sequence[Tensor]) -> Region:
     """A function of an element. Its last arguments are the captured tensors."""
     graph, library = assembly.graph, assembly.library
-    arguments = library.functions[function.name].signature.input_arg
+    arguments = library.function(function.name).signature.input_arg
     shapes = dict(enumerate(node.inputs[0].node.attrs.get("output_shapes", ())))
     specs = [
         Spec(as_dtype(x.type), shapes.get(i))
@@ -96,6 +96,6 @@ def _interleave(source: Tensor, *rest: Tensor, f: Any, node: Node, assembly: Ass
 @import_rule("OneShotIterator")
 def _one_shot(*, dataset_factory: Any, output_types: Any, assembly: Assembly) -> Tensor:
     iterator = raw.LazyIterator(output_types=output_types)
-    dataset = assembly.library.call(assembly, dataset_factory.name, [])[0]
+    dataset = assembly.library.result(assembly, dataset_factory.name, [])
     raw.Identity(dataset, name=f"{iterator.op.name}/dataset/")
     return iterator

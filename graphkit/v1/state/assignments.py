@@ -13,11 +13,19 @@ from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export, export_as
 
 
+def _element(ref: Any) -> Any:
+    return ref._as_graph_element() if hasattr(ref, "_as_graph_element") else ref
+
+
+def is_assignable(ref: Any) -> bool:
+    tensor = _element(ref)
+    return isinstance(tensor, Tensor) and (tensor.op.type == "VariableV2" or tensor.op.op_def.writes)
+
+
 def target(ref: Any) -> Tensor:
     """The tensor through which `ref` is written: a variable's own, or the result of an earlier write."""
-    tensor = ref._as_graph_element() if hasattr(ref, "_as_graph_element") else ref
-    if isinstance(tensor, Tensor) and (tensor.op.type == "VariableV2" or tensor.op.op_def.writes):
-        return tensor
+    if is_assignable(ref):
+        return _element(ref)
     # TensorFlow fails here while looking for an `assign` method, hence the class.
     raise AttributeError(f"Only a variable can be assigned to, and {ref!r:.200} is none (at {user_line()})")
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -11,8 +12,10 @@ from graphkit.graph.composite import SparseTensor
 from graphkit.graph.convert import constant
 from graphkit.graph.tensor import Tensor
 from graphkit.graphdef.import_rules.cells import lstm_step
+from graphkit.graphdef.signatures import signature
 from graphkit.graphdef.translation import IMPORT_RULES, import_rule
 from graphkit.v1.image import boxes, colours, geometry
+from graphkit.v1.state.assignments import is_assignable
 from graphkit.v1.tensors import indexing, linalg_solvers, segments, sparse, sparse_math
 from graphkit.v1.tensors.functional import scan
 from graphkit.v1.train.training_ops import UPDATES
@@ -42,9 +45,17 @@ def _block_lstm(length: Tensor, xs: Tensor, c: Tensor, h: Tensor, *weights: Tens
     return [raw.Select(is_due, values, raw.ZerosLike(values)) for values in steps]
 
 
-def _update(apply: Callable[..., Any]) -> Callable[..., Any]:
-    """Hides the function's own signature, so that it is given every attribute."""
-    return lambda *inputs, **attrs: apply(*inputs, **attrs)
+def _update(op_type: str, apply: Callable[..., Any]) -> Callable[..., Any]:
+    known = signature(op_type)
+    written = [x.is_ref or x.type is dtypes.resource for x in known.inputs] if known else []
+
+    def rule(*inputs: Any, **attrs: Any) -> Any:
+        for x in itertools.compress(inputs, written):
+            if not is_assignable(x):
+                raise ValueError(f"{op_type} writes to {x!r:.200}, which is not a variable")
+        return apply(*inputs, **attrs)
+
+    return rule
 
 
 def _sparse_reduction(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -94,4 +105,4 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "SparseReduceMaxSparse": _sparse_reduction(sparse_math.sparse_reduce_max_sparse),
 }
 IMPORT_RULES.update(_FUNCTIONS)
-IMPORT_RULES.update({op_type: _update(apply) for op_type, apply in UPDATES.items()})
+IMPORT_RULES.update({op_type: _update(op_type, apply) for op_type, apply in UPDATES.items()})
