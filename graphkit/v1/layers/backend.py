@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import threading
+import weakref
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -31,11 +32,24 @@ class GraphState:
     unchecked: dict[Any, None] = field(default_factory=dict)  # Variables that may still need initializing.
     setters: dict[Any, tuple[Tensor, Any]] = field(default_factory=dict)
     session: Any = None  # The last that Keras used here, for threads that have none of their own.
+    sessions: dict[int, Any] = field(default_factory=dict)  # Each thread's own, which `_Thread` refers to.
     has_inputs: bool = False  # Whether any tensor here can descend from `keras.Input`.
 
 
 class _Thread(threading.local):
-    session: Any = None
+    """One thread's session. Its graph keeps it alive, so that a dropped graph is freed together with it."""
+
+    _session: weakref.ref[Any] | None = None
+
+    @property
+    def session(self) -> Any:
+        return self._session and self._session()
+
+    @session.setter
+    def session(self, session: Any) -> None:
+        self._session = None if session is None else weakref.ref(session)
+        if session is not None:
+            state(session.graph).sessions[threading.get_ident()] = session
 
 
 _manual_initialization = False
@@ -150,10 +164,11 @@ def get_session(op_input_list: Any = ()) -> Any:
     session = stacks.sessions.top()
     if session is None:
         graph = graph_of(op_input_list)
-        if _thread.session is None or _thread.session.graph is not graph:
+        session = _thread.session
+        if session is None or session.graph is not graph:
             last = state(graph).session
-            _thread.session = Session(graph=graph) if last is None or last._closed else last
-        session = state(graph).session = _thread.session
+            session = _thread.session = Session(graph=graph) if last is None or last._closed else last
+        state(graph).session = session
     if not _manual_initialization:
         _initialize(session)
     return session
@@ -179,8 +194,11 @@ def set_session(session: Any) -> None:
 
 @export("keras.backend.clear_session")
 def clear_session() -> None:
+    cleared = state()
     reset_default_graph()
-    _thread.session = None
+    # A pipeline's thread can keep the graph alive, and stops only once nothing refers to its session.
+    cleared.sessions.pop(threading.get_ident(), None)
+    cleared.session = _thread.session = None
     learning_phase()
 
 

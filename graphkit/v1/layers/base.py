@@ -6,6 +6,7 @@ import contextlib
 import functools
 import inspect
 import threading
+import weakref
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -58,12 +59,21 @@ class _Call(threading.local):
 current_call = _Call()
 
 
-@functools.lru_cache(maxsize=1024)
+# The keys are weak because a method's closure can hold tensors, and through them their whole graph.
+_known_parameters: weakref.WeakKeyDictionary[Any, tuple[list[str], bool]] = weakref.WeakKeyDictionary()
+
+
 def _parameters(function: Any) -> tuple[list[str], bool]:
     """A method's positional parameters after `self`, and whether it takes any keyword."""
+    is_plain = inspect.isfunction(function)  # Other callables may not allow a weak reference.
+    if is_plain and function in _known_parameters:
+        return _known_parameters[function]
     spec = inspect.getfullargspec(inspect.unwrap(function))
     names = spec.args[1:] if spec.args[:1] == ["self"] else spec.args
-    return names + spec.kwonlyargs, spec.varkw is not None
+    found = names + spec.kwonlyargs, spec.varkw is not None
+    if is_plain:
+        _known_parameters[function] = found
+    return found
 
 
 def _as_input(value: Any) -> Any:
