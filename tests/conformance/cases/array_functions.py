@@ -123,11 +123,11 @@ def case_empty_tensors():
         tf.concat([x, X], 0),
         tf.gather_nd(x, tf.zeros([0, 2], tf.int32)),
     ]
-    slopes = [tf.convert_to_tensor(g) for y in made for g in tf.gradients(y, x) if g is not None]
+    grads = [tf.convert_to_tensor(g) for y in made for g in tf.gradients(y, x) if g is not None]
     return run(
         [
             made,
-            slopes,
+            grads,
             tf.one_hot(ids, 3),
             tf.unique(ids),
             tf.sequence_mask(ids),
@@ -202,9 +202,9 @@ def case_subscripts_in_a_loop():
 def case_windows_at_fed_offsets():
     v, i = tf.Variable(X), tf.placeholder(tf.int64, [])
     made = [v[:, i : i + 2], v[None, ..., 2 * i : 2 * i + 3], v[1, i:-i, i - 1 : i], v[i : i + 1, ::2]]
-    slopes = [tf.gradients(y * y, v)[0][1, 0] for y in made]
+    grads = [tf.gradients(y * y, v)[0][1, 0] for y in made]
     assigned = v[0, 0, i : i + 2].assign([-1, -2])
-    return [[run([made, slopes], {i: offset}) for offset in (-4, -1, 0, 2, 5)], run(assigned, {i: 1})]
+    return [[run([made, grads], {i: offset}) for offset in (-4, -1, 0, 2, 5)], run(assigned, {i: 1})]
 
 
 def case_sliced_assignment():
@@ -428,5 +428,5 @@ def case_second_derivatives():
         tf.matrix_diag_part(x),
         tf.dynamic_partition(x, [0, 1, 0], 2)[0],
     ]
-    slope = lambda y: tf.convert_to_tensor(tf.gradients(y, x)[0])
-    return run([slope(slope(y**3) ** 2) for y in made])
+    grad = lambda y: tf.convert_to_tensor(tf.gradients(y, x)[0])
+    return run([grad(grad(y**3) ** 2) for y in made])

@@ -132,8 +132,8 @@ def case_unknown_batch_size():
     families = [D.Normal(x, 1.0), D.Categorical(x), D.MultivariateNormalDiag(x, tf.exp(x)), D.Bernoulli(x)]
     samples = [d.sample(seed=1) for d in families]
     densities = [d.log_prob(sample) for d, sample in zip(families, samples)]
-    slopes = tf.gradients(densities + [d.entropy() for d in families], x)
-    return [[str(t.shape) for t in samples + densities], run([samples, densities, slopes], {x: LOGITS})]
+    grads = tf.gradients(densities + [d.entropy() for d in families], x)
+    return [[str(t.shape) for t in samples + densities], run([samples, densities, grads], {x: LOGITS})]
 
 
 def case_copy_and_names():

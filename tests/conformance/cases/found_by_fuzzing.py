@@ -15,5 +15,5 @@ def run(fetches, feed=None):
 def case_second_gradient_of_a_branch_with_unknown_sizes():
     x, first = tf.placeholder(tf.float32, [None, 3]), tf.placeholder(tf.bool, [])
     y = tf.cond(first, lambda: tf.tanh(tf.sin(x)), lambda: tf.exp(tf.boolean_mask(x, x[:, 0] > 1)))
-    slopes = tf.gradients(tf.sin(tf.gradients(y, x)[0]), x)
-    return [run(slopes, {x: X, first: taken}) for taken in (True, False)]
+    grads = tf.gradients(tf.sin(tf.gradients(y, x)[0]), x)
+    return [run(grads, {x: X, first: taken}) for taken in (True, False)]

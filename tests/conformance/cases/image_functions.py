@@ -147,14 +147,14 @@ def case_similarity():
     noise = np.random.RandomState(2).uniform(0, 1, (2, 2, 13, 14, 2)).astype(np.float32)
     a, b = tf.constant(noise[0]), tf.constant(noise[0] * 0.8 + noise[1] * 0.2)
     multiscale = image.ssim_multiscale(a, b, 1.0, (0.2, 0.3, 0.5), filter_size=3)
-    slope = tf.gradients(multiscale, a)[0][0, -2:, -2:]
+    grad = tf.gradients(multiscale, a)[0][0, -2:, -2:]
     return run(
         [
             image.psnr(a, b, 1.0),
             image.psnr(tf.constant(BYTES), BYTES // 2, 255),
             image.ssim(a, b[0], 1.0),
             multiscale,
-            slope,
+            grad,
         ]
     )
 

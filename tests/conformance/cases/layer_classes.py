@@ -45,9 +45,9 @@ def probe(layer, *shapes, **arguments):
     layer = L.deserialize({"class_name": type(layer).__name__, "config": json.loads(config)})
     xs = [tf.placeholder(tf.float32, [None, *shape]) for shape in shapes]
     ys = tf.nest.flatten(layer(xs if len(xs) > 1 else xs[0], **arguments))
-    slopes = tf.gradients([tf.sin(y) for y in ys], xs + layer.trainable_weights)
+    grads = tf.gradients([tf.sin(y) for y in ys], xs + layer.trainable_weights)
     feed = {x: values(2, *shape, seed=50 + i) for i, (x, shape) in enumerate(zip(xs, shapes))}
-    found = run(ys + [tf.convert_to_tensor(s) for s in slopes if s is not None], feed, layer.weights)
+    found = run(ys + [tf.convert_to_tensor(s) for s in grads if s is not None], feed, layer.weights)
     weights = ["%s %s" % (w.name, w.shape) for w in layer.weights]
     return [config, weights, [str(y.shape) for y in ys], [sketch(array) for array in found]]
 

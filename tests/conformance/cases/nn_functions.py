@@ -18,8 +18,8 @@ def run(fetches, feed=None):
 def observed(outputs, *inputs):
     """Static shapes, values, and the gradients of the sum of sines."""
     outputs = tf.nest.flatten(outputs)
-    slopes = tf.gradients([tf.sin(y) for y in outputs], inputs)
-    return [[str(y.shape) for y in outputs], run([outputs, [tf.convert_to_tensor(g) for g in slopes]])]
+    grads = tf.gradients([tf.sin(y) for y in outputs], inputs)
+    return [[str(y.shape) for y in outputs], run([outputs, [tf.convert_to_tensor(g) for g in grads]])]
 
 
 def case_convolution_in_every_rank():

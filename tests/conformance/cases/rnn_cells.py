@@ -12,8 +12,8 @@ LENGTHS = [3, 1]
 def observe(results, feed=None):
     """The variables' names, the results, and their gradients for the variables."""
     ys, weights = tf.nest.flatten(results), tf.trainable_variables()
-    slopes = tf.gradients([tf.sin(y) for y in ys if y.dtype.is_floating], weights)
-    found = run(ys + [tf.convert_to_tensor(s) for s in slopes if s is not None], feed, weights)
+    grads = tf.gradients([tf.sin(y) for y in ys if y.dtype.is_floating], weights)
+    found = run(ys + [tf.convert_to_tensor(s) for s in grads if s is not None], feed, weights)
     names = ["%s %s" % (w.name, w.shape) for w in weights]
     return [names, [array if array.dtype.kind != "f" else sketch(array) for array in found]]
 

@@ -76,12 +76,12 @@ def normalized(shape, **options):
         x, flag = tf.placeholder(tf.float32, [None, *shape[1:]]), tf.placeholder(tf.bool)
         y = tf.layers.batch_normalization(x, momentum=0.5, training=flag, **options)
         updates = tf.get_collection(tf.GraphKeys.UPDATE_OPS)
-        slope = tf.gradients(tf.sin(y), x)[0]
+        grad = tf.gradients(tf.sin(y), x)[0]
         sess.run(tf.global_variables_initializer())
         found = [names(tf.global_variables()), len(updates)]
         for seed, training in enumerate((True, True, False)):
             feed = {x: values(*shape, seed=seed) * 3 + 1, flag: training}
-            found += [sketch(array) for array in sess.run([y, slope, updates], feed)[:2]]
+            found += [sketch(array) for array in sess.run([y, grad, updates], feed)[:2]]
         return found + sess.run(tf.global_variables())
 
 

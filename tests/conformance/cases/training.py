@@ -245,10 +245,10 @@ def case_tape_follows_only_what_it_recorded():
             with tape.stop_recording():
                 paused = x * 5
             y = x**3 * w * unwatched + outside + paused
-        slopes = tape.gradient(y, {"x": x, "w": w})
+        grads = tape.gradient(y, {"x": x, "w": w})
     found = [
-        slopes,
-        outer.gradient(slopes["x"], x),
+        grads,
+        outer.gradient(grads["x"], x),
         tape.gradient(y, unwatched, unconnected_gradients="zero"),
     ]
     with start() as sess:
