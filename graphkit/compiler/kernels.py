@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import traceback
 from collections.abc import Sequence
 from typing import Any
 
@@ -39,13 +40,14 @@ def as_outputs(found: Any, count: int) -> Sequence[Any]:
 
 
 def blame(error: Exception, op: Operation) -> Exception:
-    """The error to raise for one that came out of a node's kernel."""
+    """The error to raise for one that came out of a node's kernel, which reports bad input as an OpError."""
     if isinstance(error, errors.OpError):
         error.op = error.op or op
     elif isinstance(error, errors.UnsupportedError):
         error.source = op.source
     elif isinstance(error, MemoryError):
         return errors.ResourceExhaustedError.of(f"Out of memory: {error}", op)
-    elif isinstance(error, BAD_ARGUMENTS):
-        return errors.InvalidArgumentError.of(str(error), op)
+    else:
+        details = "".join(traceback.format_exception(error)).rstrip()
+        return errors.InternalError.of(f"This is a fault in graphkit, not in the program.\n{details}", op)
     return error

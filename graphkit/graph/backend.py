@@ -92,7 +92,7 @@ class Backend:
     def pad_edges(self, x: Array, edges: Sequence[Sequence[int]], fill: Any) -> Array:
         """Add cells before and after along each axis. A negative number drops cells."""
         margins = [(max(before, 0), max(after, 0)) for before, after in edges]
-        grown = np.full([n + sum(pair) for n, pair in zip(x.shape, margins)], fill, x.dtype)
+        grown: Array = np.full([n + sum(pair) for n, pair in zip(x.shape, margins)], fill, x.dtype)
         grown[(*(slice(before, before + n) for n, (before, _) in zip(x.shape, margins)), ...)] = x
         return grown[(*(slice(max(-a, 0), n + min(b, 0)) for (a, b), n in zip(edges, grown.shape)), ...)]
 

@@ -75,7 +75,7 @@ def _space_to_batch(xp: Backend, input: Array, block_shape: Array, paddings: Arr
     return x.transpose(_blocks_first(len(block), x.ndim)).reshape(len(x) * math.prod(block), *space, *rest)
 
 
-@op("BatchToSpaceND", _batch_to_space_rule, static=[1, 2], grad=_undone_by("SpaceToBatchND"))
+@op("BatchToSpaceND", _batch_to_space_rule, static=[1, 2], grad=_undone_by("SpaceToBatchND"), moves_data=True)
 def _batch_to_space(xp: Backend, input: Array, block_shape: Array, crops: Array) -> Array:
     block, rest = block_shape.tolist(), input.shape[1 + block_shape.size :]
     space = [size * b for size, b in zip(input.shape[1:], block)]
@@ -108,7 +108,7 @@ def _in_format(x: Array, data_format: str) -> Array:
     return x.transpose(["NHWC".index(axis) for axis in data_format])
 
 
-@op("SpaceToDepth", _depth_rule(True), grad=_undone_by("DepthToSpace"))
+@op("SpaceToDepth", _depth_rule(True), grad=_undone_by("DepthToSpace"), moves_data=True)
 def _space_to_depth(xp: Backend, input: Array, *, block_size: int, data_format: str = "NHWC") -> Array:
     x, b = _channels_last(input, data_format), block_size
     n, h, w, c = x.shape
@@ -116,7 +116,7 @@ def _space_to_depth(xp: Backend, input: Array, *, block_size: int, data_format: 
     return _in_format(x.reshape(n, h // b, w // b, b * b * c), data_format)
 
 
-@op("DepthToSpace", _depth_rule(False), grad=_undone_by("SpaceToDepth"))
+@op("DepthToSpace", _depth_rule(False), grad=_undone_by("SpaceToDepth"), moves_data=True)
 def _depth_to_space(xp: Backend, input: Array, *, block_size: int, data_format: str = "NHWC") -> Array:
     x, b = _channels_last(input, data_format), block_size
     n, h, w, c = x.shape

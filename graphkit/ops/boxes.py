@@ -159,6 +159,8 @@ def _combined_rule(
     batch = rules.equal_size(batch, rows)
     for found, wanted in ((count, scored), (corners, 4), (None if kinds == 1 else kinds, classes)):
         rules.equal_size(found, wanted)
+    for limit in limits:
+        limit.dims(0, "A threshold")
     size, each = rules.count(total, "max_total_size"), rules.count(per_class, "max_output_size_per_class")
     if pad_per_class:
         size = None if size is None or each is None or classes is None else min(size, each * classes)
@@ -215,6 +217,7 @@ def _sample_rule(
 ) -> list[Spec]:
     rules.equal_size(size.dims(1, "image_size")[0], 3)
     rules.equal_size(boxes.dims(3, "bounding_boxes")[2], 4)
+    covered.dims(0, "min_object_covered")
     if len(aspect_ratio_range) != 2 or min(aspect_ratio_range) <= 0:
         raise ValueError(f"aspect_ratio_range must be two positive numbers, but is {aspect_ratio_range}")
     if len(area_range) != 2 or min(area_range) <= 0 or max(area_range) > 1:
@@ -240,6 +243,7 @@ def _sample_box(
     use_image_if_no_bounding_boxes: bool = False,
 ) -> Any:
     height, width = image_size[:2].tolist()
+    xp.check(height >= 0 and width >= 0, f"image_size must not be negative, but is {image_size}")
     whole, extent = np.array([0, 0, height, width]), _F32([height, width] * 2)
     xp.check(
         (bounding_boxes >= 0) & (bounding_boxes <= 1), "All bounding box coordinates must be in [0.0, 1.0]"

@@ -77,7 +77,8 @@ def _call(token: str, arguments: Sequence[Any], count: int) -> Sequence[Any]:
 
 
 def _result(value: Any, dtype: DType, what: str) -> Array:
-    array = np.array(value)
+    with errors.as_invalid_argument(f"{what} is no array"):
+        array = np.array(value)
     if array.dtype.kind in "SUTO":
         try:
             array = string_array(value)
@@ -122,7 +123,10 @@ def _eager_py_func(xp: Backend, *inputs: Array, token: str, Tout: Sequence[DType
     if len(Tout) == 1 and len(results) != 1:
         results = [results]
     xp.check(len(results) >= len(Tout), f"{token} returns {len(results)} values, but expects {len(Tout)}")
-    return [string_array(x) if t.kind == "S" else np.array(x, t.numpy) for x, t in zip(results, Tout)]
+    with errors.as_invalid_argument(
+        f"A value returned by {token} does not fit Tout", TypeError, OverflowError
+    ):
+        return [string_array(x) if t.kind == "S" else np.array(x, t.numpy) for x, t in zip(results, Tout)]
 
 
 def element_text(item: Any) -> str:

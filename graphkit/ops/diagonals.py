@@ -30,7 +30,12 @@ def _diag_part_rule(x: Spec) -> Spec:
     return x.like(x.shape and (*x.shape[:-2], None if None in x.shape[-2:] else min(x.shape[-2:])))
 
 
-@op("MatrixDiagPart", _diag_part_rule, grad=lambda n, g: [raw.MatrixSetDiag(zeros_like(n.inputs[0]), g)])
+@op(
+    "MatrixDiagPart",
+    _diag_part_rule,
+    grad=lambda n, g: [raw.MatrixSetDiag(zeros_like(n.inputs[0]), g)],
+    moves_data=True,
+)
 def _matrix_diag_part(xp: Backend, input: Array) -> Array:
     return xp.diagonal(input, axis1=-2, axis2=-1)
 
@@ -94,7 +99,7 @@ def _tensor_diag_part_rule(x: Spec) -> Spec:
     return x.like(shapes.merge(x.shape[: x.rank // 2], x.shape[x.rank // 2 :]))
 
 
-@op("DiagPart", _tensor_diag_part_rule, grad=lambda node, g: [raw.Diag(g)])
+@op("DiagPart", _tensor_diag_part_rule, grad=lambda node, g: [raw.Diag(g)], moves_data=True)
 def _diag_part(xp: Backend, input: Array) -> Array:
     half = input.shape[: input.ndim // 2]
     return xp.diagonal(input.reshape(math.prod(half), math.prod(half))).reshape(half)

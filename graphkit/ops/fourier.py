@@ -42,11 +42,16 @@ def _define(suffix: str, count: int) -> None:
 
     @op(f"RFFT{suffix}", forward, static=[1])
     def rfft(xp: Backend, input: Array, fft_length: Array) -> Array:
-        return xp.fft.rfftn(input, fft_length.tolist(), axes)
+        if 0 in (sizes := fft_length.tolist()):
+            last = sizes[-1] // 2 + 1 if sizes[-1] else 0
+            return xp.zeros((*input.shape[:-count], *sizes[:-1], last), input.dtype)
+        return xp.fft.rfftn(input, sizes, axes)
 
     @op(f"IRFFT{suffix}", backward, static=[1], kinds="c")
     def irfft(xp: Backend, input: Array, fft_length: Array) -> Array:
-        return xp.fft.irfftn(input, fft_length.tolist(), axes)
+        if 0 in (sizes := fft_length.tolist()):
+            return xp.zeros((*input.shape[:-count], *sizes), input.real.dtype)
+        return xp.fft.irfftn(input, sizes, axes)
 
 
 for _count, _suffix in enumerate(("", "2D", "3D"), 1):

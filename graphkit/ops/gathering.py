@@ -79,11 +79,12 @@ def _gather_grad_rule(g: Spec, indices: Spec, axis: Spec, shape: Spec) -> Spec:
     return g.like(rules.requested_shape(shape))
 
 
-@op("GatherGrad", _gather_grad_rule, static=[2, 3], grad=_gather_grad_grad)
+@op("GatherGrad", _gather_grad_rule, static=[2, 3], grad=_gather_grad_grad, accumulates=True)
 def _ungather(
     xp: Backend, g: Array, indices: Array, axis: Array, shape: Array, *, batch_dims: int = 0
 ) -> Array:
     groups, flat, _ = _grouped(shape.tolist(), indices, axis, batch_dims)
+    xp.check_range(indices, groups[2])  # The gather itself may not be part of this run.
     updates = g.reshape(groups[0], groups[1], flat.shape[1], groups[3]).swapaxes(1, 2)
     key = (np.arange(groups[0])[:, None], slice(None), flat)
     return xp.scatter(xp.zeros(groups, g.dtype), key, updates, "add").reshape(shape.tolist())

@@ -12,6 +12,7 @@ from graphkit.graph.backend import Backend
 from graphkit.graph.dtypes import DType
 from graphkit.graph.registry import Array, Runs, Spec, op
 from graphkit.ops import rules
+from graphkit.ops.values import single
 
 _HOST: dict[str, Any] = {"runs": Runs.HOST, "grad": None}
 _DECODER: dict[str, Any] = {"kinds": "S", **_HOST}
@@ -141,4 +142,4 @@ def _encode_jpeg(
 
 @op("EncodeJpegVariableQuality", _encoded, kinds="u", **_HOST)
 def _encode_jpeg_at(xp: Backend, image: Array, quality: Array) -> Array:
-    return images.encode_jpeg(image, quality=int(quality))
+    return images.encode_jpeg(image, quality=single(quality, "quality"))

@@ -109,7 +109,7 @@ def _transpose(xp: Backend, x: Array, perm: Array) -> Array:
     return x.transpose(perm.tolist())
 
 
-@op("ConjugateTranspose", _transpose_rule, static=[1], grad=_transpose_grad, moves_data=True)
+@op("ConjugateTranspose", _transpose_rule, static=[1], grad=_transpose_grad)
 def _conjugate_transpose(xp: Backend, x: Array, perm: Array) -> Array:
     return x.transpose(perm.tolist()).conj()
 
@@ -214,7 +214,11 @@ def _split_rule(axis: Spec, x: Spec, *, num_split: int) -> list[Spec]:
 
 
 @op(
-    "Split", _split_rule, static=[0], grad=lambda n, *gs: [None, raw.ConcatV2(*_or_zeros(n, gs), n.inputs[0])]
+    "Split",
+    _split_rule,
+    static=[0],
+    grad=lambda n, *gs: [None, raw.ConcatV2(*_or_zeros(n, gs), n.inputs[0])],
+    moves_data=True,
 )
 def _split(xp: Backend, split_dim: Array, value: Array, *, num_split: int) -> Any:
     return xp.split(value, num_split, split_dim.item())
@@ -229,7 +233,11 @@ def _split_v_rule(x: Spec, size_splits: Spec, axis: Spec, *, num_split: int) -> 
 
 
 @op(
-    "SplitV", _split_v_rule, static=[1, 2], grad=lambda n, *gs: [raw.ConcatV2(*_or_zeros(n, gs), n.inputs[2])]
+    "SplitV",
+    _split_v_rule,
+    static=[1, 2],
+    grad=lambda n, *gs: [raw.ConcatV2(*_or_zeros(n, gs), n.inputs[2])],
+    moves_data=True,
 )
 def _split_v(xp: Backend, value: Array, size_splits: Array, split_dim: Array, *, num_split: int) -> Any:
     rest = value.shape[split_dim.item()] - size_splits.sum() - 1
@@ -304,12 +312,20 @@ def _mirror_grad(kind: str) -> Any:
     return lambda node, g: [getattr(raw, kind)(g, node.inputs[1], **node.attrs)]
 
 
-@op("MirrorPad", _mirror_pad_rule, static=[1], grad=_mirror_grad("MirrorPadGrad"))
+@op("MirrorPad", _mirror_pad_rule, static=[1], grad=_mirror_grad("MirrorPadGrad"), moves_data=True)
 def _mirror_pad(xp: Backend, input: Array, paddings: Array, *, mode: str) -> Array:
     return xp.pad(input, paddings.tolist(), mode.lower()) if paddings.any() else input
 
 
-@op("MirrorPadGrad", lambda g, p: _pad_rule(g, p, sign=-1), static=[1], grad=_mirror_grad("MirrorPad"))
+def _mirror_pad_grad_rule(g: Spec, paddings: Spec, *, mode: str) -> Spec:
+    x = _pad_rule(g, paddings, sign=-1)
+    if any(size is not None and size < 0 for size in x.shape or ()):
+        raise ValueError(f"The paddings {paddings.partial} are larger than the input")
+    _mirror_pad_rule(x, paddings, mode=mode)
+    return x
+
+
+@op("MirrorPadGrad", _mirror_pad_grad_rule, static=[1], grad=_mirror_grad("MirrorPad"))
 def _mirror_pad_grad(xp: Backend, input: Array, paddings: Array, *, mode: str) -> Array:
     """Fold each border back onto the elements that it mirrors."""
     skip = int(mode == "REFLECT")
@@ -359,7 +375,9 @@ def _reverse_rule(x: Spec, axis: Spec) -> Spec:
     return x.like(x.shape)
 
 
-@op("ReverseV2", _reverse_rule, static=[1], grad=lambda n, g: [raw.ReverseV2(g, n.inputs[1])])
+@op(
+    "ReverseV2", _reverse_rule, static=[1], grad=lambda n, g: [raw.ReverseV2(g, n.inputs[1])], moves_data=True
+)
 def _reverse(xp: Backend, tensor: Array, axis: Array) -> Array:
     return xp.flip(tensor, tuple(axis.tolist())) if axis.size else tensor
 

@@ -12,6 +12,7 @@ from graphkit.graph.backend import Backend
 from graphkit.graph.dtypes import DType
 from graphkit.graph.registry import Array, Runs, Spec, op
 from graphkit.ops import rules
+from graphkit.ops.values import file_name
 
 
 class Slot(NamedTuple):
@@ -92,12 +93,26 @@ def require_match(reader: Any, wanted: Sequence[tuple[Slot, Spec]]) -> None:
         raise kind.of(f"Restoring from {reader.prefix} failed, and no variable was changed.\n{found}")
 
 
-@op("SaveV2", rules.no_outputs, grad=None, runs=Runs.HOST, stateful=True)
+def _checked_slots(xp: Backend, names: Array, specs: Array, count: int) -> list[Slot]:
+    xp.check(
+        names.size == specs.size == count,
+        f"There are {names.size} names and {specs.size} slice specifications for {count} tensors",
+    )
+    with errors.as_invalid_argument("A name or a slice specification is not valid"):
+        return slots(names, specs)
+
+
+@op("SaveV2", rules.no_outputs, kinds="S", grad=None, runs=Runs.HOST, stateful=True)
 def _save(xp: Backend, prefix: Array, tensor_names: Array, shape_and_slices: Array, *tensors: Array) -> Any:
     from graphkit.formats import checkpoints
 
-    places = slots(tensor_names, shape_and_slices)
-    checkpoints.write_checkpoint(prefix.item(), joined(zip(places, tensors, strict=True)))
+    places = _checked_slots(xp, tensor_names, shape_and_slices, len(tensors))
+    for slot, value in zip(places, tensors):
+        fits = slot.shape in (None, value.shape)
+        xp.check(
+            fits, "The slice of {} has shape {}, but its value has {}", slot.name, slot.shape, value.shape
+        )
+    checkpoints.write_checkpoint(file_name(prefix), joined(zip(places, tensors, strict=True)))
     return ()
 
 
@@ -108,13 +123,14 @@ def _restore_rule(prefix: Spec, names: Spec, specs: Spec, *, dtypes: Sequence[DT
     return [Spec(dtype, slot.shape) for dtype, slot in zip(dtypes, places, strict=True)]
 
 
-@op("RestoreV2", _restore_rule, static=[2], grad=None, runs=Runs.HOST, stateful=True)
+@op("RestoreV2", _restore_rule, static=[2], kinds="S", grad=None, runs=Runs.HOST, stateful=True)
 def _restore(
     xp: Backend, prefix: Array, tensor_names: Array, shape_and_slices: Array, *, dtypes: Sequence[DType]
 ) -> Any:
     from graphkit.formats import checkpoints
 
-    reader, places = checkpoints.open_checkpoint(prefix.item()), slots(tensor_names, shape_and_slices)
+    places = _checked_slots(xp, tensor_names, shape_and_slices, len(dtypes))
+    reader = checkpoints.open_checkpoint(file_name(prefix))
     require_match(reader, [(slot, Spec(dtype, None)) for slot, dtype in zip(places, dtypes, strict=True)])
     stored = reader.read_many({slot.name for slot in places})
     return [slot.take(stored[slot.name]) for slot in places]

@@ -80,7 +80,9 @@ def _picked(node: Operation, g: Tensor, first: int = 0) -> Tensor:
     return raw.GatherNd(g, indices)
 
 
-@op("ScatterNd", _scatter_nd_rule, static=[2], grad=lambda node, g: [None, _picked(node, g)])
+@op(
+    "ScatterNd", _scatter_nd_rule, static=[2], grad=lambda node, g: [None, _picked(node, g)], accumulates=True
+)
 def _scatter_nd(xp: Backend, indices: Array, updates: Array, shape: Array) -> Array:
     zeros = xp.full(shape.tolist(), rules.zero(updates.dtype), updates.dtype)
     how = "maximum" if updates.dtype == bool else "add"

@@ -51,13 +51,16 @@ def _set_size_rule(*parts: Spec) -> Spec:
 def _set_size(
     xp: Backend, set_indices: Array, set_values: Array, set_shape: Array, *, validate_indices: bool = True
 ) -> Array:
+    sparse.check_shape(xp, set_shape)
     counts = np.zeros(set_shape[:-1], np.int32)
     for index, members in _groups(xp, set_indices, set_values, set_shape, validate_indices).items():
         counts[index] = len(set(members))
     return counts
 
 
-def _operation_rule(*parts: Spec) -> list[Spec]:
+def _operation_rule(*parts: Spec, set_operation: str) -> list[Spec]:
+    if set_operation not in _OPERATIONS:
+        raise ValueError(f"set_operation must be one of {list(_OPERATIONS)}, not {set_operation!r}")
     rank = _shared_rank(*parts)
     return [parts[0].like((None, rank)), parts[1].like((None,)), parts[2].like((rank,))]
 
@@ -96,6 +99,8 @@ def _edit_distance_rule(*parts: Spec) -> Spec:
 
 @op("EditDistance", _edit_distance_rule, static=[2, 5], same=[1, 4], **_HOST)
 def _edit_distance(xp: Backend, *parts: Array, normalize: bool = True) -> Array:
+    sparse.check_shape(xp, parts[2])
+    sparse.check_shape(xp, parts[5])
     distances = np.zeros(np.maximum(parts[2], parts[5])[:-1], np.float32)
     bounds = [*distances.shape, np.iinfo(np.int64).max]
     guesses, truths = (_groups(xp, parts[i], parts[i + 1], bounds, False) for i in (0, 3))

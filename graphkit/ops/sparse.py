@@ -23,6 +23,10 @@ def sizes(indices: Spec, values: Spec, shape: Spec) -> tuple[int | None, int | N
     return count, rules.equal_size(rank, shape.dims(1, "dense_shape")[0], "The ranks of indices and shape")
 
 
+def check_shape(xp: Backend, shape: Array) -> None:
+    xp.check(shape >= 0, "The sizes of a sparse tensor must be >= 0, but are {}", shape)
+
+
 def check_order(xp: Backend, indices: Array) -> None:
     """Fail the run unless the indices increase in row-major order."""
     if len(indices) < 2 or not indices.size:
@@ -217,6 +221,8 @@ def _fill_grad(node: Operation, _: Any, g: Tensor, *others: Any) -> Any:
 def _fill_empty_rows(
     xp: Backend, indices: Array, values: Array, dense_shape: Array, default_value: Array
 ) -> Any:
+    xp.check(dense_shape.size > 0, "The sparse tensor must be at least rank 1")
+    check_shape(xp, dense_shape)
     xp.check_range(indices[:, 0], dense_shape[0], "indices[:, 0]")
     empty = np.bincount(indices[:, 0], minlength=dense_shape[0]) == 0
     added = np.pad(np.argwhere(empty), ((0, 0), (0, dense_shape.size - 1)))

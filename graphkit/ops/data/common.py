@@ -75,10 +75,12 @@ def padded(rows: Sequence[Array], shape: Sequence[int | None], filler: Array) ->
     """Arrays stacked, each padded to `shape`, or where that has None to the largest of them."""
     for row in rows:
         if row.ndim != len(shape) or any(size is not None and n > size for n, size in zip(row.shape, shape)):
-            raise ValueError(f"Cannot pad an element of shape {list(row.shape)} to {list(shape)}")
+            raise errors.InvalidArgumentError.of(
+                f"Cannot pad an element of shape {list(row.shape)} to {list(shape)}"
+            )
     largest = [max((row.shape[axis] for row in rows), default=0) for axis in range(len(shape))]
     sizes = [most if size is None else size for size, most in zip(shape, largest)]
-    result = np.full((len(rows), *sizes), filler, filler.dtype)
+    result: Array = np.full((len(rows), *sizes), filler, filler.dtype)
     for i, row in enumerate(rows):
         result[(i, *map(slice, row.shape), ...)] = row
     return result
@@ -88,7 +90,7 @@ def stacked(rows: Sequence[Array]) -> Array:
     first = rows[0]
     for i, row in enumerate(rows):
         if row.shape != first.shape:
-            raise ValueError(
+            raise errors.InvalidArgumentError.of(
                 f"Cannot batch tensors with different shapes: the first element has shape "
                 f"{list(first.shape)} and element {i} has shape {list(row.shape)}"
             )

@@ -15,8 +15,9 @@ from graphkit.graph import dtypes, errors
 from graphkit.graph.backend import Backend
 from graphkit.graph.dtypes import DType
 from graphkit.graph.registry import Array, Spec
-from graphkit.ops import rules
+from graphkit.ops import rules, sparse
 from graphkit.ops.data.common import array_of, as_bytes, each, host_op, scalar, sparse_specs, stateful_op
+from graphkit.ops.values import file_name, single
 
 
 def _read_rule(filename: Spec) -> Spec:
@@ -25,23 +26,27 @@ def _read_rule(filename: Spec) -> Spec:
 
 @host_op("ReadFile", _read_rule, kinds="S")
 def _read_file(xp: Backend, filename: Array) -> Array:
-    return each(files.read_bytes, filename)
+    return each(lambda name: files.read_bytes(file_name(name)), filename)
 
 
 @stateful_op("WriteFile", rules.no_outputs, kinds="S", same=[0, 1])
 def _write_file(xp: Backend, filename: Array, contents: Array) -> None:
-    with files.accessing(filename.item()) as path:
+    data = single(contents, "The contents")
+    with files.accessing(file_name(filename)) as path:
         os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
         with open(path, "wb") as file:
-            file.write(contents.item())
+            file.write(data)
 
 
 @host_op("MatchingFiles", lambda pattern: pattern.like((None,)), kinds="S")
 def _matching_files(xp: Backend, pattern: Array) -> Array:
-    return array_of(sorted(os.fsencode(path) for item in pattern.flat for path in files.matching(item)))
+    paths = [path for item in pattern.flat for path in files.matching(file_name(item))]
+    return array_of(sorted(map(os.fsencode, paths)))
 
 
 def _raw_rule(data: Spec, *length: Spec, out_type: DType) -> Spec:
+    if out_type.kind in "SO":
+        raise TypeError(f"Bytes cannot be decoded as {out_type.name}")
     size = rules.count(length[0], "fixed_length") if length else None
     return Spec(out_type, None if data.shape is None else (*data.shape, size and size // out_type.size))
 
@@ -51,9 +56,13 @@ def _decode_raw(xp: Backend, bytes: Array, *, out_type: DType, little_endian: bo
     items = bytes.ravel().tolist()
     size, dtype = len(items[0]) if items else 0, out_type.numpy
     if len(items) > 1 and len(sizes := set(map(len, items))) > 1:
-        raise ValueError(f"DecodeRaw requires input strings to all be the same size, but got {sorted(sizes)}")
+        raise errors.InvalidArgumentError.of(
+            f"DecodeRaw requires input strings to all be the same size, but got {sorted(sizes)}"
+        )
     if size % dtype.itemsize:
-        raise ValueError(f"Input has length {size}, not a multiple of {dtype.itemsize}, the size of {dtype}")
+        raise errors.InvalidArgumentError.of(
+            f"Input has length {size}, not a multiple of {dtype.itemsize}, the size of {dtype}"
+        )
     values = np.frombuffer(b"".join(items), dtype).reshape(*bytes.shape, size // dtype.itemsize)
     return values if little_endian else values.byteswap()
 
@@ -109,7 +118,9 @@ def parsed(message: str, data: bytes) -> Any:
 
         if not isinstance(error, DecodeError):
             raise
-        raise ValueError(f"Could not parse the input as {message}, value: {data[:60]!r}") from None
+        raise errors.InvalidArgumentError.of(
+            f"Could not parse the input as {message}, value: {data[:60]!r}"
+        ) from None
 
 
 def _serialized(x: Array) -> bytes:
@@ -124,7 +135,9 @@ def _serialize_tensor(xp: Backend, tensor: Array) -> bytes:
 def _tensor(data: bytes, dtype: DType) -> Array:
     array = array_from_proto(parsed("TensorProto", data))
     if array.dtype != dtype.numpy:
-        raise ValueError(f"Type mismatch between parsed tensor ({array.dtype}) and dtype ({dtype.name})")
+        raise errors.InvalidArgumentError.of(
+            f"Type mismatch between parsed tensor ({array.dtype}) and dtype ({dtype.name})"
+        )
     return array
 
 
@@ -138,10 +151,9 @@ def _parse_tensor(xp: Backend, serialized: Array, *, out_type: DType) -> Array:
 def _decode_json(xp: Backend, json_examples: Array) -> Array:
     from google.protobuf import json_format
 
-    try:
-        return each(lambda text: json_format.Parse(text, protos.Example()).SerializeToString(), json_examples)
-    except json_format.ParseError as error:
-        raise ValueError(f"Error while parsing JSON: {error}") from None
+    with errors.as_invalid_argument("Error while parsing JSON", json_format.ParseError):
+        examples = [json_format.Parse(text, protos.Example()) for text in json_examples.flat]
+    return array_of((example.SerializeToString() for example in examples), json_examples.shape)
 
 
 # A serialized sparse tensor is a vector of its three parts: as bytes, or in a variant as they are.
@@ -149,10 +161,15 @@ def _decode_json(xp: Backend, json_examples: Array) -> Array:
 
 @host_op("SerializeSparse", lambda *parts, out_type: Spec(out_type, (3,)))
 def _serialize_sparse(xp: Backend, *parts: Array, out_type: DType = dtypes.string) -> Array:
-    return array_of(map(_serialized if out_type is dtypes.string else np.array, parts))
+    return array_of(_serialized(part) if out_type is dtypes.string else np.array(part) for part in parts)
 
 
-@host_op("SerializeManySparse", lambda *parts, out_type: Spec(out_type, (None, 3)))
+def _rows_rule(indices: Spec, values: Spec, shape: Spec, *, out_type: DType) -> Spec:
+    sparse.sizes(indices, values, shape)
+    return Spec(out_type, (None, 3))
+
+
+@host_op("SerializeManySparse", _rows_rule)
 def _serialize_rows(
     xp: Backend, indices: Array, values: Array, shape: Array, *, out_type: DType = dtypes.string
 ) -> Array:
@@ -169,13 +186,18 @@ def _serialize_rows(
 
 def _deserialize(xp: Backend, serialized_sparse: Array, *, dtype: DType) -> Any:
     """One sparse tensor, whose first axes are those along which the serialized ones are stacked."""
-    *outer, width = serialized_sparse.shape
+    *outer, width = serialized_sparse.shape or (0,)
     xp.check(width == 3 and serialized_sparse.size > 0, "Expected one or more rows of 3 serialized parts")
     types = dtypes.int64, dtype, dtypes.int64
     rows = [
         [_tensor(part, kind) if isinstance(part, bytes) else part for part, kind in zip(row, types)]
         for row in serialized_sparse.reshape(-1, 3)
     ]
+    for indices, values, shape in rows:
+        xp.check(
+            values.ndim == shape.ndim == 1 and indices.shape == (values.size, shape.size),
+            f"Parts of shapes {indices.shape}, {values.shape} and {shape.shape} are no SparseTensor",
+        )
     if not outer:
         return rows[0]
     indices, values, sizes = zip(*rows)

@@ -12,13 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.graph import dtypes
+from graphkit.graph import dtypes, errors
 from graphkit.graph.backend import Backend
 from graphkit.graph.dtypes import DType
 from graphkit.graph.registry import Array, Spec
 from graphkit.graph.shapes import Shape
-from graphkit.ops.data.common import array_of, as_text, host_op, padded, sparse_rows, sparse_specs
+from graphkit.ops.data.common import array_of, as_text, host_op, padded, sparse_rows, sparse_specs, stacked
 from graphkit.ops.data.decoding import parsed
+from graphkit.ops.values import single
 
 _LISTS = {"string": "bytes_list", "float32": "float_list", "int64": "int64_list"}
 _FEW_FLOATS = 16
@@ -31,7 +32,9 @@ def _values(feature: Any, key: str, dtype: DType) -> Array | None:
     if not kind:
         return None
     if kind != _LISTS[dtype.name]:
-        raise ValueError(f"Key: {key}. Data types don't match. Expected {dtype.name}, but it holds a {kind}")
+        raise errors.InvalidArgumentError.of(
+            f"Key: {key}. Data types don't match. Expected {dtype.name}, but it holds a {kind}"
+        )
     held = getattr(feature, kind)
     if kind == "float_list" and len(held.value) > _FEW_FLOATS:  # Its bytes end in the packed floats.
         data = held.SerializeToString()
@@ -45,8 +48,8 @@ def _is_variable(shape: Any) -> bool:
 
 def _shaped(values: Array, key: str, shape: Any) -> Array:
     size = math.prod(shape[1:] if _is_variable(shape) else shape)
-    if values.size % max(size, 1) if _is_variable(shape) else values.size != size:
-        raise ValueError(
+    if values.size % size if size and _is_variable(shape) else values.size != size:
+        raise errors.InvalidArgumentError.of(
             f"Key: {key}. Can't parse the Example: it has {values.size} values for the shape {list(shape)}"
         )
     return values.reshape([values.size // max(size, 1) if n is None else n for n in shape])
@@ -60,16 +63,21 @@ def _dense(feature: Any, key: str, shape: Any, default: Array) -> Array:
     if _is_variable(shape):
         return np.empty((0, *shape[1:]), dtype.numpy)
     if not default.size and math.prod(shape):
-        raise ValueError(f"Feature: {key} (data type: {dtype.name}) is required but could not be found.")
+        raise errors.InvalidArgumentError.of(
+            f"Feature: {key} (data type: {dtype.name}) is required but could not be found."
+        )
+    if default.size != math.prod(shape):
+        raise errors.InvalidArgumentError.of(
+            f"Key: {key}. The default has {default.size} values for the shape {list(shape)}"
+        )
     return default.reshape(shape)
 
 
 def _dense_column(features: Sequence[Any], key: str, shape: Any, default: Array) -> Array:
     """A row per feature. Where all have the right kind and size, one array takes the values at once."""
     if _is_variable(shape):
-        return padded(
-            [_dense(feature, key, shape, default) for feature in features], shape, default.reshape(())
-        )
+        filler = np.array(single(default, f"The padding value of {key}"), default.dtype)
+        return padded([_dense(feature, key, shape, default) for feature in features], shape, filler)
     size, kind = math.prod(shape), _LISTS[_DTYPES[default.dtype.kind].name]
     if 0 < size and (size <= _FEW_FLOATS or kind != "float_list"):
         lists = [() if feature is None else getattr(feature, kind).value[:] for feature in features]
@@ -122,7 +130,7 @@ def _parse_batch(
     """`others` are the sparse keys, the dense keys and the dense defaults."""
     examples = [parsed("Example", data).features.feature for data in serialized]
     first = len(sparse_types)
-    keys = [as_text(key.item()) for key in others[: first + len(dense_shapes)]]
+    keys = [as_text(single(key, "A key")) for key in others[: first + len(dense_shapes)]]
     columns = [[example.get(key) for example in examples] for key in keys]
     found = _by_part(list(map(_sparse, columns, keys, sparse_types)))
     return found + list(map(_dense_column, columns[first:], keys[first:], dense_shapes, others[len(keys) :]))
@@ -189,7 +197,7 @@ def _parse_sequence(
     """`others` are the keys of the four groups of features, the context's defaults and a name."""
     example, given = parsed("SequenceExample", serialized.item()), iter(others)
     groups = context_sparse_types, context_dense_shapes, feature_list_sparse_types, feature_list_dense_types
-    keys = [[as_text(next(given).item()) for _ in group] for group in groups]
+    keys = [[as_text(single(next(given), "A key")) for _ in group] for group in groups]
     context = keys[0], context_sparse_types, keys[1], context_dense_shapes, list(given)
     found = _parse_features(example.context.feature, *context)
 
@@ -200,7 +208,7 @@ def _parse_sequence(
     )
     for key, dtype, shape in zip(keys[3], feature_list_dense_types, feature_list_dense_shapes):
         if steps[key] is None and key not in map(as_text, may_be_missing):
-            raise ValueError(f"Feature list '{key}' is required but could not be found.")
+            raise errors.InvalidArgumentError.of(f"Feature list '{key}' is required but could not be found.")
         rows = [_dense(step, key, shape, np.empty(0, dtype.numpy)) for step in steps[key] or ()]
-        found.append(np.stack(rows) if rows else np.empty((0, *shape), dtype.numpy))
+        found.append(stacked(rows) if rows else np.empty((0, *shape), dtype.numpy))
     return found

@@ -18,6 +18,7 @@ from graphkit.graph.registry import Array, Spec
 from graphkit.graph.shapes import is_known
 from graphkit.ops import philox, rules
 from graphkit.ops.data.common import HEAD_START, kept, padded, scalar, stacked, stateful_op, wait_for
+from graphkit.ops.values import single
 
 Types = Sequence[DType]
 Shapes = Sequence[Any]
@@ -121,16 +122,18 @@ class Queue:
     def check(self, given: Sequence[tuple[int, ...]]) -> None:
         for i, (shape, wanted) in enumerate(zip(given, self.shapes)):
             if shape != wanted and not shapes.compatible(shape, wanted):
-                raise ValueError(
+                raise errors.InvalidArgumentError.of(
                     f"Shape mismatch in component {i}. Expected {shapes.show(wanted)}, got {list(shape)}"
                 )
 
-    def batch(self, count: Array, deadline: float | None, fewer: bool) -> list[Array]:
+    def batch(self, count: int, deadline: float | None, fewer: bool) -> list[Array]:
         if count < 0:
-            raise ValueError(f"Cannot dequeue {count} elements")
+            raise errors.InvalidArgumentError.of(f"Cannot dequeue {count} elements")
         if not self.shapes or not (self.pads or all(map(is_known, self.shapes))):
-            raise ValueError("A batch can only be dequeued from a queue with specified shapes.")
-        columns = list(zip(*self.take(int(count), deadline, fewer))) or [()] * len(self.types)
+            raise errors.InvalidArgumentError.of(
+                "A batch can only be dequeued from a queue with specified shapes."
+            )
+        columns = list(zip(*self.take(count, deadline, fewer))) or [()] * len(self.types)
         return [
             stacked(column) if column and is_known(shape) else padded(column, shape, rules.zero(dtype.numpy))
             for column, dtype, shape in zip(columns, self.types, self.shapes)
@@ -143,7 +146,7 @@ class _ShuffleQueue(Queue):
     ) -> None:
         super().__init__(name, types, sizes, capacity)
         if not 0 <= reserve < self.capacity:
-            raise ValueError(
+            raise errors.InvalidArgumentError.of(
                 f"min_after_dequeue {reserve} must be >= 0 and less than the capacity, {capacity}"
             )
         self.items, self.reserve, self._words = [], reserve, philox.words(philox.start(seeds))
@@ -163,7 +166,7 @@ class _PriorityQueue(Queue):
         self.items, self._arrivals = [], itertools.count()
 
     def _add(self, element: Any) -> None:
-        heapq.heappush(self.items, (element[0].item(), next(self._arrivals), element))
+        heapq.heappush(self.items, (single(element[0], "A priority"), next(self._arrivals), element))
 
     def _remove(self) -> Any:
         return heapq.heappop(self.items)[-1]
@@ -219,7 +222,9 @@ def _enqueue(xp: Backend, handle: Queue, *components: Array) -> None:
 @stateful_op("QueueEnqueueManyV2", rules.no_outputs)
 def _enqueue_many(xp: Backend, handle: Queue, *components: Array) -> None:
     if not all(x.ndim for x in components) or len(set(map(len, components))) > 1:
-        raise ValueError(f"The components differ in their first dimension: {[x.shape for x in components]}")
+        raise errors.InvalidArgumentError.of(
+            f"The components differ in their first dimension: {[x.shape for x in components]}"
+        )
     handle.check([x.shape[1:] for x in components])
     columns = list(map(kept, components))
     handle.put(([x[i, ...] for x in columns] for i in range(len(columns[0]))), xp.deadline)
@@ -236,12 +241,12 @@ def _dequeue(xp: Backend, handle: Queue, *, component_types: Types) -> Any:
 
 @stateful_op("QueueDequeueManyV2", _components)
 def _dequeue_many(xp: Backend, handle: Queue, n: Array, *, component_types: Types) -> Any:
-    return handle.batch(n, xp.deadline, fewer=False)
+    return handle.batch(single(n, "The number of elements"), xp.deadline, fewer=False)
 
 
 @stateful_op("QueueDequeueUpToV2", _components)
 def _dequeue_up_to(xp: Backend, handle: Queue, n: Array, *, component_types: Types) -> Any:
-    return handle.batch(n, xp.deadline, fewer=True)
+    return handle.batch(single(n, "The number of elements"), xp.deadline, fewer=True)
 
 
 @stateful_op("QueueCloseV2", rules.no_outputs)
@@ -251,4 +256,9 @@ def _close(xp: Backend, handle: Queue, *, cancel_pending_enqueues: bool = False)
 
 stateful_op("QueueSizeV2", scalar(dtypes.int32))(lambda xp, handle: len(handle.items))
 stateful_op("QueueIsClosedV2", scalar(dtypes.bool))(lambda xp, handle: handle.closed)
-stateful_op("QueueSelect", _HANDLE)(lambda xp, index, *handles: handles[int(index)])
+
+
+@stateful_op("QueueSelect", _HANDLE)
+def _select(xp: Backend, index: Array, *handles: Queue) -> Queue:
+    xp.check_range(index, len(handles), "The index of the queue")
+    return handles[single(index, "The index of the queue")]

@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from graphkit.formats import files, lines, tfrecord
-from graphkit.graph import dtypes
+from graphkit.graph import dtypes, errors
 from graphkit.graph.backend import Backend
 from graphkit.graph.registry import Array, Spec
 from graphkit.ops import rules
 from graphkit.ops.data.common import array_of, scalar, stateful_op
 from graphkit.ops.data.queues import Queue
+from graphkit.ops.values import file_name, single
 
 Records = Iterator[tuple[bytes, bytes]]
 _HANDLE, _COUNT = scalar(dtypes.resource), scalar(dtypes.int64)
@@ -35,8 +36,10 @@ class Reader:
         with self.lock:
             while not found and count > 0:
                 if self._current is None:
-                    ((name,),) = queue.take(1, deadline)
-                    self._current = self._records_of(name.item())
+                    name, *others = queue.take(1, deadline)[0]
+                    if others:
+                        raise errors.InvalidArgumentError.of("A reader needs a queue of file names alone")
+                    self._current = self._records_of(file_name(name))
                 found += itertools.islice(self._current, count)
                 if len(found) < count:
                     self._current, self.completed = None, self.completed + 1
@@ -64,6 +67,7 @@ def _whole_file_reader(xp: Backend) -> Reader:
 
 @stateful_op("TextLineReaderV2", _HANDLE)
 def _line_reader(xp: Backend, *, skip_header_lines: int = 0) -> Reader:
+    xp.check(skip_header_lines >= 0, f"skip_header_lines must be >= 0, but is {skip_header_lines}")
     return _reader(
         xp, lambda name: itertools.islice(_numbered(name, lines.read_lines(name), 1), skip_header_lines, None)
     )
@@ -80,7 +84,7 @@ def _fixed_length_reader(
     encoding: str = "",
 ) -> Reader:
     if record_bytes <= 0:
-        raise ValueError(f"record_bytes must be > 0, but is {record_bytes}")
+        raise errors.InvalidArgumentError.of(f"record_bytes must be > 0, but is {record_bytes}")
     layout = encoding, record_bytes, header_bytes, footer_bytes, hop_bytes
     return _reader(xp, lambda name: _numbered(name, lines.read_fixed(name, *layout), 0))
 
@@ -103,7 +107,7 @@ def _read(xp: Backend, reader_handle: Reader, queue_handle: Queue) -> Any:
 
 @stateful_op("ReaderReadUpToV2", lambda reader, queue, count: [Spec(dtypes.string, (None,))] * 2)
 def _read_up_to(xp: Backend, reader_handle: Reader, queue_handle: Queue, num_records: Array) -> Any:
-    found = reader_handle.read(queue_handle, int(num_records), xp.deadline)
+    found = reader_handle.read(queue_handle, single(num_records, "num_records"), xp.deadline)
     return [array_of(pair[i] for pair in found) for i in range(2)]
 
 

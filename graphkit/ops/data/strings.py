@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import binascii
 import itertools
 import re
 from collections.abc import Callable, Sequence
@@ -12,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from graphkit.formats import csv, hashes, patterns
-from graphkit.graph import dtypes, shapes
+from graphkit.graph import dtypes, errors, shapes
 from graphkit.graph.backend import Backend
 from graphkit.graph.dtypes import DType
 from graphkit.graph.registry import ALL, Array, Spec
-from graphkit.ops import callbacks, rules
+from graphkit.ops import callbacks, rules, sparse
 from graphkit.ops.data.common import (
     array_of,
     as_bytes,
@@ -26,12 +25,13 @@ from graphkit.ops.data.common import (
     sparse_rows,
     sparse_specs,
 )
+from graphkit.ops.values import single
 
 _CHARACTER = re.compile(rb".[\x80-\xbf]*", re.DOTALL)
 _TEXT, _INT64 = rules.giving(dtypes.string), rules.giving(dtypes.int64)
 
 
-@host_op("AsString", _TEXT, kinds="biufc")
+@host_op("AsString", _TEXT, kinds="biufc", elementwise=True)
 def _as_string(
     xp: Backend,
     input: Array,
@@ -51,6 +51,8 @@ def _as_string(
     layout = f"%{fill}{width}" if width >= 0 else "%"
     layout += f".{precision}" if precision >= 0 else ""
     layout += "d" if is_exact else "g" if shortest else "e" if scientific else "f"
+    with errors.as_invalid_argument(f"The fill {fill!r} is not supported", TypeError):
+        _ = layout % 0
     if input.dtype.kind == "c":
         return each(lambda z: f"({layout % z.real},{layout % z.imag})".encode(), input)
     return each(layout.encode().__mod__, input)
@@ -66,7 +68,9 @@ def _number_rule(text: Spec, *, out_type: DType) -> Spec:
 def _to_number(xp: Backend, string_tensor: Array, *, out_type: DType = dtypes.float32) -> Array:
     def number(text: bytes) -> Any:
         if (found := csv.parse_number(text, out_type.numpy)) is None:
-            raise ValueError(f"StringToNumberOp could not correctly convert string: {as_text(text)!r}")
+            raise errors.InvalidArgumentError.of(
+                f"StringToNumberOp could not correctly convert string: {as_text(text)!r}"
+            )
         return found
 
     return each(number, string_tensor, out_type.numpy)
@@ -159,11 +163,11 @@ def _split_as_python(xp: Backend, input: Array, sep: Array, *, maxsplit: int = -
 
 def _units(text: bytes, unit: str) -> Sequence[Any]:
     if unit not in ("BYTE", "UTF8_CHAR"):
-        raise ValueError(f"unit must be 'BYTE' or 'UTF8_CHAR', not {unit!r}")
+        raise errors.InvalidArgumentError.of(f"unit must be 'BYTE' or 'UTF8_CHAR', not {unit!r}")
     return text if unit == "BYTE" else _CHARACTER.findall(text)
 
 
-@host_op("StringLength", rules.giving(dtypes.int32), kinds="S")
+@host_op("StringLength", rules.giving(dtypes.int32), kinds="S", elementwise=True)
 def _length(xp: Backend, input: Array, *, unit: str = "BYTE") -> Array:
     return each(lambda text: len(_units(text, unit)), input, np.int32)
 
@@ -178,7 +182,7 @@ def _substr(xp: Backend, input: Array, pos: Array, length: Array, *, unit: str =
     def part(text: bytes, start: int, count: int) -> bytes:
         units = _units(text, unit)
         if abs(start) > len(units):
-            raise ValueError(f"pos {start} out of range for string {text!r}")
+            raise errors.InvalidArgumentError.of(f"pos {start} out of range for string {text!r}")
         found: Any = units[start:] if count < 0 and unit == "BYTE" else units[start:][: max(count, 0)]
         return found if unit == "BYTE" else b"".join(found)
 
@@ -187,7 +191,7 @@ def _substr(xp: Backend, input: Array, pos: Array, length: Array, *, unit: str =
 
 
 def _define_case(name: str, method: str) -> None:
-    @host_op(name, _TEXT, kinds="S")
+    @host_op(name, _TEXT, kinds="S", elementwise=True)
     def kernel(xp: Backend, input: Array, *, encoding: str = "") -> Array:
         xp.check(encoding in ("", "utf-8"), "encoding must be '' or 'utf-8', not '{}'", encoding)
         if encoding:
@@ -202,25 +206,33 @@ host_op("StringStrip", _TEXT, kinds="S", elementwise=True)(lambda xp, input: eac
 
 @host_op("StaticRegexReplace", _TEXT, kinds="S")
 def _replace(xp: Backend, input: Array, *, pattern: str, rewrite: str, replace_global: bool = True) -> Array:
-    return each(lambda x: as_bytes(patterns.replace(as_text(x), pattern, rewrite, replace_global)), input)
+    with errors.as_invalid_argument(
+        f"Cannot replace {pattern!r} with {rewrite!r}", IndexError, OverflowError
+    ):
+        return each(lambda x: as_bytes(patterns.replace(as_text(x), pattern, rewrite, replace_global)), input)
 
 
 @host_op("RegexReplace", _TEXT, kinds="S")
 def _replace_fed(
     xp: Backend, input: Array, pattern: Array, rewrite: Array, *, replace_global: bool = True
 ) -> Array:
-    texts = {"pattern": as_text(pattern.item()), "rewrite": as_text(rewrite.item())}
+    texts = {
+        "pattern": as_text(single(pattern, "The pattern")),
+        "rewrite": as_text(single(rewrite, "The rewrite")),
+    }
     return _replace(xp, input, **texts, replace_global=replace_global)
 
 
 @host_op("StaticRegexFullMatch", rules.giving(dtypes.bool), kinds="S")
 def _full_match(xp: Backend, input: Array, *, pattern: str) -> Array:
-    return each(lambda text: bool(patterns.compiled(pattern).fullmatch(as_text(text))), input, bool)
+    with errors.as_invalid_argument(f"Invalid pattern: {pattern}", OverflowError):
+        compiled = patterns.compiled(pattern)
+    return each(lambda text: bool(compiled.fullmatch(as_text(text))), input, bool)
 
 
 @host_op("RegexFullMatch", rules.giving(dtypes.bool), kinds="S")
 def _full_match_fed(xp: Backend, input: Array, pattern: Array) -> Array:
-    return _full_match(xp, input, pattern=as_text(pattern.item()))
+    return _full_match(xp, input, pattern=as_text(single(pattern, "The pattern")))
 
 
 def _format_rule(*inputs: Spec, template: str, placeholder: str) -> Spec:
@@ -248,8 +260,11 @@ def _encode_base64(xp: Backend, input: Array, *, pad: bool = False) -> Array:
 def _decode_base64(xp: Backend, input: Array) -> Array:
     def decode(text: bytes) -> bytes:
         if not re.fullmatch(rb"[-\w]*={0,2}", text):
-            raise binascii.Error("Invalid character found in base64; only the web-safe alphabet is read")
-        return base64.urlsafe_b64decode(text + b"==")
+            raise errors.InvalidArgumentError.of(
+                "Invalid character found in base64; only the web-safe alphabet is read"
+            )
+        with errors.as_invalid_argument():
+            return base64.urlsafe_b64decode(text + b"==")
 
     return each(decode, input)
 
@@ -287,7 +302,8 @@ def _fingerprint_rule(data: Spec, method: Spec) -> Spec:
 
 @host_op("Fingerprint", _fingerprint_rule)
 def _fingerprint(xp: Backend, data: Array, method: Array) -> Array:
-    xp.check(method.item() == b"farmhash64", "Unsupported method: {}", method.item())
+    name = single(method, "The method")
+    xp.check(name == b"farmhash64", "Unsupported method: {}", name)
     if data.dtype == object:
         data = each(hashes.fingerprint64, data, np.uint64)
         if data.size == len(data):
@@ -296,8 +312,9 @@ def _fingerprint(xp: Backend, data: Array, method: Array) -> Array:
 
 
 def _cross_rule(*inputs: Spec, N: int, hashed_output: bool) -> list[Spec]:
-    for indices in inputs[:N]:
+    for indices, values, shape in zip(inputs[:N], inputs[N : 2 * N], inputs[2 * N : 3 * N]):
         shapes.merge(indices.dims(2, "Sparse indices"), (None, 2))
+        sparse.sizes(indices, values, shape)
     for dense in inputs[3 * N :]:
         dense.dims(2, "A dense input")
     return sparse_specs(dtypes.int64 if hashed_output else dtypes.string, 2)
@@ -322,6 +339,7 @@ def _cross(xp: Backend, *inputs: Array, N: int, hashed_output: bool, num_buckets
 
     columns: list[list[list[Any]]] = []
     for indices, values, shape in zip(inputs[:N], inputs[N : 2 * N], inputs[2 * N : 3 * N]):
+        xp.check_range(indices[:, 0], shape[0], "indices[:, 0]")
         columns.append([[] for _ in range(shape[0])])
         for row, value in zip(indices[:, 0].tolist(), values.tolist()):
             columns[-1][row].append(feature(value))

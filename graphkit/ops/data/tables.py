@@ -18,6 +18,7 @@ from graphkit.graph.dtypes import DType
 from graphkit.graph.registry import Array, Spec
 from graphkit.ops import rules
 from graphkit.ops.data.common import array_of, as_bytes, as_text, scalar, stateful_op
+from graphkit.ops.values import file_name
 
 WHOLE_LINE, LINE_NUMBER = -2, -1
 _HANDLE = scalar(dtypes.resource)
@@ -33,12 +34,14 @@ class Table:
     def check(self, keys: Array, values: Array | None = None) -> None:
         for what, dtype, given in (("key", self.key_dtype, keys), ("value", self.value_dtype, values)):
             if given is not None and given.dtype != dtype.numpy:
-                raise ValueError(f"The table's {what}s are {dtype.name}, but got {given.dtype}")
+                raise errors.InvalidArgumentError.of(
+                    f"The table's {what}s are {dtype.name}, but got {given.dtype}"
+                )
 
     def pairs(self, keys: Array, values: Array) -> Iterator[tuple[Any, Any]]:
         self.check(keys, values)
         if values.shape != keys.shape + self.value_shape:
-            raise ValueError(
+            raise errors.InvalidArgumentError.of(
                 f"Expected shape {[*keys.shape, *self.value_shape]} for value, got {list(values.shape)}"
             )
         return zip(keys.ravel().tolist(), values.reshape(keys.size, *self.value_shape).tolist())
@@ -94,6 +97,10 @@ def _find(xp: Backend, table_handle: Table, keys: Array, default_value: Array) -
     if not table.initialized:
         raise errors.FailedPreconditionError.of("Table not initialized. Run tf.tables_initializer() first.")
     table.check(keys, default_value)
+    if default_value.shape != table.value_shape:
+        raise errors.InvalidArgumentError.of(
+            f"Expected shape {list(table.value_shape)} for default value, got {list(default_value.shape)}"
+        )
     found = map(table.entries.get, keys.ravel().tolist(), itertools.repeat(default_value.tolist()))
     return np.array(list(found), default_value.dtype).reshape(keys.shape + table.value_shape)
 
@@ -164,14 +171,16 @@ def _from_text_file(
     vocab_size: int = -1,
     delimiter: str = "\t",
 ) -> None:
-    path, pairs = as_text(filename.item()), []
+    path, pairs = as_text(file_name(filename)), []
     columns = (key_index, table_handle.key_dtype), (value_index, table_handle.value_dtype)
-    lines = itertools.islice(read_lines(filename.item()), None if vocab_size < 0 else vocab_size)
+    lines = itertools.islice(read_lines(file_name(filename)), None if vocab_size < 0 else vocab_size)
     for number, line in enumerate(lines):
         try:
             key, value = (_field(line, number, index, as_bytes(delimiter), dtype) for index, dtype in columns)
         except ValueError as error:
-            raise ValueError(f"Invalid content in {path}, line {number + 1}: {error}") from None
+            raise errors.InvalidArgumentError.of(
+                f"Invalid content in {path}, line {number + 1}: {error}"
+            ) from None
         pairs.append((key, value))
     xp.check(bool(pairs), "The vocabulary file {} is empty", path, error=errors.OutOfRangeError)
     xp.check(

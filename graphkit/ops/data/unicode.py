@@ -11,6 +11,7 @@ import numpy as np
 
 from graphkit.graph import dtypes
 from graphkit.graph.backend import Backend
+from graphkit.graph.errors import InvalidArgumentError
 from graphkit.graph.registry import Array, Spec
 from graphkit.ops import rules
 from graphkit.ops.data.common import array_of, as_bytes, each, host_op
@@ -23,13 +24,26 @@ def _codec(encoding: str) -> str:
     try:
         return codecs.lookup(encoding).name
     except LookupError:
-        raise ValueError(f"Could not create converter for encoding: {encoding}") from None
+        raise InvalidArgumentError.of(f"Could not create converter for encoding: {encoding}") from None
+
+
+def _encoded(text: str, encoding: str) -> bytes:
+    try:
+        return text.encode(_codec(encoding))
+    except UnicodeEncodeError as error:
+        raise InvalidArgumentError.of(str(error)) from None
+
+
+def _is_character(point: int) -> bool:
+    return 0 <= point < 0xD800 or 0xDFFF < point <= 0x10FFFF
 
 
 def _repaired(errors: str, replacement: int) -> list[int]:
     """What takes the place of a character that is not valid."""
     if errors not in ("replace", "ignore"):
-        raise ValueError(f"Invalid formatting on input string, with errors={errors!r}")
+        raise InvalidArgumentError.of(f"Invalid formatting on input string, with errors={errors!r}")
+    if errors == "replace" and not _is_character(replacement):
+        raise InvalidArgumentError.of(f"replacement_char must be a Unicode character, but is {replacement}")
     return [replacement] if errors == "replace" else []
 
 
@@ -95,13 +109,12 @@ def _encode(
     replacement_char: int = _REPLACEMENT,
 ) -> Array:
     def valid(point: int) -> list[int]:
-        is_valid = 0 <= point < 0xD800 or 0xDFFF < point <= 0x10FFFF
-        return [point] if is_valid else _repaired(errors, replacement_char)
+        return [point] if _is_character(point) else _repaired(errors, replacement_char)
 
     texts = (
         "".join(chr(c) for point in row for c in valid(point)) for row in _rows(input_values, input_splits)
     )
-    return array_of(text.encode(_codec(output_encoding)) for text in texts)
+    return array_of(_encoded(text, output_encoding) for text in texts)
 
 
 @host_op("UnicodeTranscode", rules.unchanged, kinds="S")
@@ -117,7 +130,7 @@ def _transcode(
 ) -> Array:
     def transcode(text: bytes) -> bytes:
         found = _characters(text, input_encoding, errors, replacement_char, replace_control_characters)
-        return "".join(chr(point) for point, _ in found).encode(_codec(output_encoding))
+        return _encoded("".join(chr(point) for point, _ in found), output_encoding)
 
     return each(transcode, input)
 

@@ -140,7 +140,7 @@ def _ctc_loss(
     loss, gradient = np.zeros(batch), np.zeros(inputs.shape)
     if (used := np.flatnonzero(~too_long & (sequence_length > 0))).size:
         loss[used], gradient[:, used] = _loss_and_gradient(
-            inputs[:, used], [rows[i] for i in used], sequence_length[used], np.bool_(ctc_merge_repeated)
+            inputs[:, used], [rows[i] for i in used], sequence_length[used], bool(ctc_merge_repeated)
         )
     return loss, gradient
 

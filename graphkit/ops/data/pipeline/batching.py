@@ -10,13 +10,12 @@ from graphkit.graph.registry import Array
 from graphkit.ops.data.common import padded
 from graphkit.ops.data.pipeline.sources import Slices
 from graphkit.ops.data.pipeline.stage import Failure, Listed, Rows, Scope, Stage, Stream, positive
+from graphkit.ops.values import single
 
 
 def _guarded(function: Callable[..., Any], *arguments: Any) -> Any:
     try:
         return function(*arguments)
-    except ValueError as problem:
-        return Failure(errors.InvalidArgumentError.of(str(problem)))
     except (errors.OpError, KeyboardInterrupt) as problem:
         return Failure(problem)
 
@@ -24,7 +23,10 @@ def _guarded(function: Callable[..., Any], *arguments: Any) -> Any:
 class Batch(Stage):
     def __init__(self, source: Stage, size: Array, drop_remainder: Array) -> None:
         self.source, self.is_instant = source, source.is_instant
-        self.size, self.drop_remainder = positive(size, "Batch size"), bool(drop_remainder)
+        self.size, self.drop_remainder = (
+            positive(size, "Batch size"),
+            single(drop_remainder, "drop_remainder"),
+        )
 
     def _rows(self) -> Rows:
         return self.source.rows()
@@ -56,6 +58,8 @@ class PaddedBatch(Batch):
     def __init__(self, source: Stage, size: Array, drop_remainder: Array, *padding: Array) -> None:
         super().__init__(source, size, drop_remainder)
         count = len(padding) // 2
+        if any(shape.ndim != 1 for shape in padding[:count]) or any(value.ndim for value in padding[count:]):
+            raise errors.InvalidArgumentError.of("Padded shapes must be vectors, and padding values scalars")
         self.shapes = [[None if size < 0 else size for size in shape.tolist()] for shape in padding[:count]]
         self.fillers = padding[count:]
 
@@ -67,10 +71,10 @@ class PaddedBatch(Batch):
         same_ranks = all(x.ndim == len(shape) for column, shape in zip(columns, self.shapes) for x in column)
         try:
             return list(map(padded, columns, self.shapes, self.fillers))
-        except ValueError as problem:
-            raise (errors.DataLossError if same_ranks else errors.InvalidArgumentError).of(
-                str(problem)
-            ) from None
+        except errors.InvalidArgumentError as problem:
+            if same_ranks:  # TensorFlow's class for an element that is larger than its padded shape.
+                raise errors.DataLossError.of(problem.message) from None
+            raise
 
 
 class Unbatch(Stage):
@@ -89,7 +93,7 @@ class Window(Stage):
     def __init__(
         self, source: Stage, size: Array, shift: Array, stride: Array, drop_remainder: Array
     ) -> None:
-        self.source, self.drop_remainder = source, bool(drop_remainder)
+        self.source, self.drop_remainder = source, single(drop_remainder, "drop_remainder")
         self.shift, self.stride = positive(shift, "Window shift"), positive(stride, "Window stride")
         self.span = (positive(size, "Window size") - 1) * self.stride + 1
 

@@ -15,6 +15,7 @@ from graphkit.graph.registry import Array
 from graphkit.ops.data.common import kept, stacked
 from graphkit.ops.data.pipeline.ahead import Ahead
 from graphkit.ops.data.pipeline.stage import Failure, Function, Listed, Rows, Scope, Stage, Stream, positive
+from graphkit.ops.values import single
 
 _SLOW_CALL = (
     250e-6  # A quicker call holds the interpreter's lock for most of its time, so threads only hinder.
@@ -23,7 +24,7 @@ _SLOW_CALLS_IN_A_ROW = 3
 
 
 def _parallelism(value: Array, what: str) -> int:
-    if value != -1:
+    if single(value, what) != -1:
         return positive(value, what)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -91,15 +92,19 @@ class Map(_Calling):
         return Rows(order, mapped)
 
 
+def _holds(results: list[Array]) -> bool:
+    return single(results[0], "The result of a predicate")
+
+
 class Filter(_Calling):
     def stream(self, scope: Scope) -> Stream:
-        return (item for item, keep in self.calls(scope) if type(item) is Failure or keep[0])
+        return (item for item, keep in self.calls(scope) if type(item) is Failure or _holds(keep))
 
 
 class TakeWhile(_Calling):
     def stream(self, scope: Scope) -> Stream:
         for item, keep in self.calls(scope):
-            if type(item) is not Failure and not keep[0]:
+            if type(item) is not Failure and not _holds(keep):
                 return
             yield item
 
@@ -200,7 +205,7 @@ class GroupByWindow(_Calling):
             if type(item) is Failure:
                 yield item
                 continue
-            windows.setdefault(key := int(found[0]), []).append(item)
+            windows.setdefault(key := single(found[0], "A key"), []).append(item)
             if len(windows[key]) == size(key):
                 yield from self._reduced(scope, key, windows.pop(key))
         for key in sorted(windows):
@@ -220,6 +225,6 @@ class GroupByReducer(_Calling):
             if type(item) is Failure:
                 yield item
             else:
-                key = int(found[0])
+                key = single(found[0], "A key")
                 states[key] = self.step(*(states.get(key) or self.start(key)), *item)
         yield from (scope.attempt(self.finish, states[key]) for key in sorted(states))

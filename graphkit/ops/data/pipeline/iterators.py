@@ -18,6 +18,7 @@ from graphkit.ops.data.common import as_bytes, as_text, host_op, kept, scalar, s
 from graphkit.ops.data.pipeline.ahead import Ahead
 from graphkit.ops.data.pipeline.ordering import Prefetch
 from graphkit.ops.data.pipeline.stage import Failure, Function, Scope, Stage, Stream, checked
+from graphkit.ops.values import file_name, single
 
 Types = Sequence[DType]
 Shapes = Sequence[shapes.Shape]
@@ -117,14 +118,16 @@ def _to_handle(xp: Backend, resource_handle: Cursor) -> bytes:
 def _from_handle(
     xp: Backend, string_handle: Array, *, output_types: Types = (), output_shapes: Shapes = ()
 ) -> Cursor:
-    def missing() -> None:
-        raise errors.InvalidArgumentError.of(
-            f"{string_handle.item()!r} is no iterator's handle in this session"
-        )
+    handle = single(string_handle, "string_handle")
 
-    cursor = xp.resource(("iterator", as_text(string_handle.item())), missing)
+    def missing() -> None:
+        raise errors.InvalidArgumentError.of(f"{handle!r} is no iterator's handle in this session")
+
+    cursor = xp.resource(("iterator", as_text(handle)), missing)
     if output_types and cursor.types != list(output_types):
-        raise ValueError(f"Data type mismatch: expected {output_types}, but the iterator has {cursor.types}")
+        raise errors.InvalidArgumentError.of(
+            f"Data type mismatch: expected {output_types}, but the iterator has {cursor.types}"
+        )
     return cursor
 
 
@@ -181,7 +184,7 @@ def _only_element(xp: Backend, dataset: Stage, *, output_types: Types, output_sh
 
 @stateful_op("DatasetToTFRecord", rules.no_outputs)
 def _write(xp: Backend, input_dataset: Stage, filename: Array, compression_type: Array) -> None:
-    writer = tfrecord.RecordWriter(filename.item(), as_text(compression_type.item()))
+    writer = tfrecord.RecordWriter(file_name(filename), as_text(single(compression_type, "compression_type")))
     with contextlib.closing(writer), _reading(xp, input_dataset) as elements:
         for (record,) in elements:
-            writer.write(record.item())
+            writer.write(single(record, "A record"))

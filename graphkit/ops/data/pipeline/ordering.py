@@ -10,13 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.formats import files, protos, tfrecord
+from graphkit.formats import files, tfrecord
 from graphkit.formats.tensor_proto import array_from_proto, array_to_proto
 from graphkit.graph import errors
 from graphkit.graph.registry import Array
 from graphkit.ops import philox
+from graphkit.ops.data.decoding import parsed
 from graphkit.ops.data.pipeline.ahead import Ahead
 from graphkit.ops.data.pipeline.stage import INFINITE, UNKNOWN, Failure, Rows, Scope, Stage, Stream, positive
+from graphkit.ops.values import file_name, single
 
 _AUTOMATIC_PREFETCH = 4
 
@@ -68,7 +70,7 @@ class Shuffle(_Reordering):
     def __init__(self, source: Stage, size: Array, seed: Array, seed2: Array, *, reshuffle: bool) -> None:
         super().__init__(source)
         self.size, self.reshuffle = positive(size, "buffer_size"), reshuffle
-        self.start = philox.start({"seed": int(seed), "seed2": int(seed2)})
+        self.start = philox.start({"seed": single(seed, "seed"), "seed2": single(seed2, "seed2")})
 
     def stream(self, scope: Scope) -> Stream:
         start, memory = self.start, scope.activity.memory
@@ -91,7 +93,7 @@ class Shuffle(_Reordering):
 class Repeat(_Reordering):
     def __init__(self, source: Stage, count: Array, *, fused: bool = False) -> None:
         super().__init__(source)
-        self.count, self.fused = int(count), fused
+        self.count, self.fused = single(count, "count"), fused
 
     def _passes(self, scope: Scope) -> Iterator[Stream]:
         source = self.source
@@ -121,7 +123,7 @@ class Repeat(_Reordering):
 class Take(_Reordering):
     def __init__(self, source: Stage, count: Array) -> None:
         super().__init__(source)
-        self.count = int(count)
+        self.count = single(count, "count")
 
     def stream(self, scope: Scope) -> Stream:
         left = self.count
@@ -141,7 +143,7 @@ class Take(_Reordering):
 class Skip(_Reordering):
     def __init__(self, source: Stage, count: Array) -> None:
         super().__init__(source)
-        self.count = int(count)
+        self.count = single(count, "count")
 
     def stream(self, scope: Scope) -> Stream:
         if self.count < 0:
@@ -162,9 +164,11 @@ class Skip(_Reordering):
 class Shard(_Reordering):
     def __init__(self, source: Stage, count: Array, index: Array) -> None:
         super().__init__(source)
-        self.count, self.index = positive(count, "The number of shards"), int(index)
+        self.count, self.index = positive(count, "The number of shards"), single(index, "The index")
         if not 0 <= self.index < self.count:
-            raise ValueError(f"Index must be between 0 and {self.count - 1}, but is {self.index}.")
+            raise errors.InvalidArgumentError.of(
+                f"Index must be between 0 and {self.count - 1}, but is {self.index}."
+            )
 
     def stream(self, scope: Scope) -> Stream:
         places = itertools.cycle(range(self.count))
@@ -180,9 +184,10 @@ class Shard(_Reordering):
 class Prefetch(_Reordering):
     def __init__(self, source: Stage, size: Array) -> None:
         super().__init__(source)
-        self.size = _AUTOMATIC_PREFETCH if size == -1 else int(size)
+        wanted = single(size, "buffer_size")
+        self.size = _AUTOMATIC_PREFETCH if wanted == -1 else wanted
         if self.size < 0:
-            raise ValueError(f"buffer_size must be >= 0 or AUTOTUNE, but is {size}.")
+            raise errors.InvalidArgumentError.of(f"buffer_size must be >= 0 or AUTOTUNE, but is {size}.")
 
     def stream(self, scope: Scope) -> Stream:
         items = self.source.stream(scope)
@@ -249,7 +254,7 @@ class Choose(Stage):
         for choice in self.choices.stream(scope):
             if type(choice) is Failure:
                 yield choice
-            elif not 0 <= (index := int(choice[0])) < len(self.sources):
+            elif not 0 <= (index := single(choice[0], "A choice")) < len(self.sources):
                 yield Failure(errors.InvalidArgumentError.of(f"Selector index out of range: {index}"))
             elif index in live and (item := next(live[index], None)) is not None:
                 yield item
@@ -262,7 +267,8 @@ class Cache(Stage):
 
     def __init__(self, source: Stage, filename: Array, *, width: int) -> None:
         self.source, self.width = source, width
-        self.path = filename.item() and filename.item() + b".cache.tfrecord"
+        name = file_name(filename)
+        self.path = name and name + b".cache.tfrecord"
 
     def cardinality(self) -> int:
         return self.source.cardinality()
@@ -291,5 +297,7 @@ class Cache(Stage):
 
     def _read(self) -> Stream:
         records = tfrecord.read_records(self.path)
-        arrays = (np.asarray(array_from_proto(protos.TensorProto.FromString(record))) for record in records)
-        return zip(*[arrays] * self.width, strict=True)
+        while group := list(itertools.islice(records, self.width)):
+            if len(group) < self.width:
+                raise files.damaged(self.path, f"its elements do not have {self.width} components")
+            yield [np.asarray(array_from_proto(parsed("TensorProto", record))) for record in group]

@@ -17,6 +17,7 @@ from graphkit.graph.registry import Array
 from graphkit.ops import callbacks, philox
 from graphkit.ops.data.common import as_text, kept
 from graphkit.ops.data.pipeline.stage import INFINITE, Failure, Listed, Rows, Scope, Stage, Stream, positive
+from graphkit.ops.values import file_name, single
 
 
 class Tensors(Listed):
@@ -30,7 +31,7 @@ class Slices(Stage):
     def __init__(self, *columns: Array) -> None:
         if not all(column.ndim for column in columns) or len(set(map(len, columns))) > 1:
             shapes = [list(column.shape) for column in columns]
-            raise ValueError(
+            raise errors.InvalidArgumentError.of(
                 f"All components must have the same size in the 0th dimension, but have {shapes}"
             )
         self.columns = list(map(kept, columns))
@@ -51,7 +52,9 @@ class Slices(Stage):
 
 class Range(Listed):
     def __init__(self, start: Array, stop: Array, step: Array) -> None:
-        super().__init__(range(int(start), int(stop), int(step)))
+        if not single(step, "step"):
+            raise errors.InvalidArgumentError.of("step must be a non-zero integer.")
+        super().__init__(range(single(start, "start"), single(stop, "stop"), single(step, "step")))
 
     def stream(self, scope: Scope) -> Stream:
         return ([np.array(number, np.int64)] for number in self.items)
@@ -62,7 +65,7 @@ class Range(Listed):
 
 class Random(Stage):
     def __init__(self, seed: Array, seed2: Array) -> None:
-        self.start = philox.start({"seed": int(seed), "seed2": int(seed2)})
+        self.start = philox.start({"seed": single(seed, "seed"), "seed2": single(seed2, "seed2")})
 
     def stream(self, scope: Scope) -> Stream:
         return ([np.array(word, np.int64)] for word in philox.words(self.start))
@@ -102,7 +105,7 @@ class _Files(Stage):
     def stream(self, scope: Scope) -> Stream:
         for filename in self.filenames:
             try:
-                for item in self.read(filename):
+                for item in self.read(file_name(filename)):
                     if scope.activity.stopped:
                         break
                     yield item
@@ -121,16 +124,20 @@ class _Records(_Files):
         )
 
 
+def _compression(kind: Array) -> str:
+    return as_text(single(kind, "compression_type"))
+
+
 class TextLines(_Records):
     def __init__(self, filenames: Array, compression: Array) -> None:
         super().__init__(
-            filenames, functools.partial(lines.read_lines, compression=as_text(compression.item()))
+            filenames, functools.partial(lines.read_lines, compression=_compression(compression))
         )
 
 
 class TFRecords(_Records):
     def __init__(self, filenames: Array, compression: Array) -> None:
-        read = functools.partial(tfrecord.read_records, compression=as_text(compression.item()))
+        read = functools.partial(tfrecord.read_records, compression=_compression(compression))
         super().__init__(filenames, read)
 
 
@@ -138,8 +145,9 @@ class FixedLengthRecords(_Records):
     def __init__(
         self, filenames: Array, compression: Array, size: Array, header: Array, footer: Array
     ) -> None:
-        layout = as_text(compression.item()), positive(size, "record_bytes"), int(header), int(footer)
-        super().__init__(filenames, lambda path: lines.read_fixed(path, *layout, whole=True))
+        layout = _compression(compression), positive(size, "record_bytes")
+        margins = single(header, "header_bytes"), single(footer, "footer_bytes")
+        super().__init__(filenames, lambda path: lines.read_fixed(path, *layout, *margins, whole=True))
 
 
 class Csv(_Files):
@@ -154,14 +162,24 @@ class Csv(_Files):
         columns: Array,
         *defaults: Array,
     ) -> None:
+        dialect = (
+            single(delimiter, "field_delim"),
+            single(use_quotes, "use_quote_delim"),
+            _compression(compression),
+        )
+        has_header, missing = single(header, "header"), single(na_value, "na_value")
+        selected = columns.ravel().tolist()
+        if min(selected, default=0) < 0:
+            raise errors.InvalidArgumentError.of(f"select_cols must not be negative, but is {selected}")
+
         def read(path: bytes) -> Stream:
-            rows = csv.read_rows(path, delimiter.item(), bool(use_quotes), as_text(compression.item()))
-            if header and next(rows, None) is None:
+            rows = csv.read_rows(path, *dialect)
+            if has_header and next(rows, None) is None:
                 raise errors.InvalidArgumentError.of(f"Can't read the header of {as_text(path)}: it is empty")
             for number, fields in rows:
                 where = f"{as_text(path)}, line {number}"
                 try:
-                    values = csv.convert_fields(fields, defaults, na_value.item(), columns.tolist(), where)
+                    values = csv.convert_fields(fields, defaults, missing, selected, where)
                 except errors.InvalidArgumentError as error:
                     yield Failure(error)
                 else:
@@ -172,8 +190,8 @@ class Csv(_Files):
 
 class Sql(_Files):
     def __init__(self, driver: Array, database: Array, query: Array, *, types: Sequence[DType]) -> None:
-        if driver.item() != b"sqlite":
-            raise ValueError(f"The database type must be sqlite, not {as_text(driver.item())}.")
+        if (name := single(driver, "driver_name")) != b"sqlite":
+            raise errors.InvalidArgumentError.of(f"The database type must be sqlite, not {as_text(name)}.")
 
         def cell(value: Any, dtype: DType) -> Array:
             if dtype.kind != "S":
@@ -186,7 +204,7 @@ class Sql(_Files):
             files.open_file(path).close()  # SQLite would create a missing file.
             try:
                 with contextlib.closing(sqlite3.connect(path, check_same_thread=False)) as connection:
-                    for row in connection.execute(as_text(query.item())):
+                    for row in connection.execute(as_text(single(query, "query"))):
                         yield [cell(value, dtype) for value, dtype in zip(row, types, strict=True)]
             except (sqlite3.Error, ValueError) as error:
                 raise errors.InvalidArgumentError.of(

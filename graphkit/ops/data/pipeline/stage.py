@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from graphkit.graph import errors
 from graphkit.graph.registry import Array
 from graphkit.ops.data.common import stacked
+from graphkit.ops.values import single
 
 INFINITE, UNKNOWN = -1, -2
 
@@ -112,9 +113,9 @@ class Listed(Stage):
 
 
 def positive(value: Array, what: str) -> int:
-    if int(value) <= 0:
-        raise ValueError(f"{what} must be greater than zero, but is {value}.")
-    return int(value)
+    if (number := single(value, what)) <= 0:
+        raise errors.InvalidArgumentError.of(f"{what} must be greater than zero, but is {number}.")
+    return number
 
 
 def checked(stream: Stream) -> Stream:
