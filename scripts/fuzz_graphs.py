@@ -27,8 +27,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 import graphkit as tf  # noqa: E402
 from graphkit.runtime import settings  # noqa: E402
 
-WAYS = {"host": {"engine": "numpy"}, "xla": {"engine": "xla"}}
-"""Keyword arguments for `settings.using`."""
+WAYS = {"host": {"engine": "numpy"}, "xla": {"engine": "xla"}, "split": {"engine": "split"}}
+"""Keyword arguments for `settings.using`. A split run also pads its loops, or drives them from the host."""
 TOLERANCES = {"float32": 1e-3, "float64": 1e-7}
 """For inexact results, as a share of the largest element."""
 

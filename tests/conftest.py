@@ -11,8 +11,10 @@ from pathlib import Path
 import pytest
 
 import graphkit
+from graphkit.compiler import pipeline
 
 graphkit.install()
+pipeline.verifies = True
 # A shell starts background jobs with Ctrl-C ignored, and several tests send it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -1,1 +1,1 @@
-"""From fetches and feeds to a plan: prune, order, stage, partition, trace."""
+"""From a graph to Functions, and the passes that rewrite them. Nothing here imports JAX."""

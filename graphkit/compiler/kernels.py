@@ -1,53 +1,73 @@
-"""The checks around a kernel, which are the same in NumPy and under XLA."""
+"""What surrounds a kernel in every back end: the check of its arguments, and the blame for its errors."""
 
 from __future__ import annotations
 
-import traceback
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from graphkit.compiler.blocks import Instruction
-from graphkit.graph import errors, shapes
+from graphkit.compiler.ir import Dim, Node, Origin, Type
+from graphkit.graph import errors, evaluation, shapes
 from graphkit.graph.registry import Spec
-from graphkit.graph.tensor import Operation
-
-BAD_ARGUMENTS = (ValueError, TypeError, IndexError, ZeroDivisionError, OverflowError)
-"""What rules, NumPy and JAX raise for values and shapes that do not fit."""
 
 
-def validate(instruction: Instruction, values: Sequence[Any]) -> list[Spec]:
-    """Run the node's static rule on the real shapes, and give the outputs' specs."""
-    op = instruction.op
-    static = instruction.static_inputs
-    specs = []
-    for i, (tensor, value) in enumerate(zip(op.inputs, values)):
-        if value is None or tensor.dtype.kind == "O":
-            specs.append(tensor.spec)
-        else:
-            specs.append(Spec(tensor.dtype, value.shape, np.asarray(value) if i in static else None))
+class NeedsHost(Exception):
+    """XLA cannot hold a node at these shapes, although the host can run it."""
+
+    def __init__(self, reason: str, origin: Origin | None = None) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.origin = origin  # A lowering leaves it to `blame`.
+
+
+def spec_of(type: Type, value: np.ndarray | None = None) -> Spec:
+    """A type as rules take it."""
+    if type.shape is None:
+        return Spec(type.dtype, None, value)
+    return Spec(type.dtype, [None if isinstance(size, Dim) else size for size in type.shape], value)
+
+
+def validate(node: Node, specs: Sequence[Spec]) -> list[Spec]:
+    """Run a node's static rule on the real shapes, and give the outputs' specs."""
     try:
-        return op.op_def.infer(specs, op.attrs)
-    except BAD_ARGUMENTS as error:
-        given = ", ".join(shapes.show(spec.shape) for spec in specs)
-        raise errors.InvalidArgumentError.of(f"{error}, with input shapes: {given}", op) from None
+        return node.op.infer(specs, node.attrs)
+    except (ValueError, TypeError) as error:
+        shown = specs[1:] if node.op.state else specs
+        given = ", ".join(shapes.show(spec.shape) for spec in shown)
+        raise errors.InvalidArgumentError.of(f"{error}, with input shapes: {given}", node.origin) from None
 
 
-def as_outputs(found: Any, count: int) -> Sequence[Any]:
-    """What a kernel returned, as a sequence with an item per output."""
-    return [found] if count == 1 and not (type(found) in (tuple, list) and len(found) == 1) else found or ()
+def evaluate(node: Node, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """The outputs of a pure node."""
+    with evaluation.arithmetic():
+        found = evaluation.run_kernel(node.op, arrays, node.attrs, len(node.outputs))
+        return [np.asarray(array, value.dtype.numpy) for array, value in zip(found, node.outputs)]
 
 
-def blame(error: Exception, op: Operation) -> Exception:
-    """The error to raise for one that came out of a node's kernel, which reports bad input as an OpError."""
+def blame(error: Exception, origin: Origin) -> Exception:
+    """The error to raise for one that came out of a node.
+
+    A kernel reports bad input as an OpError. Any other exception is a fault of graphkit's, and says so.
+    """
     if isinstance(error, errors.OpError):
-        error.op = error.op or op
+        error.op = error.op or origin
     elif isinstance(error, errors.UnsupportedError):
-        error.source = op.source
-    elif isinstance(error, MemoryError):
-        return errors.ResourceExhaustedError.of(f"Out of memory: {error}", op)
+        error.source = origin.source
+    elif isinstance(error, NeedsHost):
+        error.origin = error.origin or origin
     else:
-        details = "".join(traceback.format_exception(error)).rstrip()
-        return errors.InternalError.of(f"This is a fault in graphkit, not in the program.\n{details}", op)
+        cause = error
+        error = (
+            errors.ResourceExhaustedError.of(f"Out of memory: {cause}", origin)
+            if isinstance(cause, MemoryError)
+            else errors.InternalError.of(f"A fault in graphkit: {type(cause).__name__}: {cause}", origin)
+        )
+        error.__cause__ = cause
     return error
+
+
+def is_users(error: BaseException) -> bool:
+    """Whether the program caused a failure, as with a failed check, and not the machine or graphkit."""
+    return isinstance(error, errors.OpError) and not isinstance(
+        error, (errors.InternalError, errors.ResourceExhaustedError)
+    )

@@ -2,74 +2,88 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from graphkit.compiler.blocks import Instruction
-from graphkit.graph.tensor import Tensor
+from graphkit.compiler.ir import Constant, Function, Node, Value
 
 # For `counter OP limit`: the direction in which the counter must move, and whether the limit is included.
 _COMPARISONS = {"Less": (1, 0), "LessEqual": (1, 1), "Greater": (-1, 0), "GreaterEqual": (-1, 1)}
+_SIGNS = {"Add": 1, "AddV2": 1, "Sub": -1}
+Known = Mapping[Value, np.ndarray]
+"""Values from outside the loop that are known, besides the constants."""
 
 
-def _integer(value: Any) -> int | None:
-    known = isinstance(value, (np.ndarray, np.generic)) and value.size == 1 and value.dtype.kind in "iu"
-    return value.item() if known else None
+class Progression(NamedTuple):
+    start: int
+    step: int
 
 
-def progression(
-    loop: Instruction, index: int, initial: Sequence[Any], values: Mapping[Any, Any]
-) -> tuple[int | None, int | None]:
-    """A loop variable's first value and its step, as far as they are known."""
-    body = loop.op.attrs["body"]
-    start, following = _integer(initial[index]), _source(body.results[index], values)
+class Trips(NamedTuple):
+    bound: int | None  # The most turns that the loop can take.
+    exact: bool  # It takes just as many, and its condition has no effects.
+
+
+def progression(loop: Node, index: int, known: Known) -> Progression | None:
+    """How one of the carried values moves, if it starts at a known integer and moves in known steps."""
+    body = loop.regions["body"]
+    start, following = _integer(loop.inputs[index], known), _source(body.results[index], body)
+    if start is None:
+        return None
     if following is body.params[index]:
-        return start, 0
-    sign = {"Add": 1, "AddV2": 1, "Sub": -1}.get(following.op.type)
-    if sign is None or _source(following.op.inputs[0], values) is not body.params[index]:
-        return start, None
-    step = _integer(values.get(_source(following.op.inputs[1], values)))
-    return start, None if step is None else sign * step
+        return Progression(start, 0)
+    maker = body.makers.get(following)
+    if (
+        maker is None
+        or maker.op.name not in _SIGNS
+        or _source(maker.inputs[0], body) is not body.params[index]
+    ):
+        return None
+    step = _integer(_source(maker.inputs[1], body), known)
+    return None if step is None else Progression(start, _SIGNS[maker.op.name] * step)
 
 
-def trip_bound(
-    loop: Instruction, initial: Sequence[Any], values: Mapping[Any, Any]
-) -> tuple[int | None, bool]:
-    """The most turns that the loop can take, if that is known, and whether it takes exactly as many."""
-    cond = loop.op.attrs["cond"]
+def trips(loop: Node, known: Known) -> Trips:
+    cond = loop.regions["cond"]
 
-    def course(tensor: Tensor) -> tuple[int | None, int | None]:
-        if tensor in cond.params:
-            return progression(loop, cond.params.index(tensor), initial, values)
-        return _integer(values.get(tensor)), 0
+    def course(value: Value) -> Progression | None:
+        if value in cond.params:
+            return progression(loop, cond.params.index(value), known)
+        fixed = _integer(value, known)
+        return None if fixed is None else Progression(fixed, 0)
 
-    def turns(test: Tensor) -> int | None:
-        if test.op.type not in _COMPARISONS:
+    def turns(test: Node | None) -> int | None:
+        if test is None or test.op.name not in _COMPARISONS:
             return None
-        direction, inclusive = _COMPARISONS[test.op.type]
-        (start, step), (limit, drift) = (course(_source(tensor, values)) for tensor in test.op.inputs)
-        if start is None or step is None or limit is None or drift is None or direction * (step - drift) <= 0:
+        direction, inclusive = _COMPARISONS[test.op.name]
+        counter, limit = (course(_source(value, cond)) for value in test.inputs)
+        if counter is None or limit is None or (speed := direction * (counter.step - limit.step)) <= 0:
             return None
-        return max(0, -(-(direction * (limit - start) + inclusive) // (direction * (step - drift))))
+        return max(0, -(-(direction * (limit.start - counter.start) + inclusive) // speed))
 
-    found = [turns(test) for test in _conjuncts(cond.results[0], values)]
+    found = [turns(test) for test in _conjuncts(cond.results[0], cond)]
     bounds = [bound for bound in found if bound is not None]
-    quiet = all(inner.is_pure for inner in loop.blocks["cond"].instructions)
-    return min(bounds, default=None), quiet and len(bounds) == len(found)
+    is_quiet = all(node.is_pure for node in cond.nodes)
+    return Trips(min(bounds, default=None), is_quiet and len(bounds) == len(found))
 
 
-def _source(tensor: Tensor, values: Mapping[Any, Any]) -> Tensor:
-    while tensor.op.type == "Identity" and tensor not in values:
-        tensor = tensor.op.inputs[0]
-    return tensor
+def _integer(value: Value, known: Known) -> int | None:
+    array = value.array if isinstance(value, Constant) else known.get(value)
+    return array.item() if array is not None and array.size == 1 and array.dtype.kind in "iu" else None
 
 
-def _conjuncts(tensor: Tensor, values: Mapping[Any, Any]) -> Iterator[Tensor]:
-    tensor = _source(tensor, values)
-    if tensor.op.type == "LogicalAnd" and tensor.op.region is not None:
-        for part in tensor.op.inputs:
-            yield from _conjuncts(part, values)
+def _source(value: Value, region: Function) -> Value:
+    while (maker := region.makers.get(value)) is not None and maker.op.name == "Identity":
+        value = maker.inputs[0]
+    return value
+
+
+def _conjuncts(value: Value, cond: Function) -> Iterator[Node | None]:
+    maker = cond.makers.get(_source(value, cond))
+    if maker is not None and maker.op.name == "LogicalAnd":
+        for part in maker.inputs:
+            yield from _conjuncts(part, cond)
     else:
-        yield tensor
+        yield maker

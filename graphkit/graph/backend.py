@@ -22,12 +22,10 @@ def _look_up(module: str, name: str | None) -> Any:
 class Backend:
     """NumPy's functions, and the few things that NumPy and JAX spell differently.
 
-    The compiler subclasses it for JAX, where `traced` is true and `xp.lax` and `xp.jax` exist too.
-    A host kernel's `xp` also has `node`, `session` and `resource` (see `runtime.host`).
+    XLA's back end subclasses it for JAX, where `xp.lax` and `xp.jax` exist too. A host kernel's `xp` also
+    has `node`, `session` and `resource` (see `runtime.host_step`).
     """
 
-    traced = False
-    platform = "cpu"
     _arrays = "numpy"
     _modules = {"special": "scipy.special", "scipy_linalg": "scipy.linalg"}
 

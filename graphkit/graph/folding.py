@@ -6,13 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.graph import dtypes, errors, shapes
-from graphkit.graph.backend import Backend
+from graphkit.graph import dtypes, errors, evaluation, shapes
 from graphkit.graph.registry import Runs, Spec, positions
 from graphkit.graph.tensor import Operation, Tensor
 
 _LARGEST = 4096
-_NUMPY = Backend()
 
 
 def _foldable(op: Operation) -> bool:
@@ -29,7 +27,7 @@ def _of_shape(op: Operation) -> Any:
     if x.spec.shape is None or x.dtype is dtypes.variant:
         return None
     try:
-        return np.array(op.op_def.kernel(_NUMPY, x.spec, **op.attrs), dtype=object)
+        return np.array(op.op_def.kernel(evaluation.NUMPY, x.spec, **op.attrs), dtype=object)
     except TypeError:  # Arithmetic on an unknown size.
         return None
 
@@ -48,11 +46,10 @@ def _evaluate(op: Operation, values: list[Any]) -> list[Any] | None:
             return None
         values = [np.full(t.spec.shape, None) if v is None else v for t, v in zip(op.inputs, values)]
     try:
-        with np.errstate(all="ignore"):
-            found = op.op_def.kernel(_NUMPY, *values, **op.attrs)
+        with evaluation.arithmetic():
+            return list(evaluation.run_kernel(op.op_def, values, op.attrs, len(op.outputs)))
     except (errors.OpError, ValueError, IndexError):
         return None  # The run reports it, if the node is ever needed.
-    return list(found) if isinstance(found, (list, tuple)) else [found]
 
 
 def _settle(tensor: Tensor, value: Any) -> Any:
@@ -74,7 +71,7 @@ def _fold(target: Tensor) -> Any:
             pending.pop()
             continue
         found: list[Any] | None = None
-        if op.type == "Const":
+        if op.type == "Const" and not op.op_def.missing:
             known[op.outputs[0]] = op.attrs["value"]
             continue
         if op.op_def.reads_shape_only:

@@ -94,8 +94,10 @@ class OpDef:
     kinds: str = ""
     elementwise: bool = False
     exact: bool = False
+    adds: bool = False
     checks: bool = False
     moves_data: bool = False
+    undoes_broadcast: bool = False
     reads_shape_only: bool = False
     accumulates: bool = False
     ignores_capacity: bool = False
@@ -105,6 +107,8 @@ class OpDef:
     writes: bool = False
     overwrites: bool = False
     writes_rows: bool = False
+    takes_uninitialized: bool = False
+    enqueues: bool = False
     state: Callable[..., Any] | None = None
     missing: bool = False
     attrs: dict[str, Any] | None = field(init=False)
@@ -181,6 +185,8 @@ def op(
     writes: the first input is a variable, and the first output becomes its value.
     overwrites: writes without reading, so the variable need not be initialised. The kernel may get None.
     writes_rows: writes through `xp.scatter_rows`, which costs by the rows and not by the variable.
+    takes_uninitialized: the kernel gets None for a variable that has no value yet.
+    enqueues: puts its inputs in a queue, so that a run of it alone is part of an input pipeline.
     state: `state(attrs)` starts an array that each session keeps for the node. The kernel is then
         `kernel(xp, state, *inputs)` and returns `(new_state, *outputs)`.
     missing: stands for an imported op that graphkit lacks; a run that needs it is refused.
@@ -188,9 +194,11 @@ def op(
     Traits, from which the compiler learns all that it knows of an op. Each default is the safe answer.
 
     elementwise: an element of the output follows from the inputs' elements at its place, after broadcasting.
-    exact: an elementwise op that only chooses among its inputs or changes signs, and so never rounds.
+    exact: only chooses among its inputs' elements or changes their signs, and so never rounds.
+    adds: its only arithmetic is to add or subtract its inputs' elements.
     checks: an elementwise op that fails for some values.
     moves_data: only copies elements, so its kernel also works on arrays of symbols.
+    undoes_broadcast: sums a gradient to an operand's shape, and so does nothing if it has that shape.
     reads_shape_only: the result follows from the first input's shape.
     accumulates: adds many elements, which the compiler has it do in float32 for 16-bit floats.
     ignores_capacity: a list op that gives the same result if the list has spare elements at its end.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -19,6 +20,7 @@ _STAND_INS = (120, 240)  # For unknown sizes. An output's size is known if both 
 def call_jax(function: Callable[..., Any], *args: Any) -> Any:
     """Apply a pure function to pytrees of tensors, and give its result as a pytree of tensors."""
     leaves, structure = jax.tree.flatten(args)
+    rebuilt = functools.partial(jax.tree.unflatten, structure)
     tensors = [convert_to_tensor(leaf) for leaf in leaves]
     if unranked := [tensor.name for tensor in tensors if tensor.spec.shape is None]:
         raise ValueError(f"JAX needs to know the rank of {unranked}; use set_shape (at {user_line()})")
@@ -29,7 +31,7 @@ def call_jax(function: Callable[..., Any], *args: Any) -> Any:
             for t in tensors
         ]
         with jax.enable_x64(any(t.dtype.size == 8 for t in tensors)):
-            return jax.eval_shape(function, *structure.unflatten(specs))
+            return jax.eval_shape(function, *rebuilt(specs))
 
     first = result_for(_STAND_INS[0])
     second = (
@@ -39,7 +41,7 @@ def call_jax(function: Callable[..., Any], *args: Any) -> Any:
         Spec(dtypes.as_dtype(a.dtype), shapes.common(a.shape, b.shape))
         for a, b in zip(jax.tree.leaves(first), jax.tree.leaves(second))
     )
-    flat = lambda *arrays: jax.tree.leaves(function(*structure.unflatten(arrays)))
-    return jax.tree.structure(first).unflatten(
-        node("JaxCall", tensors, function=flat, outputs=outputs).outputs
+    flat = lambda *arrays: jax.tree.leaves(function(*rebuilt(arrays)))
+    return jax.tree.unflatten(
+        jax.tree.structure(first), node("JaxCall", tensors, function=flat, outputs=outputs).outputs
     )

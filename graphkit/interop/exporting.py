@@ -13,7 +13,6 @@ from graphkit.formats import exports, protos
 from graphkit.graph import errors
 from graphkit.graph.errors import UnsupportedError, user_line
 from graphkit.graph.tensor import Tensor
-from graphkit.interop import dropout
 from graphkit.interop.function import GraphFunction, named_tensors, tensor_in
 from graphkit.runtime.session import Session
 from graphkit.v1.saving.graphs import convert_variables_to_constants
@@ -99,7 +98,6 @@ class _Export:
     ) -> None:
         self.inputs, self.outputs, self.fixed = inputs, outputs, fixed
         self.function = GraphFunction([*inputs.values(), *fixed], list(outputs.values()))
-        dropout.remove_idle_dropout(self.function, fixed)
         self.weights: dict[Any, Any] = dict(
             zip(self.function.variables, session.snapshot(self.function.variables))
         )
@@ -108,15 +106,16 @@ class _Export:
         }
         # The check runs in a session of its own, so that the user's stays as it is.
         self.reference = Session(graph=session.graph, config=session._config)
-        initialised = list(session.context.store.values)
-        self.reference.load(dict(zip(initialised, session.snapshot(initialised))))
+        store = session.context.store
+        self.reference.context.store.values.update({name: store.read(name) for name in list(store.values)})
         self.checks: list[Any] = []
         self.written: list[Tensor] = []
+        self.draws = False
 
     def _call(self, **arrays: Any) -> dict[str, Any]:
         given = {self.inputs[name]: array for name, array in arrays.items()}
         result = self.function({**self.weights, **self.streams, **self.fixed, **given})
-        self.checks, self.written = result.checks, list(result.updates)
+        self.checks, self.written, self.draws = result.checks, list(result.updates), result.draws
         found = dict(zip(self.outputs, result.outputs))
         return found if result.failed is None else found | {exports.FAILED: result.failed}
 
@@ -170,7 +169,11 @@ class _Export:
         return found
 
     def _run_graph(self, arrays: Mapping[str, Any], fresh_draws: bool = False) -> dict[str, Any]:
-        self.reference.load(self.weights if fresh_draws else self.weights | self.streams)
+        self.reference.load(self.weights)
+        if not fresh_draws:
+            self.reference.context.store.streams.update(
+                {op.name: state for op, state in self.streams.items()}
+            )
         return self.reference.run(
             self.outputs, {self.inputs[name]: x for name, x in arrays.items()} | self.fixed
         )
@@ -202,7 +205,7 @@ class _Export:
             errors.warn(
                 f"The export does not keep its updates of {[v.op.name for v in self.written[:3]]}. {advice}"
             )
-        if self.streams and (noisy := _differing(wanted, self._run_graph(samples, fresh_draws=True))):
+        if self.draws and (noisy := _differing(wanted, self._run_graph(samples, fresh_draws=True))):
             errors.warn(
                 f"{noisy} depend on random numbers, as with dropout; the export always draws the same "
                 f"ones. {advice}"
@@ -238,7 +241,8 @@ class _Export:
             "outputs": {name: entry(tensor, found[name].shape) for name, tensor in self.outputs.items()},
             "fixed": {tensor.name: value.tolist() for tensor, value in self.fixed.items()},
             "checks": [
-                f"{c.message.format(*'?' * len(c.dtypes))} (node {c.op and c.op.name})" for c in self.checks
+                f"{c.message.format(*'?' * len(c.dtypes))} (node {c.origin and c.origin.name})"
+                for c in self.checks
             ],
             "platforms": list(_PLATFORMS),
             "jax_version": jax.__version__,
@@ -246,7 +250,7 @@ class _Export:
 
     def frozen_graph(self) -> Any:
         """The graph behind the export, from which any later graphkit can compile it again."""
-        if any(instruction.op.type == "JaxCall" for instruction in self.function.instructions()):
+        if any(node.op.name == "JaxCall" for node in self.function.function.walk()):
             return None
         graph_def, cut = (
             self.reference.graph.as_graph_def(),

@@ -74,7 +74,7 @@ class FlaxLayer:
                 jax.random.wrap_key_data(x, impl=jax.random.key_impl(first)) if _is_key(first) else x
                 for x, first in zip(arrays, self._first)
             ]
-            live = nnx.merge(definition, self._structure.unflatten(before), copy=True)
+            live = nnx.merge(definition, jax.tree.unflatten(self._structure, before), copy=True)
             given, named = nest.pack_sequence_as(
                 (args, kwargs), [inputs.get(i, x) for i, x in enumerate(leaves)]
             )

@@ -8,23 +8,31 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 import numpy as np
 
-from graphkit.backends.xla.namespace import Check, XlaBackend
-from graphkit.compiler.blocks import Instruction
-from graphkit.compiler.prune import prune
-from graphkit.compiler.stage import stage
-from graphkit.compiler.trace import NeedsHost
+from graphkit.backends.xla.emit import Emitter
+from graphkit.backends.xla.failures import Check
+from graphkit.backends.xla.namespace import XlaBackend
+from graphkit.backends.xla.oracle import XlaOracle
+from graphkit.compiler import pipeline
+from graphkit.compiler.from_graph import from_graph
+from graphkit.compiler.ir import Cell, Constant, Function, TensorType, Value
+from graphkit.compiler.kernels import NeedsHost
+from graphkit.compiler.passes.specialize import Argument
+from graphkit.compiler.passes.thread_state import Interface
 from graphkit.graph import errors, shapes
 from graphkit.graph.errors import UnsupportedError
-from graphkit.graph.graph import Graph
+from graphkit.graph.graph import Graph, graph_of
+from graphkit.graph.registry import Array
 from graphkit.graph.tensor import Operation, Tensor
-from graphkit.interop.symbolic import SymbolicTracer, as_array
+
+_PLATFORM = "export"  # No device's own lowerings apply.
 
 
 class Result(NamedTuple):
-    outputs: list[Any]
-    updates: dict[Tensor, Any]  # The new value of each variable that was written.
-    failed: Any  # The number of the first failed check, from 1, or 0; None if the graph has no check.
+    outputs: list[Array]
+    updates: dict[Tensor, Array]  # The new value of each variable that was written.
+    failed: Array  # The number of the first failed check, from 1, or 0; None if the graph has no check.
     checks: list[Check]
+    draws: bool  # Whether a random op ran.
 
 
 def named_tensors(graph: Graph, given: Any, default: str) -> dict[str, Tensor]:
@@ -57,7 +65,7 @@ class GraphFunction:
                     tensor.op.source,
                 )
         try:
-            self.block = prune(outputs, targets, self.inputs)
+            function = from_graph(self.inputs, outputs, targets)
         except errors.InvalidArgumentError as error:
             if error.op is None or error.op.type != "Placeholder":
                 raise
@@ -65,20 +73,25 @@ class GraphFunction:
                 f"The outputs need the placeholder '{error.op.outputs[0].name}' ({error.op.source}). "
                 "Make it an input, or give it a fixed value."
             ) from None
-        stage(self.block)
-        keys = dict.fromkeys(self.block.variables)
-        for instruction in self.block.instructions:
-            keys |= instruction.reads | instruction.writes
-        self.variables = [key for key in keys if isinstance(key, Tensor)]
-        self.random_nodes: list[Any] = [key for key in keys if isinstance(key, Operation)]
+        self.function = pipeline.run(function, pipeline.COMMON)
+        self._interface = interface = Interface.of(self.function)
+        graph = graph_of([*self.inputs, *outputs, *targets])
+        self._keys: dict[Value, Tensor | Operation] = dict(zip(interface.inputs, self.inputs))
+        self.variables: list[Tensor] = []
+        self.random_nodes: list[Operation] = []
+        for cell in (value for value in self.function.captures if isinstance(value, Cell)):
+            op = graph.get_operation_by_name(cell.name)
+            if cell.is_variable:
+                self.variables.append(op.outputs[0])
+            else:
+                self.random_nodes.append(op)
+            self._keys[cell] = op.outputs[0] if cell.is_variable else op
 
-    def instructions(self) -> list[Instruction]:
-        return [inner for instruction in self.block.instructions for inner in instruction.nested()]
-
-    def __call__(self, values: Mapping[Any, Any], differentiable: bool = False) -> Result:
+    def __call__(self, values: Mapping[Any, Array], differentiable: bool = False) -> Result:
         """`values` has an entry per input, variable and random node. Call it in 64-bit mode.
 
-        A failed check cannot raise from compiled code, so it turns the floating-point outputs into NaN.
+        A NumPy array is a constant of the program. A failed check cannot raise from compiled code, so it
+        turns the floating-point outputs into NaN.
         """
         for tensor in self.inputs:
             sizes = tuple(size if isinstance(size, int) else None for size in values[tensor].shape)
@@ -86,24 +99,43 @@ class GraphFunction:
                 raise ValueError(
                     f"'{tensor.name}' has shape {tensor.shape}, but was given {values[tensor].shape}"
                 )
-        xp = XlaBackend("any", differentiable)
-        tracer = SymbolicTracer(xp, {**values, **self.block.constants})
+        interface, xp = self._interface, XlaBackend(_PLATFORM, differentiable)
+        arrays = [values[self._keys[value]] for value in interface.arguments]
+        arguments = list(map(_argument, interface.arguments, arrays))
         try:
-            tracer.run(self.block.instructions)
+            final = pipeline.run(
+                self.function, pipeline.for_xla(_PLATFORM, interface, arguments, XlaOracle(_PLATFORM))
+            )
+            results = Emitter(xp).call(final, arrays)
         except NeedsHost as refusal:
-            op = refusal.cause.op
+            assert refusal.origin is not None
+            name, kind, source = refusal.origin
             raise UnsupportedError(
-                f"The node '{op.name}' ({op.type}) cannot be part of one XLA program: {refusal.reason}. "
-                "Make a "
+                f"The node '{name}' ({kind}) cannot be part of one XLA program: {refusal.reason}. Make a "
                 "tensor after it an input, or one before it an output, or compute it with fixed shapes "
                 "(tf.where with three arguments in place of a mask)",
-                op.source,
+                source,
             ) from None
-        outputs = [jnp.asarray(as_array(tracer.values[t], t.dtype.numpy)) for t in self.block.results]
-        updates = {v: tracer.values[v] for v in self.variables if tracer.values[v] is not values[v]}
+        written = zip(interface.updated, results, _changes(final, arguments))
+        updates = {
+            key: x for cell, x, changes in written if changes and isinstance(key := self._keys[cell], Tensor)
+        }
+        outputs = results[len(interface.updated) :][: len(self.function.results)]
+        draws = any(node.op.state for node in final.walk())
         if xp.failure is None:
-            return Result(outputs, updates, None, [])
+            return Result(outputs, updates, None, [], draws)
         outputs = [
             jnp.where(xp.ok, y, np.nan) if jnp.issubdtype(y.dtype, jnp.inexact) else y for y in outputs
         ]
-        return Result(outputs, updates, xp.failure[0].astype(np.int32), xp.checks)
+        return Result(outputs, updates, xp.failure[0].astype(np.int32), xp.checks, draws)
+
+
+def _argument(value: Value, array: Array) -> Argument:
+    if isinstance(array, (np.ndarray, np.generic)):
+        return Constant(np.asarray(array), value.dtype)
+    return TensorType(value.dtype, array.shape)
+
+
+def _changes(function: Function, arguments: Sequence[Argument]) -> list[bool]:
+    """Whether each result differs from the argument at its place. A write in a dropped branch does not."""
+    return [r is not p and r is not x for r, p, x in zip(function.results, function.params, arguments)]

@@ -95,7 +95,7 @@ def _keras(path: str, session: Session) -> Source:
     from graphkit.v1.keras.saving.models import load_model
     from graphkit.v1.layers import backend
 
-    namespace.load_all()  # Layers register their names as the floors load.
+    namespace.load_all()  # Layers register their names as the API packages load.
     with backend.learning_phase_scope(0):
         model = load_model(path, compile=False)
     backend.get_session()

@@ -69,8 +69,8 @@ def _chosen(first: Tensor, g: Tensor) -> tuple[Tensor, Tensor]:
 
 
 for _name, _kinds in (("Add", "iufcS"), ("AddV2", "iufc")):
-    binary(_name, _kinds, lambda g, x, y, z: (g, g))(lambda xp, x, y: xp.add(x, y))
-binary("Sub", "iufc", lambda g, x, y, z: (g, -g))(lambda xp, x, y: xp.subtract(x, y))
+    binary(_name, _kinds, lambda g, x, y, z: (g, g), adds=True)(lambda xp, x, y: xp.add(x, y))
+binary("Sub", "iufc", lambda g, x, y, z: (g, -g), adds=True)(lambda xp, x, y: xp.subtract(x, y))
 binary("Mul", "iufc", lambda g, x, y, z: (g * y, g * x))(lambda xp, x, y: xp.multiply(x, y))
 
 

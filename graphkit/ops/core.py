@@ -103,12 +103,12 @@ def _fill(xp: Backend, dims: Array, value: Array) -> Array:
     return xp.broadcast_to(value, tuple(dims.tolist()))
 
 
-@op("ZerosLike", rules.unchanged, grad=None)
+@op("ZerosLike", rules.unchanged, grad=None, elementwise=True, exact=True)
 def _zeros_like(xp: Backend, x: Array) -> Array:
     return np.full(x.shape, b"", object) if x.dtype == object else xp.zeros_like(x)
 
 
-op("OnesLike", rules.unchanged, grad=None, kinds="biufc")(lambda xp, x: xp.ones_like(x))
+op("OnesLike", rules.unchanged, grad=None, kinds="biufc", elementwise=True)(lambda xp, x: xp.ones_like(x))
 
 
 def _cast_grad(node: Operation, g: Tensor) -> Any:
@@ -149,7 +149,13 @@ def _add_n_rule(*inputs: Spec) -> Spec:
 
 
 @op(
-    "AddN", _add_n_rule, same=ALL, kinds="iufc", grad=lambda node, g: [g] * len(node.inputs), accumulates=True
+    "AddN",
+    _add_n_rule,
+    same=ALL,
+    kinds="iufc",
+    grad=lambda node, g: [g] * len(node.inputs),
+    accumulates=True,
+    adds=True,
 )
 def _add_n(xp: Backend, *inputs: Array) -> Array:
     return functools.reduce(xp.add, inputs)
@@ -177,6 +183,8 @@ def _sum_to_shape_rule(x: Spec, shape: Spec) -> Spec:
     kinds="iufc",
     grad=lambda n, g: [raw.BroadcastTo(g, raw.Shape(n.inputs[0]))],
     accumulates=True,
+    undoes_broadcast=True,
+    adds=True,
 )
 def _sum_to_shape(xp: Backend, x: Array, shape: Array) -> Array:
     """The inverse of broadcasting, for gradients."""

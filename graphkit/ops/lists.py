@@ -1,7 +1,7 @@
 """Lists of tensors, which hold TensorArrays and the tapes of loops.
 
-A list is a value. On the host it is `Items`, whose elements may differ in shape; under XLA it is
-`Stacked`. In a list's cotangent, an element that was never written is zero.
+A list is a value. These kernels take a `HostList`, whose elements may differ in shape; XLA has lowerings
+of its own. In a list's cotangent, an element that was never written is zero.
 """
 
 from __future__ import annotations
@@ -17,51 +17,25 @@ from graphkit.graph.build import raw, shape_of
 from graphkit.graph.dtypes import DType
 from graphkit.graph.registry import Array, Runs, Spec, op
 from graphkit.graph.tensor import Operation, Tensor
+from graphkit.ops import rules
 
 LIST = Spec(dtypes.variant, ())
 UNKNOWN = -1
 """As an element shape: nothing is known."""
-_TWICE = "Could not write to TensorArray index {} because it has already been written to."
+WRITTEN_TWICE = "Could not write to TensorArray index {} because it has already been written to."
 
 
-class Items:
-    """A list on the host. None stands for an element that has not been written."""
+class HostList:
+    """None stands for an element that has not been written."""
 
-    shape = "items"
+    shape = ()
 
     def __init__(self, values: list[Any]) -> None:
         self.values = values
 
-
-class Stacked(NamedTuple):
-    """A list under XLA. `buffer` is None until the first write shows the elements' shape."""
-
-    buffer: Any
-    written: Any
-
     @property
-    def shape(self) -> Any:
-        return self.written.shape, getattr(self.buffer, "shape", None)
-
-
-class Padded(Stacked):
-    """The tape of a loop that may have stopped before its bound."""
-
-
-def to_items(stacked: Stacked) -> Items:
-    written = np.asarray(stacked.written)
-    if stacked.buffer is None:
-        return Items([None] * len(written))
-    buffer = stacked.buffer if isinstance(stacked.buffer, Stacked) else np.asarray(stacked.buffer)
-    return Items([_row(buffer, i) if present else None for i, present in enumerate(written)])
-
-
-def _row(buffer: Any, i: int) -> Any:
-    if not isinstance(buffer, Stacked):
-        return buffer[i, ...]
-    return to_items(
-        Stacked(None if buffer.buffer is None else np.asarray(buffer.buffer)[i], buffer.written[i])
-    )
+    def length(self) -> int:
+        return len(self.values)
 
 
 class ListSlice(NamedTuple):
@@ -76,18 +50,13 @@ def _shape_in(element_shape: Spec) -> shapes.Shape:
     return tuple(None if n is None or n < 0 else n for n in sizes) if isinstance(sizes, list) else None
 
 
-def _length(handle: Any) -> int:
-    return len(handle.values) if isinstance(handle, Items) else handle.written.shape[0]
-
-
-def _blank(xp: Backend, handle: Any, element_shape: Array, dtype: DType) -> Array:
-    """What an element that was never written reads as."""
+def blank(xp: Backend, element_shape: Array, dtype: DType, others: Sequence[Array] = ()) -> Array:
+    """What an element that was never written reads as, among these others."""
     shape: shapes.Shape
     if element_shape.ndim and (element_shape >= 0).all():
         shape = tuple(element_shape.tolist())
     else:
-        values = handle.values if isinstance(handle, Items) else []
-        shape = next((value.shape for value in values if value is not None), None)
+        shape = next((value.shape for value in others if value is not None), None)
     if shape is None:
         raise errors.InvalidArgumentError.of(
             "Could not read from a TensorArray index that has not been written to; "
@@ -96,26 +65,27 @@ def _blank(xp: Backend, handle: Any, element_shape: Array, dtype: DType) -> Arra
     return np.full(shape, b"", object) if dtype.kind == "S" else xp.zeros(shape, dtype.numpy)
 
 
-def _check_index(xp: Backend, index: Array, size: int) -> None:
+def blank_rows(xp: Backend, count: int, element_shape: Array, dtype: DType) -> Array:
+    row = blank(xp, np.maximum(element_shape, 0) if count == 0 else element_shape, dtype)
+    return xp.broadcast_to(row, (count, *row.shape))
+
+
+def check_index(xp: Backend, index: Array, size: int) -> None:
     xp.check((index >= 0) & (index < size), f"Tried to use index {{}} of a TensorArray of size {size}", index)
 
 
-def _allocated(xp: Backend, handle: Stacked, like: Array) -> Array:
-    """A list's buffer, for elements like this one."""
-    if handle.buffer is None:
-        return xp.zeros((_length(handle), *like.shape), like.dtype)
-    if handle.buffer.shape[1:] != like.shape:
-        raise ValueError("The elements of the list differ in shape")
-    return handle.buffer
+def _require_alike(shapes: set[tuple[int, ...]]) -> None:
+    if len(shapes) > 1:
+        raise errors.InvalidArgumentError.of(f"The TensorArray's elements differ in shape: {sorted(shapes)}")
 
 
 def _sum(a: Any, b: Any) -> Any:
     if a is None or b is None:
         return b if a is None else a
-    return _add_lists(Backend(), a, b) if isinstance(a, Items) else np.add(a, b)
+    return _add_lists(Backend(), a, b) if isinstance(a, HostList) else np.add(a, b)
 
 
-def _put(handle: Items, pairs: Sequence[tuple[int, Any]], grows: bool, accumulate: bool) -> Items:
+def _put(handle: HostList, pairs: Sequence[tuple[int, Any]], grows: bool, accumulate: bool) -> HostList:
     values = list(handle.values)
     for index, item in pairs:
         values += [None] * (index + 1 - len(values) if grows or accumulate else 0)
@@ -124,9 +94,9 @@ def _put(handle: Items, pairs: Sequence[tuple[int, Any]], grows: bool, accumulat
                 f"Tried to use index {index} of a TensorArray of size {len(values)}"
             )
         if values[index] is not None and not accumulate:
-            raise errors.InvalidArgumentError.of(_TWICE.format(index))
+            raise errors.InvalidArgumentError.of(WRITTEN_TWICE.format(index))
         values[index] = _sum(values[index], item)
-    return Items(values)
+    return HostList(values)
 
 
 def _host_if_growing(attrs: dict[str, Any]) -> Runs:
@@ -150,27 +120,22 @@ def _reserve_rule(num_elements: Spec) -> Spec:
 
 @op("ListReserve", _reserve_rule, static=[0], grad=None)
 def _reserve(xp: Backend, num_elements: Array) -> Any:
-    size = int(num_elements)
-    return Stacked(None, xp.zeros(size, bool)) if xp.traced else Items([None] * size)
+    return HostList([None] * int(num_elements))
 
 
 @op("ListLength", lambda handle: Spec(dtypes.int32, ()), grad=None, reads_shape_only=True)
-def _list_length(xp: Backend, handle: Any) -> Array:
-    return np.array(_length(handle), np.int32)
+def _list_length(xp: Backend, handle: HostList) -> Array:
+    return np.array(handle.length)
 
 
-@op("ListZerosLike", _a_list, grad=None)
-def _zeros_like(xp: Backend, handle: Any) -> Any:
-    return Stacked(None, xp.zeros(_length(handle), bool)) if xp.traced else Items([None] * _length(handle))
+@op("ListZerosLike", _a_list, grad=None, ignores_capacity=True)
+def _zeros_like(xp: Backend, handle: HostList) -> Any:
+    return HostList([None] * handle.length)
 
 
-@op("ListAdd", _a_list, grad=lambda node, g: [g, g])
-def _add_lists(xp: Backend, a: Any, b: Any) -> Any:
-    if not xp.traced:
-        return _put(a, [pair for pair in enumerate(b.values)], True, True)
-    if a.buffer is None or b.buffer is None:
-        return b if a.buffer is None else a
-    return Stacked(a.buffer + b.buffer, a.written | b.written)
+@op("ListAdd", _a_list, grad=lambda node, g: [g, g], ignores_capacity=True)
+def _add_lists(xp: Backend, a: HostList, b: HostList) -> HostList:
+    return _put(a, list(enumerate(b.values)), True, True)
 
 
 def _set_grad(node: Operation, g: Tensor) -> Any:
@@ -178,20 +143,16 @@ def _set_grad(node: Operation, g: Tensor) -> Any:
     return [g, None, raw.ListGet(g, index, element_shape_of(item), element_dtype=item.dtype)]
 
 
-@op("ListSet", _a_list, runs=_host_if_growing, grad=_set_grad)
+def _set_rule(handle: Spec, index: Spec, item: Spec) -> Spec:
+    index.dims(0, "The index")
+    return LIST
+
+
+@op("ListSet", _set_rule, runs=_host_if_growing, grad=_set_grad, ignores_capacity=True)
 def _set(
-    xp: Backend, handle: Any, index: Array, item: Array, *, grows: bool = False, accumulate: bool = False
+    xp: Backend, handle: HostList, index: Array, item: Array, *, grows: bool = False, accumulate: bool = False
 ) -> Any:
-    if not xp.traced:
-        return _put(handle, [(int(index), item)], grows, accumulate)
-    buffer = _allocated(xp, handle, item)
-    if accumulate:
-        item += xp.lax.dynamic_index_in_dim(buffer, index, keepdims=False)
-    else:
-        _check_index(xp, index, _length(handle))
-        xp.check(~xp.lax.dynamic_index_in_dim(handle.written, index), _TWICE, index)
-    put = xp.lax.dynamic_update_index_in_dim
-    return Stacked(put(buffer, item, index, 0), put(handle.written, True, index, 0))
+    return _put(handle, [(int(index), item)], grows, accumulate)
 
 
 def _get_rule(handle: Spec, index: Spec, element_shape: Spec, *, element_dtype: DType) -> Spec:
@@ -199,10 +160,16 @@ def _get_rule(handle: Spec, index: Spec, element_shape: Spec, *, element_dtype: 
     return Spec(element_dtype, _shape_in(element_shape))
 
 
-@op("ListGet", _get_rule, static=[2], grad=lambda node, g: [ListSlice(node.inputs[1], g)])
+@op(
+    "ListGet",
+    _get_rule,
+    static=[2],
+    grad=lambda node, g: [ListSlice(node.inputs[1], g)],
+    ignores_capacity=True,
+)
 def _get(
     xp: Backend,
-    handle: Any,
+    handle: HostList,
     index: Array,
     element_shape: Array,
     *,
@@ -211,14 +178,9 @@ def _get(
 ) -> Any:
     """`checked` is for a user's index; those of gradients are in range already."""
     if checked:
-        _check_index(xp, index, _length(handle))
-    if not xp.traced:
-        found = handle.values[index] if index < _length(handle) else None
-    else:
-        found = xp.jax.tree.map(
-            lambda rows: xp.lax.dynamic_index_in_dim(rows, index, keepdims=False), handle.buffer
-        )
-    return _blank(xp, handle, element_shape, element_dtype) if found is None else found
+        check_index(xp, index, handle.length)
+    found = handle.values[index] if index < handle.length else None
+    return blank(xp, element_shape, element_dtype, handle.values) if found is None else found
 
 
 def _rows_rule(element_shape: Spec, dtype: DType) -> Spec:
@@ -236,18 +198,13 @@ def _stack_grad(node: Operation, g: Tensor) -> Any:
     static=[1],
     grad=_stack_grad,
 )
-def _stack(xp: Backend, handle: Any, element_shape: Array, *, element_dtype: DType) -> Array:
-    if isinstance(handle, Padded):
-        raise ValueError("The tape's length depends on data")
-    if xp.traced and handle.buffer is not None:
-        return handle.buffer
-    values = [None] * _length(handle) if xp.traced else handle.values
-    if not values and element_shape.ndim:
-        element_shape = np.maximum(element_shape, 0)
+def _stack(xp: Backend, handle: HostList, element_shape: Array, *, element_dtype: DType) -> Array:
+    values = handle.values
     if all(value is None for value in values):
-        blank = _blank(xp, handle, element_shape, element_dtype)
-        return xp.broadcast_to(blank, (len(values), *blank.shape))
-    return np.stack([_blank(xp, handle, element_shape, element_dtype) if v is None else v for v in values])
+        return blank_rows(xp, len(values), element_shape, element_dtype)
+    rows = [blank(xp, element_shape, element_dtype, values) if value is None else value for value in values]
+    _require_alike({row.shape for row in rows})
+    return np.stack(rows)
 
 
 def _unstack_grad(node: Operation, g: Tensor) -> Any:
@@ -256,11 +213,14 @@ def _unstack_grad(node: Operation, g: Tensor) -> Any:
     return [g, stacked[: shape_of(rows)[0]]]
 
 
-@op("ListUnstack", _a_list, runs=_host_if_growing, grad=_unstack_grad)
-def _unstack(xp: Backend, handle: Any, rows: Array, *, grows: bool = False) -> Any:
-    if not xp.traced or rows.shape[0] != _length(handle) or handle.buffer is not None:
-        return _scatter(xp, handle, np.arange(len(rows)), rows, grows=grows)
-    return Stacked(rows, xp.ones(rows.shape[0], bool))
+def _unstack_rule(handle: Spec, rows: Spec) -> Spec:
+    rules.require_rank(rows, 1, "The value")
+    return LIST
+
+
+@op("ListUnstack", _unstack_rule, runs=_host_if_growing, grad=_unstack_grad)
+def _unstack(xp: Backend, handle: HostList, rows: Array, *, grows: bool = False) -> Any:
+    return _scatter(xp, handle, np.arange(len(rows)), rows, grows=grows)
 
 
 def _scatter_grad(node: Operation, g: Tensor) -> Any:
@@ -268,24 +228,23 @@ def _scatter_grad(node: Operation, g: Tensor) -> Any:
     return [g, None, raw.ListGather(g, indices, element_shape_of(rows, 1), element_dtype=rows.dtype)]
 
 
-@op("ListScatter", _a_list, runs=_host_if_growing, grad=_scatter_grad)
+def _scatter_rule(handle: Spec, indices: Spec, rows: Spec) -> Spec:
+    (count,) = indices.dims(1, "The indices")
+    rules.equal_size(count, rows.shape[0] if rows.shape else None, "The numbers of indices and of rows")
+    return _unstack_rule(handle, rows)
+
+
+@op("ListScatter", _scatter_rule, runs=_host_if_growing, grad=_scatter_grad)
 def _scatter(
-    xp: Backend, handle: Any, indices: Array, rows: Array, *, grows: bool = False, accumulate: bool = False
+    xp: Backend,
+    handle: HostList,
+    indices: Array,
+    rows: Array,
+    *,
+    grows: bool = False,
+    accumulate: bool = False,
 ) -> Any:
-    if indices.shape != rows.shape[:1]:
-        raise ValueError(f"{indices.size} indices were given for a value of shape {rows.shape}")
-    if not xp.traced:
-        return _put(
-            handle, [(int(index), rows[i, ...]) for i, index in enumerate(indices)], grows, accumulate
-        )
-    if not accumulate:
-        xp.check_range(indices, _length(handle))
-        xp.check(
-            xp.scatter(handle.written.astype(np.int32), indices, 1, "add") <= 1,
-            _TWICE.format("of this scatter"),
-        )
-    buffer = xp.scatter(_allocated(xp, handle, rows[0]), indices, rows, "add" if accumulate else "set")
-    return Stacked(buffer, xp.scatter(handle.written, indices, True))
+    return _put(handle, [(int(index), rows[i, ...]) for i, index in enumerate(indices)], grows, accumulate)
 
 
 def _gather_rule(handle: Spec, indices: Spec, element_shape: Spec, *, element_dtype: DType) -> Spec:
@@ -298,12 +257,12 @@ def _gather_grad(node: Operation, g: Tensor) -> Any:
 
 
 @op("ListGather", _gather_rule, static=[2], grad=_gather_grad)
-def _gather(xp: Backend, handle: Any, indices: Array, element_shape: Array, *, element_dtype: DType) -> Array:
-    xp.check_range(indices, _length(handle))
-    if xp.traced:
-        return _stack(xp, handle, element_shape, element_dtype=element_dtype)[indices]
+def _gather(
+    xp: Backend, handle: HostList, indices: Array, element_shape: Array, *, element_dtype: DType
+) -> Array:
+    xp.check_range(indices, handle.length)
     chosen = [_get(xp, handle, index, element_shape, element_dtype=element_dtype) for index in indices]
-    return _stack(xp, Items(chosen), element_shape, element_dtype=element_dtype)
+    return _stack(xp, HostList(chosen), element_shape, element_dtype=element_dtype)
 
 
 def _concat_rule(handle: Spec, row_shape: Spec, *, element_dtype: DType) -> list[Spec]:
@@ -316,17 +275,16 @@ def _concat_grad(node: Operation, g: Tensor, _: Any) -> Any:
 
 
 @op("ListConcat", _concat_rule, static=[1], grad=_concat_grad)
-def _concat(xp: Backend, handle: Any, row_shape: Array, *, element_dtype: DType) -> Any:
+def _concat(xp: Backend, handle: HostList, row_shape: Array, *, element_dtype: DType) -> Any:
     """The elements joined along their first axis, and the length of each."""
-    if xp.traced:
-        rows = _stack(xp, handle, np.array(UNKNOWN), element_dtype=element_dtype)
-        return rows.reshape(len(rows) * rows.shape[1], *rows.shape[2:]), np.full(len(rows), rows.shape[1])
     if any(value is None for value in handle.values):
         raise errors.InvalidArgumentError.of("Could not concatenate a TensorArray with unwritten elements.")
     if not handle.values:
         return np.zeros((0, *np.maximum(row_shape, 0).ravel()[: row_shape.size * row_shape.ndim])), np.zeros(
             0
         )
+    _require_alike({value.shape[1:] for value in handle.values})
+    xp.check(all(value.shape for value in handle.values), "Cannot concatenate a TensorArray of scalars.")
     return np.concatenate(handle.values), np.array([len(value) for value in handle.values])
 
 
@@ -337,7 +295,8 @@ def _split_grad(node: Operation, g: Tensor) -> Any:
 
 
 @op("ListSplit", _a_list, runs=Runs.HOST, grad=_split_grad)
-def _split(xp: Backend, handle: Items, rows: Array, lengths: Array, *, grows: bool = False) -> Items:
+def _split(xp: Backend, handle: HostList, rows: Array, lengths: Array, *, grows: bool = False) -> HostList:
     if lengths.sum() != len(rows) or (lengths < 0).any():
-        raise ValueError(f"The lengths {lengths} do not add up to the {len(rows)} rows of the value")
+        message = f"The lengths {lengths} do not add up to the {len(rows)} rows of the value"
+        raise errors.InvalidArgumentError.of(message)
     return _put(handle, list(enumerate(np.split(rows, np.cumsum(lengths))[:-1])), grows, False)

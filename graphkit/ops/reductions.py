@@ -119,26 +119,32 @@ def is_lone(x: Array, axes: Axes) -> bool:
 
 
 def _max(xp: Backend, x: Array, axes: Axes) -> Array:
+    if x.size and x.dtype.kind in "iuO":  # Integers and an export's open sizes have no NaN to skip.
+        return xp.max(x, axes)
     return x.squeeze(axes) if is_lone(x, axes) else np.fmax.reduce(x, axes, initial=limits(x)[0])
 
 
 def _min(xp: Backend, x: Array, axes: Axes) -> Array:
+    if x.size and x.dtype.kind in "iuO":
+        return xp.min(x, axes)
     return x.squeeze(axes) if is_lone(x, axes) else np.fmin.reduce(x, axes, initial=limits(x)[1])
 
 
-def _reduction(name: str, kinds: str, grad: Any, reduce: Callable[[Backend, Array, Axes], Array]) -> None:
-    @op(name, _reduced, static=[1], kinds=kinds, grad=grad)
+def _reduction(
+    name: str, kinds: str, grad: Any, reduce: Callable[[Backend, Array, Axes], Array], **traits: bool
+) -> None:
+    @op(name, _reduced, static=[1], kinds=kinds, grad=grad, **traits)
     def kernel(xp: Backend, input: Array, reduction_indices: Array, *, keep_dims: bool = False) -> Array:
         axes = axes_in(reduction_indices, input.ndim)
         result = reduce(xp, input, axes)
         return xp.expand_dims(result, axes) if keep_dims else result
 
 
-_reduction("Sum", "iufc", _sum_grad, _sum)
+_reduction("Sum", "iufc", _sum_grad, _sum, adds=True)
 _reduction("Mean", "iufc", _sum_grad, _mean)
 _reduction("Prod", "iufc", GENERIC, lambda xp, x, axes: xp.prod(x, axes, dtype=x.dtype))
-_reduction("Max", "iuf", _extreme_grad, _max)
-_reduction("Min", "iuf", _extreme_grad, _min)
+_reduction("Max", "iuf", _extreme_grad, _max, exact=True)
+_reduction("Min", "iuf", _extreme_grad, _min, exact=True)
 _reduction("All", "b", None, lambda xp, x, axes: xp.all(x, axes))
 _reduction("Any", "b", None, lambda xp, x, axes: xp.any(x, axes))
 _reduction("EuclideanNorm", "iufc", _norm_grad, lambda xp, x, axes: xp.sqrt(_sum(xp, x * xp.conj(x), axes)))

@@ -137,7 +137,7 @@ def _clip_rule(t: Spec, low: Spec, high: Spec) -> Spec:
     return t.like(t.shape)
 
 
-@op("ClipByValue", _clip_rule, same=ALL, kinds="iuf", grad=_clip_grad, elementwise=True, exact=True)
+@op("ClipByValue", _clip_rule, same=ALL, kinds="iuf", grad=_clip_grad, exact=True)
 def _clip_by_value(xp: Backend, t: Array, clip_value_min: Array, clip_value_max: Array) -> Array:
     return maximum(xp, minimum(xp, t, clip_value_max), clip_value_min)
 

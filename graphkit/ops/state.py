@@ -17,7 +17,14 @@ def _variable(xp: Backend, *, dtype: DType, shape: Shape) -> Array:
     raise AssertionError("A variable is read by the nodes that use it.")
 
 
-@op("IsVariableInitialized", lambda ref: Spec(dtypes.bool, ()), grad=None, runs=Runs.HOST, stateful=True)
+@op(
+    "IsVariableInitialized",
+    lambda ref: Spec(dtypes.bool, ()),
+    grad=None,
+    runs=Runs.HOST,
+    stateful=True,
+    takes_uninitialized=True,
+)
 def _is_variable_initialized(xp: Backend, ref: Array) -> Array:
     return ref is not None
 

@@ -2,46 +2,61 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
+import math
 import threading
+import time
 import weakref
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from graphkit.runtime import settings
+from graphkit.graph import errors
+from graphkit.runtime import cluster, lifetime, settings
 from graphkit.runtime.devices import Devices
+from graphkit.runtime.policy import Conditions
 from graphkit.runtime.store import Store
 
-Env = dict[Any, Any]
-"""The values of one run, by tensor."""
-UNFINISHED = "unfinished"
-"""The key, in a run on several devices, of a function per segment that has not been waited for yet."""
 
+class Clock(threading.local):
+    deadline: float | None = None  # The `time.monotonic()` by which this thread's run must end.
 
-class _Clock(threading.local):
-    deadline: float | None = None
+    def remaining(self) -> float:
+        return math.inf if self.deadline is None else self.deadline - time.monotonic()
+
+    def check(self) -> None:
+        if self.deadline is not None and self.remaining() < 0:
+            raise errors.DeadlineExceededError.of("Timed out in a loop")
+
+    @contextlib.contextmanager
+    def stopped(self) -> Iterator[None]:
+        """For a compile, which a time limit that was chosen for TensorFlow leaves no time for."""
+        start = time.monotonic()
+        try:
+            yield
+        finally:
+            if self.deadline is not None:
+                self.deadline += time.monotonic() - start
 
 
 class Context:
-    def __init__(self, session: Any, config: Any, program: Callable[..., Any]) -> None:
-        self.session = weakref.proxy(session)
+    def __init__(self, session: object, config: Any) -> None:
+        self.session: Any = weakref.proxy(session)
         self.store = Store()
-        self.settings = settings.current
-        self.devices = Devices(self.settings, config)
-        self.clock = _Clock()
-        self.warned: set[Any] = set()
-        self._program = program
+        self.devices = Devices(settings.current, config)
+        self.clock = Clock()
+        self.warned: set[str] = set()
+        self._conditions = Conditions(
+            settings.current.engine, False, self.devices.is_data_parallel, cluster.size
+        )
 
-    def program(self, *args: Any, **kwargs: Any) -> Any:
-        """A `Program`, for steps that hold programs of their own."""
-        return self._program(self, *args, **kwargs)
+    @property
+    def conditions(self) -> Conditions:
+        return replace(self._conditions, is_forked=True) if lifetime.is_forked else self._conditions
 
     def for_input(self) -> Context:
-        """For the work of input pipelines, which runs in NumPy wherever they can.
-
-        Its shapes often vary, and a compiled call would queue behind the step that it is feeding.
-        """
+        """The same for the work of input pipelines."""
         context = copy.copy(self)
-        context.settings = replace(self.settings, engine="numpy")
+        context._conditions = replace(self._conditions, is_input=True)
         return context

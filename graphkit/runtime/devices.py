@@ -7,16 +7,19 @@ import functools
 import os
 import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from graphkit.compiler.blocks import Instruction
+from graphkit.compiler.ir import Function, Node
+from graphkit.compiler.staging import stage
 from graphkit.graph import errors
 from graphkit.graph.devices import DeviceSpec
-from graphkit.graph.tensor import Operation
 from graphkit.runtime import cluster
 from graphkit.runtime.settings import Settings
+
+if TYPE_CHECKING:
+    from jax import Device
 
 _NVIDIA_DRIVER = "/dev/nvidiactl"
 _WORTH_SENDING = 1 << 14  # Bytes.
@@ -44,7 +47,7 @@ def split_cpu(count: int) -> None:
 
 
 @functools.cache
-def local_gpus() -> list[Any]:
+def local_gpus() -> list[Device]:
     """This process's GPUs. The first call names them, or says why JAX cannot use them."""
     import jax
 
@@ -67,8 +70,8 @@ class Devices:
         self._settings = settings
         self._config = config
         self._counts = dict(config.device_count) if config is not None else {}
-        self._resolved: dict[str, Any] = {}
-        self.is_spread = settings.devices != 1 or cluster.size > 1
+        self._resolved: dict[str, Device | None] = {}
+        self.is_data_parallel = settings.devices != 1 or cluster.size > 1
         self.is_placed = False  # Whether any node runs on another device than JAX's default one.
         if config is not None:
             limit_gpu_memory(
@@ -76,7 +79,7 @@ class Devices:
             )
 
     @functools.cached_property
-    def by_type(self) -> dict[str, list[Any]]:
+    def by_type(self) -> dict[str, list[Device]]:
         import jax
 
         split_cpu(self._counts.get("CPU", 1))
@@ -92,7 +95,7 @@ class Devices:
         return {kind: devices[: self._counts.get(kind)] for kind, devices in found.items()}
 
     @functools.cached_property
-    def usable(self) -> list[Any]:
+    def usable(self) -> list[Device]:
         """The GPUs, or with none the CPU devices. The first is the default."""
         import jax
 
@@ -101,7 +104,7 @@ class Devices:
         return devices
 
     @functools.cached_property
-    def spread(self) -> list[Any]:
+    def sharing(self) -> list[Device]:
         """The devices, of every process, that share each batch."""
         import jax
 
@@ -121,7 +124,9 @@ class Devices:
     @property
     def takes_input_ahead(self) -> bool:
         """Whether prefetched batches should be copied to the device before the step asks for them."""
-        return os.path.exists(_NVIDIA_DRIVER) and not self.is_spread and self.usable[0].platform == "gpu"
+        return (
+            os.path.exists(_NVIDIA_DRIVER) and not self.is_data_parallel and self.usable[0].platform == "gpu"
+        )
 
     def send(self, element: Sequence[Any]) -> list[Any]:
         """An element with its large numeric arrays on the default device. Sizes and labels stay at hand."""
@@ -133,46 +138,51 @@ class Devices:
         with jax.enable_x64(True):
             return [jax.device_put(x, self.usable[0]) if is_large(x) else x for x in element]
 
-    def of(self, op: Operation) -> Any:
+    def of(self, node: Node) -> Device | None:
         """The device that a node asks for; None for the default one."""
-        if op.device and op.device not in self._resolved:
-            self._resolved[op.device] = self._resolve(op)
-        return self._resolved.get(op.device)
+        if node.device and node.device not in self._resolved:
+            self._resolved[node.device] = self._resolve(node)
+        return self._resolved.get(node.device)
 
-    def _resolve(self, op: Operation) -> Any:
-        spec = DeviceSpec.from_string(op.device)
+    def _resolve(self, node: Node) -> Device | None:
+        spec = DeviceSpec.from_string(node.device)
         candidates = self.by_type.get(spec.device_type, []) if spec.device_type else self.usable
         if spec.job in (None, "localhost") and (spec.device_index or 0) < len(candidates):
             device = candidates[spec.device_index or 0]
-            if self.is_spread or device == self.usable[0]:
+            if self.is_data_parallel or device == self.usable[0]:
                 return None
             self.is_placed = True
             return device
         known = ", ".join(self.names())
-        problem = f"'{op.name}' ({op.source}) is assigned to {op.device}, but the devices are {known}"
+        name, _, source = node.origin
+        problem = f"'{name}' ({source}) is assigned to {node.device}, but the devices are {known}"
         if self._config is None or not self._config.allow_soft_placement:
             if not self._settings.soft_placement:
                 raise errors.InvalidArgumentError.of(
                     f"Cannot assign a device for operation {problem}. Set allow_soft_placement to fall back.",
-                    op,
+                    node.origin,
                 )
             _warn_once(f"The node {problem}. Such nodes run on {self.name(None)}.")
         return None
 
-    def names(self) -> dict[str, Any]:
+    def names(self) -> dict[str, Device]:
         return {
             f"/device:{kind}:{i}": d for kind, devices in self.by_type.items() for i, d in enumerate(devices)
         }
 
-    def name(self, device: Any) -> str:
+    def name(self, device: Device | None) -> str:
         return next(name for name, known in self.names().items() if known == (device or self.usable[0]))
 
-    def log(self, instructions: list[Instruction]) -> None:
-        if self._config is not None and self._config.log_device_placement:
-            for instruction in instructions:
-                op = instruction.op
-                device = "/device:CPU:0" if instruction.on_host else self.name(self.of(op))
-                print(f"{op.name}: ({op.type}): /job:localhost/replica:0/task:0{device}", file=sys.stderr)
+    def place(self, function: Function) -> None:
+        """Refuse a device that is absent, even for a node that is folded away, and log the placement."""
+        logs = self._config is not None and self._config.log_device_placement
+        on_host = stage(function).host if logs else {}
+        for node in function.nodes:
+            device = self.of(node)
+            if logs:
+                name, kind, _ = node.origin
+                where = "/device:CPU:0" if node in on_host else self.name(device)
+                print(f"{name}: ({kind}): /job:localhost/replica:0/task:0{where}", file=sys.stderr)
 
     def attributes(self, prefix: str = "") -> list[Any]:
         """A DeviceAttributes message per device."""
@@ -183,8 +193,9 @@ class Devices:
                 name=prefix + name,
                 device_type=name.split(":")[1],
                 memory_limit=(device.memory_stats() or {}).get("bytes_limit", 1 << 28),
-                physical_device_desc=f"device: {device.id}, name: {device.device_kind}"
-                * (device.platform != "cpu"),
+                physical_device_desc=""
+                if device.platform == "cpu"
+                else f"device: {device.id}, name: {device.device_kind}",
             )
             for name, device in self.names().items()
         ]

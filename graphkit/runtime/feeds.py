@@ -61,8 +61,8 @@ class Feeds:
                 values[i] = _converted(self.tensors[i], value)
         return values
 
-    def checked(self, arrays: list[np.ndarray]) -> dict[Any, Any]:
-        """The arrays by tensor, once their shapes are found to fit."""
+    def checked(self, arrays: list[np.ndarray]) -> list[np.ndarray]:
+        """The arrays, once their shapes are found to fit."""
         for i, (tensor, value) in enumerate(zip(self.tensors, arrays)):
             if value.shape != self._fitting[i]:
                 if not shapes.compatible(tensor.spec.shape, value.shape):
@@ -71,9 +71,9 @@ class Feeds:
                         f"which has shape '{tensor.shape}' (at {user_line()})"
                     )
                 self._fitting[i] = value.shape
-        return dict(zip(self.tensors, arrays))
+        return arrays
 
-    def bind(self, feed_dict: Mapping[Any, Any]) -> dict[Any, Any]:
+    def bind(self, feed_dict: Mapping[Any, Any]) -> list[np.ndarray]:
         return self.checked(self.arrays(feed_dict))
 
 

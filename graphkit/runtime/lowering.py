@@ -3,19 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import jax
 import numpy as np
 
-from graphkit.compiler.trace import NeedsHost
-from graphkit.graph import errors
-from graphkit.runtime.context import Env
-from graphkit.runtime.executable import Executable
+from graphkit.backends.host.kernel import Datum
+from graphkit.compiler.ir import Function, Node, is_computed, is_fixed
+from graphkit.compiler.kernels import NeedsHost
+from graphkit.compiler.printing import show
+from graphkit.graph import errors, evaluation
+from graphkit.runtime import policy
+from graphkit.runtime.fetches import Fetches
+from graphkit.runtime.frame import Frame
+from graphkit.runtime.plan import Plan
 from graphkit.runtime.program import Program
-from graphkit.runtime.segment import Segment
+from graphkit.runtime.segment import Obstacle, Segment
 from graphkit.runtime.session import Session
+
+Passes = dict[str, Function]
+"""A function after each pass, in their order. A pass that runs twice has its later result."""
 
 
 @dataclass
@@ -25,8 +33,10 @@ class Step:
     on_host: bool
     nodes: list[str]
     summary: str
-    lowered: Any = None  # A `jax.stages.Lowered`; None for a host step, or where shapes are not known yet.
+    lowered: jax.stages.Lowered | None = None  # None for a host step, or where shapes are not known yet.
     device: str = "/device:CPU:0"
+    reason: str = ""  # How its next run would go, and why.
+    passes: Passes = field(default_factory=dict)
 
     @property
     def stablehlo(self) -> str | None:
@@ -35,9 +45,11 @@ class Step:
 
 @dataclass
 class Lowering:
-    """The steps of a run. Printing it shows them, and the StableHLO of each segment."""
+    """The steps of a run. Printing it shows them, and then their StableHLO or the function after a pass."""
 
     steps: list[Step]
+    passes: Passes = field(default_factory=dict)  # Those that come before the function is cut into steps.
+    shown: str | None = None
 
     @property
     def segments(self) -> list[Step]:
@@ -51,74 +63,120 @@ class Lowering:
     def stablehlo(self) -> str:
         return "\n".join(filter(None, (step.stablehlo for step in self.steps)))
 
+    def after(self, name: str) -> str:
+        """The whole function, or else each segment's, after a pass."""
+        every = [self.passes, *(step.passes for step in self.steps)]
+        holders = [self.passes] if name in self.passes else every
+        found = [passes[name] for passes in holders if name in passes]
+        if not found:
+            known = ", ".join(dict.fromkeys(known for passes in every for known in passes))
+            raise ValueError(f"This run has no pass {name!r}, only {known} (at {errors.user_line()})")
+        return "\n".join(map(show, found))
+
     def __str__(self) -> str:
-        return (
-            "".join(f"{number}. {step.summary}\n" for number, step in enumerate(self.steps, 1))
-            + "\n"
-            + self.stablehlo
-        )
+        lines = [f"{i}. {step.summary}: {step.reason}" for i, step in enumerate(self.steps, 1)]
+        return "\n".join([*lines, "", self.stablehlo if self.shown is None else self.after(self.shown)])
 
 
-def lower(session: Session, fetches: Any, feed_dict: Any = None, platform: str | None = None) -> Lowering:
-    """Plan a run without running it. `platform` ("cpu" or "cuda") need not be present.
+def lower(
+    session: Session,
+    fetches: Any,
+    feed_dict: Any = None,
+    platform: str | None = None,
+    after: str | None = None,
+) -> Lowering:
+    """Plan a run without running it.
 
     No variable, queue or iterator changes. A segment that follows a host step with effects is lowered
     for that step's static shapes, and not at all if they are unknown.
+
+    platform: "cpu" or "cuda", which need not be present.
+    after: the pass whose result is printed in place of the StableHLO.
     """
-    plan, _ = session.plan(fetches, feed_dict or {})
-    return Lowering(list(_steps(plan.program, plan.feeds.bind(feed_dict or {}), platform)))
+    feed_dict, passes = feed_dict or {}, Passes()
+    plan, _ = session.plan(fetches, feed_dict)
+    fetched = Fetches(session.graph, fetches)
+    Plan(session.context, fetched, plan.feeds, passes.__setitem__)  # A session keeps only the last result.
+    passes["partition"] = plan.program.function
+    frame = Frame(session.context.store, dict(zip(plan.program.function.params, plan.feeds.bind(feed_dict))))
+    lowering = Lowering(list(_Lowerer(plan, frame, platform).steps(plan.program)), passes, after)
+    if after is not None:
+        lowering.after(after)
+    return lowering
 
 
 class _Blank(np.ndarray):
     """Stands for a value of which only the shape and dtype are known."""
 
 
-def _blank(shape: Any, dtype: Any) -> _Blank:
+def _blank(shape: tuple[int, ...], dtype: np.dtype) -> _Blank:
     return np.broadcast_to(np.zeros((), dtype), shape).view(_Blank)
 
 
-def _steps(program: Program, env: Env, platform: str | None) -> Iterator[Step]:
-    for step, _ in program.steps:
-        if isinstance(step, Segment):
-            yield from _segment(step, env, platform)
-            continue
-        instruction, op = step.instruction, step.instruction.op
-        if instruction.is_pure and all(
-            type(env.get(t)) is np.ndarray for t in instruction.uses if t not in instruction.constants
-        ):
-            step.run(env)
+class _Lowerer:
+    def __init__(self, plan: Plan, frame: Frame, platform: str | None) -> None:
+        self._context, self._frame, self._platform = plan.context, frame, platform
+
+    def steps(self, program: Program, obstacle: Obstacle | None = None) -> Iterator[Step]:
+        reasons = {node.origin: obstacle.reason for node in obstacle.nodes} if obstacle else {}
+        reasons |= program.obstacles
+        general = policy.host_only(self._context.conditions)
+        otherwise = general.reason if general else "it works on the host's lists or sizes"
+        for node, step in zip(program.function.nodes, program.steps):
+            if isinstance(step, Segment):
+                yield from self._segment(step)
+                continue
+            given = [self._frame.values.get(value) for value in node.inputs if is_computed(value)]
+            if node.is_pure and not node.cells and all(type(x) is np.ndarray for x in given):
+                with evaluation.arithmetic():
+                    step.run(self._frame)
+            else:
+                self._leave_blank(node)
+            name, kind, source = node.origin
+            reason = reasons.get(node.origin, otherwise)
+            yield Step(True, [name], f"host: {kind} '{name}' at {source}", reason=reason)
+
+    def _leave_blank(self, node: Node) -> None:
+        for value in node.outputs:
+            if is_fixed(value.type.shape) and value.dtype.kind not in "SO":
+                self._frame.values[value] = _blank(value.type.shape, value.dtype.numpy)
+
+    def _segment(self, segment: Segment) -> Iterator[Step]:
+        compiled, values = segment.compiled, self._frame.values
+        names = [node.origin.name for node in segment.function.nodes]
+        device, updates = self._context.devices.name(compiled.device), len(segment.function.writes)
+        summary = f"XLA on {device}: {len(names)} nodes, {len(compiled.inputs)} inputs, {updates} updates"
+        is_known = lambda v: type(values.get(v)) is np.ndarray if v in compiled.staging.known else v in values
+        if not all(map(is_known, compiled.inputs)):
+            self._leave_blank(segment.node)
+            yield Step(False, names, summary, None, device, "its shapes depend on data")
+            return
+        inputs = [values[value] for value in compiled.inputs]
+        found = self._compiled(segment, inputs, step := Step(False, names, summary, None, device))
+        if isinstance(found, Obstacle):
+            program = segment.program(found.nodes)
+            assert isinstance(program, Program)
+            yield from self.steps(program, found)
+            pairs = zip(segment.node.outputs, program.function.results)
+            values.update({outer: values[inner] for outer, inner in pairs if inner in values})
         else:
-            known = [
-                tensor
-                for tensor in instruction.results
-                if tensor.shape.is_fully_defined() and tensor.dtype.kind not in "SO"
-            ]
-            env.update({tensor: _blank(tensor.spec.shape, tensor.dtype.numpy) for tensor in known})
-        yield Step(True, [op.name], f"host: {op.type} '{op.name}' at {op.source}")
+            values.update(zip(segment.node.outputs, found))
+            yield step
 
-
-def _segment(segment: Segment, env: Env, platform: str | None) -> Iterator[Step]:
-    nodes = [instruction.op.name for instruction in segment.instructions]
-    device = segment.context.devices.name(segment.device)
-    summary = (
-        f"XLA on {device}: {len(nodes)} nodes, {len(segment.inputs)} inputs, {len(segment.writes)} updates"
-    )
-    has_values = all(
-        tensor in segment.reads or type(env.get(tensor)) is np.ndarray for tensor in segment.keyed
-    )
-    if not has_values or not all(tensor in env for tensor in segment.inputs):
-        yield Step(False, nodes, summary + "; its shapes depend on data", None, device)
-        return
-    try:
-        executable = Executable(segment, env, platform)
-    except NeedsHost as refusal:
-        yield from _steps(segment.with_host([refusal.instruction]), env, platform)
-        return
-    except errors.FailedPreconditionError as error:
-        error.message += "; initialise or restore the variables before lowering"
-        raise
-    with jax.enable_x64(True):
-        lowered = executable.traced.lower(lowering_platforms=platform and (platform,))
-    outputs = jax.tree.map(lambda info: _blank(info.shape, info.dtype), executable.traced.out_info[1])
-    env.update(zip(segment.outputs, outputs))
-    yield Step(False, nodes, summary, lowered, device)
+    def _compiled(self, segment: Segment, inputs: list[Datum], step: Step) -> list[Datum] | Obstacle:
+        """Fill in a segment's step, and give blanks for its results."""
+        compiled, signature = segment.compiled, segment.compiled.signature(inputs)
+        try:
+            if obstacle := segment.obstacle(inputs):
+                return obstacle
+            traced = compiled.bind(inputs, self._platform, step.passes.__setitem__).executable.traced
+        except NeedsHost as refusal:
+            return segment.obstacle_of(refusal)
+        except errors.FailedPreconditionError as error:
+            error.message += "; initialise or restore the variables before lowering"
+            raise
+        with jax.enable_x64(True):
+            step.lowered = traced.lower(lowering_platforms=(self._platform,) if self._platform else None)
+        has_program = signature in compiled.bindings
+        step.reason = "compiled whole already" if has_program else str(segment.decide(signature, inputs)[0])
+        return jax.tree.map(lambda info: _blank(info.shape, info.dtype), traced.out_info[1])

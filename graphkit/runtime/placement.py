@@ -1,110 +1,164 @@
-"""Where a segment runs, and how its arrays get there."""
+"""Where a compiled program runs, and how its arrays get there."""
 
 from __future__ import annotations
 
 import math
-from typing import Any
+import mmap
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from graphkit.backends.host.kernel import Datum
 from graphkit.runtime import cluster
 from graphkit.runtime.devices import Devices
 
+Shapes = tuple[tuple[int, ...] | None, ...]
 
-class Placement:
-    """One device."""
 
-    def __init__(self, devices: Devices, device: Any) -> None:
-        self.devices = devices
-        self.device = device or devices.usable[0]
-        self.platform = "cuda" if self.device.platform == "gpu" else self.device.platform
-        self.jit_options: dict[str, Any] = {}
+@dataclass(frozen=True)
+class OneDevice:
+    """An `executable.Layout`. Programs are shared between those that are equal."""
+
+    platform: str
 
     @property
-    def moves(self) -> bool:
-        """Whether arrays may be elsewhere, so that every call must `gather` and `deal` them."""
-        return self.devices.is_placed or self.devices.is_spread
+    def jit_options(self) -> Mapping[str, object]:
+        return {}
 
-    def put(self, array: np.ndarray) -> Any:
-        """A variable or a constant from the host."""
-        return jax.device_put(array, self.device if self.moves else None)
-
-    def gather(self, arrays: list[Any]) -> list[Any]:
-        """Variables, from wherever they are."""
-        return jax.device_put(jax.tree.map(_local, arrays), self.device)
-
-    def deal(self, inputs: list[Any]) -> list[Any]:
-        """The inputs as the compiled function takes them."""
-        return self.gather(inputs)
-
-    def receive(self, inputs: list[Any]) -> list[Any]:
-        """The inverse of `deal`, inside the compiled function."""
+    def receive(self, inputs: Sequence[Datum]) -> Sequence[Datum]:
         return inputs
 
 
-def _local(array: Any) -> Any:
-    return array.addressable_data(0) if isinstance(array, jax.Array) and len(array.devices()) > 1 else array
-
-
-class Spread(Placement):
-    """Several devices, each with every variable and a share of the batch.
+@dataclass(frozen=True)
+class Sharded(OneDevice):
+    """Every device has all variables and a share of the batch.
 
     XLA partitions the one program, so the results are those of one device whichever inputs are split.
     """
 
-    def __init__(self, devices: Devices, inputs: list[Any], streams: int) -> None:
-        super().__init__(devices, None)
-        mesh = Mesh(np.array(devices.spread), ("batch",))
-        self._count = mesh.size
-        self._whole = NamedSharding(mesh, PartitionSpec())
-        self._split = NamedSharding(mesh, PartitionSpec("batch"))
-        self.jit_options = {"out_shardings": self._whole}
-        self._shapes = [
-            getattr(value, "shape", None) if hasattr(value, "dtype") else None for value in inputs
-        ]
-        # The batch size is the first dimension of the largest input.
-        largest = max(filter(None, self._shapes), key=math.prod, default=(0,))
-        self._rows = largest[0] if largest[0] > 1 else None
-        self._shapes += [None] * streams  # They follow the inputs, and are alike in every process.
+    mesh: Mesh
+    shapes: Shapes  # Per input; None for a list. The streams follow, and are alike in every process.
 
-    def _is_batch(self, shape: Any) -> bool:
-        return bool(shape) and shape[0] == self._rows
+    @property
+    def whole(self) -> NamedSharding:
+        return NamedSharding(self.mesh, PartitionSpec())
 
-    def put(self, array: np.ndarray) -> Any:
+    @property
+    def split(self) -> NamedSharding:
+        return NamedSharding(self.mesh, PartitionSpec("batch"))
+
+    @property
+    def jit_options(self) -> Mapping[str, object]:
+        return {"out_shardings": self.whole}
+
+    def is_batch(self, shape: tuple[int, ...] | None) -> bool:
+        """The batch size is the first dimension of the largest input."""
+        largest = max(filter(None, self.shapes), key=math.prod, default=(0,))
+        return largest[0] > 1 and shape is not None and shape[:1] == largest[:1]
+
+    def receive(self, inputs: Sequence[Datum]) -> Sequence[Datum]:
+        return [*map(self._received, inputs, self.shapes), *inputs[len(self.shapes) :]]
+
+    def _received(self, x: Datum, shape: tuple[int, ...] | None) -> Datum:
+        if shape and self.is_batch(shape):
+            return x if len(x) == shape[0] else jax.lax.with_sharding_constraint(x[: shape[0]], self.split)
+        return x[0] if cluster.size > 1 and shape is not None else x
+
+
+class Placement:
+    """On one device."""
+
+    def __init__(self, devices: Devices, device: jax.Device | None, platform: str | None) -> None:
+        self._devices = devices
+        self._device = device or devices.usable[0]
+        self.platform = platform or ("cuda" if self._device.platform == "gpu" else self._device.platform)
+        self.layout = OneDevice(self.platform)
+
+    @property
+    def overlaps(self) -> bool:
+        """Whether other segments may be on other devices, and so could run meanwhile."""
+        return self._devices.is_placed
+
+    @property
+    def moves(self) -> bool:
+        """Whether arrays may be on another device, so that every call must bring them here."""
+        return self._devices.is_placed or self._devices.is_data_parallel
+
+    def put(self, array: np.ndarray) -> jax.Array:
+        """A variable or a constant from the host."""
+        return jax.device_put(array, self._device if self.moves else None)
+
+    def gather(self, arrays: list[jax.Array]) -> list[jax.Array]:
+        """Variables, from wherever they are."""
+        return list(self.deal(arrays))
+
+    def deal(self, inputs: Sequence[Datum]) -> Sequence[Datum]:
+        """The inputs as the compiled function takes them."""
+        if self.moves:
+            return jax.device_put(jax.tree.map(_local, inputs), self._device)
+        return inputs
+
+    def has_room(self, size: int, has_fitted: bool) -> bool:
+        """Whether this many bytes could be had now. A GPU is not shared, so what has fitted still does."""
+        if self._device.platform != "cpu":
+            stats = self._device.memory_stats() or {}
+            return has_fitted or size <= stats.get("bytes_limit", 0) - stats.get("bytes_in_use", 0)
+        try:
+            mmap.mmap(-1, size, access=mmap.ACCESS_COPY).close()  # No page is touched, so this is quick.
+        except (OSError, OverflowError):
+            return False
+        return True
+
+
+def _local(array: Datum) -> Datum:
+    return array.addressable_data(0) if isinstance(array, jax.Array) and len(array.devices()) > 1 else array
+
+
+class DataParallel(Placement):
+    layout: Sharded
+
+    def __init__(self, devices: Devices, inputs: Sequence[Datum], platform: str | None) -> None:
+        super().__init__(devices, None, platform)
+        shapes = tuple(x.shape if hasattr(x, "dtype") else None for x in inputs)
+        self.layout = Sharded(self.platform, Mesh(np.array(devices.sharing), ("batch",)), shapes)
+        self._whole, self._split, self._count = self.layout.whole, self.layout.split, self.layout.mesh.size
+        self._batched = list(map(self.layout.is_batch, shapes))
+
+    def put(self, array: np.ndarray) -> jax.Array:
         return _assembled(cluster.from_leader(array), self._whole)
 
-    def gather(self, arrays: list[Any]) -> list[Any]:
+    def gather(self, arrays: list[jax.Array]) -> list[jax.Array]:
         return [x if x.sharding == self._whole else self.put(np.asarray(x)) for x in arrays]
 
-    def deal(self, inputs: list[Any]) -> list[Any]:
-        return [self._dealt(value, shape) for value, shape in zip(inputs, self._shapes)]
+    def deal(self, inputs: Sequence[Datum]) -> Sequence[Datum]:
+        shapes = self.layout.shapes
+        streams = [self._dealt(x, None, False) for x in inputs[len(shapes) :]]
+        return [*map(self._dealt, inputs, shapes, self._batched), *streams]
 
-    def _dealt(self, value: Any, shape: Any) -> Any:
-        if self._is_batch(shape):
-            value = np.asarray(value)
-            if spare := -len(value) % self._count:
-                value = np.concatenate([value, np.zeros((spare, *shape[1:]), value.dtype)])
-            return _assembled(value, self._split)
+    def _dealt(self, x: Datum, shape: tuple[int, ...] | None, is_batch: bool) -> Datum:
+        if is_batch:
+            x = np.asarray(x)
+            if spare := -len(x) % self._count:
+                x = np.concatenate([x, np.zeros((spare, *x.shape[1:]), x.dtype)])
+            return _assembled(x, self._split)
         if cluster.size > 1 and shape is not None:
             # One copy per device, of which the program takes the first: processes cannot drift apart.
-            return _assembled(np.broadcast_to(np.asarray(value), (self._count, *shape)), self._split)
-        return jax.tree.map(lambda x: _assembled(np.asarray(x), self._whole), value)
-
-    def receive(self, inputs: list[Any]) -> list[Any]:
-        return [self._received(value, shape) for value, shape in zip(inputs, self._shapes)]
-
-    def _received(self, value: Any, shape: Any) -> Any:
-        if self._is_batch(shape):
-            return (
-                value
-                if len(value) == self._rows
-                else jax.lax.with_sharding_constraint(value[: self._rows], self._split)
-            )
-        return value[0] if cluster.size > 1 and shape is not None else value
+            return _assembled(np.broadcast_to(np.asarray(x), (self._count, *shape)), self._split)
+        return jax.tree.map(lambda leaf: _assembled(np.asarray(leaf), self._whole), x)
 
 
-def _assembled(array: np.ndarray, sharding: NamedSharding) -> Any:
+def placement_for(
+    devices: Devices, device: jax.Device | None, sharded: Sequence[Datum] | None, platform: str | None
+) -> Placement:
+    """`sharded` are the inputs of a program that runs on all devices."""
+    return (
+        Placement(devices, device, platform) if sharded is None else DataParallel(devices, sharded, platform)
+    )
+
+
+def _assembled(array: np.ndarray, sharding: NamedSharding) -> jax.Array:
     """An array on every device of a mesh, to which this process gives the parts of its own devices."""
-    return jax.make_array_from_callback(array.shape, sharding, array.__getitem__)
+    return jax.make_array_from_callback(array.shape, sharding, lambda index: array[index or ...])

@@ -1,4 +1,4 @@
-"""`graphkit run --profile`: time per plan, per host step and per compile, and a trace."""
+"""`graphkit run --profile`: time per plan, host step and compile, the policy's choices, and a trace."""
 
 from __future__ import annotations
 
@@ -8,8 +8,12 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TypeVar
 
+from graphkit.runtime.policy import Decision
+
+_A = TypeVar("_A")
+_R = TypeVar("_R")
 FOLDER = "graphkit-profile"
 _ROWS = 12
 _tables: dict[str, dict[str, list[float]]] | None = None  # Per table and row: the count and the seconds.
@@ -30,13 +34,18 @@ def note_compile(cause: str, seconds: float) -> None:
     _add("compiles", cause, seconds)
 
 
-def timed(function: Callable[[Any], Any], table: str, row: str, label: str) -> Callable[[Any], Any]:
+def note_decision(what: str, decision: Decision) -> None:
+    if _tables is not None:
+        _add("choices", f"{what}: {decision}", 0.0)
+
+
+def timed(function: Callable[[_A], _R], table: str, row: str, label: str) -> Callable[[_A], _R]:
     """The function itself, unless a profile is being recorded."""
     if _tables is None:
         return function
     from jax.profiler import TraceAnnotation
 
-    def measured(argument: Any) -> Any:
+    def measured(argument: _A) -> _R:
         start = time.perf_counter()
         try:
             with TraceAnnotation(label):
@@ -68,6 +77,7 @@ def recording() -> Iterator[None]:
         ]
         for title in ("plans", "compiles", "host steps"):
             lines += _table(title, tables[title])
+        lines += _choices(tables["choices"])
         jax.profiler.stop_trace()
         print("\n".join([*lines, f"\nThe trace is in {folder}, for Perfetto or XProf."]), file=sys.stderr)
 
@@ -78,4 +88,14 @@ def _table(title: str, rows: dict[str, list[float]]) -> list[str]:
     lines += [
         f"{s:9.3f} {count:8.0f} {1000 * s / count:9.3f}  {name}" for name, (count, s) in ordered[:_ROWS]
     ]
-    return lines + [f"{'':29}... and {len(ordered) - _ROWS} more"] * (len(ordered) > _ROWS)
+    return lines + _left_out(len(ordered), 29)
+
+
+def _choices(rows: dict[str, list[float]]) -> list[str]:
+    ordered = sorted(rows.items(), key=lambda row: -row[1][0])
+    lines = [f"{count:9.0f}  {name}" for name, (count, _) in ordered[:_ROWS]]
+    return [f"\n{'count':>9}  choices of how to run", *lines, *_left_out(len(ordered), 11)]
+
+
+def _left_out(rows: int, indent: int) -> list[str]:
+    return [f"{'':{indent}}... and {rows - _ROWS} more"] if rows > _ROWS else []

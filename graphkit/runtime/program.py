@@ -1,85 +1,123 @@
-"""Host steps and XLA segments, run in order."""
+"""A function as host steps and segments, run in order."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
 
-import numpy as np
-
-from graphkit.compiler.blocks import Block, Instruction
-from graphkit.compiler.partition import partition
+from graphkit.backends.host.kernel import Datum
+from graphkit.compiler.ir import Function, Node, Value, is_computed
+from graphkit.compiler.passes.partition import partition
+from graphkit.compiler.primitives import COND, SEGMENT, WHILE
+from graphkit.compiler.staging import stage
+from graphkit.graph import evaluation
 from graphkit.graph.registry import Runs
-from graphkit.graph.tensor import Tensor
-from graphkit.runtime import profile
-from graphkit.runtime.context import UNFINISHED, Context, Env
-from graphkit.runtime.driven import DrivenStep
-from graphkit.runtime.host import HostStep, TapeRead
+from graphkit.runtime import policy, profile
+from graphkit.runtime.context import Context
+from graphkit.runtime.control_flow import HostBranch, HostLoop
+from graphkit.runtime.frame import Frame, Runner
+from graphkit.runtime.host_step import HostStep, is_effect
+from graphkit.runtime.padded_loop import PaddedLoop, can_pad
 from graphkit.runtime.segment import Segment
 
 
-def _host_step(context: Context, instruction: Instruction) -> Any:
-    if instruction.op.type in ("Cond", "While"):
-        return DrivenStep(context, instruction)
-    return TapeRead(instruction) if TapeRead.fits(instruction) else HostStep(context, instruction)
+class _Entry(NamedTuple):
+    run: Callable[[Frame], None]
+    spent: list[Value]  # What nothing needs after it.
+    overlaps: bool  # It may start while segments on other devices still run.
+
+
+def _entry(node: Node, step: Runner, spent: list[Value]) -> _Entry:
+    if node.op is SEGMENT:
+        return _Entry(step.run, spent, not node.writes_variables)
+    name, kind, source = node.origin
+    return _Entry(profile.timed(step.run, "host steps", f"{kind} at {source}", name), spent, False)
+
+
+def _finality(function: Function, is_final: bool) -> list[bool]:
+    """For each node, whether no later one writes variables before the next commit."""
+    found = []
+    for node in reversed(function.nodes):
+        found.append(is_final)
+        is_final = is_effect(node) or (is_final and not node.writes_variables)
+    return found[::-1]
+
+
+def _last_uses(function: Function) -> list[list[Value]]:
+    """For each node, the function's own values that nothing needs after it."""
+    found, wanted = [], set(function.results)
+    for node in reversed(function.nodes):
+        touched = {*node.uses, *node.outputs}
+        found.append([value for value in touched - wanted if value in function.makers])
+        wanted |= touched
+    return found[::-1]
 
 
 class Program:
-    """Runs a block. The instructions in `forced` run on the host although XLA could run them."""
-
     def __init__(
         self,
         context: Context,
-        block: Block,
-        forced: Collection[Instruction] = (),
-        driven: bool = False,
+        function: Function,
+        forced: Collection[Node] = (),
+        is_region: bool = False,
+        is_final: bool = True,
     ) -> None:
-        self.block = block
-        self.store = context.store
-        if context.settings.engine == "numpy":
-            forced = [instruction for instruction in block.instructions if instruction.runs is not Runs.XLA]
-        wanted = set(block.outputs)
-        self.steps: list[tuple[Any, list[Tensor]]] = []  # Each with the values that nothing needs after it.
-        made = {tensor for instruction in block.instructions for tensor in instruction.results}
-        devices = {i: device for i in block.instructions if (device := context.devices.of(i.op))}
-        self._overlaps = bool(devices)
-        for part in reversed(partition(block.instructions, forced, driven, devices)):
-            step: Any
-            if isinstance(part, list):
-                step = Segment(context, part, wanted)
-                uses = step.inputs
-            else:
-                step = _host_step(context, part)
-                uses = list(dict.fromkeys(part.uses))
-                step.run = profile.timed(
-                    step.run, "host steps", f"{part.op.type} at {part.op.source}", part.op.name
-                )
-            self.steps.append((step, [tensor for tensor in uses if tensor in made and tensor not in wanted]))
-            wanted.update(uses)
-        self.steps.reverse()
-        self._is_one_segment = len(self.steps) == 1 and isinstance(self.steps[0][0], Segment)
-        self._outputs = [*block.results, *block.exposed.values()]
+        """Cuts the function into steps.
 
-    def run(self, env: Env) -> None:
-        if self._is_one_segment:
-            self.steps[0][0].run(env)
-            return
-        # Segments on different devices run side by side, until a step has effects.
-        unfinished: list[Any] = env.setdefault(UNFINISHED, []) if self._overlaps else []
-        with np.errstate(all="ignore"):
-            for step, spent in self.steps:
-                while unfinished and (not isinstance(step, Segment) or step.writes_variables):
-                    unfinished.pop(0)()
-                step.run(env)
-                for tensor in spent:
-                    del env[tensor]
-        while unfinished:
-            unfinished.pop(0)()
+        forced: nodes to run on the host although XLA could run them.
+        is_region: this is the body of a loop or a branch on the host.
+        is_final: nothing after it in the run writes variables.
+        """
+        self._context, staging = context, stage(function)
+        if policy.host_only(context.conditions):
+            forced = [node for node in function.nodes if node.runs is not Runs.XLA]
+        # By origin, as partitioning makes new nodes.
+        self.obstacles = {node.origin: reason for node, reason in staging.host.items()}
+        self.function = function = partition(function, staging, forced, is_region, context.devices.of)
+        self.steps = list(map(self._step, function.nodes, _finality(function, is_final)))
+        self._entries = list(map(_entry, function.nodes, self.steps, _last_uses(function)))
+        self._own = {*function.params, *(value for value in function.results if value in function.makers)}
 
-    def call(self, env: Env) -> list[Any]:
-        """Run, and give the block's results followed by what it exposes."""
-        self.run(env)
-        env.update(self.block.constants)
-        for variable in self.block.variables:
-            env[variable] = self.store.read(variable)
-        return list(map(env.get, self._outputs))
+    def _step(self, node: Node, is_final: bool) -> Runner:
+        context = self._context
+        if node.op is SEGMENT:
+            return Segment(context, node, is_final, partial(Program, context, is_final=is_final))
+        if node.op is not COND and node.op is not WHILE:
+            callees = {name: Program(context.for_input(), region) for name, region in node.regions.items()}
+            return HostStep(context, node, callees)
+        bodies = {name: Program(context, body, (), True, is_final) for name, body in node.regions.items()}
+        if node.op is COND:
+            return HostBranch(node, bodies)
+        pads = node.origin not in self.obstacles and policy.may_pad(context.conditions) and can_pad(node)
+        return HostLoop(context, node, bodies, PaddedLoop(context, node, is_final) if pads else None)
+
+    def call(self, args: Sequence[Datum], captured: Mapping[Value, Datum] | None = None) -> list[Datum]:
+        """Run in a frame of its own."""
+        frame = Frame(self._context.store, dict(captured or ()))
+        try:
+            with evaluation.arithmetic():
+                found = self.run(frame, args)
+            frame.transaction.commit()
+        except BaseException as error:
+            frame.transaction.abort(error)
+            raise
+        return found
+
+    def run(self, frame: Frame, args: Sequence[Datum]) -> list[Datum]:
+        """Run in a frame that holds what the function captures."""
+        values = frame.values
+        values.update(zip(self.function.params, args))
+        for run, spent, overlaps in self._entries:
+            if frame.unfinished and not overlaps:
+                frame.finish()
+            run(frame)
+            for value in spent:
+                del values[value]
+        frame.finish()
+        found = [
+            values[value] if is_computed(value) else frame.read(value) for value in self.function.results
+        ]
+        for value in self._own:
+            del values[value]
+        return found

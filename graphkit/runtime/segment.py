@@ -1,188 +1,171 @@
-"""A stretch of instructions that XLA can run, and the choice of how to run it at each set of shapes."""
+"""A stretch of nodes that XLA can run, run in the way that the policy chooses for each signature."""
 
 from __future__ import annotations
 
-import time
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Callable, Collection, Sequence
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from graphkit.compiler.blocks import Block, Instruction
+from graphkit.backends.host.kernel import Datum, Untaken
+from graphkit.compiler.ir import Cell, Function, Node
+from graphkit.compiler.kernels import NeedsHost
 from graphkit.graph import errors
 from graphkit.graph.registry import Runs
-from graphkit.graph.tensor import Tensor
-from graphkit.ops.lists import Items
-from graphkit.runtime import cluster, profile
-from graphkit.runtime.context import Context, Env
-from graphkit.runtime.host import Untaken
+from graphkit.ops.lists import HostList
+from graphkit.runtime import policy, profile
+from graphkit.runtime.compiled import CompiledFunction, Signature
+from graphkit.runtime.context import Context
+from graphkit.runtime.control_flow import Body
+from graphkit.runtime.frame import Frame
+from graphkit.runtime.policy import Decision, Way
+from graphkit.runtime.store import uninitialized
+from graphkit.runtime.variation import Variation
 
-_LIGHT_RUNS = 16  # Light work is compiled once the same shapes have come this often.
-_SHAPES_BEFORE_CUT = 3  # A full batch, a last batch and a test batch are each compiled whole.
-_PAYBACK = 3.0  # Shapes are compiled whole once their cut runs have taken this many compile times.
 _SHAPES_BEFORE_WARNING = 12
-_MOST_PROGRAMS = 32
-_MOST_TALLIES = 4096
+_MOST_SIGNATURES = 4096
 
 
-def _is_heavy(instruction: Instruction) -> bool:
-    """Whether a segment that holds this is compiled from its first run, and so always gives the same bits."""
-    op = instruction.op
-    if op.op_def.cost or instruction.runs is Runs.XLA or op.type == "While":
-        return True
-    return instruction.target is not None and op.type != "Assign" and instruction.target.dtype.is_floating
+class Obstacle(NamedTuple):
+    """What XLA cannot take, and why."""
+
+    nodes: frozenset[Node]
+    reason: str
 
 
 class Segment:
-    def __init__(self, context: Context, instructions: list[Instruction], wanted: Collection[Tensor]) -> None:
-        self.context = context
-        self.instructions = instructions
-        made = {tensor: None for instruction in instructions for tensor in instruction.results}
-        self.reads: dict[Any, None] = {}  # What is read from the store: not what an assign has just replaced.
-        self.writes: dict[Any, None] = {}
-        for instruction in instructions:
-            self.reads.update({key: None for key in instruction.reads if key not in self.writes})
-            self.writes.update(instruction.writes)
-        self.constants = {
-            t: value for instruction in instructions for t, value in instruction.constants.items()
-        }
-        inner = made | self.reads | self.writes | self.constants
-        self.inputs = list(
-            {t: None for instruction in instructions for t in instruction.uses if t not in inner}
-        )
-        self.outputs = [tensor for tensor in made if tensor in wanted]
-        static = {tensor: None for instruction in instructions for tensor in instruction.static}
-        self.static_constants = static.keys() & self.constants.keys()
-        self.keyed = [tensor for tensor in static if tensor not in made and tensor not in self.constants]
-        self.writes_variables = any(isinstance(key, Tensor) for key in self.writes)
-        has_variables = self.writes_variables or any(isinstance(key, Tensor) for key in self.reads)
-        self.lock = context.store.lock if has_variables else context.store.stream_lock
-        self.compiled: dict[Any, Any] = {}  # Per key, an executable, or a program where XLA refused.
-        self._is_light = context.settings.engine == "auto" and not any(
-            _is_heavy(inner) for instruction in instructions for inner in instruction.nested()
-        )
-        self.device = context.devices.of(instructions[0].op)
-        # Input threads run without variables, and must not meet the other processes.
-        self.is_spread = context.devices.is_spread and (
-            has_variables or not (self._is_light or cluster.size > 1)
-        )
-        self._may_cut = context.settings.engine == "auto" and not self.is_spread
-        self._programs: dict[frozenset[Instruction], Any] = {}
-        self._tallies: dict[Any, float] = {}
-        self._traced_for: dict[Instruction, Any] = {}
-        self._varying: set[Instruction] = set()
-        self._movable: frozenset[Instruction] = frozenset()  # Those of them that NumPy can run.
-        self.placed: list[Any] | None = None  # Large constants on the device, one copy for all shapes.
+    def __init__(
+        self,
+        context: Context,
+        node: Node,
+        is_final: bool,
+        split: Callable[[Function, frozenset[Node]], Body],
+    ) -> None:
+        """`split` makes a program of a function that gives some of its nodes to the host."""
+        self.node, self.function = node, node.regions["body"]
+        self.compiled = CompiledFunction(context, self.function, is_final)
+        self._context, self._split = context, split
+        self._history = policy.History()
+        self._variation = Variation(self.compiled)
+        self._programs: dict[frozenset[Node], Body] = {}
+        self._runs: dict[Signature, int] = {}  # Of the signatures that have no program.
+        self._refusals: dict[Signature, Obstacle] = {}
+        self._everything = frozenset(self.function.nodes)
+        self._label = f"{len(self.function.nodes)} nodes up to '{node.origin.name}'"
         self._last_seen: dict[str, str] = {}
-        self._has_repeated = False
-        self._compiles = 0
-        self._compile_seconds = 0.0
 
-    def key(self, env: Env) -> tuple[Any, ...]:
-        key = tuple([env[tensor].shape for tensor in self.inputs])
-        if self.keyed:
-            key += tuple([value.tobytes() for value in self.static_values(env).values()])
-        return key
-
-    def run(self, env: Env) -> None:
-        key = self.key(env)
-        runner = self.compiled.get(key)
-        if runner is None:
-            self._run_new(env, key)
+    def run(self, frame: Frame) -> None:
+        inputs = [frame.values[value] for value in self.compiled.inputs]
+        signature = self.compiled.signature(inputs)
+        found = self.compiled.run_if_known(frame, signature, inputs)
+        if found is None:
+            found = self._run_unknown(frame, signature, inputs)
         else:
-            self._has_repeated = True
-            runner.run(env)
+            self._history.has_repeated = True
+        frame.values.update(zip(self.node.outputs, found))
 
-    def static_values(self, env: Env) -> dict[Tensor, np.ndarray]:
-        store = self.context.store
-        return {t: store.read(t) if t in self.reads else np.asarray(env[t]) for t in self.keyed}
+    def decide(self, signature: Signature, inputs: Sequence[Datum]) -> tuple[Decision, frozenset[Node]]:
+        """How to run with a signature that has no program, and the nodes that the host then takes."""
+        conditions, history = self._context.conditions, self._history
+        obstacle = self._refusals.get(signature) or self.obstacle(inputs)
+        if policy.looks_ahead(conditions, history) and not obstacle and signature not in self._runs:
+            self._note_uncompiled(signature, inputs)
+            obstacle = self._refusals.get(signature)
+        varying = self._variation.work(inputs) if policy.needs_variation(conditions, history) else None
+        runs, size = self._runs.get(signature, 0), len(self.function.nodes)
+        decision = policy.for_segment(
+            conditions, self.compiled.heavy, history, runs, size, varying, obstacle and obstacle.reason
+        )
+        if decision.way is Way.SPLIT:
+            return decision, obstacle.nodes if obstacle else self._variation.nodes()
+        return decision, self._everything if decision.way is Way.HOST else frozenset()
 
-    def with_host(self, forced: Collection[Instruction]) -> Any:
-        """These instructions as a program that gives some of them to the host."""
-        key = frozenset(forced)
+    def obstacle(self, inputs: Sequence[Datum]) -> Obstacle | None:
+        """Inputs and variables that are not arrays, and so cannot be passed to XLA."""
+        if missing := self.compiled.uninitialized():
+            firsts = {cell: self._first_users[cell] for cell in missing}
+            for cell, node in firsts.items():
+                if not node.regions and (not node.op.overwrites or cell in node.inputs[1:]):
+                    raise uninitialized(cell.name, node.origin)
+            return Obstacle(frozenset(firsts.values()), f"'{missing[0].name}' is not initialised yet")
+        odd = {value for value, x in zip(self.compiled.inputs, inputs) if isinstance(x, (HostList, Untaken))}
+        if not odd:
+            return None
+        users = frozenset(node for node in self.function.nodes if not odd.isdisjoint(node.uses))
+        return Obstacle(users, "it takes a list or a branch's value from the host")
+
+    @cached_property
+    def _first_users(self) -> dict[Cell, Node]:
+        return {cell: node for node in reversed(self.function.nodes) for cell in node.cells}
+
+    def obstacle_of(self, refusal: NeedsHost) -> Obstacle:
+        assert refusal.origin is not None
+        holders = frozenset(
+            n for n in self.function.nodes if any(i.origin == refusal.origin for i in n.walk())
+        )
+        name, kind, source = refusal.origin
+        if any(node.runs is Runs.XLA for node in holders):
+            raise errors.UnsupportedError(f"XLA cannot run '{name}' ({kind}): {refusal.reason}", source)
+        return Obstacle(holders, f"XLA cannot hold {kind} '{name}': {refusal.reason}")
+
+    def _refuse(self, signature: Signature, refusal: NeedsHost) -> None:
+        if len(self._refusals) >= _MOST_SIGNATURES:
+            self._refusals.clear()
+        self._refusals[signature] = self.obstacle_of(refusal)
+
+    def program(self, on_host: Collection[Node]) -> Body:
+        key = frozenset(on_host)
         if key not in self._programs:
-            block = Block(None, self.instructions, list(self.outputs), {}, {}, {})
-            self._programs[key] = self.context.program(block, key)
+            self._programs[key] = self._split(self.function, key)
         return self._programs[key]
 
-    def _run_new(self, env: Env, key: Any) -> None:
-        if untraceable := {t for t in self.inputs if isinstance(env[t], (Items, Untaken))}:
-            self.with_host([i for i in self.instructions if not untraceable.isdisjoint(i.uses)]).run(env)
-        elif self._is_light and not self._is_worth_compiling(key):
-            self._interpret(env)
-        elif self._should_cut(key):
-            start, cut = time.perf_counter(), self.with_host(self._movable)
-            cut.run(env)
-            self._tally(key, min(time.perf_counter() - start, self._compile_seconds / 4))
-        else:
-            self._compile(env, key)
+    def _run_unknown(self, frame: Frame, signature: Signature, inputs: Sequence[Datum]) -> list[Datum]:
+        decision, on_host = self.decide(signature, inputs)
+        if decision.way is Way.COMPILED:
+            cause, sample = self._cause(inputs), self._variation.sample(inputs)
+            try:
+                found = self.compiled.compile_and_run(frame, signature, inputs, cause)
+            except NeedsHost as refusal:
+                self._refuse(signature, refusal)
+                return self._run_unknown(frame, signature, inputs)
+            profile.note_decision(self._label, decision)
+            self._variation.note(sample)
+            self._note_compile(cause)
+            return found
+        profile.note_decision(self._label, decision)
+        if len(self._runs) >= _MOST_SIGNATURES:
+            self._runs.clear()
+        self._runs[signature] = self._runs.get(signature, 0) + 1
+        self._history.has_split |= decision.way is Way.SPLIT
+        if self.compiled.interface.updated:
+            frame.transaction.open()  # Before its first read, so that threads lose no update.
+        return self.program(on_host).run(frame, ())
 
-    def _is_worth_compiling(self, key: Any) -> bool:
-        """For light work. Across processes it never is, as one of them may run it alone."""
-        return cluster.size == 1 and self._tally(key, 1) > _LIGHT_RUNS and self._compiles < _SHAPES_BEFORE_CUT
-
-    def _interpret(self, env: Env) -> None:
-        if self.writes:
-            with self.lock:
-                self.with_host(self.instructions).run(env)
-        else:
-            self.with_host(self.instructions).run(env)
-
-    def _tally(self, key: Any, amount: float) -> float:
-        if len(self._tallies) >= _MOST_TALLIES:
-            self._tallies.clear()
-        self._tallies[key] = self._tallies.get(key, 0) + amount
-        return self._tallies[key]
-
-    def _should_cut(self, key: Any) -> bool:
-        # Shapes that changed at each of the first runs will go on changing.
-        patience = _SHAPES_BEFORE_CUT - (not self._has_repeated or bool(self._programs))
-        if not self._may_cut or self._compiles < patience or not self._movable:
-            return False
-        return self._tallies.get(key, 0) < _PAYBACK * self._compile_seconds
-
-    def _compile(self, env: Env, key: Any) -> None:
-        from graphkit.compiler.trace import NeedsHost  # These import JAX.
-        from graphkit.runtime.executable import Executable
-
-        start = time.perf_counter()
-        runner: Any
+    def _note_uncompiled(self, signature: Signature, inputs: Sequence[Datum]) -> None:
+        self._variation.note(self._variation.sample(inputs))
         try:
-            executable = Executable(self, env)
+            self._variation.nodes()
         except NeedsHost as refusal:
-            runner = self.with_host([refusal.instruction])
-            runner.run(env)
-        else:
-            executable.run_first(env)
-            runner = executable
-            profile.note_compile(self._cause(env), time.perf_counter() - start)
-            self._note(executable.traced_for, time.perf_counter() - start)
-        if len(self.compiled) >= _MOST_PROGRAMS:
-            self.compiled.pop(next(iter(self.compiled)), None)
-        self.compiled[key] = runner
+            self._refuse(signature, refusal)
 
-    def _cause(self, env: Env) -> str:
+    def _cause(self, inputs: Sequence[Datum]) -> str:
         """Why this compile was needed."""
-        seen = {t.name: f"shape {env[t].shape}" for t in self.inputs}
-        seen |= {t.name: f"value {value.tolist()!s:.40}" for t, value in self.static_values(env).items()}
+        seen = {
+            value.name: f"value {np.asarray(x).tolist()!s:.40}"
+            if value in self.compiled.staging.known
+            else f"shape {x.shape}"
+            for value, x in zip(self.compiled.inputs, inputs)
+        }
         before, self._last_seen = self._last_seen, seen
         changes = [f"'{name}' has {text}" for name, text in seen.items() if before and before[name] != text]
-        last = self.instructions[-1].op
-        return f"{len(self.instructions)} nodes up to '{last.name}': {', '.join(changes[:3]) or 'first run'}"
+        return ", ".join(changes[:3]) or "first run"
 
-    def _note(self, traced_for: dict[Instruction, Any], seconds: float) -> None:
-        """Learn from a compile which instructions see changing shapes."""
-        self._compiles += 1
-        self._compile_seconds = max(self._compile_seconds, seconds)
-        self._varying |= {
-            i for i, shapes in traced_for.items() if self._traced_for.setdefault(i, shapes) != shapes
-        }
-        self._movable = frozenset(i for i in self._varying if i.runs is not Runs.XLA)
-        if self._compiles == _SHAPES_BEFORE_WARNING and "recompiling" not in self.context.warned:
-            self.context.warned.add("recompiling")
-            used = {tensor for instruction in self._varying for tensor in instruction.uses}
-            names = ", ".join(f"'{t.name}' ({t.op.source})" for t in self.inputs if t in used)
+    def _note_compile(self, cause: str) -> None:
+        self._history.compiles += 1
+        if self._history.compiles == _SHAPES_BEFORE_WARNING and "recompiling" not in self._context.warned:
+            self._context.warned.add("recompiling")
             errors.warn(
-                f"graphkit has compiled one step {self._compiles} times, because the shape or value "
-                f"of {names} keeps changing. Padding to a few fixed sizes avoids that."
+                f"graphkit has compiled one step {_SHAPES_BEFORE_WARNING} times, because its inputs keep "
+                f"changing: now {cause}. Padding to a few fixed sizes avoids that."
             )

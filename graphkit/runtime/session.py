@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import operator
 import threading
 import time
 import weakref
@@ -12,68 +11,19 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.compiler.blocks import Block
-from graphkit.compiler.prune import prune
-from graphkit.compiler.stage import stage
-from graphkit.graph import stacks
-from graphkit.graph.errors import UnsupportedError, user_line
+from graphkit.compiler.ir import Origin
+from graphkit.graph import errors, stacks
+from graphkit.graph.errors import UnsupportedError
 from graphkit.graph.graph import Graph, get_default_graph
-from graphkit.graph.tensor import Operation, Tensor
-from graphkit.runtime import profile
+from graphkit.graph.tensor import Tensor
+from graphkit.runtime import lifetime
 from graphkit.runtime.context import Context
 from graphkit.runtime.feeds import Feeds
 from graphkit.runtime.fetches import Fetches, fetch_key
-from graphkit.runtime.program import Program
-from graphkit.runtime.shortcut import Shortcut, lone_segment
+from graphkit.runtime.plan import Plan
 
 _MOST_PLANS = 512
-_SHAPE = operator.attrgetter("shape")
 _NO_FEEDS: Mapping[Any, Any] = {}
-
-
-def _watched(graph: Graph, block: Block) -> list[Operation]:
-    """The nodes with a `before_first_run` check that a root block runs, itself or in a region."""
-    if not graph.before_first_run:
-        return []
-    running = {instruction.op for instruction in block.instructions}
-
-    def outermost(op: Operation) -> Operation:
-        return op if op.region is None else list(op.region.lineage())[-1].owner
-
-    return [op for op in graph.before_first_run if outermost(op) in running]
-
-
-def _only_fills_a_queue(block: Block) -> bool:
-    """Whether this is a queue runner's run, which prepares one element and has no heavy work."""
-    ops = [inner.op for instruction in block.instructions for inner in instruction.nested()]
-    enqueues = any(op.type.startswith("QueueEnqueue") for op in ops)
-    return enqueues and not block.results and not any(op.op_def.cost for op in ops)
-
-
-class Plan:
-    def __init__(self, context: Context, fetches: Fetches, feeds: Feeds) -> None:
-        block = prune(fetches.tensors, fetches.targets, feeds.tensors)
-        self.watched = _watched(context.session.graph, block)
-        stage(block)
-        self.program = Program(context.for_input() if _only_fills_a_queue(block) else context, block)
-        self.feeds = feeds
-        names = ", ".join([*(t.name for t in fetches.tensors), *(op.name for op in fetches.targets)][:3])
-        self.call = profile.timed(self.program.call, "plans", f"{names} at {user_line()}", f"run {names}")
-        self._segment = None if profile.is_recording() else lone_segment(self.program)
-        self._shortcut: Shortcut | None = None
-        context.devices.log(block.instructions)
-
-    def run(self, feed_dict: Mapping[Any, Any]) -> list[Any]:
-        """A value for each fetched tensor."""
-        arrays, shortcut = self.feeds.arrays(feed_dict), self._shortcut
-        if shortcut is not None and shortcut.shapes == list(map(_SHAPE, arrays)):
-            return shortcut.run(arrays)
-        env = self.feeds.checked(arrays)
-        if self._segment is not None:
-            runner = self._segment.compiled.get(self._segment.key(env))
-            if runner is not None and not isinstance(runner, Program):
-                self._shortcut = Shortcut(runner, env, self.feeds.tensors, self.program.block.results)
-        return self.call(env)
 
 
 class Session:
@@ -100,8 +50,10 @@ class Session:
         self._edits = self._graph.edits
         self._planning = threading.Lock()
         self._entered: list[contextlib.ExitStack] = []
-        self.context = Context(self, config, Program)
+        self.context = Context(self, config)
         self._release = weakref.finalize(self, self.context.store.close)
+        self._release.atexit = False  # `lifetime` closes the session then, once its threads have been told.
+        lifetime.watch(self)
 
     @property
     def graph(self) -> Graph:
@@ -116,19 +68,32 @@ class Session:
         return b""
 
     def run(self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
-        if self._closed:
-            raise RuntimeError("Attempted to use a closed Session.")
-        feed_dict = feed_dict or _NO_FEEDS
-        plan, wanted = self.plan(fetches, feed_dict)
-        if options is None and not self._timeout_ms:
-            return wanted.assemble(plan.run(feed_dict))
-        timeout_ms, clock = getattr(options, "timeout_in_ms", 0) or self._timeout_ms, self.context.clock
-        before, clock.deadline = (
-            clock.deadline,
-            time.monotonic() + timeout_ms / 1000 if timeout_ms > 0 else None,
-        )
+        thread = threading.get_ident()
+        lifetime.running.append(thread)
         try:
-            return wanted.assemble(plan.run(feed_dict))
+            if self._closed:
+                raise RuntimeError("Attempted to use a closed Session.")
+            feed_dict = feed_dict or _NO_FEEDS
+            plan, wanted = self.plan(fetches, feed_dict)
+            if options is None and not self._timeout_ms:
+                return wanted.assemble(plan.run(feed_dict))
+            return wanted.assemble(self._run_with_options(plan, feed_dict, options))
+        except Exception as error:
+            lifetime.leave_if_exiting()
+            if isinstance(error, errors.OpError) and isinstance(error.op, Origin):
+                with contextlib.suppress(KeyError):  # A py_func may pass on another graph's error.
+                    error.op = self._graph.get_operation_by_name(error.op.name)
+            raise
+        finally:
+            lifetime.running.remove(thread)
+
+    def _run_with_options(self, plan: Plan, feed_dict: Mapping[Any, Any], options: Any) -> list[Any]:
+        timeout_ms, clock = getattr(options, "timeout_in_ms", 0) or self._timeout_ms, self.context.clock
+        if timeout_ms <= 0:
+            return plan.run(feed_dict)
+        before, clock.deadline = clock.deadline, time.monotonic() + timeout_ms / 1000
+        try:
+            return plan.run_with_deadline(feed_dict)
         finally:
             clock.deadline = before
 
@@ -150,8 +115,9 @@ class Session:
             plan = self._plans.get(content) or Plan(self.context, wanted, Feeds(self._graph, feed_dict))
             _remember(self._plans, content, plan)
             _remember(self._calls, key, (plan, wanted))
-        for op in plan.watched:
-            self._graph.before_first_run[op](self)
+        for op, check in list(self._graph.before_first_run.items()):
+            if op.name in plan.names:
+                check(self)
         return plan, wanted
 
     def load(self, values: Mapping[Tensor, np.ndarray]) -> None:
@@ -159,15 +125,20 @@ class Session:
         if self._closed:
             raise RuntimeError("Attempted to use a closed Session.")
         with self.context.store.lock:
-            for variable, array in values.items():
-                self.context.store.write(variable, array)
+            self.context.store.values.update({variable.op.name: array for variable, array in values.items()})
 
     def snapshot(self, variables: Sequence[Tensor]) -> list[np.ndarray]:
         """Read-only values of variables, all from one moment, with no copy on the CPU."""
         if self._closed:
             raise RuntimeError("Attempted to use a closed Session.")
         with self.context.store.lock:
-            return [self.context.store.read(variable) for variable in variables]
+            return [
+                self.context.store.read(v.op.name, Origin(v.op.name, v.op.type, v.op.source))
+                for v in variables
+            ]
+
+    def is_initialized(self, variable: Tensor) -> bool:
+        return self.context.store.has(variable.op.name)
 
     def make_callable(
         self, fetches: Any, feed_list: Any = None, accept_options: bool = False
@@ -191,9 +162,18 @@ class Session:
         return stacks.sessions.holding(self)
 
     def close(self) -> None:
+        self.release()
+
+    def release(self) -> None:
+        """Give up the variables and end the threads, and leave the stacks of defaults alone."""
         self._closed = True
         self._release()
         self._plans, self._calls = {}, {}
+
+    def after_fork(self) -> None:
+        """The child has none of the parent's other threads, XLA's among them."""
+        self._plans, self._calls, self._planning = {}, {}, threading.Lock()
+        self.context.store.renew_locks()
 
     def _become_default(self, graph_too: bool) -> None:
         blocks = contextlib.ExitStack()

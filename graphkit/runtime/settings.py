@@ -7,12 +7,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+ENGINES = ("auto", "numpy", "xla", "split")
+"""For tests, an engine can fix what `policy` would choose. "numpy" compiles only what has no reference
+kernel. "xla" compiles all that XLA can hold. "split" compiles a segment whole once, and splits it at any
+other shapes."""
+
 
 @dataclass(frozen=True)
 class Settings:
-    engine: str = "auto"  # "numpy" compiles only what NumPy cannot run; "xla" compiles all that XLA can.
+    engine: str = "auto"
     devices: int | None = 1  # How many of each process's devices share a batch; None for all.
     soft_placement: bool = False  # A node whose device is absent runs on the default one, with a warning.
+
+    def __post_init__(self) -> None:
+        if self.engine not in ENGINES:
+            raise ValueError(f"The engine must be one of {ENGINES}, not {self.engine!r}")
 
 
 current = Settings()

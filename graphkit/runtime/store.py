@@ -5,81 +5,86 @@ from __future__ import annotations
 import sys
 import threading
 from collections.abc import Callable, Hashable
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
+from graphkit.compiler.ir import Cell, Origin
 from graphkit.graph import errors
-from graphkit.graph.tensor import Operation, Tensor
+from graphkit.graph.registry import Array
+
+_R = TypeVar("_R")
 
 
-def uninitialized(variable: Tensor, reader: Operation | None = None) -> errors.OpError:
-    message = f"Attempting to use uninitialized value {variable.op.name}"
-    return errors.FailedPreconditionError.of(message, reader or variable.op)
+def uninitialized(name: str, reader: Origin | None = None) -> errors.OpError:
+    return errors.FailedPreconditionError.of(f"Attempting to use uninitialized value {name}", reader)
+
+
+class Borrower(Protocol):
+    def hand_back(self, values: dict[str, Array]) -> None: ...
 
 
 class Store:
-    """Holds an array per variable, keyed by its tensor, and per random node, keyed by the node.
+    """Holds an array per variable and per random node, under the node's name. It never refers to the graph.
 
-    An array is on the device or is NumPy's. Whoever reads or writes variables holds `lock`; random streams
-    alone need only `stream_lock`.
+    An array is on a device or is NumPy's. Whoever reads or writes variables holds `lock`. Whoever draws from
+    a stream holds that stream's lock, taken after `lock` and in the order of the names.
     """
 
     def __init__(self) -> None:
-        self._values: dict[Any, Any] = {}
-        self.streams: dict[Any, Any] = {}
-        self.on_host: set[Any] = set()  # The variables whose arrays are NumPy's.
+        self._values: dict[str, Array] = {}
+        self.streams: dict[str, Array] = {}
         # While one program runs again and again it keeps its variables in a list, so that a call costs
         # nothing per variable. It hands them back when anything else needs one.
-        self.borrower: Any = None
-        self.lock = threading.RLock()
-        self.stream_lock = threading.RLock()
+        self.borrower: Borrower | None = None
         self._resources: dict[Hashable, Any] = {}
-        self._resource_lock = threading.RLock()
         self._closed = False
+        self.renew_locks()
+
+    def renew_locks(self) -> None:
+        """Also after a fork, as the threads that held the old ones are gone."""
+        self.lock = threading.RLock()
+        self._stream_locks: dict[str, threading.RLock] = {}
+        self._resource_lock = threading.RLock()
 
     @property
-    def values(self) -> dict[Any, Any]:
+    def values(self) -> dict[str, Array]:
         if self.borrower is not None:
             self.borrower.hand_back(self._values)
         return self._values
 
-    def has(self, variable: Tensor) -> bool:
-        return variable in self._values
+    def has(self, name: str) -> bool:
+        return name in self._values
 
-    def read(self, key: Any, reader: Operation | None = None) -> np.ndarray:
+    def shape(self, name: str) -> tuple[int, ...]:
+        """No compiled program changes a shape, so the borrower need not be asked."""
+        return self._values[name].shape
+
+    def read(self, name: str, reader: Origin | None = None) -> np.ndarray:
         """A view that stays valid: neither XLA nor a host step reuses a buffer while it is held."""
-        if isinstance(key, Operation):
-            return np.asarray(self.stream(key))
         with self.lock:
-            if key not in self._values:
-                raise uninitialized(key, reader)
-            return np.asarray(self.values[key])
+            if name not in self._values:
+                raise uninitialized(name, reader)
+            return np.asarray(self.values[name])
 
-    def write(self, key: Any, array: np.ndarray) -> None:
-        """Take over an array that nobody else may change."""
-        if isinstance(key, Operation):
-            self.streams[key] = array
-            return
-        with self.lock:
-            self.on_host.add(key)
-            self.values[key] = array
-
-    def is_private(self, variable: Tensor) -> bool:
+    def is_private(self, name: str) -> bool:
         """Whether a variable is a NumPy array that nothing else refers to, so that it may change in place."""
         values = self.values
-        owned = (
-            variable in self.on_host and values[variable].flags.owndata and values[variable].flags.writeable
-        )
-        return owned and sys.getrefcount(values[variable]) == 2  # The dict's reference, and the argument.
+        if type(values.get(name)) is not np.ndarray:
+            return False
+        owned = values[name].flags.owndata and values[name].flags.writeable
+        return owned and sys.getrefcount(values[name]) == 2  # The dict's reference, and the argument.
 
-    def stream(self, node: Operation) -> Any:
-        if node not in self.streams:
-            assert node.op_def.state is not None
-            self.streams[node] = node.op_def.state(node.attrs)
-        return self.streams[node]
+    def stream(self, cell: Cell) -> Array:
+        if cell.name not in self.streams:
+            assert cell.start is not None
+            self.streams.setdefault(cell.name, cell.start())
+        return self.streams[cell.name]
 
-    def resource(self, key: Hashable, factory: Callable[[], Any]) -> Any:
+    def stream_lock(self, name: str) -> threading.RLock:
+        return self._stream_locks.get(name) or self._stream_locks.setdefault(name, threading.RLock())
+
+    def resource(self, key: Hashable, factory: Callable[[], _R]) -> _R:
         with self._resource_lock:
             if key not in self._resources:
                 if self._closed:
@@ -96,4 +101,3 @@ class Store:
                 resource.close()
         with self.lock:
             self.values.clear()
-            self.on_host.clear()

@@ -21,13 +21,13 @@ def measure(variables, depth, rounds=300):
     session.run([y, step], feed)
 
     plan, _ = session.plan([y, step], feed)
-    (executable,) = plan.program.steps[0][0].compiled.values()
-    state, read, inputs = executable.arguments(list(feed.values()))
+    (binding,) = plan.program.steps[0].compiled.bindings.values()
+    state, read, inputs = binding.operands.samples(list(feed.values()))
     state = [jax.numpy.array(value) for value in state]
 
     def bare():
         nonlocal state
-        state, outputs, _ = executable.jitted(state, read, inputs)
+        state, outputs, _ = binding.executable.jitted(state, read, inputs)
         return np.array(outputs[0])
 
     def seconds(function):

@@ -4,8 +4,8 @@ import jax
 import numpy as np
 import pytest
 
+from graphkit.backends.xla import options
 from graphkit.backends.xla.namespace import XlaBackend
-from graphkit.compiler import options
 from graphkit.graph import dtypes
 from graphkit.graph.backend import Backend
 from graphkit.graph.registry import OPS

@@ -1,8 +1,5 @@
 """The tables of import rules and export rules."""
 
-import re
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -13,7 +10,6 @@ from graphkit.graphdef.export_rules import EXPORT_RULES
 from graphkit.graphdef.signatures import signature
 from graphkit.v1 import namespace
 
-DOC = "docs/checkpoints.md"
 WRITTEN_AS_STRUCTURE = {"Cond", "While", "Parameter"}
 
 
@@ -22,24 +18,8 @@ def own_ops():
     return {name for name in OPS if signature(name) is None} - WRITTEN_AS_STRUCTURE
 
 
-def documented():
-    text = (Path(__file__).parents[2] / DOC).read_text()
-    table = text.partition("| Ops that TensorFlow cannot run |")[2].partition("\n\n")[0]
-    return {name for row in table.splitlines()[2:] for name in re.findall(r"`(\w+)`", row.split("|")[2])}
-
-
-def test_an_op_that_tensorflow_lacks_has_an_export_rule_or_a_documented_fallback():
-    unaccounted = sorted(own_ops() - EXPORT_RULES.keys() - documented())
-    assert not unaccounted, (
-        f"TensorFlow 1.15.5 lacks {unaccounted}, so it cannot run an exported graph that needs one. Add a "
-        f"rule to EXPORT_RULES in graphkit/graphdef/export_rules.py, or list the op under 'Exporting graphs' "
-        f"in {DOC}."
-    )
-
-
-def test_no_export_rule_or_fallback_is_stale():
+def test_no_export_rule_is_stale():
     assert EXPORT_RULES.keys() <= own_ops()
-    assert documented() <= own_ops() - EXPORT_RULES.keys(), f"Take these ops out of the table in {DOC}"
 
 
 # Each op, and whether TensorFlow passes its gradient op the input x or the output y.

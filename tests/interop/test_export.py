@@ -116,7 +116,7 @@ def test_nothing_is_written_if_the_export_differs_or_the_folder_is_someone_elses
     (tmp_path / "notes.txt").write_text("mine")
     with pytest.raises(tf.errors.AlreadyExistsError):
         tf.export(start(), x, x * 2, tmp_path)
-    monkeypatch.setattr("graphkit.interop.function.as_array", lambda value, dtype: value + 1)
+    monkeypatch.setattr("graphkit.backends.xla.emit._typed", lambda value, dtype: value + 1)
     with pytest.raises(tf.errors.InternalError, match="different"):
         tf.export(start(), x, x * 2, tmp_path / "out")
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
@@ -139,6 +139,23 @@ def test_sizes_stay_symbolic_through_shape_arithmetic_and_loops(tmp_path):
         np.testing.assert_allclose(model(**given)[name], wanted, 1e-5, 1e-6)
     with pytest.raises(tf.errors.InvalidArgumentError, match=r"not in \[0, 5\)"):
         model(ids=[[5]], lengths=[1])
+
+
+SIZES = {
+    "square": (tf.square, lambda n: n * n),
+    "add_n": (lambda n: tf.add_n([n, n, 1]), lambda n: 2 * n + 1),
+    "reduce_max": (lambda n: tf.reduce_max([n, 2]), lambda n: max(n, 2)),
+    "reduce_prod": (lambda n: tf.reduce_prod([n, 3]) // 2 + n % 2, lambda n: 3 * n // 2 + n % 2),
+    "cast": (lambda n: tf.cast(n, tf.int64) + 1, lambda n: n + 1),
+}
+
+
+@pytest.mark.parametrize("name", SIZES)
+def test_any_integer_arithmetic_on_an_open_size_gives_a_size(name, tmp_path):
+    x, (size, wanted) = tf.placeholder(tf.float32, [None]), SIZES[name]
+    tf.export(start(), x, tf.fill([size(tf.shape(x)[0])], 1.0), tmp_path / "out")
+    model = tf.load(tmp_path / "out")
+    assert [len(model(input=np.ones(n))["output"]) for n in (1, 5)] == [wanted(1), wanted(5)]
 
 
 def test_commands_export_each_kind_of_file_and_predict(tmp_path, capsys):

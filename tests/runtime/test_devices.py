@@ -71,7 +71,7 @@ def test_prefetched_batches_reach_the_device_before_the_step(monkeypatch):
     rows = np.arange(6 * 4096, dtype=np.float32).reshape(6, 4096)
     batch = tf.data.Dataset.from_tensor_slices(rows).batch(2).prefetch(1).make_one_shot_iterator().get_next()
     session, total = tf.Session(), tf.matmul(batch, tf.ones([4096, 1]))
-    (sent,) = session.plan(batch, {})[0].call({})
+    (sent,) = session.plan(batch, {})[0].run({})
     assert isinstance(sent, jax.Array) and np.array_equal(sent, rows[:2])
     np.testing.assert_allclose(session.run(total)[:, 0], rows[2:4].sum(1), 1e-5)
     assert np.array_equal(session.run(batch), rows[4:])
@@ -88,6 +88,7 @@ def test_running_out_of_memory_raises_resource_exhausted():
 def test_profile_names_compiles_plans_and_scopes(tmp_path):
     _, report = run("towers.py", "/cpu:0", "/cpu:0", options=["--profile"], cwd=tmp_path)
     assert "first run" in report and "towers.py:" in report and "host steps" in report
+    assert "compiled whole, as it holds MatMul" in report
     assert list(tmp_path.glob("graphkit-profile/**/perfetto_trace.json.gz"))
 
 

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import graphkit as tf
-from graphkit.compiler import partition
-from graphkit.runtime import settings
+from graphkit.compiler.passes import partition
+from graphkit.runtime import cache, settings
 from graphkit.runtime.segment import Segment
 
 
@@ -23,7 +23,7 @@ def start():
 def compiled(session, fetches, feed):
     """How many programs the segments of a run hold."""
     plan, _ = session.plan(fetches, feed)
-    return sum(len(step.compiled) for step, _ in plan.program.steps if isinstance(step, Segment))
+    return sum(len(step.compiled.bindings) for step in plan.program.steps if isinstance(step, Segment))
 
 
 def regression():
@@ -59,10 +59,11 @@ def test_fed_values_do_not_recompile():
 
 
 def test_a_step_is_traced_once(monkeypatch):
-    from graphkit.compiler.trace import Tracer
+    from graphkit.backends.xla.emit import Emitter
 
-    traces, trace = [], Tracer.run
-    monkeypatch.setattr(Tracer, "run", lambda *args: traces.append(1) or trace(*args))
+    cache.clear()
+    traces, trace = [], Emitter.call
+    monkeypatch.setattr(Emitter, "call", lambda *args: traces.append(1) or trace(*args))
     x, rate, w, loss, train = regression()
     session = start()
     for _ in range(4):

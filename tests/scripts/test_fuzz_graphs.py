@@ -10,9 +10,9 @@ SCRIPT = Path(__file__).resolve().parents[2] / "scripts" / "fuzz_graphs.py"
 
 
 @pytest.mark.reference
-@pytest.mark.parametrize("way, count", [("host", 100), ("xla", 10)])
-def test_random_graphs_agree_with_tensorflow(way, count):
-    command = [sys.executable, SCRIPT, "--count", str(count), "--ways", way]
+@pytest.mark.parametrize("ways, count", [("host", 100), ("xla split", 30)])
+def test_random_graphs_agree_with_tensorflow(ways, count):
+    command = [sys.executable, SCRIPT, "--count", str(count), "--ways", *ways.split()]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
     assert int(result.stdout.split()[0]) >= 0.9 * count

@@ -3,39 +3,34 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from graphkit.backends.xla import deadlines
+from graphkit.backends.xla.failures import DETAILS, NO_FAILURE, Check
 from graphkit.backends.xla.registry import kernel_for
+from graphkit.compiler.ir import Origin
 from graphkit.graph import errors
 from graphkit.graph.backend import Backend
 from graphkit.graph.registry import Array, OpDef
-from graphkit.graph.tensor import Operation
-
-_DETAILS = 7
-NO_FAILURE = np.zeros(1 + _DETAILS, np.float64)
-"""A failure is the number of the first failed check, from 1, followed by the values for its message."""
 
 
-class Check(NamedTuple):
-    op: Operation | None
-    error: type[errors.OpError]
-    message: str
-    dtypes: list[Any]
+def barrier(x: Array) -> Array:
+    """The same array, computed once. On a CPU, XLA would copy a cheap op into the loop of each user."""
+    return jax.lax.optimization_barrier(x)
 
 
-def error_for(failure: np.ndarray, checks: Sequence[Check]) -> errors.OpError:
-    check = checks[int(failure[0]) - 1]
-    values = [dtype.type(value) for dtype, value in zip(check.dtypes, failure[1:])]
-    return check.error.of(check.message.format(*values, *["?"] * len(check.dtypes)), check.op)
+def _is_power_of_two(y: int | np.ndarray) -> bool:
+    number = np.asarray(y).item()
+    return isinstance(number, (int, float)) and 1 <= number <= 1 << 14 and math.frexp(number)[0] == 0.5
 
 
 class XlaBackend(Backend):
-    traced = True
     _arrays = "jax.numpy"
     _modules = {
         "special": "jax.scipy.special",
@@ -44,13 +39,14 @@ class XlaBackend(Backend):
         "jax": "jax",
     }
 
-    def __init__(self, platform: str, differentiable: bool = False) -> None:
+    def __init__(self, platform: str, differentiable: bool = False, hidden_zero: Array = None) -> None:
         self.platform = platform
         self.differentiable = differentiable  # The caller may apply jax.grad, so loops should be scans.
         self.checks: list[Check] = []
         self.failure: Array = None  # None until the first check.
-        self.node: Operation | None = None
-        self.guarded = False  # Whether the running kernel guarded its write by itself.
+        self.origin: Origin | None = None  # Of the node that is being emitted.
+        self._hidden_zero = hidden_zero  # As an argument of the program, if the caller can pass one.
+        self._guarded: dict[int, tuple[Array, Array]] = {}  # Each guard's result and failure, by the former.
         self._checking = True
 
     def apply(self, op: OpDef, args: Sequence[Any], attrs: Mapping[str, Any]) -> Any:
@@ -58,6 +54,8 @@ class XlaBackend(Backend):
 
     def divide(self, x: Array, y: Array) -> Array:
         """A true quotient. XLA would multiply by the reciprocal of a constant or a repeated divisor."""
+        if isinstance(y, (int, np.ndarray)) and np.size(y) == 1 and _is_power_of_two(y):
+            return x / y  # Its reciprocal is exact.
         x = self.rounded(jnp.asarray(x))
         return x / jnp.where(x != x, x, y)  # Where x is NaN, so is the quotient, whatever the divisor.
 
@@ -65,7 +63,25 @@ class XlaBackend(Backend):
         """The same numbers, which XLA can no longer merge with the arithmetic that uses them."""
         if not jnp.issubdtype(x.dtype, jnp.floating):
             return x
-        return x + jax.lax.optimization_barrier(np.array(-0.0, x.dtype))
+        # Subtracting 0 changes no number. XLA cannot see that it is 0, and a multiplication that is fused
+        # with this subtraction is rounded just as if it stood alone.
+        zero = barrier(np.float32(0)) if self._hidden_zero is None else self._hidden_zero
+        return jax.lax.sub(x, jax.lax.convert_element_type(zero, x.dtype))
+
+    barrier = staticmethod(barrier)
+
+    def guard(self, new: Array, old: Array) -> Array:
+        """A variable's new value, or its old one if a check has failed."""
+        if self.failure is None or self._guarded.get(id(new), (None, None))[1] is self.failure:
+            return new
+        chosen = jnp.where(self.ok, new, old)
+        self._guarded[id(chosen)] = chosen, self.failure
+        return chosen
+
+    def poll(self, state: Array) -> Array:
+        state, in_time = deadlines.poll(state)
+        self.check(in_time, "Timed out in a loop", error=errors.DeadlineExceededError)
+        return state
 
     def check(
         self,
@@ -76,9 +92,9 @@ class XlaBackend(Backend):
     ) -> None:
         if not self._checking or (isinstance(ok, (np.ndarray, np.generic, bool)) and np.all(ok)):
             return
-        self.checks.append(Check(self.node, error, message, [jnp.result_type(value) for value in values]))
-        details = [jnp.real(value).astype(np.float64).reshape(()) for value in values[:_DETAILS]]
-        report = NO_FAILURE.copy()
+        self.checks.append(Check(self.origin, error, message, [jnp.result_type(value) for value in values]))
+        details = [jnp.real(value).astype(np.float64).reshape(()) for value in values[:DETAILS]]
+        report: Array = NO_FAILURE.copy()
         report[0] = len(self.checks)
         if details:
             report = jnp.concatenate(
@@ -108,7 +124,6 @@ class XlaBackend(Backend):
         return getattr(jnp.asarray(target).at[index], method)(updates, mode="drop")
 
     def scatter_rows(self, variable: Array, rows: Array, updates: Array, how: str) -> Array:
-        self.guarded = True
         if self.failure is not None:
             rows = jnp.where(self.ok, rows, variable.shape[0])
         return self.scatter(variable, rows, updates, how)

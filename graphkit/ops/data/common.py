@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -23,9 +24,15 @@ HEAD_START = 0.001
 The thread that made the room is about to launch a step. A producer that took the interpreter's lock first
 would delay that step instead of running beside it.
 """
+_FIRST_PROCESS = os.getpid()
 
 
 def wait_for(condition: threading.Condition, is_ready: Callable[[], Any], deadline: float | None) -> None:
+    if not is_ready() and os.getpid() != _FIRST_PROCESS and threading.active_count() == 1:
+        raise errors.FailedPreconditionError.of(
+            "This forked process would wait for ever: the threads that fill its queue or prefetch its input "
+            "stayed in the parent. Start them again here, or open a new session."
+        )
     if not condition.wait_for(is_ready, None if deadline is None else deadline - time.monotonic()):
         raise errors.DeadlineExceededError.of("Timed out waiting for input")
 

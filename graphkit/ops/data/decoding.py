@@ -76,7 +76,7 @@ def _decode_padded(
     return _decode_raw(xp, fitted, out_type=out_type, little_endian=little_endian)
 
 
-@host_op("DecodeCompressed", rules.unchanged, kinds="S")
+@host_op("DecodeCompressed", rules.unchanged, kinds="S", elementwise=True, checks=True)
 def _decode_compressed(xp: Backend, bytes: Array, *, compression_type: str = "") -> Array:
     xp.check(compression_type in ("", "ZLIB", "GZIP"), "compression_type must be '', 'ZLIB' or 'GZIP'")
     window = zlib.MAX_WBITS + 16 * (compression_type == "GZIP")
@@ -147,7 +147,7 @@ def _parse_tensor(xp: Backend, serialized: Array, *, out_type: DType) -> Array:
     return _tensor(serialized.item(), out_type)
 
 
-@host_op("DecodeJSONExample", rules.unchanged, kinds="S")
+@host_op("DecodeJSONExample", rules.unchanged, kinds="S", elementwise=True, checks=True)
 def _decode_json(xp: Backend, json_examples: Array) -> Array:
     from google.protobuf import json_format
 

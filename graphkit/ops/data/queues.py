@@ -213,13 +213,13 @@ def _shuffle_queue(
     )
 
 
-@stateful_op("QueueEnqueueV2", rules.no_outputs)
+@stateful_op("QueueEnqueueV2", rules.no_outputs, enqueues=True)
 def _enqueue(xp: Backend, handle: Queue, *components: Array) -> None:
     handle.check([x.shape for x in components])
     handle.put([list(map(kept, components))], xp.deadline)
 
 
-@stateful_op("QueueEnqueueManyV2", rules.no_outputs)
+@stateful_op("QueueEnqueueManyV2", rules.no_outputs, enqueues=True)
 def _enqueue_many(xp: Backend, handle: Queue, *components: Array) -> None:
     if not all(x.ndim for x in components) or len(set(map(len, components))) > 1:
         raise errors.InvalidArgumentError.of(

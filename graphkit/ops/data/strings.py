@@ -204,7 +204,7 @@ _define_case("StringUpper", "upper")
 host_op("StringStrip", _TEXT, kinds="S", elementwise=True)(lambda xp, input: each(bytes.strip, input))
 
 
-@host_op("StaticRegexReplace", _TEXT, kinds="S")
+@host_op("StaticRegexReplace", _TEXT, kinds="S", elementwise=True, checks=True)
 def _replace(xp: Backend, input: Array, *, pattern: str, rewrite: str, replace_global: bool = True) -> Array:
     with errors.as_invalid_argument(
         f"Cannot replace {pattern!r} with {rewrite!r}", IndexError, OverflowError
@@ -223,7 +223,7 @@ def _replace_fed(
     return _replace(xp, input, **texts, replace_global=replace_global)
 
 
-@host_op("StaticRegexFullMatch", rules.giving(dtypes.bool), kinds="S")
+@host_op("StaticRegexFullMatch", rules.giving(dtypes.bool), kinds="S", elementwise=True)
 def _full_match(xp: Backend, input: Array, *, pattern: str) -> Array:
     with errors.as_invalid_argument(f"Invalid pattern: {pattern}", OverflowError):
         compiled = patterns.compiled(pattern)
@@ -251,12 +251,12 @@ def _format(
     return as_bytes("".join(map("".join, zip(template.split(placeholder), [*shown, ""]))))
 
 
-@host_op("EncodeBase64", _TEXT, kinds="S")
+@host_op("EncodeBase64", _TEXT, kinds="S", elementwise=True)
 def _encode_base64(xp: Backend, input: Array, *, pad: bool = False) -> Array:
     return each(lambda data: base64.urlsafe_b64encode(data).rstrip(b"" if pad else b"="), input)
 
 
-@host_op("DecodeBase64", _TEXT, kinds="S")
+@host_op("DecodeBase64", _TEXT, kinds="S", elementwise=True, checks=True)
 def _decode_base64(xp: Backend, input: Array) -> Array:
     def decode(text: bytes) -> bytes:
         if not re.fullmatch(rb"[-\w]*={0,2}", text):
@@ -284,12 +284,12 @@ def _fast_buckets(xp: Backend, input: Array, *, num_buckets: int) -> Array:
     return _buckets(hashes.fingerprint64, input, num_buckets)
 
 
-@host_op("StringToHashBucket", _buckets_rule, kinds="S")
+@host_op("StringToHashBucket", _buckets_rule, kinds="S", elementwise=True)
 def _legacy_buckets(xp: Backend, string_tensor: Array, *, num_buckets: int) -> Array:
     return _buckets(hashes.murmur64, string_tensor, num_buckets)
 
 
-@host_op("StringToHashBucketStrong", _buckets_rule, kinds="S")
+@host_op("StringToHashBucketStrong", _buckets_rule, kinds="S", elementwise=True)
 def _strong_buckets(xp: Backend, input: Array, *, num_buckets: int, key: Sequence[int]) -> Array:
     xp.check(len(key) == 2, "Key must have 2 elements")
     return _buckets(lambda text: hashes.siphash(text, key), input, num_buckets)

@@ -117,7 +117,7 @@ def _encode(
     return array_of(_encoded(text, output_encoding) for text in texts)
 
 
-@host_op("UnicodeTranscode", rules.unchanged, kinds="S")
+@host_op("UnicodeTranscode", rules.unchanged, kinds="S", elementwise=True, checks=True)
 def _transcode(
     xp: Backend,
     input: Array,

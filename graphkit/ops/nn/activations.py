@@ -94,7 +94,14 @@ def _bias_add_rule(x: Spec, bias: Spec, *, data_format: str) -> Spec:
     return x.like(sizes)
 
 
-@op("BiasAdd", _bias_add_rule, same=ALL, kinds="iufc", grad=lambda n, g: [g, raw.BiasAddGrad(g, **n.attrs)])
+@op(
+    "BiasAdd",
+    _bias_add_rule,
+    same=ALL,
+    kinds="iufc",
+    grad=lambda n, g: [g, raw.BiasAddGrad(g, **n.attrs)],
+    adds=True,
+)
 def _bias_add(xp: Backend, value: Array, bias: Array, *, data_format: str = "NHWC") -> Array:
     return windows.moved_back(xp, windows.moved_last(xp, value, data_format) + bias, data_format)
 
@@ -108,7 +115,7 @@ def _bias_grad_grad(node: Operation, g: Tensor) -> Any:
     return [raw.BiasAdd(raw.ZerosLike(node.inputs[0]), g, **node.attrs)]
 
 
-@op("BiasAddGrad", _bias_grad_rule, kinds="iufc", grad=_bias_grad_grad, accumulates=True)
+@op("BiasAddGrad", _bias_grad_rule, kinds="iufc", grad=_bias_grad_grad, adds=True, accumulates=True)
 def _bias_add_grad(xp: Backend, out_backprop: Array, *, data_format: str = "NHWC") -> Array:
     g = windows.moved_last(xp, out_backprop, data_format)
     return xp.sum(g, axis=tuple(range(g.ndim - 1)), dtype=g.dtype)

@@ -119,9 +119,13 @@ def _define(rank: int, maximum: str, average: str) -> None:
 
     backward, twice = f"{maximum}Grad", f"{maximum}GradGrad"
     kernel, mean_grad = kernels(Pooler), f"{average}Grad"
-    op(maximum, pool_rule, kinds="iuf", grad=max_grad)(kernel[maximum])
-    op(backward, max_grad_rule, same=ALL, kinds="iuf", grad=through_winners(twice))(kernel[backward])
-    op(twice, max_grad_grad_rule, same=ALL, kinds="iuf", grad=through_winners(backward))(kernel[twice])
+    op(maximum, pool_rule, kinds="iuf", exact=True, grad=max_grad)(kernel[maximum])
+    op(backward, max_grad_rule, same=ALL, kinds="iuf", adds=True, grad=through_winners(twice))(
+        kernel[backward]
+    )
+    op(twice, max_grad_grad_rule, same=ALL, kinds="iuf", adds=True, grad=through_winners(backward))(
+        kernel[twice]
+    )
     op(average, pool_rule, kinds="f", grad=avg_grad, accumulates=True)(kernel[average])
     op(mean_grad, avg_grad_rule, static=[0], grad=avg_grad_grad, accumulates=True)(kernel[mean_grad])
     for name in (maximum, backward, twice, average, mean_grad):
@@ -145,7 +149,7 @@ def _fed_window_rule(x: Spec, ksize: Spec, strides: Spec, *, padding: str, data_
     return _pooled(x, 4, ksize.partial, strides.partial, padding, data_format)
 
 
-@op("MaxPoolV2", _fed_window_rule, static=[1, 2], kinds="iuf")
+@op("MaxPoolV2", _fed_window_rule, static=[1, 2], kinds="iuf", exact=True)
 def _max_pool_v2(
     xp: Backend, input: Array, ksize: Array, strides: Array, *, padding: str, data_format: str = "NHWC"
 ) -> Array:
@@ -169,7 +173,7 @@ def _argmax_grad(node: Operation, g: Tensor | None, _: Any) -> Any:
     return [None if g is None else raw.MaxPoolGrad(node.inputs[0], node.outputs[0], g, **attrs)]
 
 
-@op("MaxPoolWithArgmax", _argmax_rule, kinds="iuf", grad=_argmax_grad)
+@op("MaxPoolWithArgmax", _argmax_rule, kinds="iuf", exact=True, grad=_argmax_grad)
 def _max_pool_with_argmax(
     xp: Backend,
     input: Array,

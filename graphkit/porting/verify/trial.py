@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.compiler.prune import prune
+from graphkit.compiler.from_graph import from_graph
 from graphkit.graph import errors, shapes
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.porting import recorder
@@ -64,10 +64,10 @@ class Trial:
         self._supply_draws()
         self._seed_inner_draws(seeded)
         self._plan_checks(tolerance)
-        self._streams = {op: np.array(state) for op, state in self._session.context.store.streams.items()}
+        self._streams = self._stream_states()
         self._load(self._before)
         plan, wanted = self._session.plan([fetches, self._targets], self._feeds)
-        values = dict(zip(wanted.tensors, plan.call(plan.feeds.bind(self._feeds))))
+        values = dict(zip(wanted.tensors, plan.run(self._feeds)))
         values = {tensor: np.array(v) if recorder.has_value(tensor) else v for tensor, v in values.items()}
         for check in self._checks:
             check.ours = values[check.tensor] if check.kind == "fetch" else self._stored(check.tensor)
@@ -138,12 +138,17 @@ class Trial:
             if op not in seeded and op.op_def.state:
                 seeded.add(op)
                 seeds = {name: entry[name] for name in ("seed", "seed2")}
-                self._session.context.store.write(op, op.op_def.state(op.attrs | seeds))
+                self._session.context.store.streams[op.name] = op.op_def.state(op.attrs | seeds)
 
     def _plan_checks(self, tolerance: float) -> None:
-        block = prune(self._run.fetches, self._everything(), self._feeds)
+        wanted, named = self._everything(), self._run.graph.get_operation_by_name
+        tensors = [x for x in wanted if isinstance(x, Tensor)]
+        targets = [x for x in wanted if isinstance(x, Operation)]
         self._writers = {
-            key: step.op for step in block.instructions for key in step.writes if isinstance(key, Tensor)
+            named(cell.name).outputs[0]: named(node.origin.name)
+            for node in from_graph(list(self._feeds), [*self._run.fetches, *tensors], targets).nodes
+            for cell in node.writes
+            if cell.is_variable
         }
         self._plan_variables(tolerance)
         entries, fetches = self._recorded["fetches"], self._run.fetches
@@ -193,6 +198,9 @@ class Trial:
     def _load(self, values: Mapping[Any, np.ndarray]) -> None:
         self._session.load({key: np.array(value) for key, value in values.items()})
 
+    def _stream_states(self) -> dict[str, np.ndarray]:
+        return {name: np.array(state) for name, state in self._session.context.store.streams.items()}
+
     def _stored(self, variable: Tensor) -> np.ndarray:
         return np.array(self._session.snapshot([variable])[0])
 
@@ -201,23 +209,27 @@ class Trial:
 
     def _again(self, tensors: Sequence[Tensor], targets: Any, variables: Values, feeds: Values) -> Values:
         store = self._session.context.store
-        store.streams.update({op: op.op_def.state(op.attrs) for op in store.streams})
-        self._load(variables | self._streams)
+        store.streams.clear()
+        store.streams.update(self._streams)
+        self._load(variables)
         plan, wanted = self._session.plan([list(tensors), targets], feeds)
-        return dict(zip(wanted.tensors, map(np.array, plan.call(plan.feeds.bind(feeds)))))
+        return dict(zip(wanted.tensors, map(np.array, plan.run(feeds))))
 
     def _investigate(self, tolerance: float) -> None:
         """Repeats the run in other ways, and then leaves the session as the first one did."""
         store = self._session.context.store
-        after = {t: self._stored(t) for t in [*self._before, *self._writers] if store.has(t)}
-        streams = {op: np.array(state) for op, state in store.streams.items()}
+        after = {
+            t: self._stored(t) for t in [*self._before, *self._writers] if self._session.is_initialized(t)
+        }
+        streams = self._stream_states()
         try:
             self._excuse_races(after)
             self._excuse_noise()
             if self._differing() and not self._report.differences:
                 self._report.differences[self._number] = self._explain(tolerance)
         finally:
-            self._load(after | streams)
+            self._load(after)
+            store.streams.update(streams)
 
     def _excuse_races(self, after: Values) -> None:
         """TensorFlow reads a variable before or after an update, unless an edge orders the two."""

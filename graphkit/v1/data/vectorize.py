@@ -44,6 +44,9 @@ _RULES: dict[str, _Rule] = {
     **dict.fromkeys(("Reshape", "ExpandDims", "Squeeze"), _reshaped),
     **dict.fromkeys(("DecodeRaw", "DecodeCSV"), _again),
     "OneHot": lambda op, inputs: _again(op, inputs) if op.attrs["axis"] == -1 else None,
+    "ClipByValue": lambda op, inputs: (
+        _again(op, inputs) if all(x.spec.shape == () for x in inputs[1:]) else None
+    ),
     "Transpose": _transposed,
     "ParseSingleExample": _parsed,
 }
@@ -57,11 +60,7 @@ def _batched_outputs(op: Operation, inputs: list[Tensor], batched: list[bool]) -
     if op.op_def.elementwise:
         rank = op.outputs[0].spec.rank
         fits = all(x.spec.rank == rank for x, is_batched in zip(op.inputs, batched) if is_batched)
-        if rank is None or not fits:
-            return None
-        outputs = _again(op, inputs)
-        # ClipByValue has the shape of its first input, so it lacks the batch if only its bounds vary.
-        return outputs if outputs[0].spec.rank == rank + 1 else None
+        return _again(op, inputs) if fits and rank is not None else None
     if op.type == "Pack" and all(batched):
         return _again(op, inputs, axis=op.attrs["axis"] + (op.attrs["axis"] >= 0))
     return _RULES[op.type](op, inputs) if op.type in _RULES and not any(batched[1:]) else None

@@ -116,7 +116,7 @@ class Checkpoint(objects.AutoTrackable):
 
     def _count_save(self, session: Session) -> int:
         counter = self.save_counter._ref()
-        before = session.snapshot([counter])[0] if counter in session.context.store.values else 0
+        before = session.snapshot([counter])[0] if session.is_initialized(counter) else 0
         session.load({counter: np.array(before + 1, np.int64)})
         return int(before) + 1
 

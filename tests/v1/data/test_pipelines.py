@@ -14,7 +14,7 @@ import tensorflow as tf
 
 import graphkit
 from graphkit.graph.registry import OPS
-from graphkit.runtime.segment import Segment
+from graphkit.runtime.compiled import CompiledFunction
 
 Dataset = tf.data.Dataset
 PATIENCE = 30
@@ -196,7 +196,7 @@ def test_a_record_that_spoils_a_batch_gives_its_own_error():
 
 
 def test_mapping_over_images_never_compiles(monkeypatch):
-    monkeypatch.setattr(Segment, "_compile", lambda *args: pytest.fail("compiled"))
+    monkeypatch.setattr(CompiledFunction, "compile_and_run", lambda *args: pytest.fail("compiled"))
 
     def augment(n):
         image = tf.image.decode_png(tf.image.encode_png(tf.fill([8 + n % 5, 9, 3], tf.cast(n, tf.uint8))))
@@ -209,7 +209,7 @@ def test_mapping_over_images_never_compiles(monkeypatch):
 
 
 def test_a_queue_runner_never_compiles_light_work(monkeypatch):
-    monkeypatch.setattr(Segment, "_compile", lambda *args: 1 / 0)
+    monkeypatch.setattr(CompiledFunction, "compile_and_run", lambda *args: 1 / 0)
     n = tf.train.range_input_producer(40, shuffle=False).dequeue()
     batch = tf.train.batch([tf.cast(n, tf.float32) / 2], 40)
     with tf.Session() as sess:

@@ -12,13 +12,27 @@ from graphkit.graphdef.signatures import signature
 from graphkit.v1.data import dataset
 
 ELEMENTWISE = sorted(name for name, definition in OPS.items() if definition.elementwise)
-ATTRS = {"Cast": {"DstT": tf.int32}, "StringToHashBucketFast": {"num_buckets": 7}}
+ATTRS = {
+    "Cast": {"DstT": tf.int32},
+    "StaticRegexFullMatch": {"pattern": ".*[0-4]"},
+    "StaticRegexReplace": {"pattern": "[0-4]", "rewrite": "x"},
+    "StringToHashBucket": {"num_buckets": 7},
+    "StringToHashBucketFast": {"num_buckets": 7},
+    "StringToHashBucketStrong": {"num_buckets": 7, "key": [1, 2]},
+    "UnicodeTranscode": {"input_encoding": "UTF-8", "output_encoding": "UTF-16-BE"},
+}
+TEXTS = {
+    "DecodeBase64": "%08d",
+    "DecodeJSONExample": '{"features": {"feature": {"a": {"int64List": {"value": [%d]}}}}}',
+}
 ROWS = 3  # The size of every axis, so that an operand that meets the wrong axis still broadcasts.
 
 
 def operand(name, position, shape, rng):
     values, kinds = rng.uniform(0.1, 0.9, shape).astype(np.float32), OPS[name].kinds or "f"
-    if name.startswith("String"):
+    if name in TEXTS:
+        return np.array(np.char.mod(TEXTS[name], (values * 100).astype(int)), bytes).astype(object)
+    if kinds == "S":
         return values.astype(bytes).astype(object)
     if kinds == "b" or (name, position) == ("SelectV2", 0):
         return values > 0.5

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import graphkit as tf
-from graphkit.runtime import executable, settings
+from graphkit.backends.xla import executable
+from graphkit.runtime import cache, settings
 
 X = np.arange(60, dtype=np.float32).reshape(3, 4, 5)
 
@@ -46,6 +47,7 @@ def test_random_subscripts_and_their_gradients_are_numpys(engine, count):
 
 @pytest.fixture
 def compiles(monkeypatch):
+    cache.clear()
     made, original = [], executable.Executable
 
     def counting(*args):
@@ -80,7 +82,7 @@ def test_a_loop_over_columns_is_one_program(compiles):
     with tf.Session() as session:
         assert session.run(total, {x: X[0]}) == 2 * X[0].sum()
     (program,) = compiles
-    assert "While" in {instruction.op.type for instruction in program.traced_for}
+    assert "while" in {equation.primitive.name for equation in program.traced.jaxpr.eqns}
 
 
 def test_gradient_of_a_gather_past_the_batch_axes_is_its_transpose():

@@ -13,8 +13,8 @@ import numpy as np
 from jax import lax
 
 from graphkit.backends.xla.cpu import windows as cpu_windows
-from graphkit.backends.xla.cpu.barriers import barrier
 from graphkit.backends.xla.lowerings.convolution import XlaConvolver, convolve, register
+from graphkit.backends.xla.namespace import barrier
 from graphkit.graph.backend import Backend
 from graphkit.graph.registry import OPS, Array, Sizes
 from graphkit.ops.nn import windows

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from graphkit.backends.xla.cpu import windows
-from graphkit.backends.xla.cpu.barriers import barrier
+from graphkit.backends.xla.namespace import barrier
 from graphkit.backends.xla.registry import lowering
 from graphkit.graph.backend import Backend
 from graphkit.graph.registry import Array

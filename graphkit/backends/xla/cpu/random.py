@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from graphkit.backends.xla.cpu.barriers import barrier
 from graphkit.backends.xla.lowerings.random import register_uniform
+from graphkit.backends.xla.namespace import barrier
 from graphkit.graph.backend import Backend
 from graphkit.graph.registry import Array
 from graphkit.ops import philox

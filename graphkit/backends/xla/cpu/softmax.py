@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from graphkit.backends.xla.cpu.barriers import barrier
+from graphkit.backends.xla.namespace import barrier
 from graphkit.backends.xla.registry import lowering
 from graphkit.graph.backend import Backend
 from graphkit.graph.registry import Array

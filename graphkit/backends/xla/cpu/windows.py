@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from jax import lax
 
-from graphkit.backends.xla.cpu.barriers import barrier
+from graphkit.backends.xla.namespace import barrier
 from graphkit.graph.backend import Backend
 from graphkit.graph.registry import Array
 from graphkit.ops.nn import windows

@@ -23,11 +23,7 @@ def register_uniform(uniform: Uniform, target: Target, when: Callable[..., bool]
         sizes = shape.tolist()
         return uniform(xp, stream, math.prod(sizes), dtype.numpy).reshape(sizes)
 
-    def has_stream(*inputs: Array, **attrs: object) -> bool:
-        """An export gives an idle dropout's node a kernel of its own, which takes no stream."""
-        return len(inputs) == 2 and (when is None or when(*inputs, **attrs))
-
-    @lowering("RandomUniform", target=target, when=has_stream)
+    @lowering("RandomUniform", target=target, when=when)
     def stateful(
         xp: Backend, stream: Array, shape: Array, *, dtype: DType, seed: int, seed2: int
     ) -> tuple[Array, Array]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 
 from graphkit.backends.xla.namespace import XlaBackend
@@ -24,8 +25,14 @@ def _sigmoid(xp: XlaBackend, x: Array) -> Array:
 @lowering("Tanh")
 def _tanh(xp: XlaBackend, x: Array) -> Array:
     """XLA's own reaches 1 at 8 in float32, where `log(1 - tanh(x))` is still finite in TensorFlow."""
-    start = TANH_IS_ONE.get(x.dtype)
-    return lax.tanh(x) if start is None else saturated(xp, x, lax.tanh(x), start)
+    y, start = lax.tanh(x), TANH_IS_ONE.get(x.dtype)
+    if start is None:
+        return y
+    if x.dtype != np.float32:
+        return saturated(xp, x, y, start)
+    # Cheaper than `saturated`: where it may be 1 too early, it moves one step towards 0.
+    size, nearly_one = lax.abs(x), np.nextafter(np.float32(1), np.float32(0))
+    return lax.select((size > 7) & (size < start), y * nearly_one, y)
 
 
 @lowering("Complex")

@@ -38,11 +38,13 @@ def _unwanted_passes(jaxpr: Any) -> Iterator[str]:
         yield "cpu-parallel-task-assigner"  # Sharing out such small loops costs more than it saves.
 
 
-def for_platform(platform: str, jaxpr: Any = None) -> dict[str, Any]:
+def for_platform(platform: str, jaxpr: Any = None) -> dict[str, str | int | bool]:
+    # Otherwise a cast to 16 bits and back may be dropped.
+    chosen: dict[str, str | int | bool] = {"xla_allow_excess_precision": False}
     if platform != "cpu":
-        return {}
+        return chosen
     # Leave xla_cpu_copy_insertion_use_region_analysis off: it gives wrong numbers in nested loops.
-    chosen: dict[str, Any] = {
+    chosen |= {
         "xla_cpu_prefer_vector_width": 512,  # A processor with narrower vectors uses those.
         "xla_cpu_experimental_ynn_fusion_type": _LIBRARY_OPS,
     }

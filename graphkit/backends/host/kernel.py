@@ -1,0 +1,101 @@
+"""One node as a function of its arguments, on the reference kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from graphkit.backends.lists import DeviceList, to_host
+from graphkit.compiler import kernels
+from graphkit.compiler.ir import Attrs, Constant, Node, Undefined
+from graphkit.graph import convert, evaluation
+from graphkit.graph.backend import Backend
+from graphkit.graph.dtypes import DType
+from graphkit.graph.registry import Spec
+
+Datum = Any
+"""What a value holds in a run: an array of NumPy's or JAX's, a list, or any resource such as a queue."""
+_MOST_SIGNATURES = 128
+
+
+class _NoShape(tuple[int, ...]):
+    """Sizes that equal no array's, so that they find no compiled program."""
+
+    __hash__ = tuple.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+
+class Untaken:
+    """The value of a tensor whose branch was not taken. Its shape serves for zeros, as its cotangent."""
+
+    length = 0
+
+    def __init__(self, value: Undefined) -> None:
+        self.shape = _NoShape(size if isinstance(size, int) else 0 for size in value.type.shape or ())
+
+
+def on_host(datum: Datum, dtype: DType) -> Datum:
+    """A value of a run as reference kernels take it."""
+    if dtype.kind != "O":
+        return np.asarray(datum)
+    return to_host(datum) if isinstance(datum, DeviceList) else datum
+
+
+def typed(datum: Datum, dtype: DType) -> Datum:
+    """A kernel's result in the dtype that its rule gave. What it only passed on stays where it is."""
+    if dtype.kind == "O" or isinstance(datum, Untaken) or hasattr(datum, "sharding"):
+        return datum
+    if dtype.kind == "S" and not (isinstance(datum, np.ndarray) and datum.dtype == object):
+        return convert.string_array(datum)
+    return np.asarray(datum, dtype.numpy)
+
+
+class HostKernel:
+    """Call it inside `evaluation.arithmetic()`."""
+
+    def __init__(self, node: Node, xp: Backend) -> None:
+        self._node, self._xp = node, xp
+        self._dtypes = [value.dtype for value in node.outputs]
+        self._varying = [i for i, value in enumerate(node.inputs) if not isinstance(value, Constant)]
+        self._static = [i for i in node.static_inputs if i in self._varying]
+        self._validated: set[Hashable] = set()
+        # A list only holds its elements, and a measure only looks at a shape: neither needs them in NumPy.
+        self._holds_arrays = node.op.reads_shape_only or node.op.ignores_capacity
+
+    def __call__(self, args: list[Datum], attrs: Attrs) -> list[Datum]:
+        """May change `args`. An argument is None for a variable that the op does not read."""
+        node, signature = self._node, []
+        for i in self._varying:
+            if type(args[i]) is not np.ndarray and args[i] is not None:
+                args[i] = self._converted(args[i], node.inputs[i].dtype)
+            signature.append(getattr(args[i], "shape", None))
+        for i in self._static:
+            signature.append(args[i].tobytes())
+        if (key := tuple(signature)) not in self._validated:
+            self._validate(args, key)
+        found = evaluation.run_kernel(node.op, args, attrs, len(self._dtypes), self._xp)
+        return [
+            x if type(x) is np.ndarray and x.dtype is dtype.numpy else typed(x, dtype)
+            for x, dtype in zip(found, self._dtypes)
+        ]
+
+    def _converted(self, datum: Datum, dtype: DType) -> Datum:
+        stays = self._holds_arrays and dtype.kind != "O" and (isinstance(datum, Untaken) or datum.shape)
+        return datum if stays else on_host(datum, dtype)
+
+    def _validate(self, args: Sequence[Datum], key: Hashable) -> None:
+        node = self._node
+        specs = [
+            kernels.spec_of(value.type)
+            if arg is None or value.dtype.kind == "O"
+            else Spec(value.dtype, arg.shape, arg if i in node.static_inputs else None)
+            for i, (value, arg) in enumerate(zip(node.inputs, args))
+        ]
+        kernels.validate(node, specs)
+        if len(self._validated) >= _MOST_SIGNATURES:
+            self._validated.clear()
+        self._validated.add(key)

@@ -1,0 +1,87 @@
+"""A function compiled for one set of shapes. It holds no state, so any session may call it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Protocol
+
+import jax
+
+# Its first import outdates every compiled program, and Orbax imports it at the first save.
+import jax.experimental.pallas
+import numpy as np
+
+from graphkit.backends.xla import options
+from graphkit.backends.xla.emit import Emitter, Traced
+from graphkit.backends.xla.failures import Check
+from graphkit.backends.xla.namespace import XlaBackend
+from graphkit.compiler import cost
+from graphkit.compiler.ir import Function, Origin
+from graphkit.graph import errors
+
+Arguments = tuple[Sequence[Traced], Sequence[Traced], Sequence[Traced]]
+"""First the updated variables. Then the other variables, the lifted constants and HIDDEN_ZERO. Then the
+inputs and the streams."""
+HIDDEN_ZERO = np.zeros((), np.float32)
+"""For `XlaBackend.rounded`. As an argument, no pass of XLA's can see through it."""
+
+
+class Layout(Protocol):
+    """How a program lies on its devices."""
+
+    @property
+    def platform(self) -> str: ...
+
+    @property
+    def jit_options(self) -> Mapping[str, object]: ...
+
+    def receive(self, inputs: Sequence[Traced]) -> Sequence[Traced]:
+        """The inputs as the function takes them, from how they were dealt to the devices."""
+
+
+class Executable:
+    """Traces when it is made, which may raise NeedsHost, and compiles at its first call.
+
+    `jitted` takes `Arguments`, in 64-bit mode, and gives the updated variables, the other results, and the
+    failure, which is None for a program without checks.
+    """
+
+    def __init__(
+        self,
+        function: Function,
+        origins: Sequence[Origin],
+        layout: Layout,
+        arguments: Arguments,
+        donates: bool,
+    ) -> None:
+        """`origins` are those of the nodes before any pass. Each user of the program has its own."""
+        self.peak_bytes = cost.peak_bytes(function)
+        self.has_run = False
+        self._origins = origins
+        self._checks: list[Check] = []
+        checks = self._checks
+
+        def step(
+            updated: Sequence[Traced], read: Sequence[Traced], inputs: Sequence[Traced]
+        ) -> tuple[Traced, ...]:
+            xp = XlaBackend(layout.platform, hidden_zero=read[-1])
+            results = Emitter(xp).call(function, [*updated, *read[:-1], *layout.receive(inputs)])
+            checks[:] = xp.checks
+            return results[: len(updated)], results[len(updated) :], xp.failure
+
+        jit = partial(jax.jit, step, donate_argnums=(0,) if donates else (), **layout.jit_options)
+        self.traced = jit().trace(*arguments)
+        # JAX keeps the trace, so the function is not traced again for these options.
+        self.jitted = jit(compiler_options=options.for_platform(layout.platform, self.traced.jaxpr))
+
+    def error_for(self, failure: np.ndarray, origins: Sequence[Origin]) -> errors.OpError:
+        """The error of a failed check, at the caller's own node."""
+        check = self._checks[int(failure[0]) - 1]
+        own = check.origin and origins[self._origins.index(check.origin)]
+        return check._replace(origin=own).error_for(failure)
+
+
+def translated(error: jax.errors.JaxRuntimeError) -> errors.OpError:
+    exhausted = "RESOURCE_EXHAUSTED" in str(error) or "Out of memory" in str(error)
+    return (errors.ResourceExhaustedError if exhausted else errors.InternalError).of(str(error))

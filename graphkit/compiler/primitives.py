@@ -1,0 +1,39 @@
+"""The ops that give a Function its structure, and those that only passes make. No user's graph has the
+latter, so they are not in the registry."""
+
+from __future__ import annotations
+
+import importlib
+from typing import Any
+
+from graphkit.graph.registry import OPS, Array, OpDef, Runs
+from graphkit.ops import rules
+
+importlib.import_module("graphkit.ops")
+
+COND, WHILE, NO_OP, CAST = OPS["Cond"], OPS["While"], OPS["NoOp"], OPS["Cast"]
+
+
+def _no_kernel(xp: Any) -> None:
+    raise AssertionError("The runtime runs a segment's region.")
+
+
+SEGMENT = OpDef("Segment", _no_kernel, rules.no_outputs)
+"""Gives the results of its region `body`, which XLA can run as one program."""
+
+
+def _of_namespace(name: str, method: str, **traits: Any) -> OpDef:
+    def kernel(xp: Any, *inputs: Array) -> Array:
+        return getattr(xp, method)(*inputs)
+
+    return OpDef(name, kernel, rules.unchanged, runs=Runs.XLA, **traits)
+
+
+ROUNDED = _of_namespace("Rounded", "rounded", elementwise=True, exact=True)
+"""Its input, which XLA may not merge with the arithmetic that uses it."""
+BARRIER = _of_namespace("Barrier", "barrier", elementwise=True, exact=True)
+"""Its input, computed once."""
+GUARD = _of_namespace("Guard", "guard", elementwise=True, exact=True)
+"""Its first input, or its second if a check has failed."""
+POLL = _of_namespace("Poll", "poll", writes=True)
+"""Counts one turn of a loop against the run's deadline, and fails once that has passed."""

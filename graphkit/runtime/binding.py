@@ -1,0 +1,237 @@
+"""A compiled program joined to one session's variables and streams."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+import warnings
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import jax
+import numpy as np
+
+from graphkit.backends.host.kernel import Datum
+from graphkit.backends.lists import DeviceList
+from graphkit.backends.xla import deadlines
+from graphkit.backends.xla.executable import HIDDEN_ZERO, Arguments, Executable, translated
+from graphkit.backends.xla.failures import NO_FAILURE
+from graphkit.compiler.ir import Cell, Constant, Origin
+from graphkit.compiler.passes.poll_deadline import DEADLINE
+from graphkit.compiler.passes.thread_state import Interface
+from graphkit.graph import dtypes, errors
+from graphkit.runtime import policy
+from graphkit.runtime.context import Context
+from graphkit.runtime.frame import Frame
+from graphkit.runtime.placement import Placement
+
+_ZERO = Constant(HIDDEN_ZERO, dtypes.float32)
+
+
+def _is_whole(array: jax.Array) -> bool:
+    try:
+        array.block_until_ready()
+    except RuntimeError:
+        return False
+    return True
+
+
+class _Together:
+    """Several locks, taken in their order."""
+
+    def __init__(self, locks: Sequence[threading.RLock]) -> None:
+        self._locks = locks
+
+    def __enter__(self) -> None:
+        try:
+            for lock in self._locks:
+                lock.acquire()
+        except BaseException:
+            self.__exit__()
+            raise
+
+    def __exit__(self, *error: object) -> None:
+        with contextlib.suppress(RuntimeError):  # Ctrl-C came before the rest were taken.
+            for lock in self._locks:
+                lock.release()
+
+
+class Operands:
+    """Brings a program's variables, constants, inputs and streams to its devices."""
+
+    def __init__(
+        self, context: Context, interface: Interface, placement: Placement, placed: dict[Constant, Datum]
+    ) -> None:
+        self.context, self.interface, self.placement, self._placed = context, interface, placement, placed
+        self._shapes = {
+            cell.name: context.store.shape(cell.name) for cell in (*interface.updated, *interface.read)
+        }
+
+    def variables(self) -> tuple[list[jax.Array], list[jax.Array]] | None:
+        """The first two `Arguments`, or None if a variable has changed shape. The caller holds the lock."""
+        interface, placement = self.interface, self.placement
+        values = self.context.store.values if self._shapes else {}
+        for name, shape in self._shapes.items():
+            if name not in values or values[name].shape != shape:
+                return None
+            if not isinstance(values[name], jax.Array):
+                values[name] = placement.put(values[name])
+        updated, read = (placement.gather([values[cell.name] for cell in cells]) for cells in interface[:2])
+        for constant in (*interface.lifted, _ZERO):
+            if constant not in self._placed:
+                self._placed[constant] = placement.put(constant.array)
+            read.append(self._placed[constant])
+        return updated, read
+
+    def inputs(self, given: Sequence[Datum]) -> Sequence[Datum]:
+        """The last of the `Arguments`. The caller holds the streams' locks."""
+        return self.placement.deal([*given, *map(self._stream, self.interface.streams)])
+
+    def samples(self, given: Sequence[Datum]) -> Arguments:
+        """Arguments to trace with."""
+        with self.context.store.lock if self._shapes else contextlib.nullcontext():
+            variables = self.variables()
+        assert variables is not None
+        return *variables, self.inputs(given)
+
+    def _stream(self, cell: Cell) -> Datum:
+        if cell is DEADLINE:
+            return deadlines.start(self.context.clock.remaining())
+        return self.context.store.stream(cell)
+
+
+class Binding:
+    def __init__(
+        self, executable: Executable, operands: Operands, origins: Sequence[Origin], donates: bool
+    ) -> None:
+        self.executable, self.operands = executable, operands
+        self._origins, self._donates = origins, donates
+        interface, self._store = operands.interface, operands.context.store
+        self._updated = [cell.name for cell in interface.updated]
+        self._streams = [cell.name for cell in interface.streams]
+        self._has_variables = bool(interface.updated or interface.read)
+        own = self._store.lock if self._has_variables else threading.RLock()
+        locks = [own, *map(self._store.stream_lock, sorted(self._streams))]
+        self._lock = _Together(locks) if self._streams else own
+        self._x64 = jax.enable_x64(True)  # Entered under the lock, so one object serves every call.
+        # The last call's result, which starts with the updated variables.
+        self._latest: list[tuple[Datum, ...]] = [((),)]
+        self._read: list[jax.Array] = []
+        self._moves_inputs = operands.placement.moves
+        self._has_run = self._can_undo = False
+        self._is_large = bool(self._updated) and policy.may_exhaust_memory(executable.peak_bytes)
+
+    @property
+    def needs_no_frame(self) -> bool:
+        """Whether `call` alone is safe, for a run of this one program."""
+        return self._has_run and self._donates and not self._is_large and not self._can_undo
+
+    def run(self, frame: Frame, inputs: Sequence[Datum]) -> list[Datum] | None:
+        """Like `call`, as one part of a run that takes effect whole or not at all."""
+        if self._updated:
+            frame.transaction.open()
+            if not all(map(self._store.has, self._updated)):
+                return None
+            self._can_undo = not self._donates or self._keeps_old_values()
+            if self._can_undo:
+                for name in self._updated:
+                    frame.transaction.remember(name, as_numpy=self._donates)
+            elif not self._commits_with_call(frame):
+                return None
+        unfinished = frame.unfinished if self.operands.placement.overlaps and not self._updated else None
+        if self._has_run:
+            return self.call(inputs, unfinished)
+        self._has_run = True
+        with warnings.catch_warnings():
+            # A variable that is only overwritten cannot reuse its buffer, which is no fault.
+            warnings.filterwarnings("ignore", "Some donated buffers were not usable")
+            return self.call(inputs, unfinished)
+
+    def _commits_with_call(self, frame: Frame) -> bool:
+        with self._x64:
+            if self._store.borrower is not self and not self._borrow():
+                return False
+        before = self._latest[0][0]
+        frame.transaction.final_once(lambda: self._latest[0][0] is not before)
+        return True
+
+    def _keeps_old_values(self) -> bool:
+        if self._has_run and not self._is_large:
+            return False
+        size = sum(self._store.values[name].nbytes for name in self._updated) if not self._has_run else 0
+        # XLA's own order of the nodes, and its scratch space, may need more than the estimate.
+        has_room = not self._is_large or self.operands.placement.has_room(
+            2 * self.executable.peak_bytes, self._has_run
+        )
+        return policy.keeps_old_values(not self._has_run, size, has_room)
+
+    def call(
+        self, inputs: Sequence[Datum], unfinished: list[Callable[[], None]] | None = None
+    ) -> list[Datum] | None:
+        """The function's results, then the streams. None, with nothing run, if a variable changed shape.
+
+        With `unfinished`, the wait for the device is left there.
+        """
+        latest, streams = self._latest, self._streams
+        with self._lock, self._x64:
+            if self._store.borrower is not self and not self._borrow():
+                return None
+            if streams or self._moves_inputs:
+                inputs = self.operands.inputs(inputs)
+            try:
+                # One step of the interpreter calls and stores, so Ctrl-C cannot come between the two.
+                latest[:] = map(self.executable.jitted, (latest[0][0],), (self._read,), (inputs,))
+                updated, results, failure = latest[0]
+                latest[0] = (updated,)
+                if unfinished is not None:
+                    unfinished.append(partial(self._finish_later, results, failure))
+                    failure = None
+                elif failure is not None:
+                    failure = np.asanyarray(failure)
+                elif results or updated:
+                    # After the wait, the user may change a fed array.
+                    first = (results or updated)[0]
+                    (first.written if isinstance(first, DeviceList) else first).block_until_ready()
+            except jax.errors.JaxRuntimeError as error:
+                raise self._failed(error) from error
+            if streams:
+                self._store.streams.update(zip(streams, results[-len(streams) :]))
+        if failure is not None and failure[0]:
+            raise self.executable.error_for(failure, self._origins)
+        return results
+
+    def _finish_later(self, results: list[Datum], failure: Datum) -> None:
+        try:
+            jax.block_until_ready(results)
+            failure = NO_FAILURE if failure is None else np.asarray(failure)
+        except jax.errors.JaxRuntimeError as error:
+            raise translated(error) from error
+        if failure[0]:
+            raise self.executable.error_for(failure, self._origins)
+
+    def _failed(self, error: jax.errors.JaxRuntimeError) -> errors.OpError:
+        """XLA may have taken the donated buffers. The transaction puts back the old values that it kept."""
+        failure, values = translated(error), self._store.values if self._updated else {}
+        lost = [name for name in self._updated if not _is_whole(values[name])]
+        for name in lost:
+            del values[name]
+        if lost and not self._can_undo:
+            failure.message += f"\n{len(lost)} variables were lost with it: restore or initialise them again."
+        return failure
+
+    def _borrow(self) -> bool:
+        if not self._has_variables and self._read:
+            return True
+        variables = self.operands.variables()
+        if variables is None:
+            return False
+        self._latest[:], self._read = [(variables[0],)], variables[1]
+        self._moves_inputs = self.operands.placement.moves  # A later plan may have placed a node.
+        if self._has_variables:
+            self._store.borrower = self
+        return True
+
+    def hand_back(self, values: dict[str, Datum]) -> None:
+        values.update(zip(self._updated, self._latest[0][0]))
+        self._store.borrower = None
+        self._latest[:], self._read = [((),)], []

@@ -1,0 +1,177 @@
+"""A function's compiled programs in one session, one for each signature."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from graphkit.backends.host.kernel import Datum
+from graphkit.backends.lists import DeviceList, type_of
+from graphkit.compiler import pipeline
+from graphkit.compiler.ir import Cell, Constant, Function, Origin, TensorType, Value
+from graphkit.compiler.passes.poll_deadline import poll_deadline
+from graphkit.compiler.passes.specialize import Argument
+from graphkit.compiler.passes.thread_state import Interface
+from graphkit.compiler.primitives import WHILE
+from graphkit.compiler.staging import stage
+from graphkit.compiler.structure import structure
+from graphkit.graph import errors
+from graphkit.runtime import cache, lifetime, policy, profile
+from graphkit.runtime.context import Context
+from graphkit.runtime.frame import Frame
+
+if TYPE_CHECKING:
+    from graphkit.runtime.binding import Binding
+
+_MOST_BINDINGS = 32
+Signature = tuple[Hashable, ...]
+"""What tells one program from another: the inputs' shapes, and the values of those that are sizes."""
+
+
+class CompiledFunction:
+    """JAX is imported when the first program is needed."""
+
+    def __init__(self, context: Context, function: Function, is_final: bool) -> None:
+        """`is_final`: no later step of the run writes variables, so this one may update them in place."""
+        self.function, self._context, self._is_final = function, context, is_final
+        self.staging, self.interface = stage(function), Interface.of(function)
+        self.inputs = self.interface.inputs
+        self.variables = (*self.interface.updated, *self.interface.read)
+        self.heavy = policy.heavy_node(function)
+        self.is_sharded = policy.is_sharded(context.conditions, bool(self.variables), self.heavy)
+        self.bindings: dict[Signature, Binding] = {}
+        self.device = context.devices.of(function.nodes[0])
+        self._static_inputs = [i for i, value in enumerate(self.inputs) if value in self.staging.known]
+        self._static_variables = [cell for cell in self.variables if cell in self.staging.known]
+        # Processes could disagree on the time, and then wait for each other for ever.
+        self._polls = not self.is_sharded and any(node.op is WHILE for node in function.walk())
+        self._placed: dict[Constant, Datum] = {}  # One copy of each lifted constant, for all signatures.
+
+    @property
+    def depends_on_values(self) -> bool:
+        return bool(self._static_inputs or self._static_variables)
+
+    @cached_property
+    def origins(self) -> list[Origin]:
+        return [node.origin for node in self.function.walk()]
+
+    @cached_property
+    def _lifted(self) -> list[Constant]:
+        return cache.constants_to_lift(self.function, self.staging)
+
+    @cached_property
+    def _structure(self) -> Hashable:
+        return structure(self.function, set(self._lifted))
+
+    def uninitialized(self) -> list[Cell]:
+        return [cell for cell in self.variables if not self._context.store.has(cell.name)]
+
+    def signature(self, inputs: Sequence[Datum]) -> Signature:
+        signature: list[Hashable] = [datum.shape for datum in inputs]
+        for i in self._static_inputs:
+            signature.append(np.asarray(inputs[i]).tobytes())
+        for cell in self._static_variables:
+            store = self._context.store
+            signature.append(store.read(cell.name).tobytes() if store.has(cell.name) else None)
+        if self._is_timed:
+            signature.append("timed")
+        return tuple(signature)
+
+    @property
+    def _is_timed(self) -> bool:
+        return self._polls and self._context.clock.deadline is not None
+
+    def arguments(self, interface: Interface, inputs: Sequence[Datum]) -> list[Argument]:
+        """What `specialize` is told of each of the interface's arguments."""
+        given, store = dict(zip(self.inputs, inputs)), self._context.store
+
+        def argument(value: Value) -> Argument:
+            if value in given:
+                datum = given[value]
+            elif not isinstance(value, Cell) or not value.is_variable:
+                return value.type
+            elif value not in self.staging.known:
+                return TensorType(value.dtype, store.shape(value.name))
+            else:
+                datum = store.read(value.name)
+            if isinstance(datum, DeviceList):
+                return type_of(datum)
+            is_static = value in self.staging.known
+            return (
+                Constant(np.array(datum), value.dtype) if is_static else TensorType(value.dtype, datum.shape)
+            )
+
+        return list(map(argument, interface.arguments))
+
+    def run_if_known(self, frame: Frame, signature: Signature, inputs: Sequence[Datum]) -> list[Datum] | None:
+        """The results, or None if there is no program for this signature and these variables."""
+        binding = self.bindings.get(signature)
+        found = None if binding is None else binding.run(frame, inputs)
+        if binding is not None and found is None:
+            self.bindings.pop(signature, None)
+        return found
+
+    def compile_and_run(
+        self, frame: Frame, signature: Signature, inputs: Sequence[Datum], cause: str
+    ) -> list[Datum]:
+        """Raises NeedsHost, before anything has run, if XLA cannot hold the function."""
+        if self._context.conditions.is_forked:
+            name, kind, source = (self.heavy or self.function.nodes[0]).origin
+            raise errors.UnsupportedError(
+                f"The node '{name}' ({kind}) needs XLA, which does not survive a fork. Start the worker with "
+                'multiprocessing.get_context("spawn"), or fork before the first run',
+                source,
+            )
+        start = time.perf_counter()
+        with lifetime.compiling():
+            if self.variables:
+                frame.transaction.open()  # No other thread may change a variable's shape meanwhile.
+            with self._context.clock.stopped():
+                binding = self.bind(inputs)
+            is_new, binding.executable.has_run = not binding.executable.has_run, True
+            if len(self.bindings) >= _MOST_BINDINGS:
+                self.bindings.pop(next(iter(self.bindings)), None)
+            self.bindings[signature] = binding
+            with self._context.clock.stopped():
+                found = binding.run(frame, inputs)
+        if is_new:
+            size, last = len(self.function.nodes), self.function.nodes[-1].origin.name
+            profile.note_compile(f"{size} nodes up to '{last}': {cause}", time.perf_counter() - start)
+        assert found is not None
+        return found
+
+    def bind(
+        self, inputs: Sequence[Datum], platform: str | None = None, observe: pipeline.Observer | None = None
+    ) -> Binding:
+        """A program for these inputs. One that is observed, as by `graphkit.lower`, is made anew."""
+        import jax
+
+        from graphkit.backends.xla.executable import Executable
+        from graphkit.backends.xla.oracle import XlaOracle
+        from graphkit.runtime.binding import Binding, Operands
+        from graphkit.runtime.placement import placement_for
+
+        is_timed, context = self._is_timed, self._context
+        function = pipeline.run(self.function, [poll_deadline] if is_timed else [], observe)
+        interface = Interface.of(function, self._lifted)
+        arguments = self.arguments(interface, inputs)
+        placement = placement_for(context.devices, self.device, inputs if self.is_sharded else None, platform)
+        operands = Operands(context, interface, placement, self._placed)
+        # Ctrl-C could land in a timed program's call back to Python, and lose what was donated.
+        donates = self._is_final and not is_timed
+
+        def make() -> Executable:
+            passes = pipeline.for_xla(placement.platform, interface, arguments, XlaOracle(placement.platform))
+            final = pipeline.run(function, passes, observe)
+            return Executable(final, self.origins, placement.layout, operands.samples(inputs), donates)
+
+        known = tuple(x.array.tobytes() if isinstance(x, Constant) else None for x in arguments)
+        types = tuple(x.type if isinstance(x, Constant) else x for x in arguments)
+        key = self._structure, types, known, placement.layout, donates, is_timed
+        with jax.enable_x64(True):
+            executable = make() if observe else cache.program(key, make)
+        return Binding(executable, operands, self.origins, donates)
