@@ -1,0 +1,19 @@
+"""Trains over five batch sizes, with dropout, and prints a digest of the weights."""
+
+import hashlib
+
+import numpy as np
+import tensorflow as tf
+
+tf.set_random_seed(1)
+random = np.random.RandomState(0)
+h = x = tf.placeholder(tf.float32, [None, 64])
+for _ in range(3):
+    h = tf.nn.dropout(tf.layers.dense(h, 64, tf.tanh), rate=0.1)
+train = tf.train.AdamOptimizer(0.01).minimize(tf.reduce_mean(tf.square(h - x)))
+batches = [random.randn(n, 64).astype("f") for n in (300, 310, 320, 330, 340)]
+with tf.Session() as session:
+    session.run(tf.global_variables_initializer())
+    for step in range(2000):
+        session.run(train, {x: batches[step % 5]})
+    print(hashlib.sha256(b"".join(w.tobytes() for w in session.run(tf.global_variables()))).hexdigest())
