@@ -24,7 +24,7 @@ def structure(function: Function, opaque: Collection[Constant] = ()) -> Hashable
         numbers[value] = len(numbers)
         if isinstance(value, Constant):
             return value.dtype.name, value.array.shape, value in opaque or of_array(value.array)
-        return value.dtype.name, type(value), isinstance(value, Cell) and value.is_variable
+        return value.dtype.name, type(value).__name__, isinstance(value, Cell) and value.is_variable
 
     def of_function(function: Function) -> Hashable:
         params = tuple(map(of_value, function.params))

@@ -11,9 +11,9 @@ h = x = tf.placeholder(tf.float32, [None, 64])
 for _ in range(3):
     h = tf.nn.dropout(tf.layers.dense(h, 64, tf.tanh), rate=0.1)
 train = tf.train.AdamOptimizer(0.01).minimize(tf.reduce_mean(tf.square(h - x)))
-batches = [random.randn(n, 64).astype("f") for n in (300, 310, 320, 330, 340)]
+batches = [random.randn(n, 64).astype("f") for n in (3000, 3100, 3200, 3300, 3400)]
 with tf.Session() as session:
     session.run(tf.global_variables_initializer())
-    for step in range(2000):
+    for step in range(400):
         session.run(train, {x: batches[step % 5]})
     print(hashlib.sha256(b"".join(w.tobytes() for w in session.run(tf.global_variables()))).hexdigest())
