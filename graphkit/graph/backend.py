@@ -39,6 +39,10 @@ class Backend:
         """Run an op as this back end does."""
         return op.kernel(self, *args, **attrs)
 
+    def rounded(self, x: Array) -> Array:
+        """A result that must be rounded before the next operation uses it, as NumPy always does."""
+        return x
+
     def check(
         self,
         ok: Array,

@@ -33,11 +33,6 @@ def binary(name: str, kinds: str, grad: BinaryGrad | None, **fields: Any) -> Cal
     return op(name, rules.broadcast, same=ALL, kinds=kinds, **fields)
 
 
-def rounded_product(xp: Backend, x: Array, y: Array) -> Array:
-    """A product that XLA cannot fuse into the sum that takes it, because `divide` rounds its dividend."""
-    return xp.divide(x * y, 1)
-
-
 def _where(condition: Tensor, x: Any, y: Any) -> Tensor:
     return raw.SelectV2(condition, x, y)
 

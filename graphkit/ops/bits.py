@@ -13,7 +13,7 @@ from graphkit.graph.build import raw
 from graphkit.graph.dtypes import DType
 from graphkit.graph.registry import ALL, Array, Spec, op
 from graphkit.ops import rules
-from graphkit.ops.arithmetic import binary, rounded_product
+from graphkit.ops.arithmetic import binary
 
 binary("BitwiseAnd", "iu", None)(lambda xp, x, y: x & y)
 binary("BitwiseOr", "iu", None)(lambda xp, x, y: x | y)
@@ -50,13 +50,13 @@ def _grid(
     first, last = np.float32(narrow_range), np.float32(2**num_bits - 1)
     step = xp.divide(high - low, last - first)
     zero = xp.floor(xp.clip(first - xp.divide(low, step), first, last) + np.float32(0.5))
-    return rounded_product(xp, first - zero, step), (last - zero) * step, step
+    return xp.rounded((first - zero) * step), (last - zero) * step, step
 
 
 def _quantized(xp: Backend, x: Array, low: Array, high: Array, num_bits: int, narrow_range: bool) -> Array:
     start, stop, step = _grid(xp, low, high, num_bits, narrow_range)
     level = xp.floor(xp.divide(xp.clip(x, start, stop) - start, step) + np.float32(0.5))
-    return xp.where((low == 0) & (high == 0), np.float32(0), rounded_product(xp, level, step) + start)
+    return xp.where((low == 0) & (high == 0), np.float32(0), xp.rounded(level * step) + start)
 
 
 def _quantized_grad(
@@ -186,7 +186,7 @@ def _quantize_and_dequantize(
     unbounded = ml_dtypes.finfo(input.dtype).max
     scales = [xp.where(n * end > 0, xp.divide(n, end), unbounded) for n, end in ((first, low), (last, high))]
     scale = xp.minimum(*scales)
-    scaled = rounded_product(xp, input, scale)
+    scaled = xp.rounded(input * scale)
     levels = _rounded(xp, xp.clip(scaled, first, last) if range_given else scaled, round_mode)
     return xp.divide(levels, scale)
 
@@ -211,5 +211,5 @@ def _dequantize(
     step = xp.divide(max_range - min_range, last - first)
     if mode == "MIN_FIRST":  # Zero lies on the grid.
         steps = _rounded(xp, xp.divide(min_range, step), "HALF_AWAY_FROM_ZERO")
-        min_range = xp.where(step == 0, min_range, rounded_product(xp, steps, step))
-    return rounded_product(xp, levels - first, step) + min_range
+        min_range = xp.where(step == 0, min_range, xp.rounded(steps * step))
+    return xp.rounded((levels - first) * step) + min_range

@@ -257,7 +257,7 @@ def _random_gamma(
 @binary("RandomGammaGrad", "f", None, runs=Runs.XLA)
 def _random_gamma_grad(xp: Backend, alpha: Array, sample: Array) -> Array:
     """How a sample moves with alpha while its quantile stays."""
-    return xp.lax.random_gamma_grad(*xp.broadcast_arrays(alpha, sample))
+    return xp.lax.random_gamma_grad(*xp.broadcast_arrays(alpha.astype(np.float64), sample.astype(np.float64)))
 
 
 def _poisson(xp: Backend, stream: Array, offsets: Array, rate: Array) -> Array:

@@ -15,7 +15,7 @@ from graphkit.graph.build import raw
 from graphkit.graph.registry import ALL, Array, Runs, Spec, op
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
-from graphkit.ops.arithmetic import binary, maximum, minimum, rounded_product
+from graphkit.ops.arithmetic import binary, maximum, minimum
 from graphkit.ops.unary import unary
 
 
@@ -70,9 +70,12 @@ def _zeta(xp: Backend, x: Array, q: Array) -> Array:
     return xp.where(x < 1, np.nan, xp.where(is_pole, np.inf, xp.special.zeta(x, q)))
 
 
-binary("IgammaGradA", "f", None, runs=Runs.XLA)(
-    lambda xp, a, x: xp.lax.igamma_grad_a(*xp.broadcast_arrays(a, x))
-)
+@binary("IgammaGradA", "f", None, runs=Runs.XLA)
+def _igamma_grad_a(xp: Backend, a: Array, x: Array) -> Array:
+    """In float64, as the last bits of the series depend on how XLA vectorizes it."""
+    return xp.lax.igamma_grad_a(*xp.broadcast_arrays(a.astype(np.float64), x.astype(np.float64)))
+
+
 binary("NextAfter", "f", lambda g, x, y, z: (g, raw.ZerosLike(g)))(lambda xp, x1, x2: xp.nextafter(x1, x2))
 
 
@@ -156,5 +159,5 @@ def _lin_space_rule(start: Spec, stop: Spec, num: Spec) -> Spec:
 def _lin_space(xp: Backend, start: Array, stop: Array, num: Array) -> Array:
     steps = int(num) - 1
     step = xp.divide(stop - start, max(steps, 1))
-    inner = start + rounded_product(xp, xp.arange(steps, dtype=start.dtype), step)
+    inner = start + xp.rounded(xp.arange(steps, dtype=start.dtype) * step)
     return xp.append(inner, stop if steps else start)
