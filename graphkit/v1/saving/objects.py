@@ -12,6 +12,8 @@ from graphkit.v1.api import export
 from graphkit.v1.layers.module import Module
 from graphkit.v1.layers.tracking import Tracking
 from graphkit.v1.state.variables import Variable
+from graphkit.v1.train.loss_scales import LossScale
+from graphkit.v1.train.loss_scaling import WithLossScale
 from graphkit.v1.train.optimizer import Optimizer
 
 _VALUE = "VARIABLE_VALUE"
@@ -29,7 +31,9 @@ def _is_keras_optimizer(item: Any) -> bool:
 def is_trackable(item: Any) -> bool:
     if isinstance(item, (list, tuple, dict)):
         return any(map(is_trackable, item.values() if isinstance(item, dict) else item))
-    return isinstance(item, (Variable, Module, Optimizer, AutoTrackable)) or _is_keras_optimizer(item)
+    return isinstance(item, (Variable, Module, Optimizer, LossScale, AutoTrackable)) or _is_keras_optimizer(
+        item
+    )
 
 
 def _of_layer(layer: Tracking) -> dict[str, Any]:
@@ -57,6 +61,10 @@ def children(item: Any) -> dict[str, Any]:
         found = item
     elif isinstance(item, Variable):
         found = {}
+    elif isinstance(item, LossScale):
+        found = item._named_weights()
+    elif isinstance(item, WithLossScale):
+        found = {"base_optimizer": item._optimizer, "loss_scale": item._loss_scale}
     elif isinstance(item, Optimizer):
         found = {name: variable for (name, _), variable in item._non_slot_dict.items()}
     elif _is_keras_optimizer(item) and hasattr(item, "_hyper"):
@@ -67,6 +75,8 @@ def children(item: Any) -> dict[str, Any]:
 
 
 def _slots(optimizer: Any, variable: Variable) -> dict[str, Any]:
+    if isinstance(optimizer, WithLossScale):  # They are stored with its `base_optimizer`.
+        return {}
     if isinstance(optimizer, Optimizer):
         found = {name: optimizer.get_slot(variable, name) for name in optimizer.get_slot_names()}
         return {name: slot for name, slot in found.items() if slot is not None}

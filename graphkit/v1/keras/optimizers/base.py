@@ -286,9 +286,12 @@ class Optimizer(OptimizerBase):
     # Steps
 
     def minimize(self, loss: Any, var_list: Any, grad_loss: Any = None, name: Any = None) -> Operation:
+        return self.apply_gradients(self._compute_gradients(loss, var_list, grad_loss), name)
+
+    def _compute_gradients(self, loss: Any, var_list: Any, grad_loss: Any = None) -> list[tuple[Any, Any]]:
         value = loss() if callable(loss) else loss
         params = nest.flatten(var_list() if callable(var_list) else var_list)
-        return self.apply_gradients(zip(self._clipped(gradients(value, params, grad_loss)), params), name)
+        return list(zip(self._clipped(gradients(value, params, grad_loss)), params))
 
     def get_updates(self, loss: Any, params: Any) -> list[Any]:
         return [self.apply_gradients(zip(self.get_gradients(loss, params), params))]

@@ -74,9 +74,12 @@ class Stored:
         shared = {re.sub(r".*/|_\d+$", "", w.op.name): w for w in optimizer._shared_weights()}
         named = {**shared, **optimizer._hyper_variables(), "global_step": shared.get("iterations")}
         children = self._children(stored)
-        if "optimizer" in children:  # The adapter of a `tf.train` optimizer.
-            stored = children["optimizer"]
-            children |= self._children(stored)
+        for edge in ("optimizer", "base_optimizer"):  # In the adapter for `tf.train`, and under a loss scale.
+            if edge in children:
+                stored = children[edge]
+                children |= self._children(stored)
+        if "loss_scale" in children:
+            children |= self._children(children["loss_scale"])
         found = {number: named.get(name) for name, number in children.items()}
         for slot in self._nodes[stored].slot_variables:
             if (weight := self._matched.get(slot.original_variable_node_id)) is not None:
