@@ -71,6 +71,7 @@ class Session:
         thread = threading.get_ident()
         lifetime.running.append(thread)
         try:
+            lifetime.leave_if_exiting()
             if self._closed:
                 raise RuntimeError("Attempted to use a closed Session.")
             feed_dict = feed_dict or _NO_FEEDS
