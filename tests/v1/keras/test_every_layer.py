@@ -74,9 +74,9 @@ def test_a_layer_survives_both_formats(name, tmp_path):
     random = np.random.RandomState(0)
     x = [random.uniform(0, 8, [4, *shape]).astype(np.float32) for shape in shapes]
     layer, inputs = make(), [tf.keras.Input(shape) for shape in shapes]
-    if hasattr(layer, "adapt"):
-        layer.adapt(x[0])
     with settings.using(engine="numpy"):
+        if hasattr(layer, "adapt"):  # It makes the session, which must have this engine.
+            layer.adapt(x[0])
         model = tf.keras.Model(inputs, L.Dense(1)(layer(inputs if len(inputs) > 1 else inputs[0])))
         model.compile(tf.keras.optimizers.Adam(0.1), "mse")
         untrained = model.predict(x)
