@@ -22,7 +22,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--devices", type=_device_count, metavar="N|all", help="split each batch across devices"
     )
     parser.add_argument(
-        "--precision", choices=["tf32", "float32"], help="of float32 matrix products on a GPU (default: tf32)"
+        "--precision",
+        choices=["tf32", "float32", "bfloat16"],
+        help="of the factors of float32 products; bfloat16 is mixed precision (default: tf32 on a GPU)",
     )
     parser.add_argument(
         "--profile", action="store_true", help="report where the time went, and write a trace"
@@ -52,7 +54,9 @@ def _prepare_devices(args: argparse.Namespace) -> None:
     if all(given) and not 0 <= args.process_id < args.processes:
         args.parser.error("--process-id must be from 0 to one less than --processes")
     count = args.devices or ("all" if args.coordinator else 1)
-    settings.change(devices=None if count == "all" else count, soft_placement=True)
+    settings.change(
+        devices=None if count == "all" else count, soft_placement=True, bfloat16=args.precision == "bfloat16"
+    )
     if args.precision == "float32":
         process.set_jax_default("jax_default_matmul_precision", "highest")
     if isinstance(count, int) and count > 1:

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from graphkit.compiler.formula import UPDATE
 from graphkit.compiler.ir import Function, ListType, Node, Type, Value, is_fixed
 from graphkit.compiler.primitives import GUARD
 
@@ -59,7 +60,7 @@ def peak_bytes(function: Function) -> int:
     """
     live: dict[Value, int] = {}
     held = peak = 0
-    made = {v for v, node in function.makers.items() if not node.op.writes and node.op is not GUARD}
+    made = {v for v, node in function.makers.items() if not node.op.writes and node.op not in (GUARD, UPDATE)}
 
     def hold(values: Iterable[Value]) -> int:
         fresh = {value: bytes_of(value.type) for value in values if value in made and value not in live}

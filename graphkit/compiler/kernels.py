@@ -8,6 +8,7 @@ import numpy as np
 
 from graphkit.compiler.ir import Dim, Node, Origin, Type
 from graphkit.graph import errors, evaluation, shapes
+from graphkit.graph.backend import Backend
 from graphkit.graph.registry import Spec
 
 
@@ -37,10 +38,10 @@ def validate(node: Node, specs: Sequence[Spec]) -> list[Spec]:
         raise errors.InvalidArgumentError.of(f"{error}, with input shapes: {given}", node.origin) from None
 
 
-def evaluate(node: Node, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
+def evaluate(node: Node, arrays: Sequence[np.ndarray], xp: Backend = evaluation.NUMPY) -> list[np.ndarray]:
     """The outputs of a pure node."""
     with evaluation.arithmetic():
-        found = evaluation.run_kernel(node.op, arrays, node.attrs, len(node.outputs))
+        found = evaluation.run_kernel(node.op, arrays, node.attrs, len(node.outputs), xp)
         return [np.asarray(array, value.dtype.numpy) for array, value in zip(found, node.outputs)]
 
 

@@ -4,16 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from graphkit.compiler.ir import Function, is_computed
+from graphkit.compiler.native import Library
 from graphkit.compiler.passes.dedupe import dedupe
 from graphkit.compiler.passes.drop_idle_dropout import drop_idle_dropout
 from graphkit.compiler.passes.drop_unused import drop_unused
 from graphkit.compiler.passes.fold import fold
+from graphkit.compiler.passes.fold_batch_norm import fold_batch_norm
+from graphkit.compiler.passes.fuse import fuse
+from graphkit.compiler.passes.fuse_rows import fuse_rows
+from graphkit.compiler.passes.fuse_updates import fuse_updates
 from graphkit.compiler.passes.guard_writes import guard_writes
 from graphkit.compiler.passes.keep_rounding import keep_rounding
+from graphkit.compiler.passes.merge_products import merge_products
 from graphkit.compiler.passes.name_sizes import name_sizes
+from graphkit.compiler.passes.pack_weights import pack_weights
 from graphkit.compiler.passes.place_barriers import place_barriers
+from graphkit.compiler.passes.precision import round_factors, use_bfloat16
+from graphkit.compiler.passes.prepare_weights import prepare_weights
 from graphkit.compiler.passes.simplify import simplify
 from graphkit.compiler.passes.specialize import Argument, Oracle, specialize
 from graphkit.compiler.passes.thread_state import Interface, thread_state
@@ -27,23 +37,54 @@ Observer = Callable[[str, Function], None]
 verifies = False
 """Whether to check the function after every pass, as the tests do."""
 
-COMMON: Sequence[Pass] = (widen_sums, fold, name_sizes, simplify, dedupe, drop_unused)
-"""For every way of running, once per set of fetches and feeds. `partition` follows them in a session."""
 
-
-def for_xla(platform: str, interface: Interface, arguments: Sequence[Argument], oracle: Oracle) -> list[Pass]:
-    """For one program, once per set of shapes. `platform` is JAX's name for it, or "export"."""
+def common(bfloat16: bool = False) -> list[Pass]:
+    """For every way of running, once per set of fetches and feeds. `partition` follows them in a session."""
     return [
+        widen_sums,
+        *([round_factors] if bfloat16 else []),
+        fold,
+        name_sizes,
+        simplify,
+        dedupe,
+        drop_unused,
+    ]
+
+
+class Target(NamedTuple):
+    """What a program is compiled for."""
+
+    platform: str  # JAX's name for it, or "export".
+    library: Library | None = None  # If it may call native kernels.
+    weights: tuple[int, ...] = ()  # See `Interface.weights`.
+    bfloat16: bool = False  # Its factors have been rounded, and the device multiplies such faster.
+
+
+def for_xla(
+    target: Target, interface: Interface, arguments: Sequence[Argument], oracle: Oracle
+) -> list[Pass]:
+    """For one program, once per set of shapes."""
+    platform, library, weights, bfloat16 = target
+    passes: list[Pass] = [
         partial(thread_state, interface=interface),
         partial(specialize, arguments=arguments, oracle=oracle),
-        # A session's streams must advance even when their numbers do not matter.
-        *([drop_idle_dropout] if platform == "export" else []),
-        simplify,
-        drop_unused,
-        keep_rounding,
-        guard_writes,
-        *([place_barriers] if platform == "cpu" else []),
     ]
+    if platform == "export":  # A session's streams must advance even when their numbers do not matter.
+        passes += [drop_idle_dropout, simplify, drop_unused]
+    else:
+        passes += [simplify, drop_unused, merge_products]
+    if bfloat16:
+        passes += [partial(use_bfloat16, convolutions=platform != "cpu")]
+    if library:
+        passes += [
+            partial(fold_batch_norm, weights=weights),
+            partial(fuse, library=library),
+            partial(pack_weights, weights=weights),
+            partial(prepare_weights, weights=weights),
+            fuse_updates,
+            fuse_rows,
+        ]
+    return [*passes, keep_rounding, guard_writes, *([place_barriers] if platform == "cpu" else [])]
 
 
 def run(function: Function, passes: Iterable[Pass], observe: Observer | None = None) -> Function:

@@ -15,11 +15,13 @@ COND, WHILE, NO_OP, CAST = OPS["Cond"], OPS["While"], OPS["NoOp"], OPS["Cast"]
 
 
 def _no_kernel(xp: Any) -> None:
-    raise AssertionError("The runtime runs a segment's region.")
+    raise AssertionError("The runtime runs this node's region.")
 
 
 SEGMENT = OpDef("Segment", _no_kernel, rules.no_outputs)
 """Gives the results of its region `body`, which XLA can run as one program."""
+PREPARED = OpDef("Prepared", _no_kernel, rules.no_outputs)
+"""Gives the results of its region `body`, which the host computes again only when its weights change."""
 
 
 def _of_namespace(name: str, method: str, **traits: Any) -> OpDef:
@@ -35,5 +37,13 @@ BARRIER = _of_namespace("Barrier", "barrier", elementwise=True, exact=True)
 """Its input, computed once."""
 GUARD = _of_namespace("Guard", "guard", elementwise=True, exact=True)
 """Its first input, or its second if a check has failed."""
+IN_BFLOAT16 = OpDef(
+    "InBfloat16",
+    lambda xp, *inputs, **attrs: xp.in_bfloat16(inputs, **attrs),
+    rules.no_outputs,
+    runs=Runs.XLA,
+    cost=rules.unknown_cost,
+)
+"""A float32 product or convolution, `op` with `attrs`, whose factors fit in bfloat16."""
 POLL = _of_namespace("Poll", "poll", writes=True)
 """Counts one turn of a loop against the run's deadline, and fails once that has passed."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
@@ -88,6 +89,18 @@ def with_regions(node: Node, change: Callable[[Function], Function]) -> Node:
     if not node.regions:
         return node
     return replace(node, regions={name: change(region) for name, region in node.regions.items()})
+
+
+def sole_users(function: Function) -> dict[Value, Node]:
+    """The values that only one node needs, and only once, each with that node."""
+    counts = Counter([*(value for node in function.nodes for value in node.uses), *function.results])
+    return {
+        value: node
+        for node in function.nodes
+        if not node.regions
+        for value in node.inputs
+        if counts[value] == 1
+    }
 
 
 def verify(function: Function, around: Iterable[Value] = ()) -> None:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from graphkit.compiler.ir import Constant, Function, Node, Value, is_fixed
+from graphkit.compiler.primitives import COND
 from graphkit.graph import dtypes
 from graphkit.graph.registry import Runs
 
@@ -65,6 +67,21 @@ def _stage_regions(node: Node, staging: Staging) -> list[Value]:
         if inner := next((inner for inner in region.nodes if inner in staging.host), None):
             staging.host[node] = f"it holds {inner.op.name} '{inner.origin.name}': {staging.host[inner]}"
     return static
+
+
+def flags(function: Function, inputs: Sequence[Value]) -> list[Value]:
+    """The boolean inputs that decide a branch, such as a fed `training`, alone or with other such inputs."""
+    sources = {value: {value} for value in inputs if value.dtype is dtypes.bool}
+    found: set[Value] = set()
+    for node in function.walk():
+        given = [value for value in node.inputs if not isinstance(value, Constant)]
+        if given and all(value in sources for value in given):
+            combined = set().union(*(sources[value] for value in given))
+            if node.op is COND:
+                found |= combined
+            elif node.is_pure and all(value.type.shape in ((), (1,), None) for value in given):
+                sources.update(dict.fromkeys(node.outputs, combined))
+    return [value for value in inputs if value in found]
 
 
 def _is_index_like(value: Value) -> bool:

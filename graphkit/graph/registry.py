@@ -95,6 +95,7 @@ class OpDef:
     elementwise: bool = False
     exact: bool = False
     adds: bool = False
+    bilinear: bool = False
     checks: bool = False
     moves_data: bool = False
     undoes_broadcast: bool = False
@@ -196,6 +197,7 @@ def op(
     elementwise: an element of the output follows from the inputs' elements at its place, after broadcasting.
     exact: only chooses among its inputs' elements or changes their signs, and so never rounds.
     adds: its only arithmetic is to add or subtract its inputs' elements.
+    bilinear: a sum of products of its float inputs, which mixed precision rounds to bfloat16.
     checks: an elementwise op that fails for some values.
     moves_data: only copies elements, so its kernel also works on arrays of symbols.
     undoes_broadcast: sums a gradient to an operand's shape, and so does nothing if it has that shape.

@@ -73,7 +73,7 @@ class GraphFunction:
                 f"The outputs need the placeholder '{error.op.outputs[0].name}' ({error.op.source}). "
                 "Make it an input, or give it a fixed value."
             ) from None
-        self.function = pipeline.run(function, pipeline.COMMON)
+        self.function = pipeline.run(function, pipeline.common())
         self._interface = interface = Interface.of(self.function)
         graph = graph_of([*self.inputs, *outputs, *targets])
         self._keys: dict[Value, Tensor | Operation] = dict(zip(interface.inputs, self.inputs))
@@ -104,7 +104,8 @@ class GraphFunction:
         arguments = list(map(_argument, interface.arguments, arrays))
         try:
             final = pipeline.run(
-                self.function, pipeline.for_xla(_PLATFORM, interface, arguments, XlaOracle(_PLATFORM))
+                self.function,
+                pipeline.for_xla(pipeline.Target(_PLATFORM), interface, arguments, XlaOracle(_PLATFORM)),
             )
             results = Emitter(xp).call(final, arrays)
         except NeedsHost as refusal:

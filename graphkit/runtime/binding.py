@@ -24,6 +24,7 @@ from graphkit.runtime import policy
 from graphkit.runtime.context import Context
 from graphkit.runtime.frame import Frame
 from graphkit.runtime.placement import Placement
+from graphkit.runtime.preparation import Preparer
 
 _ZERO = Constant(HIDDEN_ZERO, dtypes.float32)
 
@@ -118,6 +119,9 @@ class Binding:
         self._latest: list[tuple[Datum, ...]] = [((),)]
         self._read: list[jax.Array] = []
         self._moves_inputs = operands.placement.moves
+        self._preparer = Preparer(
+            executable.preparation, (*interface.read, *interface.lifted), self._store, operands.placement.put
+        )
         self._has_run = self._can_undo = False
         self._is_large = bool(self._updated) and policy.may_exhaust_memory(executable.peak_bytes)
 
@@ -225,7 +229,8 @@ class Binding:
         variables = self.operands.variables()
         if variables is None:
             return False
-        self._latest[:], self._read = [(variables[0],)], variables[1]
+        updated, read = variables
+        self._latest[:], self._read = [(updated,)], read + self._preparer.results(read)
         self._moves_inputs = self.operands.placement.moves  # A later plan may have placed a node.
         if self._has_variables:
             self._store.borrower = self

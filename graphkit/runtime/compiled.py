@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -11,13 +11,14 @@ import numpy as np
 
 from graphkit.backends.host.kernel import Datum
 from graphkit.backends.lists import DeviceList, type_of
+from graphkit.backends.native import library, routines
 from graphkit.compiler import pipeline
 from graphkit.compiler.ir import Cell, Constant, Function, Origin, TensorType, Value
 from graphkit.compiler.passes.poll_deadline import poll_deadline
 from graphkit.compiler.passes.specialize import Argument
 from graphkit.compiler.passes.thread_state import Interface
 from graphkit.compiler.primitives import WHILE
-from graphkit.compiler.staging import stage
+from graphkit.compiler.staging import flags, stage
 from graphkit.compiler.structure import structure
 from graphkit.graph import errors
 from graphkit.runtime import cache, lifetime, policy, profile
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 
 _MOST_BINDINGS = 32
 Signature = tuple[Hashable, ...]
-"""What tells one program from another: the inputs' shapes, and the values of those that are sizes."""
+"""What tells one program from another: the inputs' shapes, and the values of sizes and flags."""
 
 
 class CompiledFunction:
@@ -45,7 +46,9 @@ class CompiledFunction:
         self.is_sharded = policy.is_sharded(context.conditions, bool(self.variables), self.heavy)
         self.bindings: dict[Signature, Binding] = {}
         self.device = context.devices.of(function.nodes[0])
-        self._static_inputs = [i for i, value in enumerate(self.inputs) if value in self.staging.known]
+        self._flags = policy.flags_to_fix(context.conditions, self.heavy, flags(function, self.inputs))
+        self.static_inputs = {value for value in self.inputs if value in self.staging.known} | {*self._flags}
+        self._static_inputs = [i for i, value in enumerate(self.inputs) if value in self.static_inputs]
         self._static_variables = [cell for cell in self.variables if cell in self.staging.known]
         # Processes could disagree on the time, and then wait for each other for ever.
         self._polls = not self.is_sharded and any(node.op is WHILE for node in function.walk())
@@ -85,7 +88,9 @@ class CompiledFunction:
     def _is_timed(self) -> bool:
         return self._polls and self._context.clock.deadline is not None
 
-    def arguments(self, interface: Interface, inputs: Sequence[Datum]) -> list[Argument]:
+    def arguments(
+        self, interface: Interface, inputs: Sequence[Datum], flags: Collection[Value] = ()
+    ) -> list[Argument]:
         """What `specialize` is told of each of the interface's arguments."""
         given, store = dict(zip(self.inputs, inputs)), self._context.store
 
@@ -100,7 +105,7 @@ class CompiledFunction:
                 datum = store.read(value.name)
             if isinstance(datum, DeviceList):
                 return type_of(datum)
-            is_static = value in self.staging.known
+            is_static = value in self.staging.known or value in flags
             return (
                 Constant(np.array(datum), value.dtype) if is_static else TensorType(value.dtype, datum.shape)
             )
@@ -132,6 +137,7 @@ class CompiledFunction:
                 frame.transaction.open()  # No other thread may change a variable's shape meanwhile.
             with self._context.clock.stopped():
                 binding = self.bind(inputs)
+            self._context.store.trained.update(policy.trained_by(self.function))
             is_new, binding.executable.has_run = not binding.executable.has_run, True
             if len(self.bindings) >= _MOST_BINDINGS:
                 self.bindings.pop(next(iter(self.bindings)), None)
@@ -158,20 +164,31 @@ class CompiledFunction:
         is_timed, context = self._is_timed, self._context
         function = pipeline.run(self.function, [poll_deadline] if is_timed else [], observe)
         interface = Interface.of(function, self._lifted)
-        arguments = self.arguments(interface, inputs)
+        arguments = self.arguments(interface, inputs, self._flags)
         placement = placement_for(context.devices, self.device, inputs if self.is_sharded else None, platform)
         operands = Operands(context, interface, placement, self._placed)
         # Ctrl-C could land in a timed program's call back to Python, and lose what was donated.
         donates = self._is_final and not is_timed
+        target = self._target(placement.platform, interface)
 
         def make() -> Executable:
-            passes = pipeline.for_xla(placement.platform, interface, arguments, XlaOracle(placement.platform))
+            passes = pipeline.for_xla(target, interface, arguments, XlaOracle(placement.platform))
             final = pipeline.run(function, passes, observe)
             return Executable(final, self.origins, placement.layout, operands.samples(inputs), donates)
 
         known = tuple(x.array.tobytes() if isinstance(x, Constant) else None for x in arguments)
         types = tuple(x.type if isinstance(x, Constant) else x for x in arguments)
-        key = self._structure, types, known, placement.layout, donates, is_timed
+        key = self._structure, types, known, placement.layout, donates, is_timed, target
         with jax.enable_x64(True):
             executable = make() if observe else cache.program(key, make)
         return Binding(executable, operands, self.origins, donates)
+
+    def _target(self, platform: str, interface: Interface) -> pipeline.Target:
+        from graphkit.backends.xla import ffi
+
+        bfloat16 = self._context.bfloat16 and (platform != "cpu" or library.has_bfloat16())
+        if not policy.calls_native(platform, self.is_sharded) or not ffi.is_ready():
+            return pipeline.Target(platform, bfloat16=bfloat16)
+        return pipeline.Target(
+            platform, routines.for_node, interface.weights(self._context.store.trained), bfloat16
+        )

@@ -45,6 +45,7 @@ class Context:
         self.session: Any = weakref.proxy(session)
         self.store = Store()
         self.devices = Devices(settings.current, config)
+        self.bfloat16 = settings.current.bfloat16
         self.clock = Clock()
         self.warned: set[str] = set()
         self._conditions = Conditions(

@@ -62,7 +62,7 @@ class HostStep:
     def __init__(self, context: Context, node: Node, callees: Mapping[str, Callee]) -> None:
         self._node, self._callees = node, callees
         self._xp = HostBackend(context, node.origin)
-        self._kernel = HostKernel(node, self._xp)
+        self._kernel = HostKernel(node, self._xp, is_native=context.conditions.engine != "numpy")
         self._constants = [value.array if isinstance(value, Constant) else None for value in node.inputs]
         self._computed = [(i, value) for i, value in enumerate(node.inputs) if is_computed(value)]
         cells = [(i, value) for i, value in enumerate(node.inputs) if isinstance(value, Cell)]

@@ -31,6 +31,10 @@ _compiling: list[int] = []
 _sessions: weakref.WeakSet[Owner] = weakref.WeakSet()
 
 
+def has_sessions() -> bool:
+    return bool(_sessions)
+
+
 def watch(session: Owner) -> None:
     if not _sessions:
         # As late as this, so that the session still serves the exit handlers that its script adds next.

@@ -43,7 +43,7 @@ class Plan:
             observe("from_graph", function)
         context.devices.place(function)
         self.names = {node.origin.name for node in function.walk()}
-        function = pipeline.run(function, pipeline.COMMON, observe)
+        function = pipeline.run(function, pipeline.common(context.bfloat16), observe)
         self.context = context.for_input() if policy.is_input(function) else context
         self.program, self.feeds = Program(self.context, function), feeds
         names = ", ".join([*(t.name for t in fetches.tensors), *(op.name for op in fetches.targets)][:3])

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from graphkit.compiler.cost import Work
-from graphkit.compiler.ir import Function, Node
+from graphkit.compiler.ir import Function, Node, Value
 from graphkit.compiler.primitives import WHILE
 from graphkit.graph.registry import Runs
 
@@ -24,6 +24,8 @@ _LEAST_SPLIT_RUNS = 12  # However dear those are: shapes that come by chance rar
 # Seconds on two AMD EPYC cores. Only their ratios matter.
 _PER_COMPILE, _PER_COMPILED_NODE = 0.1, 1e-3
 _PER_HOST_NODE, _PER_HOST_ELEMENT, _PER_HOST_MULTIPLY_ADD = 6e-6, 1e-9, 3e-11
+
+_MOST_FLAGS = 2  # Each doubles the programs that a step may need.
 
 _LEAST_CAPACITY = 16
 _MOST_SPARE = 8  # A capacity of more than this many times the trip count is not used again.
@@ -84,13 +86,21 @@ def is_input(function: Function) -> bool:
     return not function.results and any(op.enqueues for op in ops) and not any(op.cost for op in ops)
 
 
+def _trains(node: Node) -> bool:
+    updates = node.writes_variables and not node.regions and not node.op.overwrites
+    return updates and node.inputs[0].dtype.is_floating
+
+
+def trained_by(function: Function) -> list[str]:
+    """The variables that later programs should not prepare, as the next training step would undo that."""
+    return [node.inputs[0].name for node in function.walk() if _trains(node)]
+
+
 def heavy_node(function: Function) -> Node | None:
     """A node for whose sake a segment is compiled from its first run."""
 
     def is_heavy(node: Node) -> bool:
-        updates = node.writes_variables and not node.regions and not node.op.overwrites
-        is_training = updates and node.inputs[0].dtype.is_floating
-        return is_training or node.op is WHILE or node.op.cost is not None or node.runs is Runs.XLA
+        return _trains(node) or node.op is WHILE or node.op.cost is not None or node.runs is Runs.XLA
 
     return next(filter(is_heavy, function.walk()), None)
 
@@ -99,6 +109,16 @@ def is_sharded(conditions: Conditions, has_variables: bool, heavy: Node | None) 
     """Whether a segment runs on all devices. Work without variables must not meet the other processes."""
     worth_it = (heavy is not None or conditions.engine != "auto") and conditions.processes == 1
     return conditions.is_data_parallel and (has_variables or worth_it)
+
+
+def calls_native(platform: str, is_sharded: bool) -> bool:
+    """Whether a program may call the native kernels. XLA cannot share such a call among devices."""
+    return platform == "cpu" and not is_sharded
+
+
+def flags_to_fix(conditions: Conditions, heavy: Node | None, flags: list[Value]) -> list[Value]:
+    """The flags whose values choose a program. In several processes, those could choose different ones."""
+    return flags if heavy is not None and len(flags) <= _MOST_FLAGS and conditions.processes == 1 else []
 
 
 def looks_ahead(conditions: Conditions, history: History) -> bool:

@@ -153,7 +153,7 @@ class Segment:
         """Why this compile was needed."""
         seen = {
             value.name: f"value {np.asarray(x).tolist()!s:.40}"
-            if value in self.compiled.staging.known
+            if value in self.compiled.static_inputs
             else f"shape {x.shape}"
             for value, x in zip(self.compiled.inputs, inputs)
         }

@@ -37,6 +37,8 @@ class Store:
         # While one program runs again and again it keeps its variables in a list, so that a call costs
         # nothing per variable. It hands them back when anything else needs one.
         self.borrower: Borrower | None = None
+        self.trained: set[str] = set()  # The variables that a compiled step updates.
+        self.prepared: dict[bytes, Any] = {}  # What `preparation` has made of the weights.
         self._resources: dict[Hashable, Any] = {}
         self._closed = False
         self.renew_locks()
@@ -101,3 +103,4 @@ class Store:
                 resource.close()
         with self.lock:
             self.values.clear()
+            self.prepared.clear()

@@ -53,8 +53,8 @@ def test_lower_prints_the_function_after_any_pass():
     assert "float32[n0] = Mul" in str(tf.lower(session, y, {x: [1, 2]}, after="name_sizes"))
     assert "= Segment()" in str(tf.lower(session, y, {x: [1, 2]}, after="partition"))
     assert "float32[2] = Rounded" in str(tf.lower(session, y, {x: [1, 2]}, after="keep_rounding"))
-    with pytest.raises(ValueError, match="no pass 'fuse', only from_graph, widen_sums"):
-        tf.lower(session, y, {x: [1, 2]}, after="fuse")
+    with pytest.raises(ValueError, match="no pass 'unroll', only from_graph, widen_sums"):
+        tf.lower(session, y, {x: [1, 2]}, after="unroll")
 
 
 def trained_over_five_batch_sizes():

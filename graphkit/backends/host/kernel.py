@@ -1,4 +1,4 @@
-"""One node as a function of its arguments, on the reference kernels."""
+"""One node as a function of its arguments, on a native kernel or the reference one."""
 
 from __future__ import annotations
 
@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from graphkit.backends.lists import DeviceList, to_host
+from graphkit.backends.native import library, routines
 from graphkit.compiler import kernels
 from graphkit.compiler.ir import Attrs, Constant, Node, Undefined
+from graphkit.compiler.native import NATIVE, Routine
 from graphkit.graph import convert, evaluation
 from graphkit.graph.backend import Backend
 from graphkit.graph.dtypes import DType
-from graphkit.graph.registry import Spec
+from graphkit.graph.registry import OpDef, Spec
 
 Datum = Any
 """What a value holds in a run: an array of NumPy's or JAX's, a list, or any resource such as a queue."""
@@ -54,15 +56,20 @@ def typed(datum: Datum, dtype: DType) -> Datum:
     return np.asarray(datum, dtype.numpy)
 
 
+def _calling(routine: Routine) -> OpDef:
+    return OpDef(NATIVE.name, lambda xp, *args, **attrs: routine.run(library.NUMPY, args), NATIVE.rule)
+
+
 class HostKernel:
     """Call it inside `evaluation.arithmetic()`."""
 
-    def __init__(self, node: Node, xp: Backend) -> None:
+    def __init__(self, node: Node, xp: Backend, is_native: bool) -> None:
         self._node, self._xp = node, xp
         self._dtypes = [value.dtype for value in node.outputs]
         self._varying = [i for i, value in enumerate(node.inputs) if not isinstance(value, Constant)]
         self._static = [i for i in node.static_inputs if i in self._varying]
-        self._validated: set[Hashable] = set()
+        self._ops: dict[Hashable, OpDef] = {}  # For each signature that the rule has accepted.
+        self._is_native = is_native and routines.covers(node.op)
         # A list only holds its elements, and a measure only looks at a shape: neither needs them in NumPy.
         self._holds_arrays = node.op.reads_shape_only or node.op.ignores_capacity
 
@@ -75,9 +82,8 @@ class HostKernel:
             signature.append(getattr(args[i], "shape", None))
         for i in self._static:
             signature.append(args[i].tobytes())
-        if (key := tuple(signature)) not in self._validated:
-            self._validate(args, key)
-        found = evaluation.run_kernel(node.op, args, attrs, len(self._dtypes), self._xp)
+        op = self._ops.get(key := tuple(signature)) or self._validate(args, key)
+        found = evaluation.run_kernel(op, args, attrs, len(self._dtypes), self._xp)
         return [
             x if type(x) is np.ndarray and x.dtype is dtype.numpy else typed(x, dtype)
             for x, dtype in zip(found, self._dtypes)
@@ -87,7 +93,7 @@ class HostKernel:
         stays = self._holds_arrays and dtype.kind != "O" and (isinstance(datum, Untaken) or datum.shape)
         return datum if stays else on_host(datum, dtype)
 
-    def _validate(self, args: Sequence[Datum], key: Hashable) -> None:
+    def _validate(self, args: Sequence[Datum], key: Hashable) -> OpDef:
         node = self._node
         specs = [
             kernels.spec_of(value.type)
@@ -96,6 +102,8 @@ class HostKernel:
             for i, (value, arg) in enumerate(zip(node.inputs, args))
         ]
         kernels.validate(node, specs)
-        if len(self._validated) >= _MOST_SIGNATURES:
-            self._validated.clear()
-        self._validated.add(key)
+        if len(self._ops) >= _MOST_SIGNATURES:
+            self._ops.clear()
+        routine = self._is_native and routines.for_arrays(node.op, args, node.attrs)
+        self._ops[key] = op = _calling(routine) if routine and library.load() else node.op
+        return op

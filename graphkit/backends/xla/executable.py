@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Protocol
 
@@ -13,16 +14,17 @@ import jax.experimental.pallas
 import numpy as np
 
 from graphkit.backends.xla import options
-from graphkit.backends.xla.emit import Emitter, Traced
+from graphkit.backends.xla.emit import Emitter, Traced, build
 from graphkit.backends.xla.failures import Check
 from graphkit.backends.xla.namespace import XlaBackend
 from graphkit.compiler import cost
 from graphkit.compiler.ir import Function, Origin
+from graphkit.compiler.primitives import PREPARED
 from graphkit.graph import errors
 
 Arguments = tuple[Sequence[Traced], Sequence[Traced], Sequence[Traced]]
-"""First the updated variables. Then the other variables, the lifted constants and HIDDEN_ZERO. Then the
-inputs and the streams."""
+"""First the updated variables. Then the other variables, the lifted constants, HIDDEN_ZERO and the prepared
+weights. Then the inputs and the streams."""
 HIDDEN_ZERO = np.zeros((), np.float32)
 """For `XlaBackend.rounded`. As an argument, no pass of XLA's can see through it."""
 
@@ -40,6 +42,15 @@ class Layout(Protocol):
         """The inputs as the function takes them, from how they were dealt to the devices."""
 
 
+def _without_preparation(function: Function, updated: int, read: int) -> tuple[Function, Function]:
+    """The prepared weights as a function of those that are read, and the rest, which takes them last."""
+    weights, first = function.params[updated : updated + read], next(iter(function.nodes), None)
+    if first is None or first.op is not PREPARED:
+        return Function(weights, (), ()), function
+    rest = Function((*function.params, *first.outputs), function.nodes[1:], function.results)
+    return replace(first.regions["body"], params=weights), rest
+
+
 class Executable:
     """Traces when it is made, which may raise NeedsHost, and compiles at its first call.
 
@@ -55,7 +66,14 @@ class Executable:
         arguments: Arguments,
         donates: bool,
     ) -> None:
-        """`origins` are those of the nodes before any pass. Each user of the program has its own."""
+        """`origins` are those of the nodes before any pass. Each user of the program has its own.
+
+        `arguments` lack the prepared weights.
+        """
+        given = len(arguments[1])
+        self.preparation, function = _without_preparation(function, len(arguments[0]), given - 1)
+        prepared = [build(value.type, jax.ShapeDtypeStruct) for value in self.preparation.results]
+        arguments = arguments[0], [*arguments[1], *prepared], arguments[2]
         self.peak_bytes = cost.peak_bytes(function)
         self.has_run = False
         self._origins = origins
@@ -65,8 +83,9 @@ class Executable:
         def step(
             updated: Sequence[Traced], read: Sequence[Traced], inputs: Sequence[Traced]
         ) -> tuple[Traced, ...]:
-            xp = XlaBackend(layout.platform, hidden_zero=read[-1])
-            results = Emitter(xp).call(function, [*updated, *read[:-1], *layout.receive(inputs)])
+            xp = XlaBackend(layout.platform, hidden_zero=read[given - 1])
+            args = [*updated, *read[: given - 1], *layout.receive(inputs), *read[given:]]
+            results = Emitter(xp).call(function, args)
             checks[:] = xp.checks
             return results[: len(updated)], results[len(updated) :], xp.failure
 

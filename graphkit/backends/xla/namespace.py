@@ -11,13 +11,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from graphkit.backends.xla import deadlines
+from graphkit.backends.xla import deadlines, ffi
 from graphkit.backends.xla.failures import DETAILS, NO_FAILURE, Check
 from graphkit.backends.xla.registry import kernel_for
 from graphkit.compiler.ir import Origin
 from graphkit.graph import errors
 from graphkit.graph.backend import Backend
-from graphkit.graph.registry import Array, OpDef
+from graphkit.graph.registry import OPS, Array, OpDef
 
 
 def barrier(x: Array) -> Array:
@@ -69,6 +69,16 @@ class XlaBackend(Backend):
         return jax.lax.sub(x, jax.lax.convert_element_type(zero, x.dtype))
 
     barrier = staticmethod(barrier)
+    call_native = staticmethod(ffi.call_native)
+
+    def in_bfloat16(
+        self, inputs: Sequence[Array], op: str, attrs: Mapping[str, Any], is_convolution: bool
+    ) -> Array:
+        if is_convolution:  # cuDNN sums in float32, and then rounds the result to its factors' type.
+            inputs = [x.astype(jnp.bfloat16) if x.dtype == np.float32 else x for x in inputs]
+            return self.apply(OPS[op], inputs, attrs)
+        with jax.default_matmul_precision("BF16_BF16_F32"):
+            return self.apply(OPS[op], inputs, attrs)
 
     def guard(self, new: Array, old: Array) -> Array:
         """A variable's new value, or its old one if a check has failed."""

@@ -11,7 +11,7 @@ constants together. And an optimizer's update is one kernel in TensorFlow too.
 from __future__ import annotations
 
 from graphkit.compiler.ir import Function, Node, Value, is_computed
-from graphkit.compiler.primitives import ROUNDED
+from graphkit.compiler.primitives import PREPARED, ROUNDED
 from graphkit.compiler.rewrite import Replacement, Rewriter, rewrite
 
 
@@ -49,7 +49,7 @@ def _computes(node: Node) -> bool:
 def _find_operands(function: Function, operands: set[Value]) -> None:
     """Add the floats that reach such arithmetic, directly or through nodes that pass them on."""
     for node in reversed(function.nodes):
-        for region in node.regions.values():
+        for region in node.regions.values() if node.op is not PREPARED else ():
             _find_operands(region, operands)
         is_reached = _passes_on(node) and not operands.isdisjoint(node.outputs)
         if is_reached or _computes(node) or node.op.writes_rows:

@@ -60,6 +60,11 @@ def _sizes(array: object, like: Value) -> Constant:
     return Constant(found.astype(like.dtype.numpy) if is_fixed(tuple(found.flat)) else found, like.dtype)
 
 
+def _zeros(type: Type) -> Constant:
+    assert is_fixed(type.shape)
+    return Constant(np.broadcast_to(np.zeros((), type.dtype.numpy), type.shape), type.dtype)
+
+
 def _joined(a: Type | None, b: Type | None) -> Type | None:
     """The type that holds both, as a list with no buffer yet can be given one. Raises if there is none."""
     if a is None or b is None or a == b:
@@ -139,6 +144,7 @@ class Specializer(Rewriter):
     def _branch(self, node: Node) -> Sequence[Value]:
         (predicate,) = node.inputs
         _require_scalar(predicate)
+        taken = None
         if isinstance(predicate, Constant):
             taken = node.regions["then_branch" if predicate.array.item() else "else_branch"]
             if not any(isinstance(value, Undefined) for value in taken.results):
@@ -149,7 +155,12 @@ class Specializer(Rewriter):
             [None if isinstance(v, Undefined) else v.type for v in r.results] for r in regions.values()
         ]
         types = [type for pair in zip(*results) if (type := _joined(*pair))]
-        return self.retyped(replace(node, regions=regions), types)
+        if taken is None or not all(isinstance(t, TensorType) and is_fixed(t.shape) for t in types):
+            return self.retyped(replace(node, regions=regions), types)
+        self.inline(taken)
+        return [
+            _zeros(t) if isinstance(v, Undefined) else v for v, t in zip(self.values(taken.results), types)
+        ]
 
     def _loop(self, node: Node) -> Sequence[Value]:
         carried: list[Type] = [value.type for value in node.inputs]

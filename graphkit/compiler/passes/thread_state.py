@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -40,6 +40,11 @@ class Interface(NamedTuple):
     @property
     def arguments(self) -> tuple[Value, ...]:
         return tuple(value for group in self for value in group)
+
+    def weights(self, trained: Container[str] = ()) -> tuple[int, ...]:
+        """The places of the arguments that later runs are likely to get again, unchanged."""
+        places = enumerate((*self.read, *self.lifted), len(self.updated))
+        return tuple(i for i, value in places if value.name not in trained)
 
 
 def thread_state(function: Function, interface: Interface) -> Function:

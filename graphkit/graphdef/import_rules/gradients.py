@@ -16,7 +16,7 @@ def _backward(op_type: str, g: Tensor, seen: Tensor, **attrs: Any) -> Tensor:
     """An elementwise op's own gradient, from the one of its input and output that TensorFlow passes.
 
     No forward node is at hand, so `seen` stands for both. Each gradient here reads only the one that is
-    passed, or in the case of the rectifiers gives the same for either.
+    passed.
     """
     forward = SimpleNamespace(inputs=[seen], outputs=[seen], attrs=attrs)
     return OPS[op_type].grad(forward, g)[0]
@@ -30,7 +30,7 @@ def _of_power(op_type: str) -> None:
     import_rule(op_type + "Grad")(lambda y, g: _backward(op_type, g, y))
 
 
-for _op_type in ("Relu", "Relu6", "LeakyRelu", "Elu", "Selu", "Softplus", "Softsign"):
+for _op_type in ("Elu", "Selu", "Softplus", "Softsign"):
     _of_activation(_op_type)
 for _op_type in ("Sqrt", "Rsqrt", "Reciprocal", "Inv"):
     _of_power(_op_type)

@@ -33,23 +33,48 @@ def _activation(
     )
 
 
-@_activation("Relu", "iuf", lambda g, x, y: _where(y > 0, g, 0), exact=True)
+@_activation("Relu", "iuf", lambda g, x, y: raw.ReluGrad(g, y), exact=True)
 def _relu(xp: Backend, features: Array) -> Array:
     return xp.maximum(features, 0)
 
 
-@_activation("Relu6", "iuf", lambda g, x, y: _where((y > 0) & (y < 6), g, 0), exact=True)
+@_activation("Relu6", "iuf", lambda g, x, y: raw.Relu6Grad(g, y), exact=True)
 def _relu6(xp: Backend, features: Array) -> Array:
     return xp.minimum(xp.maximum(features, 0), 6)
 
 
 def _leaky_relu_grad(node: Operation, g: Tensor) -> Any:
-    return [_where(node.inputs[0] > 0, g, g * float(np.float32(node.attrs["alpha"])))]
+    """The output serves where it has the input's sign, so that a fused kernel need not store the input."""
+    seen = node.outputs[0] if node.attrs["alpha"] >= 0 else node.inputs[0]
+    return [raw.LeakyReluGrad(g, seen, **node.attrs)]
 
 
 @op("LeakyRelu", rules.unchanged, kinds="f", grad=_leaky_relu_grad, elementwise=True)
 def _leaky_relu(xp: Backend, features: Array, *, alpha: float = 0.2) -> Array:
     return xp.where(features > 0, features, features * float(np.float32(alpha)))
+
+
+def _rectifier_gradient(name: str, kinds: str, exact: bool) -> Any:
+    def grad(node: Operation, g: Tensor) -> Any:
+        incoming, features = node.inputs
+        return [rules.unbroadcast(getattr(raw, name)(g, features, **node.attrs), incoming, features)]
+
+    return op(name, rules.broadcast, same=ALL, kinds=kinds, grad=grad, elementwise=True, exact=exact)
+
+
+@_rectifier_gradient("ReluGrad", "iuf", exact=True)
+def _relu_backward(xp: Backend, gradients: Array, features: Array) -> Array:
+    return xp.where(features > 0, gradients, 0)
+
+
+@_rectifier_gradient("Relu6Grad", "iuf", exact=True)
+def _relu6_backward(xp: Backend, gradients: Array, features: Array) -> Array:
+    return xp.where((features > 0) & (features < 6), gradients, 0)
+
+
+@_rectifier_gradient("LeakyReluGrad", "f", exact=False)
+def _leaky_relu_backward(xp: Backend, gradients: Array, features: Array, *, alpha: float = 0.2) -> Array:
+    return xp.where(features > 0, gradients, gradients * float(np.float32(alpha)))
 
 
 @_activation("Elu", "f", lambda g, x, y: _where(y < 0, g * (y + 1), g))

@@ -198,6 +198,7 @@ def _define(family: Family, **more_attrs: Any) -> None:
         same=[0, 1],
         kinds="if",
         grad=forward_grad,
+        bilinear=True,
         cost=lambda i, o: family.cost(i[1], o[0]),
     )(kernels[family.forward])
     op(
@@ -206,6 +207,7 @@ def _define(family: Family, **more_attrs: Any) -> None:
         static=[0],
         same=[1, 2],
         grad=input_grad,
+        bilinear=True,
         cost=lambda i, o: family.cost(i[1], i[2]),
     )(kernels[family.backprop_input])
     op(
@@ -215,6 +217,7 @@ def _define(family: Family, **more_attrs: Any) -> None:
         same=[0, 2],
         kinds="if",
         grad=filter_grad,
+        bilinear=True,
         cost=lambda i, o: family.cost(o[0], i[2]),
     )(kernels[family.backprop_filter])
 

@@ -39,4 +39,4 @@ def max_pool_v2(
 
 @export("raw_ops.ReluGrad", "python.ops.gen_nn_ops.relu_grad", "python.ops.gen_nn_ops._relu_grad")
 def relu_grad(gradients: Any, features: Any, name: str | None = None) -> Tensor:
-    return raw.SelectV2(raw.Greater(features, 0), gradients, 0, name=name or "ReluGrad")
+    return raw.ReluGrad(gradients, features, name=name)

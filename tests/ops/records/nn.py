@@ -72,7 +72,7 @@ def fractional_pools(x):
 
 RECORDS = {
     "activations": Record(
-        "Relu Relu6 LeakyRelu Elu Selu Softplus Softsign L2Loss",
+        "Relu ReluGrad Relu6 Relu6Grad LeakyRelu LeakyReluGrad Elu Selu Softplus Softsign L2Loss",
         lambda x: [
             f(x)
             for f in (nn.relu, nn.relu6, nn.leaky_relu, nn.elu, nn.selu, nn.softplus, nn.softsign, nn.l2_loss)

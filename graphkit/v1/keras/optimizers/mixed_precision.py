@@ -35,7 +35,7 @@ def _with_loss_scale(opt: Any, loss_scale: Any) -> Any:
 )
 def enable_mixed_precision_graph_rewrite(opt: Any, loss_scale: Any = "dynamic") -> Any:
     wrapped = _with_loss_scale(opt, loss_scale)
-    if lifetime._sessions and not settings.current.bfloat16:
+    if lifetime.has_sessions() and not settings.current.bfloat16:
         logging.warning("Mixed precision holds only for new sessions, and this program has made one already.")
     settings.change(bfloat16=True)
     return wrapped

@@ -1,0 +1,63 @@
+"""Builds the native kernels for each instruction set. If that fails, installation goes on without them."""
+
+import copy
+import importlib.util
+import os
+import platform
+from pathlib import Path
+
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+SOURCES = Path("graphkit/backends/native/src")
+FLAGS = [
+    "-std=c++17",
+    "-O3",
+    "-g0",
+    "-ffp-contract=fast",
+    "-fno-math-errno",
+    "-fvisibility=hidden",
+    "-Wall",
+    "-Wextra",
+]
+LEVELS = {"portable": []}
+if platform.machine() == "x86_64":
+    LEVELS["avx2"] = ["-mavx2", "-mfma"]
+    LEVELS["avx512"] = [*LEVELS["avx2"], "-mavx512f", "-mavx512dq", "-mavx512vl", "-mavx512bw"]
+
+
+def kernels(level):
+    # CI adds warnings as errors and AddressSanitizer here, and then a failure is not passed over.
+    added = os.environ.get("GRAPHKIT_CXXFLAGS", "").split()
+    jaxlib = importlib.util.find_spec("jaxlib")
+    headers = ["-isystem", str(Path(jaxlib.origin).with_name("include"))] if jaxlib else []
+    return Extension(
+        f"graphkit.backends.native._{level}",
+        sorted(map(str, SOURCES.glob("*.cc"))),
+        depends=sorted(map(str, SOURCES.glob("*.h"))),
+        define_macros=[("GRAPHKIT_LEVEL", level), ("Py_LIMITED_API", "0x030b0000")],
+        extra_compile_args=[*FLAGS, *LEVELS[level], *headers, *added],
+        extra_link_args=added,
+        py_limited_api=True,
+        optional=not added,
+    )
+
+
+class BuildLevels(build_ext):
+    """The levels share their sources, so each needs a folder of its own to be built beside the others."""
+
+    def finalize_options(self):
+        super().finalize_options()
+        self.parallel = len(LEVELS)
+
+    def build_extension(self, extension):
+        own = copy.copy(self)
+        own.build_temp = os.path.join(self.build_temp, extension.name)
+        build_ext.build_extension(own, extension)
+
+
+setup(
+    ext_modules=list(map(kernels, LEVELS)),
+    cmdclass={"build_ext": BuildLevels},
+    options={"bdist_wheel": {"py_limited_api": "cp311"}},
+)
