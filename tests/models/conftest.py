@@ -13,8 +13,8 @@ ROOT = Path(__file__).parents[2]
 def run_model():
     """Runs a script of models/ under graphkit, or another Python, and gives the numbers on each line."""
 
-    def run(name, *arguments, python=None):
-        launcher = [python] if python else [sys.executable, "-m", "graphkit", "run"]
+    def run(name, *arguments, python=None, flags=()):
+        launcher = [python] if python else [sys.executable, "-m", "graphkit", "run", *flags]
         environment = dict(os.environ, PYTHONPATH="" if python else str(ROOT))
         words = [*launcher, str(ROOT / "models" / name), *map(str, arguments)]
         done = subprocess.run(words, env=environment, capture_output=True, text=True, timeout=900)

@@ -32,6 +32,9 @@ def test_the_cnn_learns_fashion_mnist_from_files_gzipped_or_not(run_model, tmp_p
         "mnist_cnn.py", "--checkpoints", tmp_path, "--data", data, "--epochs", 2
     )
     assert trained >= 0.86 and reloaded == trained
+    options = "--checkpoints", tmp_path / "mixed", "--data", data, "--epochs", 2
+    (mixed,), _ = run_model("mnist_cnn.py", *options, flags=["--precision", "bfloat16"])
+    assert abs(mixed - trained) <= 0.01
 
 
 @pytest.mark.slow
