@@ -9,6 +9,7 @@ import sys
 import time
 from pathlib import Path
 
+import full_size  # noqa: F401 It adds its workloads.
 import numpy as np
 import tensorflow as tf
 import workloads
@@ -35,7 +36,7 @@ def first_step(name):
 
 def peak(name):
     step = started(name)
-    for _ in range(30):
+    for _ in range(8):
         step()
     return megabytes()
 

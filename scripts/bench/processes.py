@@ -77,7 +77,15 @@ def scaling():
 
 
 def memory():
-    for name in ("resnet", "transformer", "embedding"):
+    for name in (
+        "resnet",
+        "transformer",
+        "embedding",
+        "resnet50_serve",
+        "resnet50_train",
+        "bert_train",
+        "unet_train",
+    ):
         row(f"peak of {name}, MB", *[run(engine, "probe.py", "peak", name)[0] for engine in ENGINES])
     for name, label in (("steps", "100,000 steps"), ("shapes", "1,000 shapes")):
         early, late = run(ENGINES[0], "probe.py", name)[0]
