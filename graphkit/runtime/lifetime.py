@@ -28,6 +28,7 @@ is_exiting = False
 running: list[int] = []
 """The thread of each run in progress."""
 _compiling: list[int] = []
+_leaving: list[threading.Thread] = []
 _sessions: weakref.WeakSet[Owner] = weakref.WeakSet()
 
 
@@ -46,6 +47,7 @@ def watch(session: Owner) -> None:
 def leave_if_exiting() -> None:
     """End a background thread quietly. Python kills one that is still in XLA's code, which aborts."""
     if is_exiting and threading.current_thread() is not threading.main_thread():
+        _leaving.append(threading.current_thread())
         raise SystemExit
 
 
@@ -90,6 +92,8 @@ def _shut_down() -> None:
         if set(_compiling) - own:
             limit = time.monotonic() + _LONGEST_WAIT
         time.sleep(0.002)
+    for thread in _leaving[:]:  # Each still frees its run's arrays, which is XLA's code too.
+        thread.join(max(limit - time.monotonic(), 0))
 
 
 def _after_fork() -> None:
