@@ -172,6 +172,17 @@ def test_a_loop_adds_products_to_what_it_carries_without_touching_its_start():
     assert (found == 193).all() and (twice == 194).all() and (given == 1).all()
 
 
+@pytest.mark.parametrize(
+    "alias", [tf.stop_gradient, lambda h: tf.reshape(tf.reshape(h, [-1]), h.shape), lambda h: h * 1]
+)
+def test_an_addend_that_is_also_the_source_is_not_overwritten(alias):
+    x = tf.placeholder(tf.float32, [2, 20, 20, 80])
+    h = tf.abs(x)
+    y = alias(h) + nn.conv2d(h, tf.ones([3, 3, 80, 80]), 1, "SAME")
+    found = tf.Session().run(y, {x: -np.ones(x.shape)})
+    assert (found[:, 1:-1, 1:-1] == 721).all()
+
+
 def test_only_programs_for_one_cpu_hold_native_calls():
     x, _, _, y = frozen_layer()
     feed = {x: np.ones((1, 4, 4, 64))}
