@@ -134,7 +134,7 @@ def test_merge_products_joins_the_gradients_of_a_shared_weight():
 
 
 def test_fuse_updates_takes_the_formula_and_the_clipping_before_it():
-    w, g, factor = tf.Variable(np.ones(32, "f")), floats(32), floats()
+    w, g, factor = tf.Variable(np.ones(200, "f")), floats(200), floats()
     clipped = g * factor
     train = tf.train.MomentumOptimizer(0.5, 0.25).apply_gradients([(clipped, w)])
     (node,) = fuse_updates(ready([g, factor], [], [train])).nodes

@@ -151,7 +151,7 @@ def test_programs_share_prepared_weights():
 
 
 def test_a_failed_check_leaves_a_fused_update_undone():
-    ids, w = tf.placeholder(tf.int32, [1]), tf.Variable(tf.ones([100]))
+    ids, w = tf.placeholder(tf.int32, [1]), tf.Variable(tf.ones([200]))
     loss = tf.reduce_sum(w * w) * tf.gather([1.0, 2.0], ids)[0]
     train = tf.train.MomentumOptimizer(0.25, 0.5).minimize(loss)
     with tf.Session() as sess:
@@ -160,7 +160,7 @@ def test_a_failed_check_leaves_a_fused_update_undone():
         sess.run(train, {ids: [0]})
         with pytest.raises(tf.errors.InvalidArgumentError):
             sess.run(train, {ids: [2]})
-        np.testing.assert_array_equal(sess.run(tf.global_variables()), [[0.5] * 100, [2] * 100])
+        np.testing.assert_array_equal(sess.run(tf.global_variables()), [[0.5] * 200, [2] * 200])
 
 
 def test_a_loop_adds_products_to_what_it_carries_without_touching_its_start():

@@ -17,7 +17,7 @@ from graphkit.compiler.patterns import shape_of
 from graphkit.compiler.rewrite import with_regions
 from graphkit.graph import dtypes
 
-_LEAST_ELEMENTS = 16
+_LEAST_ELEMENTS = 128  # For fewer, the call costs more than the loops.
 
 
 def fuse_updates(function: Function) -> Function:
