@@ -1,4 +1,4 @@
-"""Networks of other families and odd sizes, in the form of workloads.py. No kernel was tuned on them."""
+"""Networks of other families and odd sizes, in the form of workloads.py."""
 
 import numpy as np
 import tensorflow as tf
