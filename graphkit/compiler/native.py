@@ -31,6 +31,9 @@ class Epilogue(NamedTuple):
         return "+".join(filter(None, [*steps, self.activation + "Grad" * self.gate])) or "none"
 
 
+NO_EPILOGUE = Epilogue()
+
+
 class Packing(NamedTuple):
     """A kernel that lays weights out as another reads them. Equal ones give equal layouts."""
 
@@ -68,7 +71,7 @@ def _call(
     *inputs: Array,
     routine: Routine,
     shape: Sizes,
-    epilogue: Epilogue = Epilogue(),  # noqa: B008 It is immutable.
+    epilogue: Epilogue = NO_EPILOGUE,
     packed: bool = False,
 ) -> Sequence[Array]:
     first, *others = routine.run(xp, inputs, epilogue, packed)

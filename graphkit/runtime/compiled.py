@@ -48,7 +48,7 @@ class CompiledFunction:
         self.device = context.devices.of(function.nodes[0])
         self._flags = policy.flags_to_fix(context.conditions, self.heavy, flags(function, self.inputs))
         self.static_inputs = {value for value in self.inputs if value in self.staging.known} | {*self._flags}
-        self._static_inputs = [i for i, value in enumerate(self.inputs) if value in self.static_inputs]
+        self._static_places = [i for i, value in enumerate(self.inputs) if value in self.static_inputs]
         self._static_variables = [cell for cell in self.variables if cell in self.staging.known]
         # Processes could disagree on the time, and then wait for each other for ever.
         self._polls = not self.is_sharded and any(node.op is WHILE for node in function.walk())
@@ -56,7 +56,7 @@ class CompiledFunction:
 
     @property
     def depends_on_values(self) -> bool:
-        return bool(self._static_inputs or self._static_variables)
+        return bool(self._static_places or self._static_variables)
 
     @cached_property
     def origins(self) -> list[Origin]:
@@ -75,7 +75,7 @@ class CompiledFunction:
 
     def signature(self, inputs: Sequence[Datum]) -> Signature:
         signature: list[Hashable] = [datum.shape for datum in inputs]
-        for i in self._static_inputs:
+        for i in self._static_places:
             signature.append(np.asarray(inputs[i]).tobytes())
         for cell in self._static_variables:
             store = self._context.store

@@ -6,12 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from graphkit.compiler.native import ACTIVATIONS, Epilogue, Packing
+from graphkit.compiler.native import ACTIVATIONS, NO_EPILOGUE, Epilogue, Packing
 from graphkit.graph.registry import Array, Sizes
 from graphkit.ops.nn import windows
 from graphkit.ops.nn.windows import Slide, Slides
-
-_NOTHING = Epilogue()
 
 
 def window(batch: int, channels: int, slides: Slides) -> tuple[int, ...]:
@@ -45,7 +43,7 @@ class Call:
         return self.has_epilogue and self.data_format.endswith("C")
 
     def run(
-        self, xp: Any, inputs: Sequence[Array], epilogue: Epilogue = _NOTHING, is_packed: bool = False
+        self, xp: Any, inputs: Sequence[Array], epilogue: Epilogue = NO_EPILOGUE, is_packed: bool = False
     ) -> Sequence[Array]:
         layout, parameters, overwritten = self.data_format, self.parameters, list[int]()
         arrays = [

@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from graphkit.compiler.ir import Function, Node, Value
-from graphkit.compiler.native import ACTIVATIONS, NATIVE, Epilogue, Library, Routine
+from graphkit.compiler.native import ACTIVATIONS, NATIVE, NO_EPILOGUE, Epilogue, Library, Routine
 from graphkit.compiler.patterns import bias_of, is_reshape, other_operand, shape_of
 from graphkit.compiler.rewrite import sole_users, with_regions
 
@@ -21,7 +21,7 @@ class _Chain(NamedTuple):
 
     result: Value
     columns: int
-    epilogue: Epilogue = Epilogue()
+    epilogue: Epilogue = NO_EPILOGUE
     operands: tuple[Value, ...] = ()
 
     def then(self, node: Node, *operands: Value, **steps: object) -> _Chain:
@@ -35,8 +35,9 @@ def _reshaped(chain: _Chain, node: Node) -> _Chain | None:
 
 def _biased(chain: _Chain, node: Node) -> _Chain | None:
     bias = bias_of(node, chain.result)
-    fits = bias is not None and chain.epilogue == Epilogue() and shape_of(chain.result)[-1] == chain.columns
-    return chain.then(node, bias, bias=True) if fits and bias else None
+    if bias is None or chain.epilogue != NO_EPILOGUE or shape_of(chain.result)[-1] != chain.columns:
+        return None
+    return chain.then(node, bias, bias=True)
 
 
 def _added(chain: _Chain, node: Node) -> _Chain | None:

@@ -29,11 +29,11 @@ def _packing(node: Node) -> Packing | None:
     return packing if packing and is_computed(node.inputs[1]) else None
 
 
-def _wanted(node: Node) -> Iterator[tuple[_Key, Node]]:
+def _wanted(node: Node) -> Iterator[tuple[_Key, Packing, Node]]:
     """The packings that a node, or one inside it, needs of values from outside."""
     for inner in node.walk():
         if (packing := _packing(inner)) and inner.inputs[1] in node.uses:
-            yield (inner.inputs[1], packing.layout), inner
+            yield (inner.inputs[1], packing.layout), packing, inner
 
 
 class _Packer(Rewriter):
@@ -45,16 +45,16 @@ class _Packer(Rewriter):
 
     def function(self, function: Function) -> Function:
         outer = self._packed, self._shared
-        counts = Counter(key for node in function.nodes for key, _ in _wanted(node) if not node.regions)
+        counts = Counter(key for node in function.nodes if not node.regions for key, _, _ in _wanted(node))
         self._packed, self._shared = dict(self._packed), {key for key, count in counts.items() if count > 1}
         found = super().function(function)
         self._packed, self._shared = outer
         return found
 
     def step(self, node: Node) -> None:
-        for key, user in _wanted(node):
+        for key, packing, user in _wanted(node):
             repays = node.op is WHILE or key in self._shared or key[0] in self._invariants
-            if repays and key not in self._packed and (packing := _packing(user)):
+            if repays and key not in self._packed:
                 type = TensorType(key[0].dtype, (packing.size,))
                 self._packed[key] = self.add(PACK, key[:1], type, user, {"packing": packing})
         super().step(node)
