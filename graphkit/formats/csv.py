@@ -35,6 +35,18 @@ def parse_number(text: bytes, dtype: np.dtype) -> int | float | None:
     return number if -limit <= number < limit else None
 
 
+def plain_numbers(texts: Sequence[bytes], dtype: np.dtype) -> np.ndarray | None:
+    """What `parse_number` gives for each text, if all are written in the usual way. That is much quicker."""
+    is_float = dtype.kind == "f"
+    if b"".join(texts).translate(None, b"0123456789 -" + b"+.eE" * is_float):
+        return None
+    try:
+        with np.errstate(over="ignore"):
+            return np.array(list(map(float if is_float else int, texts)), dtype)
+    except (ValueError, OverflowError):
+        return None
+
+
 @functools.cache
 def _unquoted(delimiter: bytes, use_quotes: bool) -> re.Pattern[bytes]:
     if len(delimiter) != 1:
@@ -105,6 +117,12 @@ def decode_records(
     for column, default in enumerate(defaults):
         if default.size > 1:
             raise InvalidArgumentError.of(f"Field {column} may have one default, but has {default.size}")
+    if records.size > 1:
+        plain = _plain_columns(
+            records.ravel().tolist(), defaults, delimiter, use_quotes, na_value, select_cols
+        )
+        if plain is not None:
+            return [column.reshape(records.shape) for column in plain]
     rows = []
     for index, record in enumerate(records.flat):
         fields = split_fields(record, delimiter, use_quotes)
@@ -114,6 +132,37 @@ def decode_records(
             np.array([row[column] for row in rows], default.dtype).reshape(records.shape)
             for column, default in enumerate(defaults)
         ]
+
+
+def _plain_columns(
+    records: list[bytes],
+    defaults: Sequence[np.ndarray],
+    delimiter: bytes,
+    use_quotes: bool,
+    na_value: bytes,
+    select_cols: Sequence[int],
+) -> list[np.ndarray] | None:
+    """The records a column at a time, which is several times as quick. None if any is odd or faulty."""
+    try:
+        rows = [split_fields(record, delimiter, use_quotes) for record in records]
+        texts = list(zip(*rows, strict=True))
+        texts = [texts[column] for column in select_cols] if len(select_cols) else texts
+        columns = [_plain_column(*pair, na_value) for pair in zip(texts, defaults, strict=True)]
+    except (InvalidArgumentError, ValueError, IndexError):
+        return None
+    return columns
+
+
+def _plain_column(texts: Sequence[bytes], default: np.ndarray, na_value: bytes) -> np.ndarray:
+    if b"" in texts or na_value in texts:
+        given = [i for i, text in enumerate(texts) if text and text != na_value]
+        column = default.ravel()[[0] * len(texts)]
+        column[given] = _plain_column([texts[i] for i in given], default, na_value)
+        return column
+    found = np.fromiter(texts, object) if default.dtype.kind == "O" else plain_numbers(texts, default.dtype)
+    if found is None:
+        raise ValueError("A number is written in an unusual way")
+    return found
 
 
 def read_rows(

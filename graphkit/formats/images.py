@@ -1,4 +1,4 @@
-"""PNG, JPEG, GIF and BMP through Pillow, with TensorFlow's conventions.
+"""PNG, JPEG, GIF and BMP through Pillow and libjpeg-turbo, with TensorFlow's conventions.
 
 Images are arrays of [height, width, channels]. `channels=0` asks for the file's own number.
 """
@@ -19,12 +19,8 @@ from graphkit.graph.errors import InvalidArgumentError
 _MAGIC = {b"\xff\xd8\xff": "JPEG", b"\x89PNG\r\n\x1a\n": "PNG", b"GIF8": "GIF", b"BM": "BMP"}
 _PNG_COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}
 _PNG_PALETTE = 3
-# libjpeg's fixed-point weights of Cb and Cr in red, green and blue, as a matrix for Pillow.
-_YCC_TO_RGB = tuple(
-    weight / 65536
-    for cb, cr in ((0, 91881), (-22554, -46802), (116130, 0))
-    for weight in (65536, cb, cr, -128 * (cb + cr))
-)
+# Pillow looks at a larger image first, and refuses one that would fill the memory.
+_MOST_UNCHECKED_PIXELS = 1 << 26
 
 
 def image_format(data: bytes) -> str | None:
@@ -159,52 +155,45 @@ def decode_jpeg(
     _require("channels of a JPEG", channels, (0, 1, 3))
     _require("ratio", ratio, (1, 2, 4, 8))
     _require("dct_method", dct_method, ("", "INTEGER_FAST", "INTEGER_ACCURATE"))
+    fast = dct_method != "INTEGER_ACCURATE"
+    if ratio == 1 and (pixels := _turbo_jpeg(data, channels, fast, fancy_upscaling, strict=True)) is not None:
+        return pixels
     with _opened(data, "JPEG") as image:
         mode = "L" if channels == 1 or image.mode == "L" else "RGB"
         size = (-(-image.width // ratio), -(-image.height // ratio))
         sampling = [layer[1:3] for layer in image.layer]
         shrunk_to_chroma = ratio > 1 and sampling[0] == (2, 2)
         subsampled = mode == "RGB" and len(set(sampling)) > 1 and not shrunk_to_chroma
-        fast = dct_method != "INTEGER_ACCURATE"
-        smooth = subsampled and fast and fancy_upscaling and ratio == 1 and image.width > 4
-        smooth = smooth and sampling in ([(2, 1), (1, 1), (1, 1)], [(2, 2), (1, 1), (1, 1)])
-        image.draft("YCbCr" if smooth else mode, None)
+        image.draft(mode, None)
         # `draft` infers a scale from a size, which is ambiguous for small images: state it instead.
         image._size = size
         image.tile = [image.tile[0]._replace(extents=(0, 0, *size))]
-        # Pillow has one switch for libjpeg's fast transform and its plain upscaling of chroma. TensorFlow
-        # pairs the fast transform with smooth upscaling, so for the usual samplings that is done here.
-        image.decoderconfig = (ratio, int(fast if smooth or not subsampled else not fancy_upscaling))
+        # Pillow has one switch for libjpeg's fast transform and its plain upscaling of chroma.
+        image.decoderconfig = (ratio, int(not fancy_upscaling if subsampled else fast))
         if image.mode == "CMYK":
             _require("channels of a CMYK JPEG", channels, (0, 3))
             light = _pixels(image).astype(np.uint16)
             light = 255 - light if "adobe" in image.info else light
             return (light[..., :3] * light[..., 3:] // 255).astype(np.uint8)
-        pixels = _smooth_rgb(image, sampling[0][1]) if smooth else _pixels(image, mode)
+        pixels = _pixels(image, mode)
+    # The file is whole, so libjpeg only warned of it.
+    if ratio == 1 and (exact := _turbo_jpeg(data, channels, fast, fancy_upscaling, strict=False)) is not None:
+        return exact
     return np.repeat(pixels, 3, axis=2) if channels == 3 and mode == "L" else pixels
 
 
-def _smooth_rgb(image: Any, rows_per_sample: int) -> np.ndarray:
-    """RGB from YCbCr whose chroma was merely repeated, with libjpeg's interpolation and rounding."""
-    from PIL import Image
+def _turbo_jpeg(data: bytes, channels: int, fast: bool, smooth: bool, strict: bool) -> np.ndarray | None:
+    """With TensorFlow's settings of libjpeg, which Pillow cannot choose. None for an unusual file."""
+    import simplejpeg
 
-    luma, *chroma = image.split()
-    bits, biases = (4, (8, 7)) if rows_per_sample == 2 else (2, (1, 2))
-    bands = [luma]
-    for repeated in chroma:
-        plane = np.asarray(repeated)[::rows_per_sample, ::2].astype(np.uint16)
-        if rows_per_sample == 2:
-            plane = np.stack(_blends(plane), axis=1).reshape(-1, plane.shape[1])
-        left, right = ((blend.T + bias) >> bits for blend, bias in zip(_blends(plane.T), biases))
-        doubled = (left | right << 8).astype("<u2", order="C", copy=False).view(np.uint8)
-        bands.append(Image.fromarray(doubled[: image.height, : image.width]))
-    return _pixels(Image.merge("RGB", bands).convert("RGB", _YCC_TO_RGB))
-
-
-def _blends(plane: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Three times each row plus the row before it, and the same with the row after it."""
-    padded, tripled = np.concatenate([plane[:1], plane, plane[-1:]]), 3 * plane
-    return tripled + padded[:-2], tripled + padded[2:]
+    try:
+        height, width, colours, _ = simplejpeg.decode_jpeg_header(data, strict=strict)
+        if colours in ("CMYK", "YCCK") or (strict and height * width > _MOST_UNCHECKED_PIXELS):
+            return None
+        is_grey = channels == 1 or (not channels and colours == "Gray")
+        return simplejpeg.decode_jpeg(data, "GRAY" if is_grey else "RGB", fast, not smooth, strict=strict)
+    except (ValueError, KeyError):
+        return None
 
 
 def decode_gif(data: bytes) -> np.ndarray:

@@ -8,6 +8,7 @@ import re
 import sys
 import unicodedata
 import warnings
+from collections.abc import Callable
 
 from graphkit.graph.errors import InvalidArgumentError, UnsupportedError
 
@@ -94,15 +95,24 @@ def compiled(pattern: str) -> re.Pattern[str]:
         raise InvalidArgumentError.of(f"Invalid pattern: {pattern}, error: {error.msg}") from None
 
 
-def replace(text: str, pattern: str, rewrite: str, everywhere: bool) -> str:
+@functools.lru_cache(256)
+def replacer(pattern: str, rewrite: str, everywhere: bool) -> Callable[[str], str]:
     """`rewrite` may name groups as \\0 to \\9. An empty match right after another match does not count."""
-    last_end = -1
+    sub, pieces = compiled(pattern).sub, re.split(r"\\([0-9\\])", rewrite)
+    groups = [(i, int(piece)) for i, piece in enumerate(pieces) if i % 2 and piece != "\\"]
 
-    def replacement(match: re.Match[str]) -> str:
-        nonlocal last_end
-        if match.end() == last_end:
-            return ""
-        last_end = match.end()
-        return re.sub(r"\\([0-9\\])", lambda m: m[1] if m[1] == "\\" else match[int(m[1])] or "", rewrite)
+    def replace(text: str) -> str:
+        last_end, filled = -1, pieces.copy()
 
-    return compiled(pattern).sub(replacement, text, count=0 if everywhere else 1)
+        def replacement(match: re.Match[str]) -> str:
+            nonlocal last_end
+            if match.end() == last_end:
+                return ""
+            last_end = match.end()
+            for i, group in groups:
+                filled[i] = match[group] or ""
+            return "".join(filled)
+
+        return sub(replacement, text, 0 if everywhere else 1)
+
+    return replace

@@ -40,24 +40,24 @@ def _mixed(xp: Backend, hue: Array, value: Array, chroma: Array) -> Array:
     return xp.stack([value - chroma * (1 - xp.clip(share, 0, 1)) for share in pure], -1)
 
 
-@op("RGBToHSV", _three_channels, kinds="f")
+@op("RGBToHSV", _three_channels, kinds="f", per_pixel=True)
 def _rgb_to_hsv(xp: Backend, images: Array) -> Array:
     hue, value, chroma = _analysed(xp, images)
     return xp.stack([hue, _saturation(xp, value, chroma), value], -1)
 
 
-@op("HSVToRGB", _three_channels, kinds="f", grad=None)
+@op("HSVToRGB", _three_channels, kinds="f", per_pixel=True, grad=None)
 def _hsv_to_rgb(xp: Backend, images: Array) -> Array:
     return _mixed(xp, images[..., 0], images[..., 2], images[..., 1] * images[..., 2])
 
 
-@op("AdjustHue", _three_channels, kinds="f")
+@op("AdjustHue", _three_channels, kinds="f", per_pixel=True)
 def _adjust_hue(xp: Backend, images: Array, delta: Array) -> Array:
     hue, value, chroma = _analysed(xp, images)
     return _mixed(xp, hue + delta - xp.floor(hue + delta), value, chroma)
 
 
-@op("AdjustSaturation", _three_channels, kinds="f")
+@op("AdjustSaturation", _three_channels, kinds="f", per_pixel=True)
 def _adjust_saturation(xp: Backend, images: Array, scale: Array) -> Array:
     hue, value, chroma = _analysed(xp, images)
     return _mixed(xp, hue, value, value * xp.clip(_saturation(xp, value, chroma) * scale, 0, 1))

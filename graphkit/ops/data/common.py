@@ -24,7 +24,21 @@ HEAD_START = 0.001
 The thread that made the room is about to launch a step. A producer that took the interpreter's lock first
 would delay that step instead of running beside it.
 """
+_LONGEST_PAUSE = 0.002
 _FIRST_PROCESS = os.getpid()
+
+
+def once_free(lock: threading.Lock) -> threading.Lock:
+    """The lock, when nobody holds it. It is for one that several threads take again and again.
+
+    A thread that blocks on a lock gets it while it still waits for the interpreter, and so blocks the next.
+    They would go on taking turns at every element, which costs more than the element.
+    """
+    pause = 0.0
+    while lock.locked():
+        time.sleep(pause)
+        pause = min(2 * pause + 2e-5, _LONGEST_PAUSE)
+    return lock
 
 
 def wait_for(condition: threading.Condition, is_ready: Callable[[], Any], deadline: float | None) -> None:
@@ -70,8 +84,12 @@ def kept(x: Any) -> Any:
     return x.copy() if type(x) is np.ndarray and x.flags.writeable else x
 
 
-def sparse_rows(lengths: Sequence[int]) -> tuple[Array, Array]:
+def sparse_rows(lengths: Sequence[int] | Array) -> tuple[Array, Array]:
     """The indices and dense shape of a matrix whose rows start with this many values."""
+    if len(lengths) == 1:  # As in a function that is mapped over lines.
+        indices = np.zeros((lengths[0], 2), np.int64)
+        indices[:, 1] = np.arange(lengths[0])
+        return indices, np.array([1, lengths[0]])
     counts = np.asarray(lengths, np.int64)
     rows = np.repeat(np.arange(len(counts)), counts)
     columns = np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 import heapq
 import itertools
 import sys
 import threading
+import time
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from graphkit.graph import dtypes, errors, shapes
@@ -17,12 +17,31 @@ from graphkit.graph.dtypes import DType
 from graphkit.graph.registry import Array, Spec
 from graphkit.graph.shapes import is_known
 from graphkit.ops import philox, rules
-from graphkit.ops.data.common import HEAD_START, kept, padded, scalar, stacked, stateful_op, wait_for
+from graphkit.ops.data.common import (
+    HEAD_START,
+    kept,
+    once_free,
+    padded,
+    scalar,
+    stacked,
+    stateful_op,
+    wait_for,
+)
 from graphkit.ops.values import single
 
 Types = Sequence[DType]
 Shapes = Sequence[Any]
 _HANDLE = scalar(dtypes.resource)
+
+
+class _Attempt:
+    """A put or a take. Whichever thread can take it further does so, and wakes its own only at the end."""
+
+    def __init__(self, elements: Any, count: int = 0, fewer: bool = False) -> None:
+        self.elements, self.count, self.fewer = elements, count, fewer  # Those still to put, or those taken.
+        self.is_over = False
+        self.error: Exception | None = None
+        self.ended: threading.Condition | None = None
 
 
 class Queue:
@@ -36,9 +55,9 @@ class Queue:
         self.items: Any = deque()
         self.closed = self.cancelled = False
         self._abandoned = False
-        self._changed = threading.Condition()
-        self._writers: deque[object] = deque()  # Those waiting, in order. Only the first may act.
-        self._readers: deque[object] = deque()
+        self._lock = threading.Lock()
+        self._puts: deque[_Attempt] = deque()  # Those waiting, in order. Only the first may go on.
+        self._takes: deque[_Attempt] = deque()
 
     def _add(self, element: Any) -> None:
         self.items.append(element)
@@ -49,71 +68,96 @@ class Queue:
     def _put_back(self, elements: list[Any]) -> None:
         self.items.extendleft(reversed(elements))
 
-    @contextlib.contextmanager
-    def _in_line(self, line: deque[object]) -> Any:
-        with self._changed:
-            line.append(ticket := object())
-            try:
-                yield lambda: line[0] is ticket
-            finally:
-                line.remove(ticket)
-                self._changed.notify_all()
-
-    def put(self, elements: Iterable[Any], deadline: float | None) -> None:
-        with self._in_line(self._writers) as is_first:
-
-            def may_go() -> bool:
-                return self.cancelled or (is_first() and len(self.items) < self.capacity)
-
+    def put(self, elements: Sequence[Any], deadline: float | None) -> None:
+        with once_free(self._lock):
             if self.closed:
                 raise errors.CancelledError.of(f"Queue '{self.name}' is closed.")
-            for element in elements:
-                while not may_go():
-                    self._changed.notify_all()
-                    wait_for(self._changed, may_go, deadline)
-                    self._changed.wait_for(lambda: self._readers or self.cancelled, HEAD_START)
-                if self.cancelled:
-                    raise errors.CancelledError.of("Enqueue operation was cancelled")
-                self._add(element)
+            if len(elements) == 1 and not self._puts and len(self.items) < self.capacity:
+                self._add(elements[0])
+                self._serve(self._takes, self._taking)
+                return
+            self._make(attempt := _Attempt(deque(elements)), self._puts, deadline)
+        if attempt.ended and not self._takes:
+            time.sleep(HEAD_START)
 
     def take(self, count: int, deadline: float | None, fewer: bool = False) -> list[Any]:
         """`count` elements; or with `fewer`, what a closed queue has left. A call that fails takes none."""
-        taken: list[Any] = []
-        with self._in_line(self._readers) as is_first:
+        attempt = _Attempt([], count, fewer)
+        with once_free(self._lock):
+            self._make(attempt, self._takes, deadline)
+        return attempt.elements
 
-            def is_ending() -> bool:
-                return self.closed and not self._writers
+    def _make(self, attempt: _Attempt, line: deque[_Attempt], deadline: float | None) -> None:
+        try:
+            line.append(attempt)
+            self._advance()
+            if not attempt.is_over:
+                attempt.ended = threading.Condition(self._lock)
+                wait_for(attempt.ended, lambda: attempt.is_over, deadline)
+        except BaseException:
+            if attempt in line:
+                line.remove(attempt)
+            if line is self._takes:
+                self._put_back(attempt.elements)
+            self._advance()
+            raise
+        if attempt.error:
+            raise attempt.error
 
-            def may_go() -> bool:
-                return self._abandoned or (is_first() and (len(self.items) > self.reserve or is_ending()))
+    def _advance(self) -> None:
+        """Each side makes room for the other, until neither can go on."""
+        has_moved = True
+        while has_moved:
+            size = len(self.items)
+            has_moved = self._serve(self._puts, self._putting) or size != len(self.items)
+            size = len(self.items)
+            has_moved |= self._serve(self._takes, self._taking) or size != len(self.items)
+            has_moved = has_moved and bool(self._puts)
 
+    @staticmethod
+    def _serve(line: deque[_Attempt], proceed: Callable[[_Attempt], bool]) -> bool:
+        """Whether any attempt ended."""
+        waiting = len(line)
+        while line:
             try:
-                while len(taken) < count:
-                    if not may_go():
-                        self._changed.notify_all()
-                        wait_for(self._changed, may_go, deadline)
-                    if self._abandoned:
-                        raise errors.CancelledError.of("Session has been closed.")
-                    left = len(taken) + len(self.items)
-                    if is_ending() and left < count:
-                        if not (fewer and left):
-                            raise errors.OutOfRangeError.of(
-                                f"Queue '{self.name}' is closed and has insufficient elements "
-                                f"(requested {count}, current size {left})"
-                            )
-                        count = left
-                    else:
-                        taken.append(self._remove())
-            except BaseException:
+                if not proceed(line[0]):
+                    break
+            except errors.OpError as error:
+                line[0].error = error
+            attempt = line.popleft()
+            attempt.is_over = True
+            if attempt.ended:
+                attempt.ended.notify()
+        return len(line) < waiting
+
+    def _putting(self, attempt: _Attempt) -> bool:
+        if self.cancelled:
+            raise errors.CancelledError.of("Enqueue operation was cancelled")
+        while attempt.elements and len(self.items) < self.capacity:
+            self._add(attempt.elements.popleft())
+        return not attempt.elements
+
+    def _taking(self, attempt: _Attempt) -> bool:
+        taken, is_ending = attempt.elements, self.closed and not self._puts
+        if self._abandoned:
+            raise errors.CancelledError.of("Session has been closed.")
+        if is_ending and (left := len(taken) + len(self.items)) < attempt.count:
+            if not (attempt.fewer and left):
                 self._put_back(taken)
-                raise
-        return taken
+                raise errors.OutOfRangeError.of(
+                    f"Queue '{self.name}' is closed and has insufficient elements "
+                    f"(requested {attempt.count}, current size {left})"
+                )
+            attempt.count = left
+        while len(taken) < attempt.count and (is_ending or len(self.items) > self.reserve):
+            taken.append(self._remove())
+        return len(taken) == attempt.count
 
     def finish(self, cancel: bool) -> None:
         """Accept no more elements. Those already waiting still come in, unless they are cancelled."""
-        with self._changed:
+        with self._lock:
             self.closed, self.cancelled = True, self.cancelled or cancel
-            self._changed.notify_all()
+            self._advance()
 
     def close(self) -> None:
         self._abandoned = True
@@ -227,7 +271,7 @@ def _enqueue_many(xp: Backend, handle: Queue, *components: Array) -> None:
         )
     handle.check([x.shape[1:] for x in components])
     columns = list(map(kept, components))
-    handle.put(([x[i, ...] for x in columns] for i in range(len(columns[0]))), xp.deadline)
+    handle.put([[x[i, ...] for x in columns] for i in range(len(columns[0]))], xp.deadline)
 
 
 def _components(*inputs: Spec, component_types: Types) -> list[Spec]:

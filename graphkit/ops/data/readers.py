@@ -12,7 +12,7 @@ from graphkit.graph import dtypes, errors
 from graphkit.graph.backend import Backend
 from graphkit.graph.registry import Array, Spec
 from graphkit.ops import rules
-from graphkit.ops.data.common import array_of, scalar, stateful_op
+from graphkit.ops.data.common import array_of, once_free, scalar, stateful_op
 from graphkit.ops.data.queues import Queue
 from graphkit.ops.values import file_name, single
 
@@ -33,7 +33,7 @@ class Reader:
     def read(self, queue: Queue, count: int, deadline: float | None) -> list[tuple[bytes, bytes]]:
         """Between 1 and `count` records, all from one file."""
         found: list[tuple[bytes, bytes]] = []
-        with self.lock:
+        with once_free(self.lock):
             while not found and count > 0:
                 if self._current is None:
                     name, *others = queue.take(1, deadline)[0]

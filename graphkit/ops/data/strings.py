@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import functools
 import itertools
 import re
 from collections.abc import Callable, Sequence
@@ -73,7 +74,10 @@ def _to_number(xp: Backend, string_tensor: Array, *, out_type: DType = dtypes.fl
             )
         return found
 
-    return each(number, string_tensor, out_type.numpy)
+    plain = csv.plain_numbers(string_tensor.ravel().tolist(), out_type.numpy)
+    return (
+        each(number, string_tensor, out_type.numpy) if plain is None else plain.reshape(string_tensor.shape)
+    )
 
 
 def _join_rule(*inputs: Spec) -> Spec:
@@ -148,8 +152,11 @@ def _split(xp: Backend, input: Array, delimiter: Array, *, skip_empty: bool = Tr
     """Each byte of the delimiter splits; with none, every byte is a token."""
     if not delimiter.item():
         return _tokens([[text[i : i + 1] for i in range(len(text))] for text in input])
-    split = re.compile(b"[%s]" % re.escape(delimiter.item())).split
-    rows = [split(text) if text else [] for text in input]
+    first = (marks := delimiter.item())[:1]
+    unified = bytes.maketrans(marks, first * len(marks))
+    rows: list[list[bytes]] = [
+        text.translate(unified).split(first) if text else [] for text in input.tolist()
+    ]
     return _tokens([list(filter(None, row)) for row in rows] if skip_empty else rows)
 
 
@@ -209,7 +216,8 @@ def _replace(xp: Backend, input: Array, *, pattern: str, rewrite: str, replace_g
     with errors.as_invalid_argument(
         f"Cannot replace {pattern!r} with {rewrite!r}", IndexError, OverflowError
     ):
-        return each(lambda x: as_bytes(patterns.replace(as_text(x), pattern, rewrite, replace_global)), input)
+        replace = patterns.replacer(pattern, rewrite, replace_global)
+        return each(lambda x: as_bytes(replace(as_text(x))), input)
 
 
 @host_op("RegexReplace", _TEXT, kinds="S")
@@ -276,7 +284,7 @@ def _buckets_rule(text: Spec, *, num_buckets: int) -> Spec:
 
 
 def _buckets(function: Callable[[bytes], int], text: Array, count: int) -> Array:
-    return each(lambda item: function(item) % int(count), text, np.int64)
+    return each(function, text, np.uint64) % np.uint64(count)
 
 
 @host_op("StringToHashBucketFast", _buckets_rule, kinds="S", elementwise=True)
@@ -323,26 +331,28 @@ def _cross_rule(*inputs: Spec, N: int, hashed_output: bool) -> list[Spec]:
 @host_op("SparseCross", _cross_rule)
 def _cross(xp: Backend, *inputs: Array, N: int, hashed_output: bool, num_buckets: int, hash_key: int) -> Any:
     """The inputs are N indices, N values and N shapes of sparse matrices, and then the dense matrices."""
-
-    def feature(value: Any) -> Any:
-        if isinstance(value, bytes):
-            return hashes.fingerprint64(value) if hashed_output else value
-        return value if hashed_output else b"%d" % value
-
-    def crossed(features: Sequence[Any]) -> Any:
-        if not hashed_output:
-            return b"_X_".join(features)
-        state = hash_key
-        for item in features:
-            state = hashes.joined_fingerprints(state, item)
-        return state % (num_buckets or np.iinfo(np.int64).max)
-
-    columns: list[list[list[Any]]] = []
+    columns = []  # Each one's features in the order of their rows, and how many each row has.
     for indices, values, shape in zip(inputs[:N], inputs[N : 2 * N], inputs[2 * N : 3 * N]):
-        xp.check_range(indices[:, 0], shape[0], "indices[:, 0]")
-        columns.append([[] for _ in range(shape[0])])
-        for row, value in zip(indices[:, 0].tolist(), values.tolist()):
-            columns[-1][row].append(feature(value))
-    columns += [[list(map(feature, row)) for row in dense.tolist()] for dense in inputs[3 * N :]]
-    xp.check(len(set(map(len, columns))) == 1, "The inputs differ in batch size: {}", list(map(len, columns)))
-    return _tokens([list(map(crossed, itertools.product(*row))) for row in zip(*columns)])
+        xp.check_range(rows := indices[:, 0], shape[0], "indices[:, 0]")
+        columns.append((values[np.argsort(rows, kind="stable")], np.bincount(rows, minlength=shape[0])))
+    columns += [(dense.ravel(), np.full(len(dense), dense.shape[1])) for dense in inputs[3 * N :]]
+    batches = [len(counts) for _, counts in columns]
+    xp.check(len(set(batches)) == 1, "The inputs differ in batch size: {}", batches)
+    indices, shape = sparse_rows(np.prod([counts for _, counts in columns], axis=0))
+    rows, places = indices.T
+    chosen: list[Array] = []
+    for values, counts in reversed(columns):  # The last column's features vary fastest.
+        places, place = np.divmod(places, counts[rows])
+        chosen.insert(0, _features(values, hashed_output)[(np.cumsum(counts) - counts)[rows] + place])
+    if not hashed_output:
+        return indices, array_of(map(b"_X_".join, zip(*chosen))), shape
+    crossed = functools.reduce(
+        hashes.joined_fingerprints, chosen, np.full(len(rows), hash_key % 2**64, np.uint64)
+    )
+    return indices, crossed % np.uint64(num_buckets or np.iinfo(np.int64).max), shape
+
+
+def _features(values: Array, hashed: bool) -> Array:
+    if values.dtype == object:
+        return each(hashes.fingerprint64, values, np.uint64) if hashed else values
+    return values.astype(np.uint64) if hashed else each(b"%d".__mod__, values)
