@@ -6,6 +6,7 @@ import os
 import platform
 from pathlib import Path
 
+import numpy
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
@@ -16,6 +17,9 @@ FLAGS = [
     "-g0",
     "-ffp-contract=fast",
     "-fno-math-errno",
+    "-fno-trapping-math",
+    "-fwrapv",
+    "-fno-strict-aliasing",
     "-fvisibility=hidden",
     "-Wall",
     "-Wextra",
@@ -24,6 +28,7 @@ LEVELS = {"portable": []}
 if platform.machine() == "x86_64":
     LEVELS["avx2"] = ["-mavx2", "-mfma"]
     LEVELS["avx512"] = [*LEVELS["avx2"], "-mavx512f", "-mavx512dq", "-mavx512vl", "-mavx512bw"]
+    LEVELS["avx512"].append("-mprefer-vector-width=512")
 
 
 def kernels(level):
@@ -31,10 +36,11 @@ def kernels(level):
     added = os.environ.get("GRAPHKIT_CXXFLAGS", "").split()
     jaxlib = importlib.util.find_spec("jaxlib")
     headers = ["-isystem", str(Path(jaxlib.origin).with_name("include"))] if jaxlib else []
+    headers += ["-isystem", numpy.get_include()]
     return Extension(
         f"graphkit.backends.native._{level}",
-        sorted(map(str, SOURCES.glob("*.cc"))),
-        depends=sorted(map(str, SOURCES.glob("*.h"))),
+        sorted(map(str, SOURCES.rglob("*.cc"))),
+        depends=sorted(map(str, SOURCES.rglob("*.h"))),
         define_macros=[("GRAPHKIT_LEVEL", level), ("Py_LIMITED_API", "0x030b0000")],
         extra_compile_args=[*FLAGS, *LEVELS[level], *headers, *added],
         extra_link_args=added,

@@ -35,6 +35,29 @@ class Module(Protocol):
         /,
     ) -> None: ...
 
+    def build_program(
+        self,
+        host: object,
+        constants: tuple[object, ...],
+        variables: tuple[str, ...],
+        registers: int,
+        body: object,
+        /,
+    ) -> object: ...
+
+    def run_program(
+        self,
+        program: object,
+        host: object,
+        frame: object,
+        arguments: tuple[object, ...],
+        threads: int,
+        seconds: list[float],
+        /,
+    ) -> tuple[list[Array], tuple[float, float, float]]: ...
+
+    def loops(self) -> list[tuple[str, int, int]]: ...
+
     def __hash__(self) -> int: ...
 
     def handler(self) -> object: ...

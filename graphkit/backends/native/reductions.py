@@ -22,26 +22,37 @@ def _last(x: Array, data_format: str) -> Sizes:
     return windows.to_last(x.shape, data_format[1] == "C")
 
 
-def _max_pool(x: Array, *others: Array, data_format: str, **attrs: Any) -> Call | None:
-    """With `others`, its gradient."""
-    slides = windows.to_last(pooling.slides_over(x.shape, **attrs), data_format[1] == "C")
+def _pool(
+    kernel: str, shape: Sizes, operands: tuple[int, ...], data_format: str, **attrs: Any
+) -> Call | None:
+    """`shape` is that of the pool's input."""
+    slides = windows.to_last(pooling.slides_over(shape, **attrs), data_format[1] == "C")
     batch, *space, channels = slides
-    if channels != windows.Slide(channels.size, channels.size) or channels.size < _LEAST_COLUMNS:
+    if channels != windows.Slide(channels.size, channels.size) or not all(s.size and s.out for s in slides):
         return None
-    parameters = window(batch.size, channels.size, space)
-    if not others:
-        return Call("max_pool", parameters, (0,), (tuple(s.out for s in slides),), data_format, (0,))
-    shapes = (_last(x, data_format),)
+    is_gradient = kernel.endswith("gradient")
     return Call(
-        "max_pool_gradient",
-        parameters,
-        (0, 2),
-        shapes,
+        kernel,
+        window(batch.size, channels.size, space),
+        operands,
+        (tuple(s.size if is_gradient else s.out for s in slides),),
         data_format,
-        (0, 2),
-        has_epilogue=True,
+        operands,
+        has_epilogue=kernel == "max_pool_gradient",
         overwrites=False,
+        beats_xla=channels.size >= _LEAST_COLUMNS and kernel.startswith("max"),
     )
+
+
+def _pools(suffix: str) -> dict[str, Callable[..., Call | None]]:
+    return {
+        f"MaxPool{suffix}": lambda x, **attrs: _pool("max_pool", x.shape, (0,), **attrs),
+        f"MaxPool{suffix}Grad": lambda x, y, g, **attrs: _pool("max_pool_gradient", x.shape, (0, 2), **attrs),
+        f"AvgPool{suffix}": lambda x, **attrs: _pool("average_pool", x.shape, (0,), **attrs),
+        f"AvgPool{suffix}Grad": lambda sizes, g, **attrs: _pool(
+            "average_pool_gradient", sizes.tolist(), (1,), **attrs
+        ),
+    }
 
 
 def _matrix(shape: Sizes) -> tuple[int, int]:
@@ -53,23 +64,16 @@ def _batch_norm(
 ) -> Call | None:
     shape = _last(x, data_format)
     rows, columns = _matrix(shape)
-    if not is_training or columns < _LEAST_COLUMNS:
-        return None
-
-    def finish(xp: Backend, inputs: object, y: Array, mean: Array, variance: Array) -> Sequence[Array]:
-        reported = xp.rounded(variance * (rows / max(rows - 1, 1)))
-        return [y, mean, reported, mean, variance, *[np.zeros((), np.float32)] * reserves]
-
-    shapes = shape, (columns,), (columns,)
     return Call(
         "batch_norm",
-        (rows, columns, epsilon),
-        (0, 1, 2),
-        shapes,
+        (rows, columns, epsilon, is_training),
+        tuple(range(3 if is_training else 5)),
+        (shape, *[(columns,)] * 3),
         data_format,
         (0,),
         has_epilogue=True,
-        finish=finish,
+        beats_xla=is_training and columns >= _LEAST_COLUMNS,
+        results=(0, 1, 3, 1, 2, *[np.zeros((), np.float32)] * reserves),
     )
 
 
@@ -77,12 +81,15 @@ def _batch_norm_gradient(
     g: Array, *others: Array, epsilon: float, data_format: str, is_training: bool
 ) -> Call | None:
     shape = _last(g, data_format)
-    if shape[-1] < _LEAST_COLUMNS:
-        return None
-    parameters, shapes = (*_matrix(shape), epsilon, is_training), (shape, shape[-1:], shape[-1:])
-    finish = lambda xp, inputs, *found: [*found, *[np.zeros(0, np.float32)] * 2]
     return Call(
-        "batch_norm_gradient", parameters, (0, 1, 2, 3, 4), shapes, data_format, (0, 1), finish=finish
+        "batch_norm_gradient",
+        (*_matrix(shape), epsilon, is_training),
+        (0, 1, 2, 3, 4),
+        (shape, shape[-1:], shape[-1:]),
+        data_format,
+        (0, 1),
+        beats_xla=shape[-1] >= _LEAST_COLUMNS,
+        results=(0, 1, 2, *[np.zeros(0, np.float32)] * 2),
     )
 
 
@@ -112,7 +119,8 @@ def _softmax(use: Callable[..., Sequence[Array]], logits: Array, *labels: Array)
 
 
 CHOOSERS: dict[str, Callable[..., Call | None]] = {
-    **dict.fromkeys(("MaxPool", "MaxPool3D", "MaxPoolGrad", "MaxPool3DGrad"), _max_pool),
+    **_pools(""),
+    **_pools("3D"),
     **dict.fromkeys(("FusedBatchNorm", "FusedBatchNormV2"), _batch_norm),
     "FusedBatchNormV3": partial(_batch_norm, reserves=True),
     "FusedBatchNormGrad": _batch_norm_gradient,

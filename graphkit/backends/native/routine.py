@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from graphkit.compiler.native import ACTIVATIONS, NO_EPILOGUE, Epilogue, Packing
 from graphkit.graph.registry import Array, Sizes
 from graphkit.ops.nn import windows
@@ -32,6 +34,8 @@ class Call:
     overwrites: bool = True  # It can write over its addend.
     packs: bool = False  # It has a parameter that says whether its weights are packed.
     packing: Packing | None = None
+    beats_xla: bool = True  # XLA merges small work with the ops around it.
+    results: tuple[int | np.ndarray, ...] = ()  # For each output, a result of the kernel or a constant.
     start: Callable[..., list[Array]] | None = None  # (xp, *operands) gives the kernel's inputs.
     finish: Callable[..., Sequence[Array]] | None = None  # (xp, inputs, *results) gives the node's outputs.
 
@@ -62,4 +66,6 @@ class Call:
             arrays[addend] = arrays[addend].reshape(self.shapes[0])
         first, *others = xp.call_native(self.kernel, arrays, self.shapes, parameters, overwritten)
         found = [windows.moved_back(xp, first, layout) if self.gives_image else first, *others]
+        if self.results:
+            return [found[result] if isinstance(result, int) else result for result in self.results]
         return self.finish(xp, inputs, *found) if self.finish else found

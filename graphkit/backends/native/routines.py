@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from graphkit.backends.native import products, random, reductions
+from graphkit.backends.native.routine import Call
 from graphkit.compiler.ir import Attrs, Constant, Node
 from graphkit.compiler.native import Routine
 from graphkit.compiler.patterns import shape_of
@@ -20,7 +21,13 @@ def covers(op: OpDef) -> bool:
     return op.name in _CHOOSERS
 
 
-def for_arrays(op: OpDef, args: Sequence[Array], attrs: Attrs) -> Routine | None:
+def has_epilogue(op: OpDef) -> bool:
+    """Whether its routines usually take one."""
+    takes_one = op.name in products.CHOOSERS and "BackpropFilter" not in op.name
+    return takes_one or op.name in ("MaxPoolGrad", "FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3")
+
+
+def for_arrays(op: OpDef, args: Sequence[Array], attrs: Attrs) -> Call | None:
     """For arguments that the op's rule has accepted."""
     data = [] if op.state else [x for i, x in enumerate(args) if i not in op.static]
     if any(x.dtype != np.float32 for x in data[:1]) or not all(x.size for x in data[:2]):
@@ -36,4 +43,5 @@ def for_node(node: Node) -> Routine | None:
         x.array if isinstance(x, Constant) else np.broadcast_to(np.zeros((), x.dtype.numpy), shape_of(x))
         for x in node.inputs
     ]
-    return for_arrays(node.op, blanks, node.attrs)
+    call = for_arrays(node.op, blanks, node.attrs)
+    return call if call and call.beats_xla else None

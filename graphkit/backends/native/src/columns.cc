@@ -105,16 +105,26 @@ void moments(const Chunks& m, const float* x, float* mean, float* variance, cons
   for (Index c = 0; c < m.columns; c++) mean[c] = float(means[c]), variance[c] = float(spread[c] / m.rows);
 }
 
+// It also gives the statistics that it used, and the variance for a moving average.
 const Kernel batch_norm("batch_norm", [](Call& call) {
   const Chunks m(call);
   const float epsilon = float(call.number());
+  const bool is_training = call.flag();
   const float *x = call.input({m.rows, m.columns}), *scale = call.input({m.columns}),
               *offset = call.input({m.columns});
+  const float *given_mean = is_training ? nullptr : call.input({m.columns}),
+              *given_variance = is_training ? nullptr : call.input({m.columns});
   const Epilogue epilogue = Epilogue::read(call, m.rows, m.columns);
   float *y = call.output({m.rows, m.columns}), *mean = call.output({m.columns}),
-        *variance = call.output({m.columns});
+        *variance = call.output({m.columns}), *reported = call.output({m.columns});
 
-  moments(m, x, mean, variance, call.threads);
+  if (is_training) {
+    moments(m, x, mean, variance, call.threads);
+  } else {
+    std::copy_n(given_mean, m.columns, mean), std::copy_n(given_variance, m.columns, variance);
+  }
+  const float correction = is_training && m.rows > 1 ? float(double(m.rows) / (m.rows - 1)) : 1;
+  for (Index c = 0; c < m.columns; c++) reported[c] = variance[c] * correction;
   std::vector<float> factors(m.columns);
   for (Index c = 0; c < m.columns; c++) factors[c] = scale[c] / std::sqrt(variance[c] + epsilon);
   m.fill(call.threads, y, [=, factor = factors.data()](Index at, Index c, int lanes) GRAPHKIT_INLINED {

@@ -52,8 +52,7 @@ struct Results {
 struct Epilogue {
   const float* bias = nullptr;    // One per column.
   const float* addend = nullptr;  // Shaped like the result, and perhaps the same memory.
-  const float* gate =
-      nullptr;  // An activation's output. The result is then a gradient that goes back through it.
+  const float* gate = nullptr;  // An activation's output. The result is then a gradient that goes through it.
   Activation activation = Activation::kNone;
   float slope = 0;
 

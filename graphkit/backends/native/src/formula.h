@@ -3,6 +3,7 @@
 #pragma once
 
 #include "call.h"
+#include "elementary.h"
 
 namespace graphkit {
 
@@ -25,11 +26,6 @@ inline std::vector<Step> read_steps(Call& call, Index inputs, Operation last) {
     latest++;
   }
   return steps;
-}
-
-GRAPHKIT_INLINE Vector root(Vector v) {
-  GRAPHKIT_UNROLL for (int i = 0; i < kLanes; i++) v[i] = __builtin_sqrtf(v[i]);
-  return v;
 }
 
 // Calls `loop` with the function of two vectors that an elementwise operation stands for.

@@ -3,13 +3,11 @@
 
 #include <deque>
 
-#include "call.h"
+#include "executor/python.h"
 #include "xla.h"
 
 namespace graphkit {
 namespace {
-
-struct PythonError {};  // The interpreter holds the exception.
 
 // Keeps the memory of some arrays in place while the interpreter runs other threads.
 class Views {
@@ -50,14 +48,13 @@ PyObject* run(PyObject*, PyObject* args) {
       call.parameters.push_back(PyFloat_AsDouble(PyTuple_GetItem(parameters, i)));
       if (PyErr_Occurred()) return nullptr;
     }
-    // No destructor takes the lock back: at the interpreter's exit that ends a daemon thread by unwinding it.
-    PyThreadState* state = PyEval_SaveThread();
+    release_interpreter();
     try {
       Kernel::run(kernel, call);
     } catch (const std::exception&) {
       failure = std::current_exception();
     }
-    PyEval_RestoreThread(state);
+    acquire_interpreter();
     if (failure) std::rethrow_exception(failure);
   } catch (const PythonError&) {
     return nullptr;
@@ -87,6 +84,10 @@ PyMethodDef methods[] = {
     {"run", run, METH_VARARGS, "run(kernel, inputs, outputs, parameters, threads) fills the outputs."},
     {"handler", handler, METH_NOARGS, "The capsule to register with XLA."},
     {"features", features, METH_NOARGS, "Whether this processor has each instruction set."},
+    {"build_program", build_program, METH_VARARGS, "(host, constants, variables, registers, body)"},
+    {"run_program", run_program, METH_VARARGS,
+     "(program, host, frame, arguments, threads, seconds) gives results and work."},
+    {"loops", list_loops, METH_NOARGS, "The name, operand type and result type of each loop of formulas."},
     {},
 };
 
@@ -100,4 +101,6 @@ PyModuleDef module = {
 
 #define GRAPHKIT_JOIN(a, b) a##b
 #define GRAPHKIT_INIT(level) GRAPHKIT_JOIN(PyInit__, level)
-PyMODINIT_FUNC GRAPHKIT_INIT(GRAPHKIT_LEVEL)() { return PyModule_Create(&graphkit::module); }
+PyMODINIT_FUNC GRAPHKIT_INIT(GRAPHKIT_LEVEL)() {
+  return graphkit::start_executor() ? PyModule_Create(&graphkit::module) : nullptr;
+}

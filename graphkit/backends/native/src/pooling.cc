@@ -1,6 +1,5 @@
-// Max pools and their gradients.
-#include <limits>
-
+// Max and average pools, and their gradients.
+#include "elementary.h"
 #include "epilogue.h"
 #include "window.h"
 
@@ -92,8 +91,6 @@ Window read_pool(Call& call) {
   return window;
 }
 
-constexpr float kLowest = -std::numeric_limits<float>::infinity();
-
 GRAPHKIT_INLINE Vector maximum(Vector best, Vector v) { return v != v ? v : (v > best ? v : best); }
 
 const Kernel max_pool("max_pool", [](Call& call) {
@@ -107,7 +104,7 @@ const Kernel max_pool("max_pool", [](Call& call) {
                        for (Index line = begin; line < end; line++) {
                          windows.each(line, [=](Index place, auto cells) GRAPHKIT_INLINED {
                            for_vectors(channels, [&](Index c, int lanes) GRAPHKIT_INLINED {
-                             Vector best = splat(kLowest);
+                             Vector best = splat(-kInfinity);
                              for (int i = 0; i < cells.count; i++) {
                                best = maximum(best, load(x + cells[i] + c, lanes));
                              }
@@ -153,7 +150,7 @@ const Kernel max_pool_gradient("max_pool_gradient", [](Call& call) {
           clear_to(image + (is_flat ? down.end : deep.end * h.size) * line_size);
           windows.each(line, [=](Index place, auto cells) GRAPHKIT_INLINED {
             for_vectors(channels, [&](Index c, int lanes) GRAPHKIT_INLINED {
-              Vector best = splat(kLowest);
+              Vector best = splat(-kInfinity);
               Integers winner = {};
               for (int i = 0; i < cells.count; i++) {
                 const Vector v = load(x + cells[i] + c, lanes);
@@ -170,6 +167,53 @@ const Kernel max_pool_gradient("max_pool_gradient", [](Call& call) {
         }
         finish_to(end * image_size);
       });
+});
+
+// Padding does not count.
+const Kernel average_pool("average_pool", [](Call& call) {
+  const Window window = read_pool(call);
+  const Index channels = window.channels, width = window.slides[2].out;
+  const float* x = call.input({window.cells(), channels});
+  float* y = call.output({window.places(), channels});
+  const double work = kMove * window.taps() * width * channels;
+  call.threads.share(window.places() / width, work, [&](Index begin, Index end) {
+    WindowLine windows(window);
+    for (Index line = begin; line < end; line++) {
+      windows.each(line, [=](Index place, auto cells) GRAPHKIT_INLINED {
+        for_vectors(channels, [&](Index c, int lanes) GRAPHKIT_INLINED {
+          Vector total = {}, sum = {};
+          for (int i = 0; i < cells.count; i++) {
+            sum += load(x + cells[i] + c, lanes);
+            if (i % 256 == 255) total += std::exchange(sum, Vector{});
+          }
+          store(y + place + c, (total + sum) / float(cells.count), lanes);
+        });
+      });
+    }
+  });
+});
+
+const Kernel average_pool_gradient("average_pool_gradient", [](Call& call) {
+  const Window window = read_pool(call);
+  const Index channels = window.channels;
+  const float* g = call.input({window.places(), channels});
+  float* gradient = call.output({window.cells(), channels});
+  const Index lines = window.slides[0].out * window.slides[1].out,
+              image_size = window.volume(&Slide::size) * channels;
+  call.threads.share(window.batch, 3 * kMove * image_size, [&](Index begin, Index end) {
+    WindowLine windows(window);
+    for (Index line = begin * lines; line < end * lines; line++) {
+      if (line % lines == 0) std::fill_n(gradient + line / lines * image_size, image_size, 0.f);
+      windows.each(line, [=](Index place, auto cells) GRAPHKIT_INLINED {
+        for_vectors(channels, [&](Index c, int lanes) GRAPHKIT_INLINED {
+          const Vector share = load(g + place + c, lanes) / float(cells.count);
+          for (int i = 0; i < cells.count; i++) {
+            store(gradient + cells[i] + c, load(gradient + cells[i] + c, lanes) + share, lanes);
+          }
+        });
+      });
+    }
+  });
 });
 
 }  // namespace

@@ -21,6 +21,8 @@ class Threads {
   // The library's own, for calls from outside XLA. A `count` of 0 stands for that of the cores.
   static Threads own(Index count);
 
+  Index count() const { return count_; }
+
   // How many tasks to cut some work into, given in the time of a multiply-add.
   Index tasks_for(double work) const;
 
@@ -28,8 +30,10 @@ class Threads {
   void run(Index tasks, const std::function<void(Index)>& task) const;
 
   // Calls `task(begin, end)` for ranges that cover `count` items of `work` each.
-  void share(Index count, double work, const std::function<void(Index, Index)>& task) const {
+  template <class Task>
+  void share(Index count, double work, const Task& task) const {
     Index tasks = std::min(count, tasks_for(count * work));
+    if (tasks == 1) return task(0, count);
     run(tasks, [&](Index i) { task(count * i / tasks, count * (i + 1) / tasks); });
   }
 

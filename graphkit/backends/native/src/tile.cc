@@ -66,6 +66,9 @@ void tile(const Block& block, const Panel& panel, Index first, const float* ahea
     block.epilogue(results);
     return results.store_in(block.c);
   }
+  if (block.epilogue.is_empty()) {
+    return Results<kRows, kVectors>{sums, c_rows, panel.start, int(panel.columns % kLanes)}.store_in(block.c);
+  }
   Vector spilled[kRows][1][kVectors];
   results.each([&](Vector& v, int i, int j) GRAPHKIT_INLINED { spilled[i][0][j] = v; });
   finish_ragged<kVectors>(block, panel, c_rows, kRows, spilled);

@@ -8,7 +8,8 @@
 
 namespace graphkit {
 
-constexpr int kMostVectors = kRegisters == 32 ? 4 : 2;  // Across a tile.
+// Across a tile. With few registers, three serve only where pairs would leave a single vector beside them.
+constexpr int kBestVectors = kRegisters == 32 ? 4 : 2, kMostVectors = std::max(kBestVectors, 3);
 
 // The sums must fit in the vector registers, and the rows' addresses in the others.
 constexpr int most_rows(int vectors) { return std::min(vectors == 1 ? 10 : 8, kRegisters * 3 / 4 / vectors); }
@@ -17,7 +18,9 @@ constexpr int most_rows(int vectors) { return std::min(vectors == 1 ? 10 : 8, kR
 class Panels {
  public:
   explicit Panels(Index columns)
-      : columns_(columns), vectors_(ceil_div(columns, kLanes)), count_(ceil_div(vectors_, kMostVectors)) {}
+      : columns_(columns),
+        vectors_(ceil_div(columns, kLanes)),
+        count_(ceil_div(vectors_, vectors_ == 3 || vectors_ == 5 ? kMostVectors : kBestVectors)) {}
 
   Index count() const { return count_; }
   Index start(Index panel) const { return vectors_ * panel / count_ * kLanes; }

@@ -41,6 +41,17 @@ GRAPHKIT_INLINE Vector splat(float x) { return x - Vector{}; }
 GRAPHKIT_INLINE Vector load(const float* from) { return *reinterpret_cast<const Unaligned*>(from); }
 GRAPHKIT_INLINE void store(float* to, Vector v) { *reinterpret_cast<Unaligned*>(to) = v; }
 
+// A product that the compiler may not fuse with the sum that takes it.
+template <class T>
+GRAPHKIT_INLINE T rounded(T x) {
+#if defined(__x86_64__)
+  asm("" : "+v"(x));
+#elif defined(__aarch64__)
+  asm("" : "+w"(x));
+#endif
+  return x;
+}
+
 template <int... i>
 GRAPHKIT_INLINE Integers counting(std::integer_sequence<int, i...>) {
   return Integers{i...};
@@ -66,7 +77,10 @@ GRAPHKIT_INLINE void store(float* to, Vector v, int lanes) {
 #if defined(__AVX512F__) && !defined(__SANITIZE_ADDRESS__)
   _mm512_mask_storeu_ps(to, (1u << lanes) - 1, v);
 #elif defined(__AVX2__) && !defined(__SANITIZE_ADDRESS__)
-  _mm256_maskstore_ps(to, (__m256i)(lane_numbers() < lanes), v);
+  __m128 part = _mm256_castps256_ps128(v);  // AMD's processors take long over a masked store.
+  if (lanes & 4) _mm_storeu_ps(to, part), part = _mm256_extractf128_ps(v, 1), to += 4;
+  if (lanes & 2) _mm_storel_pi(reinterpret_cast<__m64*>(to), part), part = _mm_movehl_ps(part, part), to += 2;
+  if (lanes & 1) _mm_store_ss(to, part);
 #else
   std::memcpy(to, &v, 4 * lanes);
 #endif
@@ -119,8 +133,20 @@ class FlushDenormals {
   FlushDenormals() { _mm_setcsr(before_ | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON); }
   ~FlushDenormals() { _mm_setcsr(before_); }
 
+  // While this lives, the thread is as it was before.
+  struct Pause {
+    const unsigned flushing = _mm_getcsr();
+    explicit Pause(const FlushDenormals& flush) { _mm_setcsr(flush.before_); }
+    ~Pause() { _mm_setcsr(flushing); }
+  };
+
  private:
   const unsigned before_ = _mm_getcsr();
+#else
+ public:
+  struct Pause {
+    explicit Pause(const FlushDenormals&) {}
+  };
 #endif
 };
 
