@@ -27,8 +27,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 import graphkit as tf  # noqa: E402
 from graphkit.runtime import settings  # noqa: E402
 
-WAYS = {"host": {"engine": "numpy"}, "xla": {"engine": "xla"}, "split": {"engine": "split"}}
-"""Keyword arguments for `settings.using`. A split run also pads its loops, or drives them from the host."""
+WAYS = {engine: {"engine": engine} for engine in ("numpy", "native", "xla", "padded")}
+"""Keyword arguments for `settings.using`."""
 TOLERANCES = {"float32": 1e-3, "float64": 1e-7}
 """For inexact results, as a share of the largest element."""
 
@@ -64,7 +64,7 @@ def difference(want, got):
 
 def _initial_values():
     """Worked out on the host, so that no way compiles an initialiser."""
-    with settings.using(**WAYS["host"]), tf.Session() as session:
+    with settings.using(**WAYS["numpy"]), tf.Session() as session:
         session.run(tf.global_variables_initializer())
         variables = [variable._as_graph_element() for variable in tf.global_variables()]
         return dict(zip(variables, session.run(variables)))

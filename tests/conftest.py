@@ -12,6 +12,7 @@ import pytest
 
 import graphkit
 from graphkit.compiler import pipeline
+from graphkit.runtime.devices import Devices
 
 graphkit.install()
 pipeline.verifies = True
@@ -22,6 +23,18 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 @pytest.fixture(autouse=True)
 def fresh_graph():
     graphkit.reset_default_graph()
+
+
+@pytest.fixture
+def as_on_a_gpu(monkeypatch):
+    """Sessions choose their ways of running as they would on a GPU, and so compile from the first run."""
+    monkeypatch.setattr(Devices, "is_cpu", False)
+
+
+@pytest.fixture(params=["as on a CPU", "as on a GPU"])
+def on_either_device(request):
+    if request.param == "as on a GPU":
+        request.getfixturevalue("as_on_a_gpu")
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,6 +39,14 @@ def type_of(value: Array | DeviceList, outer: int = 0) -> Type:
         return TensorType(dtypes.as_dtype(value.dtype), tuple(value.shape[outer:]))
     element = None if value.buffer is None else type_of(value.buffer, outer + 1)
     return ListType(value.written.shape[outer], element, isinstance(value, PaddedList))
+
+
+def mapped(change: Callable[[Array], Array], items: DeviceList) -> DeviceList:
+    """With each of its arrays changed."""
+    buffer = items.buffer
+    if buffer is not None:
+        buffer = mapped(change, buffer) if isinstance(buffer, DeviceList) else change(buffer)
+    return type(items)(buffer, change(items.written))
 
 
 def to_host(items: DeviceList) -> HostList:

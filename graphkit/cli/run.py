@@ -8,6 +8,8 @@ import contextlib
 from graphkit.porting import alias, launch
 from graphkit.runtime import cluster, devices, process, profile, settings
 
+_ENGINES = {"auto": "auto", "always": "always", "never": "native"}
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [options] (SCRIPT | -m MODULE) [ARGS ...]"
@@ -25,6 +27,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--precision",
         choices=["tf32", "float32", "bfloat16"],
         help="of the factors of float32 products; bfloat16 is mixed precision (default: tf32 on a GPU)",
+    )
+    parser.add_argument(
+        "--compile",
+        choices=list(_ENGINES),
+        default="auto",
+        help="when a step is compiled whole: once its runs repay that, from its first run, or never",
     )
     parser.add_argument(
         "--profile", action="store_true", help="report where the time went, and write a trace"
@@ -57,6 +65,7 @@ def _prepare_devices(args: argparse.Namespace) -> None:
     settings.change(
         devices=None if count == "all" else count, soft_placement=True, bfloat16=args.precision == "bfloat16"
     )
+    settings.change(engine=_ENGINES[args.compile])
     if args.precision == "float32":
         process.set_jax_default("jax_default_matmul_precision", "highest")
     if isinstance(count, int) and count > 1:

@@ -1,46 +1,13 @@
-"""How much work and memory a specialized function needs, from its types alone."""
+"""How much memory a specialized function needs, from its types alone."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from graphkit.compiler.formula import UPDATE
-from graphkit.compiler.ir import Function, ListType, Node, Type, Value, is_fixed
+from graphkit.compiler.ir import Function, ListType, Type, Value, is_fixed
 from graphkit.compiler.primitives import GUARD
-
-_UNKNOWN_TURNS = 10
-
-
-@dataclass(frozen=True)
-class Work:
-    """What one run does."""
-
-    nodes: int = 0
-    elements: int = 0  # Of the nodes' outputs.
-    multiply_adds: int = 0
-
-    def __add__(self, other: Work) -> Work:
-        return Work(
-            self.nodes + other.nodes, self.elements + other.elements, self.multiply_adds + other.multiply_adds
-        )
-
-    def __mul__(self, times: int) -> Work:
-        return Work(self.nodes * times, self.elements * times, self.multiply_adds * times)
-
-
-def work_of(nodes: Iterable[Node]) -> Work:
-    return sum(map(_work, nodes), Work())
-
-
-def _work(node: Node) -> Work:
-    if node.regions:
-        inner = work_of(inner for region in node.regions.values() for inner in region.nodes)
-        return inner * (node.attrs.get("bound", 1) or _UNKNOWN_TURNS)
-    inputs, outputs = ([_shape(value.type) for value in side] for side in (node.inputs, node.outputs))
-    elements = 0 if node.op.writes_rows else sum(map(math.prod, outputs))
-    return Work(1, elements, node.op.cost(inputs, outputs) if node.op.cost else 0)
 
 
 def _shape(type: Type) -> tuple[int, ...]:

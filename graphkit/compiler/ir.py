@@ -188,6 +188,15 @@ class Node:
         """Whether either back end computes it from its inputs alone."""
         return not self.op.stateful and not self.regions and self.runs is Runs.ANYWHERE
 
+    @cached_property
+    def is_effect(self) -> bool:
+        """Whether the world may see it run, or keep it waiting. A run commits its writes before one."""
+        return self.op.stateful and self.runs is Runs.HOST
+
+    @property
+    def has_effects(self) -> bool:
+        return any(node.is_effect for node in self.walk()) if self.regions else self.is_effect
+
     @property
     def is_movable(self) -> bool:
         """Whether it is pure and nothing ties it to its place, so that a pass may merge or replace it."""

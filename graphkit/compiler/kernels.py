@@ -15,10 +15,10 @@ from graphkit.graph.registry import Spec
 class NeedsHost(Exception):
     """XLA cannot hold a node at these shapes, although the host can run it."""
 
-    def __init__(self, reason: str, origin: Origin | None = None) -> None:
+    def __init__(self, reason: str, *origins: Origin) -> None:
         super().__init__(reason)
         self.reason = reason
-        self.origin = origin  # A lowering leaves it to `blame`.
+        self.origins = origins  # A lowering leaves them to `blame`.
 
 
 def spec_of(type: Type, value: np.ndarray | None = None) -> Spec:
@@ -55,7 +55,7 @@ def blame(error: Exception, origin: Origin) -> Exception:
     elif isinstance(error, errors.UnsupportedError):
         error.source = origin.source
     elif isinstance(error, NeedsHost):
-        error.origin = error.origin or origin
+        error.origins = error.origins or (origin,)
     else:
         cause = error
         error = (

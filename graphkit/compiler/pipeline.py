@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from graphkit.compiler.ir import Function, is_computed
+from graphkit.compiler.ir import Cell, Constant, Function, Node, Value, is_computed
 from graphkit.compiler.native import Library
 from graphkit.compiler.passes.dedupe import dedupe
 from graphkit.compiler.passes.drop_idle_dropout import drop_idle_dropout
@@ -16,7 +16,10 @@ from graphkit.compiler.passes.fold_batch_norm import fold_batch_norm
 from graphkit.compiler.passes.fuse import fuse
 from graphkit.compiler.passes.fuse_rows import fuse_rows
 from graphkit.compiler.passes.fuse_updates import fuse_updates
+from graphkit.compiler.passes.group_elementwise import group_elementwise
+from graphkit.compiler.passes.group_epilogues import group_epilogues
 from graphkit.compiler.passes.guard_writes import guard_writes
+from graphkit.compiler.passes.keep_handles import keep_handles
 from graphkit.compiler.passes.keep_rounding import keep_rounding
 from graphkit.compiler.passes.merge_products import merge_products
 from graphkit.compiler.passes.name_sizes import name_sizes
@@ -26,8 +29,11 @@ from graphkit.compiler.passes.precision import round_factors, use_bfloat16
 from graphkit.compiler.passes.prepare_weights import prepare_weights
 from graphkit.compiler.passes.simplify import simplify
 from graphkit.compiler.passes.specialize import Argument, Oracle, specialize
+from graphkit.compiler.passes.split_channels import split_channels
+from graphkit.compiler.passes.straighten import straighten
 from graphkit.compiler.passes.thread_state import Interface, thread_state
 from graphkit.compiler.passes.widen_sums import widen_sums
+from graphkit.compiler.primitives import CHAIN
 from graphkit.compiler.rewrite import verify
 
 Pass = Callable[[Function], Function]
@@ -61,12 +67,17 @@ class Target(NamedTuple):
 
 
 def for_xla(
-    target: Target, interface: Interface, arguments: Sequence[Argument], oracle: Oracle
+    target: Target,
+    interface: Interface,
+    arguments: Sequence[Argument],
+    oracle: Oracle,
+    padding: Sequence[Pass] = (),
 ) -> list[Pass]:
-    """For one program, once per set of shapes."""
+    """For one program, once per set of shapes or of capacities."""
     platform, library, weights, bfloat16 = target
     passes: list[Pass] = [
         partial(thread_state, interface=interface),
+        *padding,
         partial(specialize, arguments=arguments, oracle=oracle),
     ]
     if platform == "export":  # A session's streams must advance even when their numbers do not matter.
@@ -85,6 +96,31 @@ def for_xla(
             fuse_rows,
         ]
     return [*passes, keep_rounding, guard_writes, *([place_barriers] if platform == "cpu" else [])]
+
+
+class Abilities(NamedTuple):
+    """Which nodes the executor can run together."""
+
+    takes_epilogue: Callable[[Node], bool]
+    is_step: Callable[[Node], bool]  # Of an elementwise formula.
+
+
+def for_executor(
+    abilities: Abilities, flags: Mapping[Value, Constant], weights: Sequence[Cell]
+) -> list[Pass]:
+    """For one program of the native executor, which takes any shapes."""
+    return [
+        partial(straighten, flags=flags),
+        split_channels,
+        merge_products,
+        partial(fold_batch_norm, weights=weights),
+        partial(group_epilogues, takes_epilogue=abilities.takes_epilogue),
+        partial(
+            prepare_weights, weights=weights, is_kernel=lambda node: node.op is CHAIN or node.op.bilinear
+        ),
+        partial(group_elementwise, is_step=abilities.is_step),
+        keep_handles,
+    ]
 
 
 def run(function: Function, passes: Iterable[Pass], observe: Observer | None = None) -> Function:

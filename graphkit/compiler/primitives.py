@@ -22,6 +22,19 @@ SEGMENT = OpDef("Segment", _no_kernel, rules.no_outputs)
 """Gives the results of its region `body`, which XLA can run as one program."""
 PREPARED = OpDef("Prepared", _no_kernel, rules.no_outputs)
 """Gives the results of its region `body`, which the host computes again only when its weights change."""
+CHAIN = OpDef("Chain", _no_kernel, rules.no_outputs)
+"""Gives the results of its region `body`: a kernel's node and an `epilogue`. It takes that node's inputs, and
+then the epilogue's."""
+GROUP = OpDef("Group", _no_kernel, rules.no_outputs)
+"""Gives the results of its region `body` of elementwise nodes, those of the writes first."""
+
+
+def _per_channel(xp: Any, red: Array, green: Array, blue: Array, *amounts: Array, op: str) -> Array:
+    return xp.unstack(OPS[op].kernel(xp, xp.stack([red, green, blue], -1), *amounts), -1)
+
+
+PER_CHANNEL = OpDef("PerChannel", _per_channel, lambda red, *others: [red] * 3, elementwise=True)
+"""An `op` on the colours of pixels, which takes and gives the three channels apart."""
 
 
 def _of_namespace(name: str, method: str, **traits: Any) -> OpDef:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from graphkit.compiler.ir import TOKEN, Attrs, Function, Node, Type, Value, is_computed
+from graphkit.compiler.primitives import COND, PREPARED, WHILE
 from graphkit.graph.registry import OpDef
 
 Replacement = Sequence[Value] | None
@@ -89,6 +90,27 @@ def with_regions(node: Node, change: Callable[[Function], Function]) -> Node:
     if not node.regions:
         return node
     return replace(node, regions={name: change(region) for name, region in node.regions.items()})
+
+
+def with_control(node: Node, change: Callable[[Function], Function]) -> Node:
+    """Like `with_regions`, for those regions that run as a part of the function around them."""
+    return with_regions(node, change) if node.op in (COND, WHILE, PREPARED) else node
+
+
+def outlined(op: OpDef, nodes: Sequence[Node], outputs: tuple[Value, ...]) -> Node:
+    """One node that gives some of the outputs of these, and holds them in its region `body`."""
+    inner = {value: Value(value.type, value.name) for value in outputs}
+    renamed = lambda values: tuple([inner.get(value, value) for value in values])
+    members = [
+        node
+        if inner.keys().isdisjoint((*node.inputs, *node.outputs))
+        else Node(
+            node.op, renamed(node.inputs), renamed(node.outputs), node.attrs, node.origin, unit=node.unit
+        )
+        for node in nodes
+    ]
+    body = Function((), tuple(members), renamed(outputs))
+    return Node(op, (), outputs, {}, nodes[-1].origin, {"body": body}, unit=nodes[-1].unit)
 
 
 def sole_users(function: Function) -> dict[Value, Node]:

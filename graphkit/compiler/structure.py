@@ -54,11 +54,20 @@ def of_array(array: np.ndarray) -> Hashable:
     return array.dtype.name, array.shape, tuple(held.flat) if array.dtype.hasobject else held.tobytes()
 
 
+def as_text(key: Hashable) -> str | None:
+    """A key as another process would write it too; None if it holds an object that only equals itself."""
+    text = repr(key)
+    return None if repr(_Identity(None)) in text else text
+
+
 class _Identity:
     """An object that only equals itself, and is kept alive so that its address is not used again."""
 
     def __init__(self, held: object) -> None:
         self.held = held
+
+    def __repr__(self) -> str:
+        return "<an object of this process>"
 
     def __hash__(self) -> int:
         return id(self.held)

@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
-
-import numpy as np
 
 from graphkit.compiler.ir import Constant, Function, Node, Value
 
 # For `counter OP limit`: the direction in which the counter must move, and whether the limit is included.
 _COMPARISONS = {"Less": (1, 0), "LessEqual": (1, 1), "Greater": (-1, 0), "GreaterEqual": (-1, 1)}
 _SIGNS = {"Add": 1, "AddV2": 1, "Sub": -1}
-Known = Mapping[Value, np.ndarray]
-"""Values from outside the loop that are known, besides the constants."""
 
 
 class Progression(NamedTuple):
@@ -26,10 +22,10 @@ class Trips(NamedTuple):
     exact: bool  # It takes just as many, and its condition has no effects.
 
 
-def progression(loop: Node, index: int, known: Known) -> Progression | None:
+def _progression(loop: Node, index: int) -> Progression | None:
     """How one of the carried values moves, if it starts at a known integer and moves in known steps."""
     body = loop.regions["body"]
-    start, following = _integer(loop.inputs[index], known), _source(body.results[index], body)
+    start, following = _integer(loop.inputs[index]), _source(body.results[index], body)
     if start is None:
         return None
     if following is body.params[index]:
@@ -41,17 +37,17 @@ def progression(loop: Node, index: int, known: Known) -> Progression | None:
         or _source(maker.inputs[0], body) is not body.params[index]
     ):
         return None
-    step = _integer(_source(maker.inputs[1], body), known)
+    step = _integer(_source(maker.inputs[1], body))
     return None if step is None else Progression(start, _SIGNS[maker.op.name] * step)
 
 
-def trips(loop: Node, known: Known) -> Trips:
+def trips(loop: Node) -> Trips:
     cond = loop.regions["cond"]
 
     def course(value: Value) -> Progression | None:
         if value in cond.params:
-            return progression(loop, cond.params.index(value), known)
-        fixed = _integer(value, known)
+            return _progression(loop, cond.params.index(value))
+        fixed = _integer(value)
         return None if fixed is None else Progression(fixed, 0)
 
     def turns(test: Node | None) -> int | None:
@@ -69,8 +65,8 @@ def trips(loop: Node, known: Known) -> Trips:
     return Trips(min(bounds, default=None), is_quiet and len(bounds) == len(found))
 
 
-def _integer(value: Value, known: Known) -> int | None:
-    array = value.array if isinstance(value, Constant) else known.get(value)
+def _integer(value: Value) -> int | None:
+    array = value.array if isinstance(value, Constant) else None
     return array.item() if array is not None and array.size == 1 and array.dtype.kind in "iu" else None
 
 

@@ -51,14 +51,20 @@ class Backend:
         error: type[errors.OpError] = errors.InvalidArgumentError,
     ) -> None:
         """Fail the run unless all of `ok` holds. Scalar `values` fill the `{}` fields of the message."""
-        if not np.all(ok):
+        if ok is not True and ok is not np.True_ and not np.all(ok):
             raise error.of(message.format(*values))
 
     def check_range(self, indices: Array, limit: int, what: str = "indices") -> None:
         """Fail the run unless every index is in [0, limit)."""
         if not indices.size:
             return
-        low, high = self.min(indices), self.max(indices)
+        low, high = indices.min(), indices.max()
+        if (
+            isinstance(indices, np.ndarray)
+            and isinstance(limit, (int, np.integer))
+            and 0 <= low <= high < limit
+        ):
+            return
         worst = self.where(low < 0, low, high)
         self.check((low >= 0) & (high < limit), f"{what} holds {{}}, which is not in [0, {limit})", worst)
 

@@ -93,6 +93,7 @@ class OpDef:
     same: Collection[int] = ()
     kinds: str = ""
     elementwise: bool = False
+    per_pixel: bool = False
     exact: bool = False
     adds: bool = False
     bilinear: bool = False
@@ -101,7 +102,7 @@ class OpDef:
     undoes_broadcast: bool = False
     reads_shape_only: bool = False
     accumulates: bool = False
-    ignores_capacity: bool = False
+    keeps_device_arrays: bool = False
     sparse_grad: bool = False
     cost: Cost | None = None
     stateful: bool = False
@@ -195,6 +196,7 @@ def op(
     Traits, from which the compiler learns all that it knows of an op. Each default is the safe answer.
 
     elementwise: an element of the output follows from the inputs' elements at its place, after broadcasting.
+    per_pixel: elementwise but for the last axis, which holds three colours. Other inputs are scalars.
     exact: only chooses among its inputs' elements or changes their signs, and so never rounds.
     adds: its only arithmetic is to add or subtract its inputs' elements.
     bilinear: a sum of products of its float inputs, which mixed precision rounds to bfloat16.
@@ -203,7 +205,7 @@ def op(
     undoes_broadcast: sums a gradient to an operand's shape, and so does nothing if it has that shape.
     reads_shape_only: the result follows from the first input's shape.
     accumulates: adds many elements, which the compiler has it do in float32 for 16-bit floats.
-    ignores_capacity: a list op that gives the same result if the list has spare elements at its end.
+    keeps_device_arrays: a list op whose kernel takes a device's arrays as they are.
     sparse_grad: `grad` takes IndexedSlices as they are.
     cost: a `Cost`, for an op whose work grows faster than its data, as that of a product does.
     """

@@ -109,8 +109,7 @@ class GraphFunction:
             )
             results = Emitter(xp).call(final, arrays)
         except NeedsHost as refusal:
-            assert refusal.origin is not None
-            name, kind, source = refusal.origin
+            name, kind, source = refusal.origins[0]
             raise UnsupportedError(
                 f"The node '{name}' ({kind}) cannot be part of one XLA program: {refusal.reason}. Make a "
                 "tensor after it an input, or one before it an output, or compute it with fixed shapes "

@@ -128,12 +128,12 @@ def _list_length(xp: Backend, handle: HostList) -> Array:
     return np.array(handle.length)
 
 
-@op("ListZerosLike", _a_list, grad=None, ignores_capacity=True)
+@op("ListZerosLike", _a_list, grad=None, keeps_device_arrays=True)
 def _zeros_like(xp: Backend, handle: HostList) -> Any:
     return HostList([None] * handle.length)
 
 
-@op("ListAdd", _a_list, grad=lambda node, g: [g, g], ignores_capacity=True)
+@op("ListAdd", _a_list, grad=lambda node, g: [g, g], keeps_device_arrays=True)
 def _add_lists(xp: Backend, a: HostList, b: HostList) -> HostList:
     return _put(a, list(enumerate(b.values)), True, True)
 
@@ -148,7 +148,7 @@ def _set_rule(handle: Spec, index: Spec, item: Spec) -> Spec:
     return LIST
 
 
-@op("ListSet", _set_rule, runs=_host_if_growing, grad=_set_grad, ignores_capacity=True)
+@op("ListSet", _set_rule, runs=_host_if_growing, grad=_set_grad, keeps_device_arrays=True)
 def _set(
     xp: Backend, handle: HostList, index: Array, item: Array, *, grows: bool = False, accumulate: bool = False
 ) -> Any:
@@ -165,7 +165,7 @@ def _get_rule(handle: Spec, index: Spec, element_shape: Spec, *, element_dtype: 
     _get_rule,
     static=[2],
     grad=lambda node, g: [ListSlice(node.inputs[1], g)],
-    ignores_capacity=True,
+    keeps_device_arrays=True,
 )
 def _get(
     xp: Backend,
@@ -285,7 +285,7 @@ def _concat(xp: Backend, handle: HostList, row_shape: Array, *, element_dtype: D
         )
     _require_alike({value.shape[1:] for value in handle.values})
     xp.check(all(value.shape for value in handle.values), "Cannot concatenate a TensorArray of scalars.")
-    return np.concatenate(handle.values), np.array([len(value) for value in handle.values])
+    return np.concatenate(handle.values), np.array([value.shape[0] for value in handle.values])
 
 
 def _split_grad(node: Operation, g: Tensor) -> Any:

@@ -24,6 +24,7 @@ _MULTIPLIERS = _U64(0xD2511F53), _U64(0xCD9E8D57)
 _KEY_STEPS = np.outer(np.arange(10), [0x9E3779B9, 0xBB67AE85]).astype(_U32)
 _SCRAMBLING_KEY = _U64(0x02461E293EC8F720)
 _FEW = 8  # Up to this many blocks are quicker without NumPy.
+_SOME = 2048  # Up to this many, NumPy's calls cost more than their arithmetic.
 
 Words = Sequence[Array]
 Lanes = tuple[Array, ...]
@@ -71,11 +72,26 @@ def _block(key: int, high: int, low: int) -> tuple[int, ...]:
     return a, b, c, d
 
 
+def _some_blocks(stream: np.ndarray, offsets: np.ndarray) -> Words:
+    """In a third of the calls, by taking the first and third words together, and the second and fourth."""
+    mask, width, factors = _U64(0xFFFFFFFF), _U64(32), np.array(_MULTIPLIERS)[::-1, None]
+    counters = np.empty((2, offsets.size), _U64)
+    counters[0], counters[1] = stream[2] + offsets, stream[1]
+    even, odd = counters & mask, counters >> width
+    for key in (np.array([stream[0], stream[0] >> width]) + _KEY_STEPS)[:, :, None]:
+        products = even[::-1] * factors
+        even, odd = (products >> width ^ odd ^ key) & mask, products
+    (a, c), (b, d) = even.astype(_U32), odd.astype(_U32)
+    return a, b, c, d
+
+
 def blocks(stream: Array, offsets: Array) -> Words:
     """The four words of the block at each of the uint64 offsets."""
     if type(stream) is type(offsets) is np.ndarray and offsets.ndim == 1 and 0 < offsets.size <= _FEW:
         key, high, low = stream.tolist()
         return tuple(np.array([_block(key, high, low + offset) for offset in offsets.tolist()], _U32).T)
+    if type(stream) is type(offsets) is np.ndarray and offsets.ndim == 1 and offsets.size <= _SOME:
+        return _some_blocks(stream, offsets)
     key_low, key_high = _halves(stream[:1])
     a, b = _halves(stream[2:] + offsets)
     c, d = _halves(stream[1:2])

@@ -90,6 +90,22 @@ def _extreme_grad(node: Operation, g: Tensor) -> Any:
     return [winners * _unreduced(node, g / raw.Sum(winners, axes, **node.attrs))]
 
 
+def _product_grad(node: Operation, g: Tensor) -> Any:
+    """Each element gets the product of the others, which takes no division, as an element may be 0."""
+    x, given = node.inputs
+    rank, sizes = raw.Rank(x), shape_of(x)
+    places = raw.Range(0, rank, 1)
+    axes = raw.Reshape(raw.Cast(given, DstT=dtypes.int32) % raw.Maximum(rank, 1), [-1, 1])
+    is_reduced = raw.Any(raw.Equal(axes, places), 0)
+    order = raw.TopKV2(raw.Cast(is_reduced, DstT=dtypes.int32), rank)[1]  # The reduced axes come first.
+    counts = [raw.Prod(raw.SelectV2(chosen, sizes, 1), 0) for chosen in (is_reduced, ~is_reduced)]
+    columns = raw.Reshape(raw.Transpose(x, order), raw.Pack(*counts))
+    others = raw.Cumprod(columns, 0, exclusive=True) * raw.Cumprod(columns, 0, exclusive=True, reverse=True)
+    back = raw.Transpose(raw.Reshape(others, raw.GatherV2(sizes, order, 0)), raw.InvertPermutation(order))
+    back.set_shape(x.spec.shape)
+    return [_unreduced(node, g) * rules.conj(back)]
+
+
 def _norm_grad(node: Operation, g: Tensor) -> Any:
     return [node.inputs[0] * _unreduced(node, g / node.outputs[0])]
 
@@ -142,7 +158,7 @@ def _reduction(
 
 _reduction("Sum", "iufc", _sum_grad, _sum, adds=True)
 _reduction("Mean", "iufc", _sum_grad, _mean)
-_reduction("Prod", "iufc", GENERIC, lambda xp, x, axes: xp.prod(x, axes, dtype=x.dtype))
+_reduction("Prod", "iufc", _product_grad, lambda xp, x, axes: xp.prod(x, axes, dtype=x.dtype))
 _reduction("Max", "iuf", _extreme_grad, _max, exact=True)
 _reduction("Min", "iuf", _extreme_grad, _min, exact=True)
 _reduction("All", "b", None, lambda xp, x, axes: xp.all(x, axes))

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.graph import dtypes, errors
+from graphkit.graph import dtypes
 from graphkit.graph.backend import Backend
 from graphkit.graph.build import raw, shape_of
 from graphkit.graph.registry import Array, Spec, op
@@ -122,14 +122,14 @@ def _resampled(xp: Backend, method: str, x: Array, taps: Taps, axis: int) -> Arr
     return low + (high - low) * _column(weights[:, 1], axis)
 
 
-def _new_size(size: Spec, what: str) -> tuple[Any, ...]:
+def new_size(size: Spec, what: str) -> tuple[Any, ...]:
     sizes = rules.vector(size, what) or [None, None]
     if len(sizes) != 2 or any(n is not None and n <= 0 for n in sizes):
         raise ValueError(f"{what} must be a positive height and width, but is {sizes}")
     return tuple(sizes)
 
 
-def _image_sizes(images: Spec) -> tuple[Any, ...]:
+def image_sizes(images: Spec) -> tuple[Any, ...]:
     sizes = images.dims(4, "The images")
     if 0 in sizes[1:3]:
         raise ValueError("The images must be of non-zero size")
@@ -140,9 +140,9 @@ def _resize_op(method: str) -> None:
     def rule(images: Spec, size: Spec, **attrs: bool) -> Spec:
         if attrs["align_corners"] and attrs.get("half_pixel_centers"):
             raise ValueError("If half_pixel_centers is True, align_corners must be False.")
-        batch, _, _, depth = _image_sizes(images)
+        batch, _, _, depth = image_sizes(images)
         dtype = images.dtype if method == "NearestNeighbor" else dtypes.float32
-        return Spec(dtype, (batch, *_new_size(size, "The size"), depth))
+        return Spec(dtype, (batch, *new_size(size, "The size"), depth))
 
     def grad(node: Operation, g: Tensor) -> Any:
         images = node.inputs[0]
@@ -178,7 +178,7 @@ for _method in _METHODS:
 
 def _resize_grad_rule(g: Spec, size: Spec) -> Spec:
     batch, _, _, depth = g.dims(4)
-    return g.like((batch, *_new_size(size, "The size"), depth))
+    return g.like((batch, *new_size(size, "The size"), depth))
 
 
 def _resize_grad_grad(node: Operation, g: Tensor) -> Any:
@@ -201,57 +201,3 @@ def _resize_grad(
         taps = _taps(method, original, g.shape[axis], align_corners, half_pixel_centers)
         g = _weighted(xp, g, _transposed(taps, original), axis)
     return g
-
-
-def _crop_rule(image: Spec, boxes: Spec, box_ind: Spec, crop_size: Spec, *, method: str) -> Spec:
-    if method not in ("bilinear", "nearest"):
-        raise ValueError(f"method must be 'bilinear' or 'nearest', not {method!r}")
-    rules.require_integers(box_ind, "box_ind")
-    count, corners = boxes.dims(2, "boxes")
-    rules.equal_size(corners, 4, "The number of coordinates of a box and 4")
-    count = rules.equal_size(count, *box_ind.dims(1, "box_ind"))
-    return Spec(dtypes.float32, (count, *_new_size(crop_size, "crop_size"), _image_sizes(image)[3]))
-
-
-def _box_positions(first: Array, last: Array, size: int, count: int) -> Array:
-    """Each step is rounded to float32 by itself, as a last bit decides whether an edge lies inside."""
-    wide = lambda x: x[:, None].astype(np.float64)
-    if count == 1:
-        return (wide(first + last) * 0.5 * (size - 1)).astype(_F32)
-    step = (wide((last - first) * (size - 1)) / (count - 1)).astype(_F32)
-    return (wide(first) * (size - 1)).astype(_F32) + (wide(step[:, 0]) * np.arange(count)).astype(_F32)
-
-
-@op("CropAndResize", _crop_rule, static=[3], kinds="iuf")
-def _crop_and_resize(
-    xp: Backend,
-    image: Array,
-    boxes: Array,
-    box_ind: Array,
-    crop_size: Array,
-    *,
-    method: str = "bilinear",
-    extrapolation_value: float = 0.0,
-) -> Array:
-    in_batch = (box_ind >= 0) & (box_ind < len(image))
-    xp.check(in_batch, f"box_ind has values outside [0, {len(image)})", error=errors.OutOfRangeError)
-    _, height, width, _ = image.shape
-    y = _box_positions(boxes[:, 0], boxes[:, 2], height, int(crop_size[0]))[:, :, None]
-    x = _box_positions(boxes[:, 1], boxes[:, 3], width, int(crop_size[1]))[:, None, :]
-
-    def pixels(rows: Array, columns: Array) -> Array:
-        rows, columns = (
-            xp.clip(rows.astype(np.int32), 0, height - 1),
-            xp.clip(columns.astype(np.int32), 0, width - 1),
-        )
-        return image[box_ind[:, None, None], rows, columns].astype(_F32)
-
-    def between(at: Array, look_up: Any) -> Array:
-        if method == "nearest":
-            return look_up(xp.floor(at + 0.5))
-        low = look_up(xp.floor(at))
-        return low + (look_up(xp.ceil(at)) - low) * (at - xp.floor(at))[..., None]
-
-    crops = between(y, lambda rows: between(x, lambda columns: pixels(rows, columns)))
-    inside = (y >= 0) & (y <= height - 1) & (x >= 0) & (x <= width - 1)
-    return xp.where(inside[..., None], crops, _F32(extrapolation_value))

@@ -104,7 +104,7 @@ _UNKNOWN: Any = object()
 """A bound of a slice that is not known yet."""
 
 
-def _key(rank: int, begin: Any, end: Any, strides: Any, masks: Mapping[str, int]) -> list[Any]:
+def key_of(rank: int, begin: Any, end: Any, strides: Any, masks: Mapping[str, int]) -> list[Any]:
     """A strided slice as a NumPy key, with one item per axis and None per new axis."""
     key: list[Any] = []
     for i, stride in enumerate(strides):
@@ -140,7 +140,7 @@ def _sliced_shape(shape: Shape, bounds: Sequence[Spec], masks: Mapping[str, int]
         [_UNKNOWN if n is None else n for n in v or [None] * max(lengths)] for v in vectors
     )
     sizes, result = iter(enumerate(shape)), []
-    for item in _key(len(shape), begin, end, strides, masks):
+    for item in key_of(len(shape), begin, end, strides, masks):
         if item is None:
             result.append(1)
             continue
@@ -160,7 +160,7 @@ def checked_key(
     xp: Backend, shape: Sequence[int], begin: Array, end: Array, strides: Array, masks: Mapping[str, int]
 ) -> tuple[Any, ...]:
     begin, end = (bound.tolist() if isinstance(bound, np.ndarray) else bound for bound in (begin, end))
-    key = _key(len(shape), begin, end, strides.tolist(), masks)
+    key = key_of(len(shape), begin, end, strides.tolist(), masks)
     for axis, (item, size) in enumerate(zip([item for item in key if item is not None], shape)):
         if not isinstance(item, slice) and not (isinstance(item, int) and -size <= item < size):
             ok = (item >= -size) & (item < size)

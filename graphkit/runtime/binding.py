@@ -76,7 +76,7 @@ class Operands:
             if name not in values or values[name].shape != shape:
                 return None
             if not isinstance(values[name], jax.Array):
-                values[name] = placement.put(values[name])
+                values[name] = placement.put(np.asarray(values[name]))
         updated, read = (placement.gather([values[cell.name] for cell in cells]) for cells in interface[:2])
         for constant in (*interface.lifted, _ZERO):
             if constant not in self._placed:

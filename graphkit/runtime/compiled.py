@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
-from collections.abc import Collection, Hashable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from graphkit.backends.cropped import Cropped, CroppedList
 from graphkit.backends.host.kernel import Datum
-from graphkit.backends.lists import DeviceList, type_of
+from graphkit.backends.lists import DeviceList
 from graphkit.backends.native import library, routines
 from graphkit.compiler import pipeline
 from graphkit.compiler.ir import Cell, Constant, Function, Origin, TensorType, Value
+from graphkit.compiler.kernels import NeedsHost
+from graphkit.compiler.padding import SIZES, Layout, is_counted
+from graphkit.compiler.passes.pad import pad
 from graphkit.compiler.passes.poll_deadline import poll_deadline
 from graphkit.compiler.passes.specialize import Argument
 from graphkit.compiler.passes.thread_state import Interface
@@ -26,9 +31,11 @@ from graphkit.runtime.context import Context
 from graphkit.runtime.frame import Frame
 
 if TYPE_CHECKING:
+    from graphkit.backends.xla.executable import Executable
     from graphkit.runtime.binding import Binding
 
 _MOST_BINDINGS = 32
+_CROPPED = {Cropped, CroppedList}
 Signature = tuple[Hashable, ...]
 """What tells one program from another: the inputs' shapes, and the values of sizes and flags."""
 
@@ -46,8 +53,8 @@ class CompiledFunction:
         self.is_sharded = policy.is_sharded(context.conditions, bool(self.variables), self.heavy)
         self.bindings: dict[Signature, Binding] = {}
         self.device = context.devices.of(function.nodes[0])
-        self._flags = policy.flags_to_fix(context.conditions, self.heavy, flags(function, self.inputs))
-        self.static_inputs = {value for value in self.inputs if value in self.staging.known} | {*self._flags}
+        self.flags = policy.flags_to_fix(context.conditions, self.heavy, flags(function, self.inputs))
+        self.static_inputs = {value for value in self.inputs if value in self.staging.known} | {*self.flags}
         self._static_places = [i for i, value in enumerate(self.inputs) if value in self.static_inputs]
         self._static_variables = [cell for cell in self.variables if cell in self.staging.known]
         # Processes could disagree on the time, and then wait for each other for ever.
@@ -80,19 +87,17 @@ class CompiledFunction:
         for cell in self._static_variables:
             store = self._context.store
             signature.append(store.read(cell.name).tobytes() if store.has(cell.name) else None)
-        if self._is_timed:
+        if self.is_timed:
             signature.append("timed")
         return tuple(signature)
 
     @property
-    def _is_timed(self) -> bool:
+    def is_timed(self) -> bool:
         return self._polls and self._context.clock.deadline is not None
 
-    def arguments(
-        self, interface: Interface, inputs: Sequence[Datum], flags: Collection[Value] = ()
-    ) -> list[Argument]:
+    def arguments(self, interface: Interface, inputs: Sequence[Datum]) -> list[Argument]:
         """What `specialize` is told of each of the interface's arguments."""
-        given, store = dict(zip(self.inputs, inputs)), self._context.store
+        given, store = dict(zip(interface.inputs, inputs)), self._context.store
 
         def argument(value: Value) -> Argument:
             if value in given:
@@ -103,9 +108,9 @@ class CompiledFunction:
                 return TensorType(value.dtype, store.shape(value.name))
             else:
                 datum = store.read(value.name)
-            if isinstance(datum, DeviceList):
-                return type_of(datum)
-            is_static = value in self.staging.known or value in flags
+            if isinstance(datum, (DeviceList, CroppedList)):
+                return datum.shape
+            is_static = value in self.staging.known or value in self.flags
             return (
                 Constant(np.array(datum), value.dtype) if is_static else TensorType(value.dtype, datum.shape)
             )
@@ -115,15 +120,33 @@ class CompiledFunction:
     def run_if_known(self, frame: Frame, signature: Signature, inputs: Sequence[Datum]) -> list[Datum] | None:
         """The results, or None if there is no program for this signature and these variables."""
         binding = self.bindings.get(signature)
-        found = None if binding is None else binding.run(frame, inputs)
+        found = None if binding is None else binding.run(frame, _exact(inputs))
         if binding is not None and found is None:
             self.bindings.pop(signature, None)
         return found
 
-    def compile_and_run(
+    def compile_whole(
         self, frame: Frame, signature: Signature, inputs: Sequence[Datum], cause: str
     ) -> list[Datum]:
-        """Raises NeedsHost, before anything has run, if XLA cannot hold the function."""
+        def keep(binding: Binding) -> None:
+            if len(self.bindings) >= _MOST_BINDINGS:
+                self.bindings.pop(next(iter(self.bindings)), None)
+            self.bindings[signature] = binding
+
+        return self.compile_and_run(frame, _exact(inputs), cause, keep)
+
+    def compile_and_run(
+        self,
+        frame: Frame,
+        inputs: Sequence[Datum],
+        cause: str,
+        keep: Callable[[Binding], None],
+        layout: Layout | None = None,
+    ) -> list[Datum]:
+        """Raises NeedsHost, before anything has run, if XLA cannot hold the function.
+
+        With a layout, the inputs have their capacities and end in the real sizes.
+        """
         if self._context.conditions.is_forked:
             name, kind, source = (self.heavy or self.function.nodes[0]).origin
             raise errors.UnsupportedError(
@@ -136,12 +159,10 @@ class CompiledFunction:
             if self.variables:
                 frame.transaction.open()  # No other thread may change a variable's shape meanwhile.
             with self._context.clock.stopped():
-                binding = self.bind(inputs)
-            self._context.store.trained.update(policy.trained_by(self.function))
+                binding = self.bind(inputs, layout=layout)
+                binding.executable.wait()
             is_new, binding.executable.has_run = not binding.executable.has_run, True
-            if len(self.bindings) >= _MOST_BINDINGS:
-                self.bindings.pop(next(iter(self.bindings)), None)
-            self.bindings[signature] = binding
+            keep(binding)
             with self._context.clock.stopped():
                 found = binding.run(frame, inputs)
         if is_new:
@@ -150,21 +171,45 @@ class CompiledFunction:
         assert found is not None
         return found
 
+    def compile_ahead(self, frame: Frame, inputs: Sequence[Datum]) -> Executable | None:
+        """Have XLA compile while the runs go on. `compile_whole` finds the program while it is held."""
+        with lifetime.compiling(), self._context.clock.stopped(), contextlib.suppress(NeedsHost):
+            if self.variables:
+                frame.transaction.open()
+            executable = self.bind(_exact(inputs)).executable
+            executable.compile_ahead(lifetime.compiling)
+            return executable
+        return None
+
+    def prepared(
+        self, is_padded: bool, observe: pipeline.Observer | None = None
+    ) -> tuple[Function, Interface]:
+        """The function that this run's program is made of, and what that takes."""
+        function = pipeline.run(self.function, [poll_deadline] if self.is_timed else [], observe)
+        interface = Interface.of(function, self._lifted)
+        return function, interface._replace(inputs=(*interface.inputs, *[SIZES] * is_padded))
+
     def bind(
-        self, inputs: Sequence[Datum], platform: str | None = None, observe: pipeline.Observer | None = None
+        self,
+        inputs: Sequence[Datum],
+        platform: str | None = None,
+        observe: pipeline.Observer | None = None,
+        layout: Layout | None = None,
     ) -> Binding:
         """A program for these inputs. One that is observed, as by `graphkit.lower`, is made anew."""
         import jax
 
+        from graphkit.backends.xla import ffi, padding, traces
         from graphkit.backends.xla.executable import Executable
         from graphkit.backends.xla.oracle import XlaOracle
         from graphkit.runtime.binding import Binding, Operands
         from graphkit.runtime.placement import placement_for
 
-        is_timed, context = self._is_timed, self._context
-        function = pipeline.run(self.function, [poll_deadline] if is_timed else [], observe)
-        interface = Interface.of(function, self._lifted)
-        arguments = self.arguments(interface, inputs, self._flags)
+        is_timed, context = self.is_timed, self._context
+        function, interface = self.prepared(layout is not None, observe)
+        arguments = self.arguments(interface, inputs)
+        if layout is not None:  # It holds their values, or has them in the real sizes.
+            arguments = [x.type if isinstance(x, Constant) and is_counted(x) else x for x in arguments]
         placement = placement_for(context.devices, self.device, inputs if self.is_sharded else None, platform)
         operands = Operands(context, interface, placement, self._placed)
         # Ctrl-C could land in a timed program's call back to Python, and lose what was donated.
@@ -172,13 +217,19 @@ class CompiledFunction:
         target = self._target(placement.platform, interface)
 
         def make() -> Executable:
-            passes = pipeline.for_xla(target, interface, arguments, XlaOracle(placement.platform))
+            padder = [] if layout is None else [partial(pad, layout=layout, can_pad=padding.KERNELS)]
+            passes = pipeline.for_xla(target, interface, arguments, XlaOracle(placement.platform), padder)
             final = pipeline.run(function, passes, observe)
-            return Executable(final, self.origins, placement.layout, operands.samples(inputs), donates)
+            is_kept = not (observe or is_timed or self.is_sharded)
+            library_name = target.library and ffi.target()
+            path = (
+                traces.path_for((*key[1:], target._replace(library=None), library_name)) if is_kept else None
+            )
+            return Executable(final, self.origins, placement.layout, operands.samples(inputs), donates, path)
 
         known = tuple(x.array.tobytes() if isinstance(x, Constant) else None for x in arguments)
         types = tuple(x.type if isinstance(x, Constant) else x for x in arguments)
-        key = self._structure, types, known, placement.layout, donates, is_timed, target
+        key = target, self._structure, types, known, placement.layout, donates, is_timed, layout
         with jax.enable_x64(True):
             executable = make() if observe else cache.program(key, make)
         return Binding(executable, operands, self.origins, donates)
@@ -187,8 +238,18 @@ class CompiledFunction:
         from graphkit.backends.xla import ffi
 
         bfloat16 = self._context.bfloat16 and (platform != "cpu" or library.has_bfloat16())
-        if not policy.calls_native(platform, self.is_sharded) or not ffi.is_ready():
+        if not policy.calls_native(platform, self.is_sharded) or not ffi.target():
             return pipeline.Target(platform, bfloat16=bfloat16)
         return pipeline.Target(
             platform, routines.for_node, interface.weights(self._context.store.trained), bfloat16
         )
+
+
+def _exact(inputs: Sequence[Datum]) -> Sequence[Datum]:
+    """Without the spare room that padded programs have left in them."""
+    if _CROPPED.isdisjoint(map(type, inputs)):
+        return inputs
+    import jax
+
+    with jax.enable_x64(True):
+        return [x.exact() if type(x) in _CROPPED else x for x in inputs]

@@ -10,8 +10,10 @@ import time
 import weakref
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
+from graphkit.backends.native import library
 from graphkit.graph import errors
 from graphkit.runtime import cluster, lifetime, settings
 from graphkit.runtime.devices import Devices
@@ -48,16 +50,23 @@ class Context:
         self.bfloat16 = settings.current.bfloat16
         self.clock = Clock()
         self.warned: set[str] = set()
-        self._conditions = Conditions(
-            settings.current.engine, False, self.devices.is_data_parallel, cluster.size
-        )
+        self._engine = settings.current.engine
+
+    @cached_property
+    def _conditions(self) -> Conditions:
+        devices, has_executor = self.devices, self._engine != "numpy" and library.load() is not None
+        is_on_cpu = lifetime.is_forked or devices.is_cpu
+        return Conditions(self._engine, devices.is_data_parallel, cluster.size, has_executor, is_on_cpu)
 
     @property
     def conditions(self) -> Conditions:
         return replace(self._conditions, is_forked=True) if lifetime.is_forked else self._conditions
 
-    def for_input(self) -> Context:
-        """The same for the work of input pipelines."""
+    def given(self, **conditions: Any) -> Context:
+        """The same under other conditions."""
         context = copy.copy(self)
-        context._conditions = replace(self._conditions, is_input=True)
+        context._conditions = replace(self._conditions, **conditions)
         return context
+
+    def for_input(self) -> Context:
+        return self.given(is_input=True)

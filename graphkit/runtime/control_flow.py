@@ -8,18 +8,24 @@ from typing import Protocol
 import numpy as np
 
 from graphkit.backends.host.kernel import Datum, on_host
-from graphkit.compiler.ir import Node, is_computed
+from graphkit.compiler.ir import Node, Origin, is_computed
 from graphkit.graph import errors
 from graphkit.ops.lists import HostList
 from graphkit.runtime.context import Context
 from graphkit.runtime.frame import Frame
-from graphkit.runtime.padded_loop import PaddedLoop
 
 
 class Body(Protocol):
     """A region as a program."""
 
     def run(self, frame: Frame, args: Sequence[Datum]) -> list[Datum]: ...
+
+
+def holds(predicate: Datum, origin: Origin) -> bool:
+    if predicate.size != 1:
+        message = f"The predicate must be a scalar, but has shape {predicate.shape}"
+        raise errors.InvalidArgumentError.of(message, origin)
+    return np.asarray(predicate).item()
 
 
 class _HostControl:
@@ -34,10 +40,7 @@ class _HostControl:
         return [frame.read(value, self._node.origin) for value in self._node.inputs]
 
     def _holds(self, predicate: Datum) -> bool:
-        if predicate.size != 1:
-            message = f"The predicate must be a scalar, but has shape {predicate.shape}"
-            raise errors.InvalidArgumentError.of(message, self._node.origin)
-        return np.asarray(predicate).item()
+        return holds(predicate, self._node.origin)
 
 
 class HostBranch(_HostControl):
@@ -47,15 +50,12 @@ class HostBranch(_HostControl):
 
 
 class HostLoop(_HostControl):
-    def __init__(
-        self, context: Context, node: Node, regions: Mapping[str, Body], padded: PaddedLoop | None
-    ) -> None:
+    def __init__(self, context: Context, node: Node, regions: Mapping[str, Body]) -> None:
         super().__init__(node, regions)
-        self._clock, self._padded = context.clock, padded
+        self._clock = context.clock
 
     def run(self, frame: Frame) -> None:
-        if self._padded is None or not self._padded.run(frame):
-            frame.values.update(zip(self._node.outputs, self._turns(frame, self._enter(frame))))
+        frame.values.update(zip(self._node.outputs, self._turns(frame, self._enter(frame))))
 
     def _turns(self, frame: Frame, values: list[Datum]) -> list[Datum]:
         cond, body, size, count = self._regions["cond"], self._regions["body"], len(values), 0

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import importlib.util
 import os
 import sys
 from collections.abc import Sequence
@@ -44,6 +45,12 @@ def split_cpu(count: int) -> None:
     with contextlib.suppress(RuntimeError):
         if count > max(jax.config.jax_num_cpu_devices, 1):
             jax.config.update("jax_num_cpu_devices", count)
+
+
+@functools.cache
+def _may_have_accelerators() -> bool:
+    """Without importing JAX, which takes longer than many scripts do."""
+    return os.path.exists(_NVIDIA_DRIVER) or importlib.util.find_spec("jax_plugins") is not None
 
 
 @functools.cache
@@ -104,6 +111,11 @@ class Devices:
         return devices
 
     @functools.cached_property
+    def is_cpu(self) -> bool:
+        """Whether the default device is a CPU."""
+        return not _may_have_accelerators() or self.usable[0].platform == "cpu"
+
+    @functools.cached_property
     def sharing(self) -> list[Device]:
         """The devices, of every process, that share each batch."""
         import jax
@@ -146,6 +158,11 @@ class Devices:
 
     def _resolve(self, node: Node) -> Device | None:
         spec = DeviceSpec.from_string(node.device)
+        is_first_cpu = spec.device_type in (None, "", "CPU") and not spec.device_index
+        if not _may_have_accelerators() and spec.job in (None, "localhost"):
+            is_soft = self._config is not None and self._config.allow_soft_placement
+            if is_first_cpu or (spec.device_type == "GPU" and is_soft):
+                return None
         candidates = self.by_type.get(spec.device_type, []) if spec.device_type else self.usable
         if spec.job in (None, "localhost") and (spec.device_index or 0) < len(candidates):
             device = candidates[spec.device_index or 0]

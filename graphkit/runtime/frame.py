@@ -19,6 +19,7 @@ class Frame:
         self.transaction = Transaction(store)
         # Segments on several devices run side by side. Each of these waits for one, and raises its error.
         self.unfinished: list[Callable[[], None]] = []
+        self.saving = 0.0  # The seconds that XLA would have saved the executor, by the policy's estimate.
 
     def read(self, value: Value, reader: Origin | None = None) -> Datum:
         if isinstance(value, Constant):

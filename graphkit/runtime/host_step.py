@@ -8,6 +8,7 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from graphkit.backends.host.kernel import Datum, HostKernel, on_host, typed
+from graphkit.backends.native.executor.program import operands_of
 from graphkit.compiler import kernels
 from graphkit.compiler.ir import Cell, Constant, Function, Node, Origin, Value, is_computed
 from graphkit.graph.backend import Backend
@@ -15,6 +16,7 @@ from graphkit.graph.registry import Array, Runs
 from graphkit.ops.data.common import kept
 from graphkit.runtime.context import Context
 from graphkit.runtime.frame import Frame
+from graphkit.runtime.store import uninitialized
 
 _R = TypeVar("_R")
 
@@ -53,81 +55,104 @@ class HostBackend(Backend):
         return self._context.clock.deadline
 
 
-def is_effect(node: Node) -> bool:
-    """Whether the world may see a node run, or keep it waiting. A run commits its writes before one."""
-    return node.op.stateful and node.runs is Runs.HOST
-
-
 class HostStep:
     def __init__(self, context: Context, node: Node, callees: Mapping[str, Callee]) -> None:
-        self._node, self._callees = node, callees
+        self.node, self._callees = node, callees
+        self.compiles = node.runs is Runs.ANYWHERE and all(x.dtype.kind != "S" for x in node.inputs)
         self._xp = HostBackend(context, node.origin)
-        self._kernel = HostKernel(node, self._xp, is_native=context.conditions.engine != "numpy")
-        self._constants = [value.array if isinstance(value, Constant) else None for value in node.inputs]
-        self._computed = [(i, value) for i, value in enumerate(node.inputs) if is_computed(value)]
+        self.kernel = HostKernel(node, self._xp, is_native=context.conditions.engine != "numpy")
+        self._captures = operands_of(node)[len(node.inputs) :] if callees else ()
+        operands = (*node.inputs, *self._captures)
+        self._constants = [value.array if isinstance(value, Constant) else None for value in operands]
+        self._computed = [(i, value) for i, value in enumerate(operands) if is_computed(value)]
         cells = [(i, value) for i, value in enumerate(node.inputs) if isinstance(value, Cell)]
         self._variables = [
             (i, cell) for i, cell in cells if cell.is_variable and (i or not node.op.overwrites)
         ]
-        self._is_effect = is_effect(node)
-        self._run = (
-            self._apply if not node.op.writes else self._write if node.writes_variables else self._draw
-        )
+        self._is_plain = not cells and not callees
+        self._draws, self._writes = node.op.state is not None, node.op.writes and node.writes_variables
 
     def run(self, frame: Frame) -> None:
-        try:
-            if self._is_effect:
-                frame.transaction.commit()
-            found = self._run(frame)
-        except Exception as error:
-            raise kernels.blame(error, self._node.origin)  # noqa: B904 `blame` sets the cause.
-        frame.values.update(zip(self._node.outputs, found))
-
-    def _arguments(self, frame: Frame) -> list[Datum]:
         args: list[Datum] = self._constants.copy()
         for i, value in self._computed:
             args[i] = frame.values[value]
-        for i, cell in self._variables:
-            if frame.store.has(cell.name) or not self._node.op.takes_uninitialized:
-                args[i] = frame.store.read(cell.name)
-        return args
+        frame.values.update(zip(self.node.outputs, self._guarded(self._with_store, frame, args)))
 
-    def _apply(self, frame: Frame) -> list[Datum]:
-        attrs = self._node.attrs
-        if self._callees:
-            attrs = {**attrs, **{name: _bound(callee, frame) for name, callee in self._callees.items()}}
-        return self._kernel(self._arguments(frame), attrs)
+    def call(self, frame: Frame, args: list[Datum]) -> list[Datum]:
+        """For the executor, which leaves out a stream. It holds the variables, unless this is an effect."""
+        if self._is_plain:
+            try:
+                if self.node.is_effect:
+                    frame.transaction.commit()
+                return self.kernel(args, self.node.attrs)
+            except Exception as error:
+                raise kernels.blame(error, self.node.origin)  # noqa: B904 `blame` sets the cause.
+        work = self._with_store if self.node.is_effect else self._with_variables
+        return (
+            self._guarded(work, frame, [None, *args])[1:] if self._draws else self._guarded(work, frame, args)
+        )
 
-    def _draw(self, frame: Frame) -> list[Datum]:
-        (stream,), args = self._node.writes, self._arguments(frame)
-        with frame.store.stream_lock(stream.name):
-            args[0] = frame.store.stream(stream)
-            found = self._kernel(args, self._node.attrs)
-            frame.store.streams[stream.name] = found[0]
-        return found
-
-    def _write(self, frame: Frame) -> list[Datum]:
-        op, name, transaction = self._node.op, self._node.inputs[0].name, frame.transaction
-        transaction.open()
-        if op.writes_rows and frame.store.is_private(name):
-            self._xp.before_overwrite = lambda rows: transaction.remember_rows(name, rows)
+    def _guarded(
+        self, work: Callable[[Frame, list[Datum]], list[Datum]], frame: Frame, args: list[Datum]
+    ) -> list[Datum]:
         try:
-            found = self._apply(frame)
+            return work(frame, args)
+        except Exception as error:
+            raise kernels.blame(error, self.node.origin)  # noqa: B904 `blame` sets the cause.
+
+    def _with_store(self, frame: Frame, args: list[Datum]) -> list[Datum]:
+        op, store, transaction = self.node.op, frame.store, frame.transaction
+        if self.node.is_effect:
+            transaction.commit()
+        if self._writes:
+            name = self.node.inputs[0].name
+            transaction.open()
+            if op.writes_rows and store.is_private(name):
+                self._xp.before_overwrite = lambda rows: transaction.remember_rows(name, rows)
+        try:
+            for i, cell in self._variables:
+                args[i] = store.read(cell.name) if store.has(cell.name) else None
+            found = self._with_variables(frame, args)
         finally:
             self._xp.before_overwrite = None
-        if op.overwrites:  # The value may be a feed, or another variable's.
-            found[0] = np.array(found[0], order="C")
-        transaction.write(name, found[0])
+        if self._writes:
+            transaction.write(name, found[0])
         return found
 
+    def _with_variables(self, frame: Frame, args: list[Datum]) -> list[Datum]:
+        op, attrs = self.node.op, self.node.attrs
+        for i, cell in self._variables:
+            if args[i] is None and not op.takes_uninitialized:
+                raise uninitialized(cell.name)
+        if self._draws:
+            (stream,) = self.node.writes
+            with frame.store.stream_lock(stream.name):
+                args[0] = frame.store.stream(stream)
+                found = self.kernel(args, attrs)
+                frame.store.streams[stream.name] = found[0]
+            return found
+        if self._callees:
+            count = len(self.node.inputs)
+            captured, args = dict(zip(self._captures, map(kept, args[count:]))), args[:count]
+            attrs = {**attrs, **{name: _bound(callee, captured) for name, callee in self._callees.items()}}
+        if not op.overwrites:
+            return self.kernel(args[: len(self.node.inputs)], attrs)
+        # The value may be a feed, or another variable's.
+        return [np.array(self.kernel([None, *args[1:]], attrs)[0], order="C")]
 
-def _bound(callee: Callee, frame: Frame) -> Callable[..., list[Datum]]:
+
+def _bound(callee: Callee, captured: Mapping[Value, Datum]) -> Callable[..., list[Datum]]:
     """A function with what it captures as that is now. It reads variables when it is called."""
-    function = callee.function
-    captured = {value: kept(frame.values[value]) for value in function.captures if is_computed(value)}
+    takes, gives = (
+        [value.dtype for value in side] for side in (callee.function.params, callee.function.results)
+    )
 
     def call(*args: Datum) -> list[Datum]:
-        given = [typed(arg, param.dtype) for arg, param in zip(args, function.params, strict=True)]
-        return [on_host(x, value.dtype) for x, value in zip(callee.call(given, captured), function.results)]
+        pairs = zip(args, takes, strict=True)
+        given = [
+            x if type(x) is np.ndarray and x.dtype is dtype.numpy else typed(x, dtype) for x, dtype in pairs
+        ]
+        found = callee.call(given, captured)
+        return [x if type(x) is np.ndarray else on_host(x, dtype) for x, dtype in zip(found, gives)]
 
     return call

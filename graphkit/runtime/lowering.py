@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import jax
@@ -50,6 +50,7 @@ class Lowering:
     steps: list[Step]
     passes: Passes = field(default_factory=dict)  # Those that come before the function is cut into steps.
     shown: str | None = None
+    stretches: list[Passes] = field(default_factory=list)  # Their passes' names start with "executor.".
 
     @property
     def segments(self) -> list[Step]:
@@ -64,8 +65,8 @@ class Lowering:
         return "\n".join(filter(None, (step.stablehlo for step in self.steps)))
 
     def after(self, name: str) -> str:
-        """The whole function, or else each segment's, after a pass."""
-        every = [self.passes, *(step.passes for step in self.steps)]
+        """The whole function, or else each segment's or stretch's, after a pass."""
+        every = [self.passes, *(step.passes for step in self.steps), *self.stretches]
         holders = [self.passes] if name in self.passes else every
         found = [passes[name] for passes in holders if name in passes]
         if not found:
@@ -99,7 +100,9 @@ def lower(
     Plan(session.context, fetched, plan.feeds, passes.__setitem__)  # A session keeps only the last result.
     passes["partition"] = plan.program.function
     frame = Frame(session.context.store, dict(zip(plan.program.function.params, plan.feeds.bind(feed_dict))))
-    lowering = Lowering(list(_Lowerer(plan, frame, platform).steps(plan.program)), passes, after)
+    lowerer = _Lowerer(plan, frame, platform)
+    steps = list(lowerer.steps(plan.program))
+    lowering = Lowering(steps, passes, after, list(lowerer.stretches(plan.program)))
     if after is not None:
         lowering.after(after)
     return lowering
@@ -124,7 +127,7 @@ class _Lowerer:
         otherwise = general.reason if general else "it works on the host's lists or sizes"
         for node, step in zip(program.function.nodes, program.steps):
             if isinstance(step, Segment):
-                yield from self._segment(step)
+                yield from self._segment(step, program.is_executors(node))
                 continue
             given = [self._frame.values.get(value) for value in node.inputs if is_computed(value)]
             if node.is_pure and not node.cells and all(type(x) is np.ndarray for x in given):
@@ -136,12 +139,26 @@ class _Lowerer:
             reason = reasons.get(node.origin, otherwise)
             yield Step(True, [name], f"host: {kind} '{name}' at {source}", reason=reason)
 
+    def stretches(self, program: Program) -> Iterator[Passes]:
+        """After `steps`, which finds the flags. A segment is taken as it would run before it is compiled."""
+        known = {value: x for value, x in self._frame.values.items() if type(x) is np.ndarray}
+        programs = [program]
+        for node, step in zip(program.function.nodes, program.steps):
+            if isinstance(step, Segment) and not program.is_executors(node):
+                whole = step.program(step.for_host)
+                assert isinstance(whole, Program)
+                programs.append(whole)
+        for stretch in (stretch for each in programs for stretch in each.stretches):
+            passes = Passes()
+            stretch.rehearse(known, passes.__setitem__)
+            yield {f"executor.{name}": function for name, function in passes.items()}
+
     def _leave_blank(self, node: Node) -> None:
         for value in node.outputs:
             if is_fixed(value.type.shape) and value.dtype.kind not in "SO":
                 self._frame.values[value] = _blank(value.type.shape, value.dtype.numpy)
 
-    def _segment(self, segment: Segment) -> Iterator[Step]:
+    def _segment(self, segment: Segment, is_executors: bool) -> Iterator[Step]:
         compiled, values = segment.compiled, self._frame.values
         names = [node.origin.name for node in segment.function.nodes]
         device, updates = self._context.devices.name(compiled.device), len(segment.function.writes)
@@ -161,7 +178,7 @@ class _Lowerer:
             values.update({outer: values[inner] for outer, inner in pairs if inner in values})
         else:
             values.update(zip(segment.node.outputs, found))
-            yield step
+            yield replace(step, reason=str(policy.BETWEEN_HOST_STEPS)) if is_executors else step
 
     def _compiled(self, segment: Segment, inputs: list[Datum], step: Step) -> list[Datum] | Obstacle:
         """Fill in a segment's step, and give blanks for its results."""
@@ -178,5 +195,7 @@ class _Lowerer:
         with jax.enable_x64(True):
             step.lowered = traced.lower(lowering_platforms=(self._platform,) if self._platform else None)
         has_program = signature in compiled.bindings
-        step.reason = "compiled whole already" if has_program else str(segment.decide(signature, inputs)[0])
+        step.reason = (
+            "compiled whole already" if has_program else str(segment.decide(signature, inputs).decision)
+        )
         return jax.tree.map(lambda info: _blank(info.shape, info.dtype), traced.out_info[1])

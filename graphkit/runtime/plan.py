@@ -44,7 +44,9 @@ class Plan:
         context.devices.place(function)
         self.names = {node.origin.name for node in function.walk()}
         function = pipeline.run(function, pipeline.common(context.bfloat16), observe)
-        self.context = context.for_input() if policy.is_input(function) else context
+        trained = policy.trained_by(function)
+        context.store.trained.update(trained)
+        self.context = context.given(is_input=policy.is_input(function), trains=bool(trained))
         self.program, self.feeds = Program(self.context, function), feeds
         names = ", ".join([*(t.name for t in fetches.tensors), *(op.name for op in fetches.targets)][:3])
         self._call = profile.timed(self.program.call, "plans", f"{names} at {user_line()}", f"run {names}")
@@ -59,7 +61,7 @@ class Plan:
             if found is not None:
                 return list(map(found.__getitem__, fast.results))
         arrays = self.feeds.checked(arrays)
-        if self._lone is not None:
+        if self._lone is not None and self._lone.compiled.bindings:
             self._fast = self._fast_path(self._lone, arrays) or fast
         return self._call(arrays)
 
@@ -68,7 +70,7 @@ class Plan:
 
     def _lone_segment(self) -> Segment | None:
         """The segment that gives all the results, if the shapes of the feeds alone choose its code."""
-        steps = self.program.steps
+        steps = self.program.steps if len(self.program.function.nodes) == 1 else []
         if len(steps) != 1 or not isinstance(steps[0], Segment) or steps[0].compiled.depends_on_values:
             return None
         return steps[0] if set(self.program.function.results) <= set(steps[0].node.outputs) else None

@@ -7,36 +7,41 @@ takes the same path, and gives the same bits, at every start.
 from __future__ import annotations
 
 import enum
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from graphkit.compiler.cost import Work
-from graphkit.compiler.ir import Function, Node, Value
+import numpy as np
+
+from graphkit.compiler.ir import Cell, Function, Node, Value
 from graphkit.compiler.primitives import WHILE
 from graphkit.graph.registry import Runs
+
+# Seconds on two x86-64 cores. Only their ratios matter.
+_PER_COMPILE, _PER_COMPILED_NODE = 1.0, 3e-3  # The first includes the import of JAX.
+PER_COMPILED_CALL = 30e-6
+_PER_INSTRUCTION, _PER_ELEMENT, _PER_MULTIPLY_ADD = 0.15e-6, 2e-10, 1e-11  # In the executor.
+_PER_PYTHON_NODE, _PER_PYTHON_ELEMENT = 7e-6, 3e-9
+_COMPILED_LOSS = 0.1  # Large ops take about this much longer in a compiled step than in the executor.
+_AHEAD = 0.7  # XLA starts to compile when runs have repaid this share of its time.
 
 # Light work takes about 0.1 s to compile and saves well under a millisecond a run. A script's one-off runs
 # stay below this count, and a loop's pass it early.
 _LIGHT_RUNS = 16
-_SHAPES_BEFORE_SPLIT = 3  # A full batch, a last batch and a test batch are each compiled whole.
-_PAYBACK = 3  # A set of shapes is compiled whole once its split runs have cost this many compiles.
-_LEAST_SPLIT_RUNS = 12  # However dear those are: shapes that come by chance rarely come this often.
-# Seconds on two AMD EPYC cores. Only their ratios matter.
-_PER_COMPILE, _PER_COMPILED_NODE = 0.1, 1e-3
-_PER_HOST_NODE, _PER_HOST_ELEMENT, _PER_HOST_MULTIPLY_ADD = 6e-6, 1e-9, 3e-11
-
+_PADDED_RUNS = 64  # Shapes that come by chance rarely come this often.
+_MOST_PROGRAMS = 4  # For single sets of shapes. Each must also have had this share of the runs.
 _MOST_FLAGS = 2  # Each doubles the programs that a step may need.
 
-_LEAST_CAPACITY = 16
-_MOST_SPARE = 8  # A capacity of more than this many times the trip count is not used again.
-_MOST_PADDED_PROGRAMS = 6
+_LEAST_CAPACITY = 8
+_MOST_SPARE = 6  # A program with more than this many times the real elements gets a smaller one beside it.
+_MOST_PADDED_PROGRAMS = 6  # From then on capacities only grow.
 
 _CHEAP_BYTES = 1 << 26  # Copying this much takes about a hundredth of a small compile.
 
 
 class Way(enum.Enum):
     COMPILED = "compiled whole"
-    PADDED = "compiled once for many trip counts"
+    PADDED = "compiled once for many shapes"
     SPLIT = "split between XLA and the host"
     HOST = "op by op"
 
@@ -49,24 +54,42 @@ class Decision(NamedTuple):
         return f"{self.way.value}, as {self.reason}"
 
 
+PADDED = Decision(Way.PADDED, "its shapes have changed")
+BETWEEN_HOST_STEPS = Decision(Way.HOST, "it is light work beside host steps")
+_HAS_NOT_REPAID = Decision(Way.HOST, "its runs at these shapes have not repaid a compile")
+
+
 @dataclass(frozen=True)
 class Conditions:
-    """What holds for all the work of a session, or of its input pipelines."""
+    """What holds for all the work of a session, or of one of its runs."""
 
     engine: str = "auto"  # One of `settings.ENGINES`.
-    is_input: bool = False
     is_data_parallel: bool = False
     processes: int = 1
+    has_executor: bool = False
+    is_on_cpu: bool = True
     is_forked: bool = False  # From a process that may have started XLA's threads.
+    is_input: bool = False
+    trains: bool = False
+
+
+@dataclass
+class Tally:
+    """The runs of one segment at a signature that has no program of its own."""
+
+    runs: int = 0
+    saving: float = 0.0  # The seconds that such a program would have saved them, by an estimate.
 
 
 @dataclass
 class History:
     """What one segment has met so far."""
 
-    compiles: int = 0  # Sets of shapes that it has run whole, wherever the program came from.
-    has_repeated: bool = False  # Whether any of those has come again.
-    has_split: bool = False
+    runs: int = 0  # Of all signatures that had no program of their own.
+    compiles: int = 0  # Signatures that it has run whole, wherever the program came from.
+
+
+# The host
 
 
 def host_only(conditions: Conditions) -> Decision | None:
@@ -80,10 +103,39 @@ def host_only(conditions: Conditions) -> Decision | None:
     return Decision(Way.HOST, "the engine is numpy") if conditions.engine == "numpy" else None
 
 
+def starts_op_by_op(conditions: Conditions) -> bool:
+    """Whether the executor is about as quick as a compiled program, so that no run need wait for one."""
+    is_plain = conditions.is_on_cpu and not conditions.is_data_parallel
+    return conditions.has_executor and is_plain and conditions.engine in ("auto", "native")
+
+
+def uses_executor(conditions: Conditions, is_all_on_host: bool) -> bool:
+    """Whether it runs a program's host nodes. It would fetch arrays that a device's segments only pass on."""
+    return starts_op_by_op(conditions) or (conditions.has_executor and is_all_on_host)
+
+
+def never_compiles(segment: Function, steps: int) -> bool:
+    """Whether a segment of a program of so many steps is left to the executor for good."""
+    return steps > 1 and heavy_node(segment) is None
+
+
+def threads(conditions: Conditions) -> int:
+    """How many share one op of the executor; 0 for all cores. Input has threads of its own."""
+    return int(conditions.is_input)
+
+
+def weights_to_prepare(conditions: Conditions, read: Iterable[Cell], trained: Container[str]) -> list[Cell]:
+    """A run that trains nothing prepares all, so it gives the same bits before a save and after a restore."""
+    return [cell for cell in read if not conditions.trains or cell.name not in trained]
+
+
 def is_input(function: Function) -> bool:
     """Whether this is a queue runner's run, which prepares one element and has no product or convolution."""
     ops = [node.op for node in function.walk()]
     return not function.results and any(op.enqueues for op in ops) and not any(op.cost for op in ops)
+
+
+# Compiling
 
 
 def _trains(node: Node) -> bool:
@@ -97,7 +149,7 @@ def trained_by(function: Function) -> list[str]:
 
 
 def heavy_node(function: Function) -> Node | None:
-    """A node for whose sake a segment is compiled from its first run."""
+    """A node for whose sake a segment belongs on the device."""
 
     def is_heavy(node: Node) -> bool:
         return _trains(node) or node.op is WHILE or node.op.cost is not None or node.runs is Runs.XLA
@@ -105,9 +157,13 @@ def heavy_node(function: Function) -> Node | None:
     return next(filter(is_heavy, function.walk()), None)
 
 
+def _compiles_light_work(conditions: Conditions) -> bool:
+    return conditions.engine in ("xla", "padded")
+
+
 def is_sharded(conditions: Conditions, has_variables: bool, heavy: Node | None) -> bool:
     """Whether a segment runs on all devices. Work without variables must not meet the other processes."""
-    worth_it = (heavy is not None or conditions.engine != "auto") and conditions.processes == 1
+    worth_it = (heavy is not None or _compiles_light_work(conditions)) and conditions.processes == 1
     return conditions.is_data_parallel and (has_variables or worth_it)
 
 
@@ -121,90 +177,83 @@ def flags_to_fix(conditions: Conditions, heavy: Node | None, flags: list[Value])
     return flags if heavy is not None and len(flags) <= _MOST_FLAGS and conditions.processes == 1 else []
 
 
-def looks_ahead(conditions: Conditions, history: History) -> bool:
-    """Whether what varies should be learned from each new signature, and not only from those compiled."""
-    return conditions.engine == "split" and history.compiles > 0
+def saving_in_executor(instructions: float, elements: float, multiply_adds: float) -> float:
+    """The seconds by which a compiled program would shorten some of the executor's work."""
+    kernels = elements * _PER_ELEMENT + multiply_adds * _PER_MULTIPLY_ADD
+    return instructions * _PER_INSTRUCTION - _COMPILED_LOSS * kernels
 
 
-def needs_variation(conditions: Conditions, history: History) -> bool:
-    """Whether `for_segment` should be told which part of the segment sees changing shapes."""
-    if looks_ahead(conditions, history):
-        return True
-    # Shapes that changed at each of the first runs will go on changing.
-    patience = (
-        _SHAPES_BEFORE_SPLIT if history.has_repeated and not history.has_split else _SHAPES_BEFORE_SPLIT - 1
-    )
-    return conditions.engine == "auto" and not conditions.is_data_parallel and history.compiles >= patience
+def saving_in_python(node: Node, elements: int) -> float:
+    """The same for a node that it leaves to NumPy, which is quick at elementwise work and matrix products."""
+    is_product = node.op.bilinear and "strides" not in node.attrs
+    is_quick = (node.op.elementwise or is_product) and node.outputs[0].dtype.size > 2
+    return _PER_PYTHON_NODE + (0 if is_quick else elements * _PER_PYTHON_ELEMENT)
 
 
-def for_segment(
-    conditions: Conditions,
-    heavy: Node | None,
-    history: History,
-    runs: int,
-    size: int,
-    varying: Work | None = None,
-    obstacle: str | None = None,
-) -> Decision:
-    """How to run a segment of `size` nodes at shapes for which it has no program, and has had `runs` runs.
+def _deserves_a_program(history: History, tally: Tally) -> bool:
+    return history.compiles < _MOST_PROGRAMS and tally.runs * _MOST_PROGRAMS >= history.runs
 
-    varying: the work of the nodes whose shapes have changed, if `needs_variation` and there are any.
-    obstacle: why XLA cannot take the whole segment at these shapes, if it cannot.
-    """
-    if conditions.engine == "auto" and heavy is None:
-        if conditions.processes > 1:
-            return Decision(Way.HOST, "it is light, and one process may be running it alone")
-        if runs < _LIGHT_RUNS:
-            return Decision(Way.HOST, f"it is light, and its shapes have not come {_LIGHT_RUNS} times")
-        if history.compiles >= _SHAPES_BEFORE_SPLIT:
-            return Decision(Way.HOST, "it is light, and its shapes keep changing")
-    if obstacle is not None:
-        return Decision(Way.SPLIT, obstacle)
-    if varying is not None:
-        if conditions.engine == "split" or runs < _runs_to_repay(size, varying):
-            return Decision(Way.SPLIT, "its shapes keep changing, and these have not repaid a compile")
-        return Decision(Way.COMPILED, f"these shapes have come {runs} times")
-    if conditions.engine != "auto":
+
+def _compile_time(size: int) -> float:
+    return _PER_COMPILE + size * _PER_COMPILED_NODE
+
+
+def compiles_ahead(conditions: Conditions, history: History, tally: Tally, size: int) -> bool:
+    """Whether a signature will soon have repaid a compile, which can then overlap with its runs."""
+    is_near = tally.saving >= _AHEAD * _compile_time(size) and conditions.engine == "auto"
+    return is_near and starts_op_by_op(conditions) and _deserves_a_program(history, tally)
+
+
+def before_compiling(
+    conditions: Conditions, heavy: Node | None, history: History, tally: Tally, size: int
+) -> Decision | None:
+    """Why a segment of `size` nodes still runs op by op at a signature, if it does."""
+    if starts_op_by_op(conditions):
+        if conditions.engine == "native":
+            return Decision(Way.HOST, "compiling is turned off")
+        if tally.saving < _compile_time(size):
+            return _HAS_NOT_REPAID
+    elif heavy is not None or _compiles_light_work(conditions):
+        return None
+    elif conditions.processes > 1:
+        return Decision(Way.HOST, "it is light, and one process may be running it alone")
+    elif tally.runs < _LIGHT_RUNS:
+        return Decision(Way.HOST, f"it is light, and its shapes have not come {_LIGHT_RUNS} times")
+    return None if _deserves_a_program(history, tally) else Decision(Way.HOST, "its shapes keep changing")
+
+
+def compiling(conditions: Conditions, heavy: Node | None, tally: Tally) -> Decision:
+    """Why a segment is compiled whole for a signature."""
+    if tally.runs:
+        return Decision(Way.COMPILED, f"these shapes have come {tally.runs} times")
+    if heavy is None or _compiles_light_work(conditions):
         return Decision(Way.COMPILED, f"the engine is {conditions.engine}")
-    if heavy is None:
-        return Decision(Way.COMPILED, f"its shapes have come {_LIGHT_RUNS} times")
     return Decision(Way.COMPILED, f"it holds {heavy.op.name} '{heavy.origin.name}'")
 
 
-def _runs_to_repay(size: int, varying: Work) -> float:
-    compiling = _PER_COMPILE + size * _PER_COMPILED_NODE
-    running = (
-        max(varying.nodes, 1) * _PER_HOST_NODE
-        + varying.elements * _PER_HOST_ELEMENT
-        + varying.multiply_adds * _PER_HOST_MULTIPLY_ADD
-    )
-    return max(_LEAST_SPLIT_RUNS, _PAYBACK * compiling / running)
+# Padding
 
 
-def may_pad(conditions: Conditions) -> bool:
-    """Whether a loop that is left to the host may be compiled with spare capacity instead."""
-    return conditions.engine in ("auto", "split") and not (
-        host_only(conditions) or conditions.is_data_parallel
-    )
+def pads(conditions: Conditions, history: History, tally: Tally) -> bool:
+    """Whether a signature that XLA is to run shares a padded program, if it can."""
+    if conditions.engine in ("always", "xla") or conditions.is_data_parallel or not history.compiles:
+        return False
+    is_steady = tally.runs >= (1 if starts_op_by_op(conditions) else _PADDED_RUNS)
+    return not (is_steady and _deserves_a_program(history, tally))
 
 
-def capacity(needed: int, last: int) -> int:
-    """The length for a padded loop's lists. Steps of four keep the number of programs small."""
-    if needed <= last <= _MOST_SPARE * needed:
-        return last
-    found = _LEAST_CAPACITY
-    while found < needed:
-        found *= 4
-    return found
+def reuses_padding(programs: int, elements: int, needed: int) -> bool:
+    """Whether the smallest of so many padded programs that has room for a run is small enough."""
+    return programs >= _MOST_PADDED_PROGRAMS or elements <= _MOST_SPARE * needed
 
 
-def for_loop(programs: int, only_length_changed: bool) -> Decision:
-    """How to run a counted loop that has `programs` padded programs, none of them for these shapes."""
-    if not only_length_changed:
-        return Decision(Way.HOST, "more than its trip count changes")
-    if programs >= _MOST_PADDED_PROGRAMS:
-        return Decision(Way.HOST, f"it has been compiled {programs} times")
-    return Decision(Way.PADDED, "only its trip count changes")
+def capacities(sizes: np.ndarray, earlier: Sequence[np.ndarray]) -> np.ndarray:
+    """The room for each size in a new padded program, given that of the earlier ones."""
+    room = 1 << np.ceil(np.log2(np.clip(sizes, _LEAST_CAPACITY, 1 << 48))).astype(np.int64)
+    return np.max([room, *earlier], axis=0) if len(earlier) >= _MOST_PADDED_PROGRAMS else room
+
+
+# Memory
 
 
 def may_exhaust_memory(peak_bytes: int) -> bool:

@@ -8,11 +8,13 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import TypeVar
+from typing import ParamSpec, TypeVar
 
+from graphkit.compiler.ir import Node
+from graphkit.compiler.primitives import CHAIN, GROUP
 from graphkit.runtime.policy import Decision
 
-_A = TypeVar("_A")
+_P = ParamSpec("_P")
 _R = TypeVar("_R")
 FOLDER = "graphkit-profile"
 _ROWS = 12
@@ -39,21 +41,36 @@ def note_decision(what: str, decision: Decision) -> None:
         _add("choices", f"{what}: {decision}", 0.0)
 
 
-def timed(function: Callable[[_A], _R], table: str, row: str, label: str) -> Callable[[_A], _R]:
+def timed(function: Callable[_P, _R], table: str, row: str, label: str) -> Callable[_P, _R]:
     """The function itself, unless a profile is being recorded."""
     if _tables is None:
         return function
     from jax.profiler import TraceAnnotation
 
-    def measured(argument: _A) -> _R:
+    def measured(*args: _P.args, **kwargs: _P.kwargs) -> _R:
         start = time.perf_counter()
         try:
             with TraceAnnotation(label):
-                return function(argument)
+                return function(*args, **kwargs)
         finally:
             _add(table, row, time.perf_counter() - start)
 
     return measured
+
+
+def _row(node: Node) -> str:
+    members = node.regions["body"].nodes if node.op in (CHAIN, GROUP) else [node]
+    kinds = [member.origin.type for member in members]
+    return f"{'+'.join(kinds[:4])}{'+...' * (len(kinds) > 4)} at {members[0].origin.source}"
+
+
+def timed_step(function: Callable[_P, _R], node: Node) -> Callable[_P, _R]:
+    return function if _tables is None else timed(function, "host steps", _row(node), node.origin.name)
+
+
+def note_step(node: Node, seconds: float) -> None:
+    if seconds:
+        _add("host steps", _row(node), seconds)
 
 
 @contextlib.contextmanager

@@ -19,9 +19,9 @@ from graphkit.runtime.compiled import CompiledFunction, Signature
 from graphkit.runtime.context import Context
 from graphkit.runtime.control_flow import Body
 from graphkit.runtime.frame import Frame
+from graphkit.runtime.padded import Fit, PaddedFunction
 from graphkit.runtime.policy import Decision, Way
 from graphkit.runtime.store import uninitialized
-from graphkit.runtime.variation import Variation
 
 _SHAPES_BEFORE_WARNING = 12
 _MOST_SIGNATURES = 4096
@@ -32,6 +32,12 @@ class Obstacle(NamedTuple):
 
     nodes: frozenset[Node]
     reason: str
+
+
+class Choice(NamedTuple):
+    decision: Decision
+    on_host: frozenset[Node] = frozenset()
+    fit: Fit | None = None
 
 
 class Segment:
@@ -47,11 +53,15 @@ class Segment:
         self.compiled = CompiledFunction(context, self.function, is_final)
         self._context, self._split = context, split
         self._history = policy.History()
-        self._variation = Variation(self.compiled)
+        self._padded = PaddedFunction(self.compiled)
+        self._unpadded: Obstacle | None = None  # The nodes that cannot be padded, once that is known.
         self._programs: dict[frozenset[Node], Body] = {}
-        self._runs: dict[Signature, int] = {}  # Of the signatures that have no program.
+        self._tallies: dict[Signature, policy.Tally] = {}  # Of those that have no program of their own.
+        self._ahead: dict[Signature, object] = {}  # Holds the programs that are compiled before their turn.
         self._refusals: dict[Signature, Obstacle] = {}
-        self._everything = frozenset(self.function.nodes)
+        self.for_host = frozenset(node for node in self.function.nodes if node.runs is not Runs.XLA)
+        self._size = sum(1 for _ in self.function.walk())
+        self._may_wait = bool(self.for_host) and self.compiled.device is None
         self._label = f"{len(self.function.nodes)} nodes up to '{node.origin.name}'"
         self._last_seen: dict[str, str] = {}
 
@@ -61,25 +71,28 @@ class Segment:
         found = self.compiled.run_if_known(frame, signature, inputs)
         if found is None:
             found = self._run_unknown(frame, signature, inputs)
-        else:
-            self._history.has_repeated = True
         frame.values.update(zip(self.node.outputs, found))
 
-    def decide(self, signature: Signature, inputs: Sequence[Datum]) -> tuple[Decision, frozenset[Node]]:
-        """How to run with a signature that has no program, and the nodes that the host then takes."""
-        conditions, history = self._context.conditions, self._history
-        obstacle = self._refusals.get(signature) or self.obstacle(inputs)
-        if policy.looks_ahead(conditions, history) and not obstacle and signature not in self._runs:
-            self._note_uncompiled(signature, inputs)
-            obstacle = self._refusals.get(signature)
-        varying = self._variation.work(inputs) if policy.needs_variation(conditions, history) else None
-        runs, size = self._runs.get(signature, 0), len(self.function.nodes)
-        decision = policy.for_segment(
-            conditions, self.compiled.heavy, history, runs, size, varying, obstacle and obstacle.reason
-        )
-        if decision.way is Way.SPLIT:
-            return decision, obstacle.nodes if obstacle else self._variation.nodes()
-        return decision, self._everything if decision.way is Way.HOST else frozenset()
+    def decide(self, signature: Signature, inputs: Sequence[Datum]) -> Choice:
+        """How to run with a signature that has no program of its own."""
+        conditions, history, heavy = self._context.conditions, self._history, self.compiled.heavy
+        tally = self._tallies.get(signature) or policy.Tally()
+        if self._may_wait and (
+            waiting := policy.before_compiling(conditions, heavy, history, tally, self._size)
+        ):
+            return Choice(waiting, self.for_host)
+        obstacle, fit = self._refusals.get(signature) or self.obstacle(inputs), None
+        if not obstacle and policy.pads(conditions, history, tally):
+            if self._unpadded:
+                obstacle = self._unpadded if self._unpadded.nodes <= self.for_host else None
+            else:
+                try:
+                    fit = self._padded.fit(signature, inputs)
+                except NeedsHost as refusal:
+                    obstacle = self._refuse(signature, refusal)
+        if obstacle:
+            return Choice(Decision(Way.SPLIT, obstacle.reason), obstacle.nodes)
+        return Choice(policy.PADDED, fit=fit) if fit else Choice(policy.compiling(conditions, heavy, tally))
 
     def obstacle(self, inputs: Sequence[Datum]) -> Obstacle | None:
         """Inputs and variables that are not arrays, and so cannot be passed to XLA."""
@@ -99,55 +112,93 @@ class Segment:
     def _first_users(self) -> dict[Cell, Node]:
         return {cell: node for node in reversed(self.function.nodes) for cell in node.cells}
 
-    def obstacle_of(self, refusal: NeedsHost) -> Obstacle:
-        assert refusal.origin is not None
-        holders = frozenset(
-            n for n in self.function.nodes if any(i.origin == refusal.origin for i in n.walk())
-        )
-        name, kind, source = refusal.origin
-        if any(node.runs is Runs.XLA for node in holders):
-            raise errors.UnsupportedError(f"XLA cannot run '{name}' ({kind}): {refusal.reason}", source)
+    def _holders(self, refusal: NeedsHost) -> Obstacle:
+        origins, (name, kind, _) = set(refusal.origins), refusal.origins[0]
+        holders = frozenset(n for n in self.function.nodes if any(i.origin in origins for i in n.walk()))
         return Obstacle(holders, f"XLA cannot hold {kind} '{name}': {refusal.reason}")
 
-    def _refuse(self, signature: Signature, refusal: NeedsHost) -> None:
+    def obstacle_of(self, refusal: NeedsHost) -> Obstacle:
+        obstacle, (name, kind, source) = self._holders(refusal), refusal.origins[0]
+        if not obstacle.nodes <= self.for_host:
+            raise errors.UnsupportedError(f"XLA cannot run '{name}' ({kind}): {refusal.reason}", source)
+        return obstacle
+
+    def _refuse(self, signature: Signature, refusal: NeedsHost) -> Obstacle:
         if len(self._refusals) >= _MOST_SIGNATURES:
             self._refusals.clear()
-        self._refusals[signature] = self.obstacle_of(refusal)
+        return self._refusals.setdefault(signature, self.obstacle_of(refusal))
 
     def program(self, on_host: Collection[Node]) -> Body:
         key = frozenset(on_host)
-        if key not in self._programs:
-            self._programs[key] = self._split(self.function, key)
-        return self._programs[key]
+        return self._programs.get(key) or self._programs.setdefault(key, self._split(self.function, key))
 
     def _run_unknown(self, frame: Frame, signature: Signature, inputs: Sequence[Datum]) -> list[Datum]:
-        decision, on_host = self.decide(signature, inputs)
+        decision, on_host, fit = self.decide(signature, inputs)
         if decision.way is Way.COMPILED:
-            cause, sample = self._cause(inputs), self._variation.sample(inputs)
-            try:
-                found = self.compiled.compile_and_run(frame, signature, inputs, cause)
-            except NeedsHost as refusal:
-                self._refuse(signature, refusal)
-                return self._run_unknown(frame, signature, inputs)
-            profile.note_decision(self._label, decision)
-            self._variation.note(sample)
-            self._note_compile(cause)
-            return found
+            found = self._compile(frame, signature, inputs)
+        elif fit:
+            found = self._pad(frame, signature, inputs, fit)
+        else:
+            tally = self._count(signature)
+            if decision.way is Way.HOST:
+                self._look_ahead(frame, signature, inputs, tally)
+            found = self._interpret(frame, tally, on_host)
+        if found is None:
+            return self._run_unknown(frame, signature, inputs)
         profile.note_decision(self._label, decision)
-        if len(self._runs) >= _MOST_SIGNATURES:
-            self._runs.clear()
-        self._runs[signature] = self._runs.get(signature, 0) + 1
-        self._history.has_split |= decision.way is Way.SPLIT
+        return found
+
+    def _look_ahead(
+        self, frame: Frame, signature: Signature, inputs: Sequence[Datum], tally: policy.Tally
+    ) -> None:
+        is_due = policy.compiles_ahead(self._context.conditions, self._history, tally, self._size)
+        if is_due and signature not in self._ahead and not self.obstacle(inputs):
+            self._ahead[signature] = self.compiled.compile_ahead(frame, inputs)
+
+    def _count(self, signature: Signature) -> policy.Tally:
+        if len(self._tallies) >= _MOST_SIGNATURES:
+            self._tallies.clear()
+        tally = self._tallies.get(signature) or self._tallies.setdefault(signature, policy.Tally())
+        tally.runs += 1
+        self._history.runs += 1
+        return tally
+
+    def _interpret(self, frame: Frame, tally: policy.Tally, on_host: frozenset[Node]) -> list[Datum]:
         if self.compiled.interface.updated:
             frame.transaction.open()  # Before its first read, so that threads lose no update.
-        return self.program(on_host).run(frame, ())
+        frame.saving = -policy.PER_COMPILED_CALL
+        found = self.program(on_host).run(frame, ())
+        tally.saving += frame.saving
+        return found
 
-    def _note_uncompiled(self, signature: Signature, inputs: Sequence[Datum]) -> None:
-        self._variation.note(self._variation.sample(inputs))
+    def _pad(
+        self, frame: Frame, signature: Signature, inputs: Sequence[Datum], fit: Fit
+    ) -> list[Datum] | None:
         try:
-            self._variation.nodes()
+            found = self._padded.run(frame, fit, inputs, "" if fit.program.binding else self._cause(inputs))
+        except NeedsHost as refusal:
+            self._unpadded = self._holders(refusal)
+            return None
+        self._count(signature)
+        return found
+
+    def _compile(self, frame: Frame, signature: Signature, inputs: Sequence[Datum]) -> list[Datum] | None:
+        cause, arguments = self._cause(inputs), self._padded.arguments(inputs)
+        try:
+            found = self.compiled.compile_whole(frame, signature, inputs, cause)
         except NeedsHost as refusal:
             self._refuse(signature, refusal)
+            return None
+        self._padded.note(arguments)
+        self._programs.clear()  # They hold weights that they have prepared.
+        self._history.compiles += 1
+        if self._history.compiles == _SHAPES_BEFORE_WARNING and "recompiling" not in self._context.warned:
+            self._context.warned.add("recompiling")
+            errors.warn(
+                f"graphkit has compiled one step {_SHAPES_BEFORE_WARNING} times, because its inputs keep "
+                f"changing: now {cause}. Padding to a few fixed sizes avoids that."
+            )
+        return found
 
     def _cause(self, inputs: Sequence[Datum]) -> str:
         """Why this compile was needed."""
@@ -160,12 +211,3 @@ class Segment:
         before, self._last_seen = self._last_seen, seen
         changes = [f"'{name}' has {text}" for name, text in seen.items() if before and before[name] != text]
         return ", ".join(changes[:3]) or "first run"
-
-    def _note_compile(self, cause: str) -> None:
-        self._history.compiles += 1
-        if self._history.compiles == _SHAPES_BEFORE_WARNING and "recompiling" not in self._context.warned:
-            self._context.warned.add("recompiling")
-            errors.warn(
-                f"graphkit has compiled one step {_SHAPES_BEFORE_WARNING} times, because its inputs keep "
-                f"changing: now {cause}. Padding to a few fixed sizes avoids that."
-            )

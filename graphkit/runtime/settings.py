@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-ENGINES = ("auto", "numpy", "xla", "split")
-"""For tests, an engine can fix what `policy` would choose. "numpy" compiles only what has no reference
-kernel. "xla" compiles all that XLA can hold. "split" compiles a segment whole once, and splits it at any
-other shapes."""
+ENGINES = ("auto", "always", "native", "numpy", "xla", "padded")
+"""An engine fixes what `policy` would choose. "always" compiles each heavy segment whole from its first run,
+and "native" only what the executor cannot run. The others are for tests: "numpy" runs the reference kernels,
+"xla" compiles all that XLA can hold, and "padded" does so once for the first shapes and then for many."""
 
 
 @dataclass(frozen=True)

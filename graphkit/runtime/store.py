@@ -27,8 +27,8 @@ class Borrower(Protocol):
 class Store:
     """Holds an array per variable and per random node, under the node's name. It never refers to the graph.
 
-    An array is on a device or is NumPy's. Whoever reads or writes variables holds `lock`. Whoever draws from
-    a stream holds that stream's lock, taken after `lock` and in the order of the names.
+    An array is on a device, NumPy's or the executor's. Whoever reads or writes variables holds `lock`.
+    Whoever draws from a stream holds that stream's lock, taken after `lock` and in the order of the names.
     """
 
     def __init__(self) -> None:
@@ -37,7 +37,7 @@ class Store:
         # While one program runs again and again it keeps its variables in a list, so that a call costs
         # nothing per variable. It hands them back when anything else needs one.
         self.borrower: Borrower | None = None
-        self.trained: set[str] = set()  # The variables that a compiled step updates.
+        self.trained: set[str] = set()  # The variables that a step updates.
         self.prepared: dict[bytes, Any] = {}  # What `preparation` has made of the weights.
         self._resources: dict[Hashable, Any] = {}
         self._closed = False

@@ -9,14 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from graphkit.compiler import kernels
+from graphkit.graph import errors
 from graphkit.graph.registry import Array
 from graphkit.runtime.store import Store
 
 
-class _Old(NamedTuple):
+class _Rows(NamedTuple):
     name: str
-    value: Array | None  # None for a variable that was not initialised.
-    rows: np.ndarray | None = None  # Where the value belongs, if it is not the whole variable.
+    rows: np.ndarray
+    values: Array
 
 
 class Transaction:
@@ -29,8 +30,9 @@ class Transaction:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._is_open = False
-        self._log: list[_Old] = []
-        self._whole: set[str] = set()
+        self.old: dict[str, Array | None] = {}  # None for a variable that was not initialised.
+        self.has_overwritten = False  # The executor has made its last writes in place.
+        self._rows: list[_Rows] = []
         self._is_final: Callable[[], bool] | None = None
 
     def open(self) -> None:
@@ -41,15 +43,14 @@ class Transaction:
     def remember(self, name: str, as_numpy: bool = False) -> None:
         """Keep a variable's value. Only a NumPy array survives a call that the variable is donated to."""
         self.open()
-        if name not in self._whole:
+        if name not in self.old:
             value = self._store.values.get(name)
-            self._log.append(_Old(name, np.asarray(value) if as_numpy else value))
-            self._whole.add(name)
+            self.old[name] = np.asarray(value) if as_numpy else value
 
     def remember_rows(self, name: str, rows: np.ndarray) -> None:
         """Keep some rows of a variable that is about to change in place."""
-        if name not in self._whole:
-            self._log.append(_Old(name, self._store.values[name][rows], rows))
+        if name not in self.old:
+            self._rows.append(_Rows(name, rows, self._store.values[name][rows]))
 
     def write(self, name: str, array: np.ndarray) -> None:
         """Take over an array that nobody else may change."""
@@ -64,19 +65,22 @@ class Transaction:
 
     def commit(self) -> None:
         if self._is_open:
-            self._log, self._whole, self._is_final = [], set(), None
+            self.old, self._rows, self._is_final, self.has_overwritten = {}, [], None, False
             with contextlib.suppress(RuntimeError):  # Ctrl-C may have come between the flag and the lock.
                 self._store.lock.release()
             self._is_open = False
 
     def abort(self, error: BaseException) -> None:
-        if self._log and not kernels.is_users(error) and not (self._is_final and self._is_final()):
+        is_final = self.has_overwritten or (self._is_final and self._is_final())
+        if self.has_overwritten and isinstance(error, errors.OpError) and not kernels.is_users(error):
+            error.message += "\nSome variables had been updated by then: restore or initialise them again."
+        if (self.old or self._rows) and not kernels.is_users(error) and not is_final:
             values = self._store.values
-            for name, value, rows in reversed(self._log):
-                if rows is not None:
-                    values[name][rows] = value
-                elif value is not None:
-                    values[name] = value
-                else:
+            for name, value in self.old.items():
+                if value is None:
                     values.pop(name, None)
+                else:
+                    values[name] = value
+            for name, rows, before in reversed(self._rows):
+                values[name][rows] = before
         self.commit()

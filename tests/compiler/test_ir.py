@@ -106,14 +106,13 @@ def test_staging_finds_the_sizes_and_says_why_a_loop_needs_the_host():
 )
 def test_trip_counts(test, step, want):
     y = tf.while_loop(test, lambda i, y: (i + step, y * 2), [0, 1.0])[1]
-    assert trips.trips(function([], [y]).nodes[0], {}) == want
+    assert trips.trips(function([], [y]).nodes[0]) == want
 
 
-def test_work_and_memory_follow_from_the_types():
+def test_memory_follows_from_the_types():
     a, b = tf.placeholder(tf.float32, [2, 3]), tf.placeholder(tf.float32, [3, 5])
     made = specialized(function([a, b], [tf.exp(-tf.matmul(a, b))]))
     assert ops(made) == ["MatMul", "Neg", "Exp"]
-    assert cost.work_of(made.nodes) == cost.Work(nodes=3, elements=30, multiply_adds=30)
     assert cost.peak_bytes(made) == 2 * 10 * np.float32().itemsize
 
 

@@ -238,7 +238,7 @@ def test_specialize_says_why_xla_cannot_hold_a_loop():
     grown = tf.while_loop(lambda y: y[0] < 1, lambda y: tf.concat([y, y], 0) + 1, [x], name="grow")
     with pytest.raises(NeedsHost, match="changes shape") as caught:
         specialized(function([x], [grown]), (1,))
-    assert caught.value.origin.name.startswith("grow")
+    assert caught.value.origins[0].name.startswith("grow")
 
 
 def test_specialize_reports_bad_shapes_unless_they_are_in_a_branch():

@@ -58,7 +58,7 @@ def test_random_networks_train_and_predict_as_on_the_reference_kernels(seed):
     loss = tf.reduce_mean(nn.sparse_softmax_cross_entropy_with_logits(logits=logits, labels=[1, 2, 3]))
     train = [OPTIMIZERS[seed]().minimize(loss), tf.get_collection("update_ops")]
     images, results = rng.normal(size=(3, 12, 12, 16)), []
-    for engine in ("numpy", "auto"):
+    for engine in ("numpy", "native", "always"):
         with settings.using(engine=engine), tf.Session() as sess:
             sess.run(tf.global_variables_initializer())
             found = []
@@ -66,8 +66,8 @@ def test_random_networks_train_and_predict_as_on_the_reference_kernels(seed):
                 found.append(sess.run(logits, {x: images, training: False}))
                 found.append(sess.run([loss, train], {x: images, training: flag})[0])
             results.append([*found, *sess.run(tf.global_variables())])
-    for want, got in zip(*results):
-        np.testing.assert_allclose(got, want, rtol=1e-3, atol=1e-4)
+    for want, *found in zip(*results):
+        np.testing.assert_allclose(found, [want] * 2, rtol=1e-3, atol=1e-4)
 
 
 def random_rows(rng, shape):
@@ -96,11 +96,12 @@ def random_rows(rng, shape):
 def test_random_arithmetic_on_rows_agrees_with_the_reference_kernels(seed):
     fetches, feed = random_rows(np.random.default_rng(seed), (32, 32, 32))
     results = []
-    for engine in ("numpy", "xla"):
+    for engine in ("numpy", "native", "xla"):
         with settings.using(engine=engine), tf.Session() as sess:
             results.append(sess.run(fetches, feed))
-    for want, got in zip(*results):
-        np.testing.assert_allclose(got, want, rtol=1e-3, atol=1e-3 * max(1, np.abs(want).max()), strict=True)
+    for want, *found in zip(*results):
+        for got in found:
+            np.testing.assert_allclose(got, want, 1e-3, 1e-3 * max(1, np.abs(want).max()), strict=True)
 
 
 def frozen_layer():
@@ -113,6 +114,7 @@ def frozen_layer():
     return x, w, scale, tf.reduce_max(y)
 
 
+@pytest.mark.usefixtures("on_either_device")
 def test_prepared_weights_follow_every_change(tmp_path):
     x, w, scale, y = frozen_layer()
     saver, feed = tf.train.Saver(), {x: np.ones((1, 4, 4, 64))}
@@ -139,6 +141,7 @@ def test_prepared_weights_follow_every_change(tmp_path):
         assert other.run(y, feed) == wanted(9, 1)
 
 
+@pytest.mark.usefixtures("as_on_a_gpu")
 def test_programs_share_prepared_weights():
     x, _, _, y = frozen_layer()
     with tf.Session() as sess:
@@ -150,6 +153,7 @@ def test_programs_share_prepared_weights():
         assert len(first) == 2 and list(map(id, arrays())) == list(map(id, first))
 
 
+@pytest.mark.usefixtures("on_either_device")
 def test_a_failed_check_leaves_a_fused_update_undone():
     ids, w = tf.placeholder(tf.int32, [1]), tf.Variable(tf.ones([200]))
     loss = tf.reduce_sum(w * w) * tf.gather([1.0, 2.0], ids)[0]
@@ -163,6 +167,7 @@ def test_a_failed_check_leaves_a_fused_update_undone():
         np.testing.assert_array_equal(sess.run(tf.global_variables()), [[0.5] * 200, [2] * 200])
 
 
+@pytest.mark.usefixtures("on_either_device")
 def test_a_loop_adds_products_to_what_it_carries_without_touching_its_start():
     start, x = tf.placeholder(tf.float32, [64, 64]), tf.placeholder(tf.float32, [64, 64])
     _, total = tf.while_loop(lambda i, _: i < 3, lambda i, t: (i + 1, t + tf.matmul(x, x)), [0, start])
@@ -175,6 +180,7 @@ def test_a_loop_adds_products_to_what_it_carries_without_touching_its_start():
 @pytest.mark.parametrize(
     "alias", [tf.stop_gradient, lambda h: tf.reshape(tf.reshape(h, [-1]), h.shape), lambda h: h * 1]
 )
+@pytest.mark.usefixtures("on_either_device")
 def test_an_addend_that_is_also_the_source_is_not_overwritten(alias):
     x = tf.placeholder(tf.float32, [2, 20, 20, 80])
     h = tf.abs(x)
@@ -192,17 +198,19 @@ def test_only_programs_for_one_cpu_hold_native_calls():
         assert "graphkit_" not in tf.lower(sess, y, feed, platform="cuda").stablehlo
 
 
-def test_the_host_calls_the_kernels_at_any_shape(monkeypatch):
-    x, w, _, _ = frozen_layer()
-    y, calls, call_native = nn.conv2d(x, w, 1, "SAME"), [], library.NUMPY.call_native
-    monkeypatch.setattr(
-        library.NUMPY, "call_native", lambda name, *args: calls.append(name) or call_native(name, *args)
-    )
-    with tf.Session() as sess:
-        sess.run(w.initializer)
-        for batch in range(1, 7):
-            assert (sess.run(y, {x: np.ones((batch, 4, 4, 64))}) == 64).all()
-    assert calls.count("convolve") == 4  # The first two shapes are compiled.
+def test_a_cpu_trains_at_any_shape_without_importing_jax():
+    script = """
+import graphkit as tf, numpy as np, sys
+with tf.device("/cpu:0"):
+    x = tf.placeholder(tf.float32, [None, None, None, 3])
+train = tf.train.AdamOptimizer().minimize(tf.reduce_mean(tf.layers.conv2d(x, 8, 3, activation=tf.nn.relu)))
+with tf.Session() as sess:
+    sess.run(tf.global_variables_initializer())
+    for n in range(4, 40):
+        sess.run(train, {x: np.ones((2, n, 50 - n, 3))})
+assert "jax" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 @pytest.mark.parametrize(

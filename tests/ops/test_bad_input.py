@@ -166,7 +166,7 @@ def assert_is_refused(build, message, error=tf.errors.InvalidArgumentError):
         session.run(fetches)
 
 
-@pytest.mark.parametrize("engine", ["numpy", "xla"])
+@pytest.mark.parametrize("engine", ["numpy", "native", "xla"])
 @pytest.mark.parametrize("message", NUMERIC)
 def test_numeric_ops(message, engine):
     with settings.using(engine=engine):
@@ -188,7 +188,7 @@ def test_a_cache_of_other_elements_is_lost_data():
     assert_is_refused(lambda: first(pairs), "2 components", tf.errors.DataLossError)
 
 
-@pytest.mark.parametrize("engine", ["numpy", "xla"])
+@pytest.mark.parametrize("engine", ["numpy", "native", "xla"])
 def test_a_transform_of_no_length_is_empty(engine):
     spectrum = tf.signal.rfft(ones(2, 4), late([0]))
     with settings.using(engine=engine), tf.Session() as session:
@@ -197,7 +197,7 @@ def test_a_transform_of_no_length_is_empty(engine):
         ] * 2
 
 
-@pytest.mark.parametrize("engine", ["numpy", "xla"])
+@pytest.mark.parametrize("engine", ["numpy", "native", "xla"])
 @pytest.mark.parametrize("fault", [ValueError, TypeError, IndexError])
 def test_a_fault_in_a_kernel_is_not_the_users(fault, engine, monkeypatch):
     def kernel(xp, a, b):

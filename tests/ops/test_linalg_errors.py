@@ -8,7 +8,7 @@ from graphkit.runtime import settings
 SINGULAR = [[1.0, 2.0], [2.0, 4.0]]
 
 
-@pytest.mark.parametrize("engine", ["numpy", "xla"])
+@pytest.mark.parametrize("engine", ["numpy", "native", "xla"])
 @pytest.mark.parametrize(
     ("build", "message"),
     [

@@ -1,4 +1,4 @@
-"""Every record against TensorFlow 1.15.5's answers, through the NumPy kernels and through XLA."""
+"""Every record against TensorFlow 1.15.5's answers, through the reference kernels, the executor and XLA."""
 
 import json
 from pathlib import Path
@@ -14,7 +14,7 @@ FILES = sorted(Path(__file__).with_name("records").glob("*.py"))
 RECORDS = {(path, name): record for path in FILES for name, record in check.load(path).RECORDS.items()}
 
 
-@pytest.mark.parametrize("engine", ["numpy", "xla"])
+@pytest.mark.parametrize("engine", ["numpy", "native", "xla"])
 @pytest.mark.parametrize("key", RECORDS, ids=lambda key: f"{key[0].stem}-{key[1]}")
 def test_record(key, engine):
     path, name = key

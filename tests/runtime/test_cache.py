@@ -12,7 +12,7 @@ from graphkit.runtime import cache
 
 
 @pytest.fixture
-def compiles(monkeypatch):
+def compiles(monkeypatch, as_on_a_gpu):
     cache.clear()
     made, original = [], executable.Executable
     monkeypatch.setattr(executable, "Executable", lambda *args: made.append(1) or original(*args))

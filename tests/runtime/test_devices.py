@@ -64,6 +64,7 @@ def test_devices_are_listed_and_placement_is_logged(capsys):
     assert {device.device_type for device in session.list_devices()} == {"CPU"}
 
 
+@pytest.mark.usefixtures("as_on_a_gpu")
 def test_prefetched_batches_reach_the_device_before_the_step(monkeypatch):
     import jax
 
@@ -79,6 +80,7 @@ def test_prefetched_batches_reach_the_device_before_the_step(monkeypatch):
         session.run(total)
 
 
+@pytest.mark.usefixtures("on_either_device")
 def test_running_out_of_memory_raises_resource_exhausted():
     x = tf.placeholder(tf.float32, [None, 1])
     with pytest.raises(tf.errors.ResourceExhaustedError):
@@ -86,10 +88,17 @@ def test_running_out_of_memory_raises_resource_exhausted():
 
 
 def test_profile_names_compiles_plans_and_scopes(tmp_path):
-    _, report = run("towers.py", "/cpu:0", "/cpu:0", options=["--profile"], cwd=tmp_path)
+    _, report = run(
+        "towers.py", "/cpu:0", "/cpu:0", options=["--profile", "--compile", "always"], cwd=tmp_path
+    )
     assert "first run" in report and "towers.py:" in report and "host steps" in report
     assert "compiled whole, as it holds MatMul" in report
     assert list(tmp_path.glob("graphkit-profile/**/perfetto_trace.json.gz"))
+
+
+def test_profile_names_the_executors_ops(tmp_path):
+    _, report = run("towers.py", "/cpu:0", "/cpu:0", options=["--profile"], cwd=tmp_path)
+    assert "op by op, as its runs at these shapes have not repaid" in report and "MatMul at " in report
 
 
 @pytest.mark.slow

@@ -46,14 +46,15 @@ def test_running_out_of_memory_leaves_the_variables_as_they_were(engine):
     assert session.run(step) == 4
 
 
+@pytest.mark.parametrize("engine", ["numpy", "native"])
 @pytest.mark.parametrize("error", [KeyboardInterrupt, MemoryError])
-def test_a_step_that_is_cut_short_on_the_host_is_undone(error, monkeypatch):
+def test_a_step_that_is_cut_short_on_the_host_is_undone(error, engine, monkeypatch):
     table, dense, fresh = tf.Variable(tf.zeros([3, 2])), tf.Variable(0.0), tf.Variable(0.0, collections=[])
     writes = [tf.scatter_add(table, [0, 0], 1.0), tf.scatter_add(table, [2], 1.0), dense.assign_add(1.0)]
     with tf.control_dependencies([*writes, fresh.assign(1.0)]):
-        last = tf.exp(dense)
-    session = start("numpy")
-    break_kernel(monkeypatch, "Exp", error())
+        last = tf.atan(tf.fill([100], dense))
+    session = start(engine)
+    break_kernel(monkeypatch, "Atan", error())
     with pytest.raises((KeyboardInterrupt, tf.errors.ResourceExhaustedError)):
         session.run(last)
     assert not session.run(table).any() and session.run(dense) == 0
@@ -73,7 +74,7 @@ def test_a_write_that_comes_before_a_failed_check_stays(engine):
     assert session.run([before, after]) == [1, 0]
 
 
-@pytest.mark.parametrize("engine", ["numpy", "xla"])
+@pytest.mark.parametrize("engine", ["numpy", "native", "xla"])
 @pytest.mark.parametrize("error", [TypeError, ValueError, IndexError, AttributeError])
 @pytest.mark.parametrize("in_loop", [False, True])
 def test_a_fault_in_a_kernel_is_not_blamed_on_the_user(engine, error, in_loop, monkeypatch):
@@ -85,7 +86,7 @@ def test_a_fault_in_a_kernel_is_not_blamed_on_the_user(engine, error, in_loop, m
         session.run(y, {x: 1})
 
 
-@pytest.mark.parametrize("engine", ["numpy", "auto"])
+@pytest.mark.parametrize("engine", ["numpy", "native", "always"])
 def test_a_time_limit_ends_an_endless_loop_inside_another_and_skips_later_writes(engine):
     v, limit = tf.Variable(0.0), tf.placeholder(tf.float32, [])
     inner = lambda y: tf.while_loop(lambda z: z < limit, lambda z: tf.minimum(z + 1, 100), [y])
@@ -104,4 +105,4 @@ def test_compiling_does_not_count_against_a_time_limit(monkeypatch):
     monkeypatch.setattr(options, "for_platform", lambda *args: time.sleep(2.5) or slow(*args))
     cache.clear()
     y = tf.while_loop(lambda y: y < 1000, lambda y: y + 1, [tf.placeholder_with_default(0.0, [])])
-    assert start().run(y, options=tf.RunOptions(timeout_in_ms=2000)) == 1000
+    assert start("always").run(y, options=tf.RunOptions(timeout_in_ms=2000)) == 1000

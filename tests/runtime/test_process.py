@@ -27,16 +27,41 @@ if sys.argv[1:]:
 """
 
 
+CHECKED = """
+import tensorflow as tf
+from graphkit.backends.xla import executable
+
+traced, emitter = [], executable.Emitter
+executable.Emitter = lambda xp: traced.append(1) or emitter(xp)
+x, i = tf.placeholder(tf.float32, [64, 64]), tf.placeholder(tf.int32, [])
+w = tf.Variable(tf.eye(64))
+row = tf.gather(tf.linalg.cholesky(tf.matmul(x, w.assign_add(w))), i, name="row")
+sess, feed = tf.Session(), {x: [[2 * (j == k) for j in range(64)] for k in range(64)]}
+sess.run(w.initializer)
+print(sess.run(row, {**feed, i: 0})[0], len(traced))
+try:
+    sess.run(row, {**feed, i: 70})
+except tf.errors.InvalidArgumentError as error:
+    print(error.op.name, "70" in error.message, sess.run(w)[0, 0])
+"""
+
+
 @pytest.fixture
 def start(tmp_path):
-    (tmp_path / "step.py").write_text(STEP)
     environment = {name: value for name, value in os.environ.items() if not name.startswith("JAX_")}
 
-    def run(cache, *arguments):
-        command = [sys.executable, "-m", "graphkit", "run", tmp_path / "step.py", *arguments]
+    def run(cache, *arguments, script=STEP):
+        (path := tmp_path / "step.py").write_text(script)
+        command = [sys.executable, "-m", "graphkit", "run", "--compile", "always", path, *arguments]
         return subprocess.check_output(command, env=environment | {"XDG_CACHE_HOME": str(cache)}, text=True)
 
     return run
+
+
+def test_a_second_start_traces_nothing_and_reports_failures_alike(start, tmp_path):
+    assert start(tmp_path, script=CHECKED) == "2.0 1\nrow True 4.0\n"
+    assert start(tmp_path, script=CHECKED) == "2.0 0\nrow True 4.0\n"
+    assert start(tmp_path, script=CHECKED.replace("assign_add(w)", "assign_add(7 * w)")).startswith("4.0 1")
 
 
 def test_a_second_start_compiles_nothing_and_a_damaged_cache_only_costs_time(start, tmp_path):

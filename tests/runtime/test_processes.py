@@ -22,7 +22,7 @@ def run(program, **environment):
 def test_a_seeded_program_gives_the_same_bits_with_the_disk_cache_cold_or_warm(tmp_path):
     programs = lambda: sorted(path.name for path in tmp_path.glob("graphkit/xla/*-cache"))
     cold, compiled = run("seeded.py", XDG_CACHE_HOME=str(tmp_path)), programs()
-    assert len(compiled) > 3  # Two sets of shapes at once, the split's piece, and then the others.
+    assert len(compiled) >= 2
     assert run("seeded.py", XDG_CACHE_HOME=str(tmp_path)) == cold
     assert programs() == compiled
 

@@ -30,7 +30,7 @@ def run(engine, fetch, feed):
         return session.run(fetch, feed)
 
 
-@pytest.mark.parametrize("engine", ["numpy", "xla"])
+@pytest.mark.parametrize("engine", ["numpy", "native", "xla"])
 @pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
 def test_formulas(engine, dtype):
     arrays = np.random.RandomState(0).uniform(1, 3, (2, 37, 19)).astype(dtype)
@@ -41,7 +41,7 @@ def test_formulas(engine, dtype):
     assert [name for name in FORMULAS if not np.array_equal(found[name], want[name], equal_nan=True)] == []
 
 
-@pytest.mark.parametrize("engine", ["numpy", "xla"])
+@pytest.mark.parametrize("engine", ["numpy", "native", "xla"])
 def test_a_mask_does_not_hide_infinity_and_a_cast_rounds(engine):
     x = tf.placeholder(tf.float32, [2])
     masked = x * tf.cast(x < 0, tf.float32)
@@ -50,7 +50,7 @@ def test_a_mask_does_not_hide_infinity_and_a_cast_rounds(engine):
     np.testing.assert_array_equal(found, [[np.nan, 0], [np.inf, 1], [np.inf, 1]])
 
 
-@pytest.mark.parametrize("engine", ["numpy", "xla"])
+@pytest.mark.parametrize("engine", ["numpy", "native", "xla"])
 def test_sums_of_bfloat16_go_past_256(engine):
     x, bias = tf.placeholder(tf.bfloat16, [4096, 1]), tf.placeholder(tf.bfloat16, [1])
     sums = [

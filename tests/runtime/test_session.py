@@ -49,6 +49,7 @@ def test_lowering_changes_nothing_and_shows_host_steps():
     assert session.run(v) == 1
 
 
+@pytest.mark.usefixtures("as_on_a_gpu")
 def test_fed_values_do_not_recompile():
     x, rate, _, _, train = regression()
     session = start()
@@ -58,6 +59,7 @@ def test_fed_values_do_not_recompile():
     assert compiled(session, train, feed) == 1
 
 
+@pytest.mark.usefixtures("as_on_a_gpu")
 def test_a_step_is_traced_once(monkeypatch):
     from graphkit.backends.xla.emit import Emitter
 
@@ -71,6 +73,7 @@ def test_a_step_is_traced_once(monkeypatch):
     assert len(traces) == 1
 
 
+@pytest.mark.usefixtures("as_on_a_gpu")
 def test_shapes_that_keep_changing_stop_compiling_and_keep_the_numbers():
     x, rate, w, loss, train = regression()
     batches = [np.random.RandomState(n).randn(n, 3) for n in range(1, 16)]
@@ -83,9 +86,10 @@ def test_shapes_that_keep_changing_stop_compiling_and_keep_the_numbers():
             session.run([loss, train], feed)[0], plain.run([loss, train], feed)[0], 1e-4
         )
     np.testing.assert_allclose(session.run(w), plain.run(w), 1e-4)
-    assert compiled(session, [loss, train], feed) == 2
+    assert compiled(session, [loss, train], feed) == 1  # Padded programs serve the other shapes.
 
 
+@pytest.mark.usefixtures("as_on_a_gpu")
 def test_initialisers_and_assigns_compile_nothing():
     v = tf.Variable(tf.truncated_normal([20, 20]))
     session, assign = start(), v.assign(tf.zeros([20, 20]))
@@ -93,7 +97,7 @@ def test_initialisers_and_assigns_compile_nothing():
     assert compiled(session, v.initializer, {}) == compiled(session, assign, {}) == 0
 
 
-@pytest.mark.parametrize("engine", ["numpy", "xla"])
+@pytest.mark.parametrize("engine", ["numpy", "native", "xla"])
 def test_variables_share_no_buffer_with_feeds_results_or_each_other(engine):
     x = tf.placeholder(tf.float32, [4096])
     a, b = tf.Variable(tf.zeros([4096])), tf.Variable(tf.zeros([4096]))
@@ -108,6 +112,7 @@ def test_variables_share_no_buffer_with_feeds_results_or_each_other(engine):
 
 
 @pytest.mark.parametrize("dtype", [tf.float32, tf.int32])
+@pytest.mark.usefixtures("on_either_device")
 def test_threads_lose_no_update(dtype):
     v = tf.Variable(tf.zeros([8], dtype))
     bump, session = v.assign_add(tf.ones([8], dtype)).op, start()
@@ -121,6 +126,7 @@ def test_threads_lose_no_update(dtype):
     assert set(session.run(v)) == {1200}
 
 
+@pytest.mark.usefixtures("on_either_device")
 def test_ctrl_c_leaves_the_variables_whole():
     a, b = tf.Variable(tf.zeros([1000])), tf.Variable(tf.zeros([1000]))
     step, session = tf.group(a.assign_add(tf.ones([1000])), b.assign_sub(tf.ones([1000]))), start()

@@ -10,7 +10,7 @@ SCRIPT = Path(__file__).resolve().parents[2] / "scripts" / "fuzz_graphs.py"
 
 
 @pytest.mark.reference
-@pytest.mark.parametrize("ways, count", [("host", 100), ("xla split", 30)])
+@pytest.mark.parametrize("ways, count", [("numpy native", 100), ("xla padded", 30)])
 def test_random_graphs_agree_with_tensorflow(ways, count):
     command = [sys.executable, SCRIPT, "--count", str(count), "--ways", *ways.split()]
     result = subprocess.run(command, capture_output=True, text=True)

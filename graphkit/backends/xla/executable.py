@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Protocol
 
 import jax
@@ -13,12 +16,12 @@ import jax
 import jax.experimental.pallas
 import numpy as np
 
-from graphkit.backends.xla import options
+from graphkit.backends.xla import options, traces
 from graphkit.backends.xla.emit import Emitter, Traced, build
-from graphkit.backends.xla.failures import Check
+from graphkit.backends.xla.failures import Note, check_of, notes_of
 from graphkit.backends.xla.namespace import XlaBackend
 from graphkit.compiler import cost
-from graphkit.compiler.ir import Function, Origin
+from graphkit.compiler.ir import Function, ListType, Origin
 from graphkit.compiler.primitives import PREPARED
 from graphkit.graph import errors
 
@@ -65,20 +68,20 @@ class Executable:
         layout: Layout,
         arguments: Arguments,
         donates: bool,
+        path: Path | None = None,
     ) -> None:
         """`origins` are those of the nodes before any pass. Each user of the program has its own.
 
-        `arguments` lack the prepared weights.
+        `arguments` lack the prepared weights. `path` is where starts of the script keep the trace.
         """
         given = len(arguments[1])
         self.preparation, function = _without_preparation(function, len(arguments[0]), given - 1)
         prepared = [build(value.type, jax.ShapeDtypeStruct) for value in self.preparation.results]
-        arguments = arguments[0], [*arguments[1], *prepared], arguments[2]
+        arguments = list(arguments[0]), [*arguments[1], *prepared], list(arguments[2])
         self.peak_bytes = cost.peak_bytes(function)
         self.has_run = False
-        self._origins = origins
-        self._checks: list[Check] = []
-        checks = self._checks
+        self._compiling: threading.Thread | None = None
+        checks: list[Note] = []
 
         def step(
             updated: Sequence[Traced], read: Sequence[Traced], inputs: Sequence[Traced]
@@ -86,19 +89,50 @@ class Executable:
             xp = XlaBackend(layout.platform, hidden_zero=read[given - 1])
             args = [*updated, *read[: given - 1], *layout.receive(inputs), *read[given:]]
             results = Emitter(xp).call(function, args)
-            checks[:] = xp.checks
+            checks[:] = notes_of(xp.checks, origins)
             return results[: len(updated)], results[len(updated) :], xp.failure
 
-        jit = partial(jax.jit, step, donate_argnums=(0,) if donates else (), **layout.jit_options)
-        self.traced = jit().trace(*arguments)
+        if any(isinstance(value.type, ListType) for value in (*function.params, *function.results)):
+            path = None  # JAX cannot write their classes.
+        jit = partial(jax.jit, donate_argnums=(0,) if donates else (), **layout.jit_options)
+        trace = path and traces.load(path)
+        if not trace:
+            self.traced = jit(step).trace(*arguments)
+            chosen = options.for_platform(layout.platform, self.traced.jaxpr)
+            if path and (exported := traces.exported(jit(step), arguments, layout.platform)):
+                trace = traces.Trace(exported, checks, chosen)
+                traces.save(path, trace)
+        if trace:  # In the first start too, so that the second finds the same program compiled.
+            checks, chosen = trace.checks, trace.options
         # JAX keeps the trace, so the function is not traced again for these options.
-        self.jitted = jit(compiler_options=options.for_platform(layout.platform, self.traced.jaxpr))
+        self.jitted = jit(trace.step if trace else step, compiler_options=chosen)
+        self._checks, self._shapes = checks, jax.tree.map(_shape_of, arguments)
+
+    def compile_ahead(self, around: Callable[[], AbstractContextManager[None]]) -> None:
+        """Start compiling on another thread. Whatever fails there fails again at the first call."""
+        if self.has_run or self._compiling is not None:
+            return
+        with jax.enable_x64(True):
+            lowered = self.jitted.lower(*self._shapes)
+
+        def compile() -> None:
+            with around(), jax.enable_x64(True), suppress(jax.errors.JaxRuntimeError):
+                lowered.compile()
+
+        self._compiling = threading.Thread(target=compile, name="graphkit compile", daemon=True)
+        self._compiling.start()
+
+    def wait(self) -> None:
+        if self._compiling is not None:
+            self._compiling.join()
 
     def error_for(self, failure: np.ndarray, origins: Sequence[Origin]) -> errors.OpError:
         """The error of a failed check, at the caller's own node."""
-        check = self._checks[int(failure[0]) - 1]
-        own = check.origin and origins[self._origins.index(check.origin)]
-        return check._replace(origin=own).error_for(failure)
+        return check_of(self._checks[int(failure[0]) - 1], origins).error_for(failure)
+
+
+def _shape_of(x: Traced) -> jax.ShapeDtypeStruct:
+    return jax.ShapeDtypeStruct(x.shape, x.dtype)
 
 
 def translated(error: jax.errors.JaxRuntimeError) -> errors.OpError:

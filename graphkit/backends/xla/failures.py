@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,3 +24,21 @@ class Check(NamedTuple):
     def error_for(self, failure: np.ndarray) -> errors.OpError:
         values = [dtype.type(value) for dtype, value in zip(self.dtypes, failure[1:])]
         return self.error.of(self.message.format(*values, *["?"] * len(self.dtypes)), self.origin)
+
+
+Note = tuple[int | None, str, str, list[str]]
+"""A check in words, which any function of the same structure can use. Its node is known by its place."""
+
+
+def notes_of(checks: Sequence[Check], origins: Sequence[Origin]) -> list[Note]:
+    places = {origin: i for i, origin in enumerate(origins)} if checks else {}
+    return [
+        (origin and places.get(origin), error.__name__, message, [dtype.name for dtype in dtypes])
+        for origin, error, message, dtypes in checks
+    ]
+
+
+def check_of(note: Note, origins: Sequence[Origin]) -> Check:
+    place, error, message, dtypes = note
+    origin = None if place is None else origins[place]
+    return Check(origin, getattr(errors, error), message, list(map(np.dtype, dtypes)))

@@ -12,11 +12,8 @@ from graphkit.backends.native import library
 from graphkit.graph.registry import Array, Sizes
 
 
-def is_ready() -> bool:
-    return _target() is not None
-
-
-def _target() -> str | None:
+def target() -> str | None:
+    """The name that programs call; None if there are no kernels."""
     module = library.load()
     return None if module is None else _registered(module)
 
@@ -42,8 +39,8 @@ def call_native(
     overwritten: Sequence[int] = (),
 ) -> Sequence[Array]:
     """Gives a float32 array of each shape. The first few may take the memory of the inputs `overwritten`."""
-    target, aliases = _target(), {given: result for result, given in enumerate(overwritten)}
-    assert target is not None
+    name, aliases = target(), {given: result for result, given in enumerate(overwritten)}
+    assert name is not None
     results = [jax.ShapeDtypeStruct(shape, np.float32) for shape in shapes]
-    call = jax.ffi.ffi_call(target, results, input_output_aliases=aliases)
+    call = jax.ffi.ffi_call(name, results, input_output_aliases=aliases)
     return call(*inputs, kernel=kernel, parameters=np.array(parameters, np.float64))

@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from graphkit.backends.xla import deadlines, ffi
+from graphkit.backends.xla import deadlines, ffi, padding
 from graphkit.backends.xla.failures import DETAILS, NO_FAILURE, Check
 from graphkit.backends.xla.registry import kernel_for
 from graphkit.compiler.ir import Origin
@@ -70,6 +70,9 @@ class XlaBackend(Backend):
 
     barrier = staticmethod(barrier)
     call_native = staticmethod(ffi.call_native)
+
+    def padded(self, sizes: Array, inputs: Sequence[Array], **attrs: Any) -> list[Array]:
+        return padding.run(self, sizes, inputs, **attrs)
 
     def in_bfloat16(
         self, inputs: Sequence[Array], op: str, attrs: Mapping[str, Any], is_convolution: bool

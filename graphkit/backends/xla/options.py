@@ -7,6 +7,8 @@ from typing import Any
 
 import jax
 
+Options = dict[str, str | int | bool]
+
 # What goes to the YNNPACK library. Convolutions do not, because Eigen's are up to three times as fast.
 _LIBRARY_OPS = "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE"
 _SMALL = 1 << 16  # Elements, which fit in a core's own cache.
@@ -38,9 +40,9 @@ def _unwanted_passes(jaxpr: Any) -> Iterator[str]:
         yield "cpu-parallel-task-assigner"  # Sharing out such small loops costs more than it saves.
 
 
-def for_platform(platform: str, jaxpr: Any = None) -> dict[str, str | int | bool]:
+def for_platform(platform: str, jaxpr: Any = None) -> Options:
     # Otherwise a cast to 16 bits and back may be dropped.
-    chosen: dict[str, str | int | bool] = {"xla_allow_excess_precision": False}
+    chosen: Options = {"xla_allow_excess_precision": False}
     if platform != "cpu":
         return chosen
     # Leave xla_cpu_copy_insertion_use_region_analysis off: it gives wrong numbers in nested loops.

@@ -10,10 +10,10 @@ from graphkit.graph import errors
 
 
 def fold(function: Function) -> Function:
-    return rewrite(function, _folded)
+    return rewrite(function, fold_node)
 
 
-def _folded(rewriter: Rewriter, node: Node) -> Replacement:
+def fold_node(rewriter: Rewriter, node: Node) -> Replacement:
     constants = [value for value in node.inputs if isinstance(value, Constant)]
     if len(constants) < len(node.inputs) or not node.outputs or not node.is_movable:
         return None

@@ -6,13 +6,13 @@ the same thing, and is folded too.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from graphkit.compiler.ir import Constant, Function, Node, TensorType, Value
-from graphkit.compiler.patterns import Invariants, bias_of, per_column, shape_of
+from graphkit.compiler.ir import Constant, Function, Node, TensorType, Value, is_fixed
+from graphkit.compiler.patterns import Invariants, Weights, bias_of, columns_of, per_column, shape_of
 from graphkit.compiler.rewrite import Rewriter, sole_users
 from graphkit.graph import dtypes
 from graphkit.graph.registry import OPS, Sizes
@@ -20,7 +20,7 @@ from graphkit.graph.registry import OPS, Sizes
 _LAYERS = ("MatMul", "Conv2D", "Conv3D", "DepthwiseConv2dNative")
 
 
-def fold_batch_norm(function: Function, weights: Sequence[int]) -> Function:
+def fold_batch_norm(function: Function, weights: Weights) -> Function:
     invariants, users = Invariants(function, weights), sole_users(function)
     chains = [
         [node, *_followers(node, users, invariants)] for node in function.nodes if _is_layer(node, invariants)
@@ -32,11 +32,14 @@ def fold_batch_norm(function: Function, weights: Sequence[int]) -> Function:
 def _is_layer(node: Node, invariants: Invariants) -> bool:
     if node.op.name not in _LAYERS or node.inputs[1] not in invariants or node.attrs.get("transpose_b"):
         return False
+    if not is_fixed(node.inputs[1].type.shape) or columns_of(node.outputs[0]) is None:
+        return False
     return node.attrs.get("data_format", "NHWC").endswith("C") and node.outputs[0].dtype is dtypes.float32
 
 
 def _is_normalization(node: Node) -> bool:
     is_batch_norm = node.op.name in ("FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3")
+    is_batch_norm = is_batch_norm and all(is_fixed(vector.type.shape) for vector in node.inputs[1:])
     return is_batch_norm and not node.attrs["is_training"] and node.attrs["data_format"] == "NHWC"
 
 
@@ -74,7 +77,7 @@ class _Folder(Rewriter):
 
     def _folded(self, layer: Node, *followers: Node) -> Value:
         (x, weights), result = self.values(layer.inputs), layer.outputs[0]
-        columns = shape_of(result)[-1:]
+        columns = (columns_of(result) or 0,)
 
         def of(op: str, a: Value, *others: Value) -> Value:
             return self.add(OPS[op], [a, *others], a.type, layer)

@@ -8,25 +8,28 @@ from __future__ import annotations
 
 import numpy as np
 
-from graphkit.compiler.ir import Constant, Function, Node, TensorType, Value
-from graphkit.compiler.patterns import shape_of
+from graphkit.compiler.ir import Constant, Dim, Function, Node, TensorType, Value, is_fixed
+from graphkit.compiler.patterns import columns_of
 from graphkit.compiler.rewrite import Rewriter, sole_users
 from graphkit.graph import dtypes
 from graphkit.graph.registry import OPS
 
 _GRADIENT = {"transpose_a": True, "transpose_b": False}
+_USUAL_BATCH = 64  # For one that is not known yet.
 
 
 def merge_products(function: Function) -> Function:
-    return _Merger().function(function)
+    return _Merger().function(function) if any(map(_is_short, function.walk())) else function
 
 
 def _is_short(node: Node) -> bool:
     """Whether copying its factors costs less than storing its result."""
     if node.op.name != "MatMul" or node.attrs != _GRADIENT or node.outputs[0].dtype is not dtypes.float32:
         return False
-    (depth, rows), (_, columns) = map(shape_of, node.inputs)
-    return depth * (rows + columns) < rows * columns
+    (depth, _), rows, columns = node.inputs[0].type.shape or (None, None), *map(columns_of, node.inputs)
+    if rows is None or columns is None or node.cells:
+        return False
+    return (depth if isinstance(depth, int) else _USUAL_BATCH) * (rows + columns) < rows * columns
 
 
 class _Merger(Rewriter):
@@ -58,7 +61,8 @@ class _Merger(Rewriter):
             super().step(node)
 
     def _joined(self, factors: list[Value], beside: Node) -> Value:
-        shape = sum(shape_of(factor)[0] for factor in factors), shape_of(factors[0])[1]
+        depths = tuple((factor.type.shape or (Dim(),))[0] for factor in factors)
+        shape = sum(depths) if is_fixed(depths) else Dim(), columns_of(factors[0]) or 0
         axis = Constant(np.zeros((), np.int32), dtypes.int32)
         return self.add(
             OPS["ConcatV2"], [*self.values(factors), axis], TensorType(dtypes.float32, shape), beside

@@ -5,19 +5,25 @@ Those nodes move into the region of a Prepared node, which comes first.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 from graphkit.compiler.ir import Function, Node, Value
 from graphkit.compiler.native import NATIVE
-from graphkit.compiler.patterns import Invariants, is_reshape
+from graphkit.compiler.patterns import Invariants, Weights, is_reshape
 from graphkit.compiler.primitives import PREPARED
 from graphkit.compiler.rewrite import Rewriter
 
 
-def prepare_weights(function: Function, weights: Sequence[int]) -> Function:
+def _is_native(node: Node) -> bool:
+    return node.op is NATIVE
+
+
+def prepare_weights(
+    function: Function, weights: Weights, is_kernel: Callable[[Node], bool] = _is_native
+) -> Function:
     invariant = Invariants(function, weights).nodes
-    needed = {value for node in function.walk() if node.op is NATIVE for value in node.inputs}
+    needed = {value for node in function.walk() if is_kernel(node) for value in node.inputs}
     moved: list[Node] = []
     computed = {node.outputs[0] for node in invariant if not is_reshape(node)}
     for node in invariant:  # A reshaped weight costs the step nothing.

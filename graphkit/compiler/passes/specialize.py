@@ -79,7 +79,7 @@ class Specializer(Rewriter):
 
     def __init__(self, function: Function, arguments: Sequence[Argument], oracle: Oracle) -> None:
         super().__init__()
-        self._oracle, self._staging = oracle, stage(function)
+        self._oracle, self.staging = oracle, stage(function)
         params = self._declare(function.params, [x.type if isinstance(x, Constant) else x for x in arguments])
         self.substitutes.update({p: x for p, x in zip(function.params, arguments) if isinstance(x, Constant)})
         self.result = replace(self.function(function), params=params)
@@ -96,10 +96,10 @@ class Specializer(Rewriter):
                 found = self._branch(current)
             elif node.op is WHILE:
                 found = self._loop(current)
-            elif node in self._staging.host:
-                raise NeedsHost(self._staging.host[node])
+            elif node in self.staging.host:
+                raise NeedsHost(self.staging.host[node])
             else:
-                found = self._node(current, must_fold=node in self._staging.folds)
+                found = self._node(current, must_fold=node in self.staging.folds)
         except Exception as error:
             raise kernels.blame(error, node.origin)  # noqa: B904 `blame` sets the cause.
         self.substitutes.update(zip(node.outputs, found, strict=True))
@@ -174,13 +174,13 @@ class Specializer(Rewriter):
         _require_scalar(cond.results[0])
         node = replace(node, regions={"cond": cond, "body": body})
         capacity, taped = node.attrs.get("capacity"), [value.type for value in body.results[len(carried) :]]
-        bound, exact = trips(node, {}) if capacity is None else Trips(capacity, False)
+        bound, exact = trips(node) if capacity is None else Trips(capacity, False)
         if bound == 0:
             raise NeedsHost("it takes no turns")
         if bound is None and taped:
             raise NeedsHost("its gradient needs a bound on its trip count")
         tapes = [ListType(bound or 0, type, padded=not exact) for type in taped]
-        if not exact and sum(map(cost.bytes_of, tapes)) > _LONGEST_SPARE_TAPE:
+        if not exact and capacity is None and sum(map(cost.bytes_of, tapes)) > _LONGEST_SPARE_TAPE:
             raise NeedsHost("its bound is too large to reserve its tape")
         node = replace(node, attrs={"bound": bound, "exact": exact})
         outputs = list(self.retyped(node, [*carried, TensorType(dtypes.int32, ()), *tapes]))

@@ -5,7 +5,6 @@ import json
 import numpy as np
 import tensorflow as tf
 
-LONG_TO_COMPILE = True
 L = tf.keras.layers
 FIRST = {"data_format": "channels_first"}
 

@@ -4,7 +4,6 @@ import numpy as np
 import tensorflow as tf
 from layer_classes import run, sketch, values
 
-LONG_TO_COMPILE = True
 R, C = tf.nn.rnn_cell, tf.contrib.rnn
 LENGTHS = [3, 1]
 

@@ -4,7 +4,6 @@ import numpy as np
 import tensorflow as tf
 from layer_classes import run, sketch, values
 
-LONG_TO_COMPILE = True
 
 
 def names(items):

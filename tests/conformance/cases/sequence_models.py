@@ -5,7 +5,6 @@ import tensorflow as tf
 from layer_classes import run, values
 from rnn_cells import alone, batch, observe
 
-LONG_TO_COMPILE = True
 R, S, OLD, CRF = tf.nn.rnn_cell, tf.contrib.seq2seq, tf.contrib.legacy_seq2seq, tf.contrib.crf
 LENGTHS = [3, 2]
 

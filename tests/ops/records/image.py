@@ -66,7 +66,7 @@ RECORDS = {
     "area": Record("ResizeArea", resizes(image.resize_area), X, grad=False),
     "large_factor": Record("ResizeGrad", lambda x: image.resize_bilinear(x, [2, 60]), X),
     "crop_and_resize": Record(
-        "CropAndResize",
+        "CropAndResize CropAndResizeGradImage CropAndResizeGradBoxes",
         lambda x, boxes: [
             image.crop_and_resize(x, boxes, [0, 0], [3, 7], extrapolation_value=9),
             image.crop_and_resize(x, boxes, [0, 0], [1, 2]),

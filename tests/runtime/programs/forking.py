@@ -8,7 +8,7 @@ import tensorflow as tf
 x, w = tf.placeholder(tf.float32, [None, 1]), tf.Variable([[2.0]])
 y = tf.matmul(x, w)
 train = tf.train.GradientDescentOptimizer(1.0).minimize(y)
-needs_xla = tf.gradients(tf.reduce_prod(x), x)
+needs_xla = tf.gradients(tf.linalg.expm(x), x)
 ahead = (
     tf.data.Dataset.from_generator(lambda: range(10**9), tf.int64)
     .prefetch(1)
@@ -18,6 +18,7 @@ ahead = (
 session = tf.Session()
 session.run(w.initializer)
 session.run([train, ahead], {x: [[1]]})
+session.run(needs_xla, {x: [[1]]})
 
 
 def attempt(fetch, runs=1):

@@ -48,12 +48,6 @@ _GRADIENT_OPS: dict[str, Callable[..., Any]] = {
     "ResizeBilinearGrad": _resize_gradient("ResizeBilinear"),
     "ResizeBicubicGrad": _resize_gradient("ResizeBicubic"),
     "ResizeNearestNeighborGrad": _nearest_gradient,
-    "CropAndResizeGradImage": lambda g, boxes, at, shape, *, method: _pull_back(
-        g, "CropAndResize", _zeros(shape, g), boxes, at, raw.Shape(g)[1:3], method=method
-    ),
-    "CropAndResizeGradBoxes": lambda g, images, boxes, at, *, method: _pull_back(
-        g, "CropAndResize", images, boxes, at, raw.Shape(g)[1:3], wrt=1, method=method
-    ),
     "SparseSegmentMeanGrad": _segment_gradient("SparseSegmentMean"),
     "SparseSegmentSqrtNGrad": _segment_gradient("SparseSegmentSqrtN"),
 }
