@@ -16,7 +16,6 @@ import tensorflow as tf
 from workloads import WORKLOADS
 
 import graphkit
-from graphkit.compiler import cost
 from graphkit.runtime import settings
 
 
@@ -41,6 +40,10 @@ def on_openvino(session, output, feed):
     return lambda: request.infer([value])
 
 
+def multiply_adds(node):
+    return node.op.cost(*[[value.type.shape for value in side] for side in (node.inputs, node.outputs)])
+
+
 def seconds(step):
     time.sleep(0.05)  # The threads of the engine before it stop spinning.
     steps, start = 0, time.perf_counter()
@@ -62,7 +65,7 @@ for name in [name for name in WORKLOADS if name in vars(full_size)]:
         for engine in engines * 2:
             engine()
         ours, *others = map(statistics.median, zip(*[list(map(seconds, engines)) for _ in range(5)]))
-        rate = 2e-9 * cost.work_of(products).multiply_adds / ours
+        rate = 2e-9 * sum(map(multiply_adds, products)) / ours
         ratios = "".join("%*.2f" % (width, ours / time) for width, time in zip((18, 22), others))
         print("%-16s%10.1f%10.0f%s" % (name, 1e3 * ours, rate, ratios), flush=True)
         session.close(), other.close()

@@ -1,6 +1,6 @@
 """What a warm `Session.run` adds to a bare jitted call of the same program, in microseconds.
 
-graphkit run overhead.py
+graphkit run --compile always overhead.py
 """
 
 import time

@@ -1,13 +1,15 @@
 """One measurement in a process of its own, the same text for every engine. Prints a JSON value.
 
-ENGINE probe.py first_step|peak WORKLOAD, or chain NODES, or bert, steps, shapes, sampling
+ENGINE probe.py first_step|peak WORKLOAD, or chain NODES, or bert, steps, shapes, threads
 """
 
+import contextlib
 import json
 import resource
 import sys
+import tempfile
 import time
-from pathlib import Path
+from unittest import mock
 
 import full_size  # noqa: F401 It adds its workloads.
 import numpy as np
@@ -108,25 +110,28 @@ def bert():
     return phases(build)
 
 
-def sampling():
-    """Compiles and seconds for 100 tokens from the GPT-2 conformance case's model. For graphkit alone."""
-    import jax
+def threads():
+    """Images a second through the pipeline of the job `jpeg_records`, on one thread and on two."""
+    import jobs
 
-    folder = Path(__file__).parents[2] / "tests" / "conformance"
-    sys.path[:0] = [str(folder), str(folder / "libraries")]
-    import third_party
+    session, mapped, batches = tf.Session(), tf.data.Dataset.map, []
 
-    sys.path.append(str(third_party.installed(folder / "libraries" / "gpt2_case.py")))
-    from gpt2_case import model, sample
+    def started_instead():
+        raise InterruptedError  # The job has built its graph.
 
-    sizes = model.HParams(n_vocab=23, n_ctx=128, n_embd=12, n_head=2, n_layer=2)
-    tokens = sample.sample_sequence(hparams=sizes, length=100, start_token=3, batch_size=2, top_k=1)
-    session, events = tf.Session(), []
-    session.run(tf.global_variables_initializer())
-    jax.monitoring.register_event_duration_secs_listener(lambda event, *_, **__: events.append(event))
-    start = time.perf_counter()
-    session.run(tokens)
-    return sum("backend_compile" in event for event in events), time.perf_counter() - start
+    def rate(step):
+        start = time.perf_counter()
+        for _ in range(12):
+            session.run(step)
+        return 12 * 32 / (time.perf_counter() - start)
+
+    with tempfile.TemporaryDirectory() as folder, mock.patch.object(jobs, "started", started_instead):
+        for count in (1, 2):
+            with mock.patch.object(tf.data.Dataset, "map", lambda data, f, _, n=count: mapped(data, f, n)):
+                with contextlib.suppress(InterruptedError):
+                    jobs.jpeg_records(folder)
+            batches.append(tf.get_default_graph().get_operations()[-1])
+        return np.median([list(map(rate, batches)) for _ in range(8)][1:], axis=0).tolist()
 
 
 np.random.seed(0)

@@ -1,6 +1,6 @@
 """The figures that need whole processes, graphkit and TensorFlow 1.15.5 taking turns.
 
-python processes.py TF1_PYTHON [varying] [startup] [scaling] [memory]
+python processes.py TF1_PYTHON [varying] [threads] [startup] [scaling] [memory]
 """
 
 import json
@@ -49,7 +49,13 @@ def varying():
             f"varying {name}, s",
             *[statistics.median(end - start for _, start, end in runs) for runs in zip(*rounds)],
         )
-    print("100 tokens from GPT-2: %d compiles, %.1f s" % tuple(run(ENGINES[0], "probe.py", "sampling")[0]))
+
+
+def threads():
+    for label, *rates in zip(
+        ("one thread", "two threads"), *[run(e, "probe.py", "threads")[0] for e in ENGINES]
+    ):
+        row(f"images a second on {label}", *rates)
 
 
 def startup():
@@ -96,5 +102,5 @@ def memory():
 
 
 print(f"{'':34}{'graphkit':>10}{'TF 1.15':>10}{'ratio':>8}")
-for part in sys.argv[2:] or ["varying", "startup", "scaling", "memory"]:
+for part in sys.argv[2:] or ["varying", "threads", "startup", "scaling", "memory"]:
     globals()[part]()
