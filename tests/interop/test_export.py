@@ -95,12 +95,18 @@ def test_training_mode_gets_a_warning(tmp_path, change, word):
         tf.export(network(), "x", "y", tmp_path / "out", fixed=INFERENCE | change)
 
 
+def doubled_while_small(x):
+    small, doubled = lambda x: tf.size(x) < 9, lambda x: tf.concat([x, x], 0)
+    return tf.while_loop(small, doubled, [x], [tf.TensorShape([None])])
+
+
 @pytest.mark.parametrize(
     ("build", "error", "text"),
     [
         (lambda x: tf.py_func(np.sin, [x], tf.float32), tf.UnsupportedError, "PyFunc"),
         (lambda x: tf.boolean_mask(x, x > 0), tf.UnsupportedError, "Where"),
         (lambda x: tf.range(tf.reduce_max(x)), tf.UnsupportedError, "depends on data"),
+        (doubled_while_small, tf.UnsupportedError, "cannot be part of one XLA program"),
         (lambda x: x * tf.placeholder(tf.float32, name="scale"), ValueError, "scale:0"),
     ],
 )
