@@ -15,7 +15,10 @@ namespace graphkit {
 namespace {
 
 constexpr double kLeastWork = 1 << 20;  // Of a task: about 15 microseconds.
-constexpr Index kTasksPerThread = 4;    // So that a thread that comes late or is slowed holds up little.
+// Less is still cut in two. Small ops would else fetch half of their data from another core's cache, where
+// the larger ones between them leave it.
+constexpr double kLeastShared = 1 << 19;
+constexpr Index kTasksPerThread = 4;  // So that a thread that comes late or is slowed holds up little.
 // Waking a thread takes longer than many kernels do, so a helper waits a little for the next one. XLA has
 // other work for its own threads.
 constexpr std::chrono::microseconds kBorrowedLinger(5), kOwnLinger(50);
@@ -146,8 +149,8 @@ Threads Threads::own(Index count) {
 }
 
 Index Threads::tasks_for(double work) const {
-  if (count_ == 1) return 1;
-  Index tasks = Index(std::clamp<double>(work / kLeastWork, 1, kTasksPerThread * count_));
+  if (count_ == 1 || work < kLeastShared) return 1;
+  Index tasks = Index(std::clamp<double>(work / kLeastWork, 2, kTasksPerThread * count_));
   return tasks > count_ ? tasks - tasks % count_ : tasks;
 }
 
