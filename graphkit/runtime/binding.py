@@ -75,6 +75,7 @@ class Operands:
         for name, shape in self._shapes.items():
             if name not in values or values[name].shape != shape:
                 return None
+            values[name] = getattr(values[name], "source", values[name])  # If the executor has only read it.
             if not isinstance(values[name], jax.Array):
                 values[name] = placement.put(np.asarray(values[name]))
         updated, read = (placement.gather([values[cell.name] for cell in cells]) for cells in interface[:2])

@@ -551,6 +551,23 @@ def test_an_update_in_place_changes_no_array_that_was_handed_out():
         assert [x[0] for x in (*seen, *snapshots, session.run(copy))] == [1, 3, 9, 3, 9, 27, 1]
 
 
+def test_weights_from_a_compiled_step_are_prepared_once_and_go_back_without_a_copy(monkeypatch):
+    x, w = tf.placeholder(F32, [None, 64]), tf.Variable(tf.ones([64, 64]))
+    y, step = tf.matmul(x, tf.cast(tf.cast(w, tf.float16), F32)), w.assign_add(tf.ones([64, 64])).op
+    session, feed, asked, apply = tf.Session(), {x: np.ones((9, 64))}, [], stretch._Program.apply
+    session.run(w.initializer)
+    session.run(step)
+    tf.lower(session, y, feed)  # It hands the variable to XLA.
+    on_device = session.context.store.values[w.op.name]
+    monkeypatch.setattr(stretch._Program, "apply", lambda *args: asked.append(args[2]) or apply(*args))
+    assert [session.run(y, feed)[0, 0] for _ in range(3)] == [128] * 3
+    assert len(asked) == 2  # The casts, which the executor leaves to Python.
+    tf.lower(session, y, feed)
+    assert session.context.store.values[w.op.name] is on_device
+    session.run(step)
+    assert session.run(y, feed)[0, 0] == 192
+
+
 def test_ctrl_c_between_updates_in_place_waits_for_the_others(monkeypatch):
     v, w = tf.Variable(tf.zeros([100])), tf.Variable(np.zeros(100, np.float16))
     with tf.control_dependencies([v.assign_add(tf.ones([100]))]):

@@ -15,6 +15,7 @@ constexpr int kNumpyTypes[] = {NPY_FLOAT32, NPY_FLOAT64, NPY_INT32, NPY_INT64,
 struct Held {
   PyObject base;
   Tensor tensor;
+  PyObject* source;
 };
 
 PyTypeObject* held_type = nullptr;
@@ -70,6 +71,7 @@ Object to_array(const Tensor& tensor) {
 
 void free_held(PyObject* self) {
   reinterpret_cast<Held*>(self)->tensor.~Tensor();
+  Py_XDECREF(reinterpret_cast<Held*>(self)->source);
   PyObject_Free(self);
   Py_DECREF(reinterpret_cast<PyObject*>(held_type));
 }
@@ -86,6 +88,11 @@ PyObject* held_attribute(PyObject* self, void* name) try {
   return PyObject_GetAttrString(to_array(*held_by(self)).get(), static_cast<const char*>(name));
 } catch (const PythonError&) {
   return nullptr;
+}
+
+PyObject* held_source(PyObject* self, void*) {
+  PyObject* source = reinterpret_cast<Held*>(self)->source;
+  return Py_NewRef(source ? source : self);
 }
 
 PyGetSetDef forwarded(const char* name) {
@@ -131,9 +138,10 @@ std::string Object::text() const {
   return characters;
 }
 
-Object hold(const Tensor& tensor) {
+Object hold(const Tensor& tensor, PyObject* source) {
   Object held(PyType_GenericAlloc(held_type, 0));
   new (&reinterpret_cast<Held*>(held.get())->tensor) Tensor(tensor);
+  reinterpret_cast<Held*>(held.get())->source = Py_XNewRef(source);
   return held;
 }
 
@@ -168,7 +176,11 @@ bool start_executor() {
   static PyMethodDef methods[] = {
       {"__array__", PyCFunction(reinterpret_cast<void (*)()>(held_array)), METH_VARARGS | METH_KEYWORDS, ""},
       {}};
-  static PyGetSetDef attributes[] = {forwarded("shape"), forwarded("dtype"), forwarded("nbytes"), {}};
+  static PyGetSetDef attributes[] = {forwarded("shape"),
+                                     forwarded("dtype"),
+                                     forwarded("nbytes"),
+                                     {"source", held_source, nullptr, nullptr, nullptr},
+                                     {}};
   static PyType_Slot slots[] = {{Py_tp_dealloc, reinterpret_cast<void*>(free_held)},
                                 {Py_tp_methods, methods},
                                 {Py_tp_getset, attributes},

@@ -70,8 +70,8 @@ Tensor to_tensor(PyObject* object, PyObject* host);
 Object to_object(const Tensor& tensor, PyObject* host);
 
 // A variable's value as the session's store holds it. Each reader gets an array of its own from it, so the
-// executor knows when there is none.
-Object hold(const Tensor& tensor);
+// executor knows when there is none. Its attribute `source` is the array that it shows, such as XLA's.
+Object hold(const Tensor& tensor, PyObject* source = nullptr);
 const Tensor* held_by(PyObject* object);  // Null for any other object.
 
 // The module's functions. `start_executor` comes first, and gives false after an error.

@@ -172,8 +172,8 @@ void Run::load_variables() {
       PyObject* value = PyDict_GetItem(values_.get(), name.get());
       Object held = value ? Object::borrowed(value) : Object();
       const Tensor& found = registers_[held_.size()] = value ? tensor(held) : Tensor();
-      if (found.is_array() && found.storage->owner == value) {  // So that its layouts outlive this run.
-        held = hold(found);
+      if (found.is_array() && !held_by(value)) {  // So that its layouts outlive this run.
+        held = hold(found, value);
         check(PyDict_SetItem(values_.get(), name.get(), held.get()));
       }
       held_.push_back(std::move(held));
