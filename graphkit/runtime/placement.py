@@ -23,6 +23,7 @@ class OneDevice:
     """An `executable.Layout`. Programs are shared between those that are equal."""
 
     platform: str
+    is_on_default_device: bool
 
     @property
     def jit_options(self) -> Mapping[str, object]:
@@ -75,7 +76,7 @@ class Placement:
         self._devices = devices
         self._device = device or devices.usable[0]
         self.platform = platform or ("cuda" if self._device.platform == "gpu" else self._device.platform)
-        self.layout = OneDevice(self.platform)
+        self.layout = OneDevice(self.platform, not self.moves)
 
     @property
     def overlaps(self) -> bool:
@@ -123,7 +124,7 @@ class DataParallel(Placement):
     def __init__(self, devices: Devices, inputs: Sequence[Datum], platform: str | None) -> None:
         super().__init__(devices, None, platform)
         shapes = tuple(x.shape if hasattr(x, "dtype") else None for x in inputs)
-        self.layout = Sharded(self.platform, Mesh(np.array(devices.sharing), ("batch",)), shapes)
+        self.layout = Sharded(self.platform, False, Mesh(np.array(devices.sharing), ("batch",)), shapes)
         self._whole, self._split, self._count = self.layout.whole, self.layout.split, self.layout.mesh.size
         self._batched = list(map(self.layout.is_batch, shapes))
 

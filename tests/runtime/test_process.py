@@ -46,6 +46,22 @@ except tf.errors.InvalidArgumentError as error:
 """
 
 
+TRAINING = """
+import jax
+import tensorflow as tf
+
+x, w = tf.placeholder(tf.float32, [1, 1]), tf.Variable([[3.0]])
+y = tf.matmul(x, w)
+step = tf.train.GradientDescentOptimizer(0.1).minimize(tf.nn.dropout(y, rate=0.5))
+sess, events = tf.Session(), []
+sess.run(w.initializer)
+jax.monitoring.register_event_duration_secs_listener(lambda event, *_, **__: events.append(event))
+for fetch in [y, step, step] * 2:
+    sess.run(fetch, {x: [[2.0]]})
+print(sum("backend_compile" in event for event in events))
+"""
+
+
 @pytest.fixture
 def start(tmp_path):
     environment = {name: value for name, value in os.environ.items() if not name.startswith("JAX_")}
@@ -56,6 +72,10 @@ def start(tmp_path):
         return subprocess.check_output(command, env=environment | {"XDG_CACHE_HOME": str(cache)}, text=True)
 
     return run
+
+
+def test_each_program_is_compiled_once_whatever_gave_its_arguments(start, tmp_path):
+    assert start(tmp_path, script=TRAINING) == "2\n"
 
 
 def test_a_second_start_traces_nothing_and_reports_failures_alike(start, tmp_path):

@@ -39,6 +39,9 @@ class Layout(Protocol):
     def platform(self) -> str: ...
 
     @property
+    def is_on_default_device(self) -> bool: ...
+
+    @property
     def jit_options(self) -> Mapping[str, object]: ...
 
     def receive(self, inputs: Sequence[Traced]) -> Sequence[Traced]:
@@ -104,6 +107,10 @@ class Executable:
                 traces.save(path, trace)
         if trace:  # In the first start too, so that the second finds the same program compiled.
             checks, chosen = trace.checks, trace.options
+        if layout.is_on_default_device:
+            # A stored trace commits its results to the device. Left to infer where arguments are, JAX
+            # would compile again for each new mixture of committed arrays and others.
+            jit = partial(jit, in_shardings=arguments[1][given - 1].sharding)
         # JAX keeps the trace, so the function is not traced again for these options.
         self.jitted = jit(trace.step if trace else step, compiler_options=chosen)
         self._checks, self._shapes = checks, jax.tree.map(_shape_of, arguments)
