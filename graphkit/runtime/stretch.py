@@ -128,7 +128,7 @@ class _Program:
         step = self._steps.get(number) or self._step(number)
         if step.compiles:
             frame.saving += policy.saving_in_python(
-                step.node, sum([x.size for x in args if type(x) is np.ndarray])
+                step.node, max([x.size for x in args if type(x) is np.ndarray], default=0)
             )
         return step.call(frame, args)
 

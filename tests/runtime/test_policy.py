@@ -92,6 +92,15 @@ def test_neither_the_clock_nor_the_cache_changes_a_bit(ways, monkeypatch):
     assert trained_over_three_batch_sizes() == cold and ways == chosen
 
 
+def test_a_sum_of_many_arrays_is_no_reason_to_compile(ways):
+    x, w = tf.placeholder(tf.float32, [256, 256]), tf.Variable(tf.zeros([256, 256]))
+    step, session = w.assign_add(tf.add_n([tf.matmul(x, x)] * 100)).op, tf.Session()
+    session.run(w.initializer)
+    for _ in range(100):
+        session.run(step, {x: np.eye(256)})
+    assert set(ways) == {Way.HOST} and session.run(w)[0, 0] == 10000
+
+
 def test_xla_compiles_on_another_thread_while_the_runs_go_on(ways, monkeypatch):
     monkeypatch.setattr(policy, "_PER_PYTHON_NODE", 0.02)
     cache.clear()
