@@ -55,6 +55,7 @@ _DECLARED = {
     "SavedTensorSliceMeta": "1 SavedSliceMeta[] tensor, 2 VersionDef versions",
     "SavedSlice": "1 string name, 2 TensorSliceProto slice, 3 TensorProto data",
     "SavedTensorSlices": "1 SavedTensorSliceMeta meta, 2 SavedSlice data",
+    "NamedTensorProto": "1 string name, 2 TensorProto tensor",
     "BytesList": "1 bytes[] value",
     "FloatList": "1 float[] value",
     "Int64List": "1 int64[] value",
@@ -125,6 +126,7 @@ def _add_field(file: Any, message: Any, number: str, kind: str, name: str, oneof
 @functools.cache
 def _declared() -> dict[str, Any]:
     from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+    from google.protobuf.internal.enum_type_wrapper import EnumTypeWrapper
 
     file = descriptor_pb2.FileDescriptorProto(name="graphkit/tf1.proto", package=_PACKAGE, syntax="proto3")
     for name, values in _DECLARED_ENUMS.items():
@@ -139,11 +141,11 @@ def _declared() -> dict[str, Any]:
     classes = {name: message_factory.GetMessageClass(added.message_types_by_name[name]) for name in _DECLARED}
     for cls in classes.values():
         cls.__module__ = __name__  # So that messages pickle.
-    return classes
+    return classes | {name: EnumTypeWrapper(added.enum_types_by_name[name]) for name in _DECLARED_ENUMS}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _MODULE_OF and name not in _DECLARED:
+    if name not in _MODULE_OF and name not in _DECLARED and name not in _DECLARED_ENUMS:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     with _lock:
         globals()[name] = _shipped(name) if name in _MODULE_OF else _declared()[name]

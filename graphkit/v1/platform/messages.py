@@ -31,6 +31,7 @@ _CLASSES = {
     "core.protobuf.config": "ConfigProto GPUOptions GraphOptions OptimizerOptions RunMetadata RunOptions",
     "core.protobuf.control_flow": "CondContextDef ControlFlowContextDef ValuesDef WhileContextDef",
     "core.protobuf.meta_graph": "MetaGraphDef TensorInfo",
+    "core.protobuf.named_tensor": "NamedTensorProto",
     "core.protobuf.queue_runner": "QueueRunnerDef",
     "core.protobuf.saved_model": "SavedModel",
     "core.protobuf.saver": "SaverDef",
