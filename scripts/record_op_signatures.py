@@ -1,5 +1,7 @@
 """Records the signature of every op of TensorFlow 1.15.5, for reading and writing GraphDefs.
 
+A line has the op type, with `!` if it is stateful, then its inputs, outputs and attributes.
+
 ~/.cache/graphkit-reference/tf1/bin/python scripts/record_op_signatures.py > graphkit/graphdef/signatures.txt
 """
 
@@ -43,7 +45,7 @@ def main():
         dir(getattr(tf.contrib, module))
     for name, op in sorted(op_def_registry.get_registered_ops().items()):
         columns = [map(argument, op.input_arg), map(argument, op.output_arg), map(attribute, op.attr)]
-        print("|".join([name] + [" ".join(column) for column in columns]))
+        print("|".join([name + "!" * op.is_stateful] + [" ".join(column) for column in columns]))
 
 
 if __name__ == "__main__":

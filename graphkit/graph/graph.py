@@ -134,9 +134,17 @@ class Graph:
 
     def _place(self, op: Operation) -> None:
         for device in reversed(self.blocks.devices):
-            chosen = device(op) if callable(device) else device
-            chosen = chosen.to_string() if isinstance(chosen, devices.DeviceSpec) else chosen or ""
-            op.device = devices.merged(chosen, op.device)
+            op.device = _merged_device(device, op, op.device)
+
+    def _apply_device_functions(self, op: Any) -> None:
+        """Place a stand-in for an operation, as libraries do to learn the current device."""
+        placed = getattr(op, "device", "")
+        for device in reversed(self.blocks.devices):
+            placed = _merged_device(device, op, placed)
+            (getattr(op, "_set_device_from_string", None) or op._set_device)(placed)
+
+    def _get_control_flow_context(self) -> Region | None:
+        return self.blocks.region
 
     @property
     def version(self) -> int:
@@ -362,6 +370,13 @@ class Graph:
     def clear_collection(self, name: Any) -> None:
         self._check_not_finalized()
         self._collections.pop(name, None)
+
+
+def _merged_device(device: Any, op: Any, placed: str) -> str:
+    chosen = device(op) if callable(device) else device
+    return devices.merged(
+        chosen.to_string() if isinstance(chosen, devices.DeviceSpec) else chosen or "", placed
+    )
 
 
 def _require_text(name: Any) -> str:

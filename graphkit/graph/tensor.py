@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from graphkit.graph.shapes import TensorShape
 
 if TYPE_CHECKING:
     from graphkit.graph.graph import Graph
+
+_BINARY_OPERATORS = "add sub mul div truediv floordiv mod and or xor pow matmul"
 
 
 class OperatorNotAllowedInGraphError(TypeError):
@@ -57,6 +59,12 @@ class Operand:
 
 class Tensor(Operand):
     """One output of an operation."""
+
+    # Libraries give these to classes of their own that act as tensors.
+    OVERLOADABLE_OPERATORS: ClassVar[set[str]] = {
+        *(f"__{side}{name}__" for name in _BINARY_OPERATORS.split() for side in ("", "r")),
+        *(f"__{name}__" for name in "lt le gt ge eq ne getitem invert neg abs".split()),
+    }
 
     def __init__(self, op: Operation, value_index: int, spec: Spec) -> None:
         self.op = op
@@ -107,12 +115,15 @@ class Tensor(Operand):
 
     def _no_value(self, use: str, instead: str) -> OperatorNotAllowedInGraphError:
         return OperatorNotAllowedInGraphError(
-            f"The tensor '{self.name}' has no value until it is run, so {use} is not allowed: "
-            f"use {instead} (at {user_line()})"
+            f"The tensor '{getattr(self, 'name', self)}' has no value until it is run, so {use} is not "
+            f"allowed: use {instead} (at {user_line()})"
         )
 
     def __bool__(self) -> bool:
-        raise self._no_value("using it as a Python bool", "`is not None` or tf.cond")
+        # Libraries borrow this method for classes that have nothing else of a Tensor.
+        raise Tensor._no_value(self, "using it as a Python bool", "`is not None` or tf.cond")
+
+    __nonzero__ = __bool__
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         """NumPy may hold tensors as objects, so that `np.sum([a, b])` adds them."""
@@ -175,6 +186,10 @@ class Region:
         while region is not None:
             yield region
             region = region.parent
+
+    def AddValue(self, value: Tensor) -> Tensor:
+        """TensorFlow's way to bring a tensor into a branch or a loop, which using it does here."""
+        return value
 
     def expose(self, tensor: Tensor, spec: Spec) -> Tensor:
         """The owner's output for an inner tensor, added on first use."""

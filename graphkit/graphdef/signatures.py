@@ -106,9 +106,22 @@ def _default(kind: str, value: Any) -> Any:
 
 
 @functools.cache
-def _lines() -> dict[str, str]:
+def _table() -> dict[str, str]:
     lines = Path(__file__).with_name("signatures.txt").read_text().splitlines()
     return dict(line.split("|", 1) for line in lines)
+
+
+@functools.cache
+def _lines() -> dict[str, str]:
+    return {name.rstrip("!"): line for name, line in _table().items()}
+
+
+def op_types() -> list[str]:
+    return list(_lines())
+
+
+def is_stateful(op_type: str) -> bool:
+    return f"{op_type}!" in _table()
 
 
 @functools.cache

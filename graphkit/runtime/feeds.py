@@ -12,29 +12,38 @@ from graphkit.graph.composite import Composite
 from graphkit.graph.errors import user_line
 from graphkit.graph.graph import Graph
 from graphkit.graph.tensor import Operand, Tensor
+from graphkit.runtime.conversions import conversion_for
 
 _FLOAT32 = np.dtype(np.float32)
 
 
-def _flat(key: Any, value: Any) -> list[Any]:
-    """One value per tensor of a key that holds several."""
+def _flat(key: Any, value: Any) -> list[tuple[Any, Any]]:
+    """Each tensor of a key that may hold several, with its value."""
     if isinstance(key, Composite):
-        return list(value)[: len(key.parts())]
+        return list(zip(key.parts(), value))
+    if (conversion := conversion_for(key)) and conversion.feed:
+        return list(conversion.feed(key, value))
     if isinstance(key, tuple):
         if not isinstance(value, Iterable) or len(value := list(value)) != len(key):
             raise ValueError(f"The value fed for {key} does not have its structure.")
         return [leaf for pair in zip(key, value) for leaf in _flat(*pair)]
-    return [value]
+    return [(key, value)]
+
+
+def _parts(key: Any, value: Any) -> list[Any]:
+    """The tensors of a key. Only a registered class needs a value to tell."""
+    if any(map(conversion_for, nest.flatten(key))):
+        return [part for part, _ in _flat(key, value)]
+    leaves = nest.flatten(key)
+    return [part for leaf in leaves for part in (leaf.parts() if isinstance(leaf, Composite) else [leaf])]
 
 
 class Feeds:
-    def __init__(self, graph: Graph, keys: Iterable[Any]) -> None:
-        keys = list(keys)
-        self._is_flat = not any(isinstance(key, (tuple, Composite)) for key in keys)
-        leaves = nest.flatten(keys)
-        parts = [
-            part for leaf in leaves for part in (leaf.parts() if isinstance(leaf, Composite) else [leaf])
-        ]
+    def __init__(self, graph: Graph, feed_dict: Mapping[Any, Any]) -> None:
+        self._is_flat = not any(
+            isinstance(key, (tuple, Composite)) or conversion_for(key) for key in feed_dict
+        )
+        parts = [part for key in feed_dict for part in _parts(key, feed_dict[key])]
         self.tensors = [self._tensor(graph, part) for part in parts]
         # None where even an array of the right dtype needs converting, as one of objects does.
         self._dtypes = [None if t.dtype.numpy.hasobject else t.dtype.numpy for t in self.tensors]
@@ -52,7 +61,9 @@ class Feeds:
 
     def arrays(self, feed_dict: Mapping[Any, Any]) -> list[np.ndarray]:
         """An array of the right dtype for each of `tensors`."""
-        values = [*feed_dict.values()] if self._is_flat else [v for x in feed_dict.items() for v in _flat(*x)]
+        values = (
+            [*feed_dict.values()] if self._is_flat else [v for x in feed_dict.items() for _, v in _flat(*x)]
+        )
         for i, dtype in enumerate(self._dtypes):
             value = values[i]
             if type(value) is float and dtype is _FLOAT32:  # As a learning rate is.

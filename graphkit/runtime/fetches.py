@@ -11,6 +11,7 @@ from graphkit.graph import errors, nest
 from graphkit.graph.composite import Composite
 from graphkit.graph.graph import Graph
 from graphkit.graph.tensor import Operation, Tensor
+from graphkit.runtime.conversions import conversion_for
 
 Assemble = Callable[[list[Any]], Any]
 
@@ -44,6 +45,10 @@ class Fetches:
             parts = [self._visit(part) for part in fetch.parts()]
             return lambda values: fetch.value_of([part(values) for part in parts])
         if not nest.is_nested(fetch):
+            if conversion := conversion_for(fetch):
+                tensors, combine = conversion.fetch(fetch)
+                parts = [self._leaf(tensor) for tensor in tensors]
+                return lambda values: combine([part(values) for part in parts])
             return self._leaf(fetch)
         items = [self._visit(child) for _, child in nest.children(fetch)]
         if type(fetch) is list:

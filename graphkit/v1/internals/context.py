@@ -8,6 +8,7 @@ import types
 from collections.abc import Sequence
 from typing import Any
 
+from graphkit.runtime.conversions import register_session_run_conversion_functions
 from graphkit.v1.api import export, export_value
 from graphkit.v1.tensors.graphs import executing_eagerly
 
@@ -46,3 +47,10 @@ export_value(f"{_FLOW}.GetContainingXLAContext", lambda ctxt: None)
 export_value(f"{_FLOW}.IsInXLAContext", lambda op: False)
 export_value(f"{_FLOW}.InXlaContext", lambda graph: False)
 export_value(f"{_FLOW}.GraphOrParentsInXlaContext", lambda graph: False)
+
+export_value("python.tf2.enabled", lambda: False)
+export_value("python.tf2.disable", lambda: None)
+export_value(
+    "python.client.session.register_session_run_conversion_functions",
+    register_session_run_conversion_functions,
+)

@@ -159,3 +159,14 @@ def recompute_grad(f: Callable[..., Any]) -> Callable[..., Any]:
 @export("contrib.layers.recompute_grad")
 def recompute_layer_grad(fn: Any = None, use_data_dep: Any = None, tupleize_grads: bool = False) -> Any:
     return recompute_grad if fn is None else fn
+
+
+@export("autograph.experimental.do_not_convert")
+def do_not_convert(func: Any = None) -> Any:
+    """No function is ever converted."""
+    return do_not_convert if func is None else func
+
+
+@export("autograph.set_verbosity")
+def set_verbosity(level: int, alsologtostdout: bool = False) -> None:
+    """There are no conversions to log."""

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import functools
+import inspect
 from inspect import Parameter, Signature
 from typing import Any
 
 from graphkit.v1 import names, namespace
-from graphkit.v1.api import export_family
+from graphkit.v1.api import export, export_family
 
 _CHECK = "message summarize name"
 _CONVOLUTION = "data_format dilations name"
@@ -109,13 +110,34 @@ _SAME = {
 }
 
 
+@export("compat.v2.image.ResizeMethod")
+class ResizeMethod:
+    BILINEAR = "bilinear"
+    NEAREST_NEIGHBOR = "nearest"
+    BICUBIC = "bicubic"
+    AREA = "area"
+    LANCZOS3 = "lanczos3"
+    LANCZOS5 = "lanczos5"
+    GAUSSIAN = "gaussian"
+    MITCHELLCUBIC = "mitchellcubic"
+
+
 @functools.cache
 def _function(name: str) -> Any:
     old = namespace.implementation(_SAME.get(name, name))
     if old is namespace.ABSENT or name in _SAME:
         return None if old is namespace.ABSENT else old
     spelled = {word.partition(":")[0]: word.rpartition(":")[2] for word in _PARAMETERS[name].split()}
-    signature = Signature([Parameter(new, Parameter.POSITIONAL_OR_KEYWORD) for new in spelled])
+    known = inspect.signature(old).parameters
+    signature = Signature(
+        [
+            Parameter(
+                new, Parameter.POSITIONAL_OR_KEYWORD, default=known[key].default if key in known else None
+            )
+            for new, key in spelled.items()
+        ],
+        __validate_parameters__=False,
+    )
 
     def function(*args: Any, **kwargs: Any) -> Any:
         given = signature.bind_partial(*args, **kwargs).arguments
@@ -126,6 +148,7 @@ def _function(name: str) -> Any:
             **_FIXED.get(name, {}),
         )
 
+    vars(function)["__signature__"] = signature
     function.__name__ = function.__qualname__ = name.rpartition(".")[2]
     return function
 

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 from graphkit.graph import nest, shapes
+from graphkit.graph.composite import Composite
+from graphkit.graph.tensor import Operand
 from graphkit.v1.api import export
 from graphkit.v1.layers import backend
 from graphkit.v1.layers.standard import as_shapes
@@ -37,3 +39,21 @@ def known_flag(pred: Any) -> bool | None:
 @export(_UTILS + "smart_cond")
 def smart_cond(pred: Any, true_fn: Any = None, false_fn: Any = None, name: Any = None) -> Any:
     return control_flow.smart_cond(backend.training_flag(pred), true_fn, false_fn, name=name)
+
+
+_symbolic_types: list[type] = []
+
+
+@export(_UTILS + "register_symbolic_tensor_type")
+def register_symbolic_tensor_type(cls: type) -> None:
+    _symbolic_types.append(cls)
+
+
+@export(_UTILS + "is_symbolic_tensor")
+def is_symbolic_tensor(tensor: Any) -> bool:
+    return isinstance(tensor, (Operand, Composite, *_symbolic_types))
+
+
+@export(_UTILS + "are_all_symbolic_tensors")
+def are_all_symbolic_tensors(tensors: Any) -> bool:
+    return all(map(is_symbolic_tensor, tensors))

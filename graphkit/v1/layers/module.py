@@ -17,6 +17,7 @@ from graphkit.v1.state.variables import Variable
 class Module:
     _name: Any
     _scope_name: str
+    _TF_MODULE_IGNORED_PROPERTIES: frozenset[str] = frozenset()  # Attributes in which nothing is looked for.
 
     def __init__(self, name: Any = None) -> None:
         if name is not None and not name.isidentifier():
@@ -45,8 +46,8 @@ class Module:
     def _contents(self, seen: set[int]) -> Iterator[Any]:
         """The variables and modules in the attributes, by name, and then those inside each such module."""
         found = []
-        for _, value in sorted(vars(self).items()):
-            for leaf in nest.flatten(value):
+        for key in sorted(vars(self).keys() - self._TF_MODULE_IGNORED_PROPERTIES):
+            for leaf in nest.flatten(vars(self)[key]):
                 if isinstance(leaf, (Module, Variable)) and id(leaf) not in seen:
                     seen.add(id(leaf))
                     found.append(leaf)

@@ -36,12 +36,23 @@ USE_DEFAULT: Any = export_value("python.training.monitored_session.USE_DEFAULT",
 Hooks = Sequence[SessionRunHook]
 
 
+@export("python.training.monitored_session._HookedSession")
 class _HookedSession:
     """Makes one run of what the caller and all the hooks ask for."""
 
     def __init__(self, sess: Any, hooks: Hooks) -> None:
         self._sess, self._hooks = sess, hooks
         self.stop_requested = False
+
+    @property
+    def graph(self) -> Graph:
+        return self._sess.graph
+
+    def should_stop(self) -> bool:
+        return self.stop_requested
+
+    def close(self) -> None:
+        self._sess.close()
 
     def run(self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
         if self.stop_requested:

@@ -25,6 +25,7 @@ for _name in _PLAIN.split():
     export_value(f"python.util.tf_inspect.{_name}", getattr(inspect, _name))
 for _name in _UNWRAPPING.split():
     export_value(f"python.util.tf_inspect.{_name}", _unwrapping(getattr(inspect, _name)))
+export_value("python.util.tf_inspect._inspect", inspect)
 
 
 @export("python.util.tf_inspect.ArgSpec")
@@ -43,7 +44,8 @@ def getfullargspec(obj: Any) -> inspect.FullArgSpec:
             return spec if len(spec) > 4 else inspect.FullArgSpec._make([*spec, [], None, {}])
     # graphkit's own functions are wrapped by functools where TensorFlow's have a TFDecorator.
     if inspect.isfunction(target) and target.__globals__.get("__name__", "").startswith("graphkit."):
-        target = inspect.unwrap(target)
+        # Libraries compare whole specs, and TensorFlow's have no annotations.
+        return inspect.getfullargspec(inspect.unwrap(target))._replace(annotations={})
     return inspect.getfullargspec(target)
 
 
