@@ -63,7 +63,7 @@ class Composite:
         return self.shape
 
     def consumers(self) -> list[Any]:
-        return [op for part in self.parts() for op in part.consumers()]
+        return list({op: None for part in self.parts() for op in part.consumers()})
 
 
 class IndexedSlices(Composite):

@@ -87,6 +87,8 @@ def to_array(value: Any, dtype: DType | None = None) -> tuple[np.ndarray, DType]
             raise TypeError(
                 f"Expected {dtype.name}, got {value!r:.200} of type '{type(value).__name__}' instead"
             )
+    if isinstance(value, TensorShape) and dtype is dtypes.int32 and (array > dtype.max).any():
+        raise ValueError(f"The shape {value} has a size that is too large for int32; use int64")
     with np.errstate(all="ignore"):
         return array.astype(dtype.numpy, order="C"), dtype.base_dtype
 

@@ -24,7 +24,7 @@ class DeviceSpec:
     @classmethod
     def from_string(cls, spec: str) -> DeviceSpec:
         fields: dict[str, Any] = {}
-        for part in filter(None, spec.split("/")):
+        for part in filter(None, (spec or "").split("/")):
             key, *rest = part.split(":")
             if key == "device" and rest:
                 key, *rest = rest
@@ -33,6 +33,8 @@ class DeviceSpec:
                 continue
             elif key.upper() not in ("CPU", "GPU"):
                 raise ValueError(f"Unknown attribute: '{key}' in '{spec}'")
+            if "device_type" in fields:
+                raise ValueError(f"The device name '{spec}' has more than one device type")
             fields["device_type"] = key
             if rest and rest[0] != "*":
                 fields["device_index"] = int(rest[0])

@@ -16,12 +16,15 @@ class DType:
 
     __slots__ = ("name", "as_datatype_enum", "numpy", "kind", "base_dtype")
 
-    def __init__(self, name: str, enum: int, numpy: Any, kind: str, base: DType | None = None) -> None:
-        self.name = name
-        self.as_datatype_enum = enum
-        self.numpy = np.dtype(numpy)
-        self.kind = kind  # NumPy's letters, with S for strings, q for quantized and O for handles.
-        self.base_dtype: DType = base or self
+    name: str
+    as_datatype_enum: int
+    numpy: np.dtype
+    kind: str  # NumPy's letters, with S for strings, q for quantized and O for handles.
+    base_dtype: DType
+
+    def __new__(cls, type_enum: Any) -> DType:
+        """The one object of a number of the `DataType` enum."""
+        return as_dtype(int(type_enum))
 
     @property
     def as_numpy_dtype(self) -> Any:
@@ -116,33 +119,40 @@ class DType:
         return f"tf.{self.name}"
 
 
-float32 = DType("float32", 1, np.float32, "f")
-float64 = DType("float64", 2, np.float64, "f")
-int32 = DType("int32", 3, np.int32, "i")
-uint8 = DType("uint8", 4, np.uint8, "u")
-int16 = DType("int16", 5, np.int16, "i")
-int8 = DType("int8", 6, np.int8, "i")
-string = DType("string", 7, object, "S")
-complex64 = DType("complex64", 8, np.complex64, "c")
-int64 = DType("int64", 9, np.int64, "i")
-bool = DType("bool", 10, np.bool_, "b")
-qint8 = DType("qint8", 11, np.int8, "q")
-quint8 = DType("quint8", 12, np.uint8, "q")
-qint32 = DType("qint32", 13, np.int32, "q")
-bfloat16 = DType("bfloat16", 14, ml_dtypes.bfloat16, "f")
-qint16 = DType("qint16", 15, np.int16, "q")
-quint16 = DType("quint16", 16, np.uint16, "q")
-uint16 = DType("uint16", 17, np.uint16, "u")
-complex128 = DType("complex128", 18, np.complex128, "c")
-float16 = DType("float16", 19, np.float16, "f")
-resource = DType("resource", 20, object, "O")
-variant = DType("variant", 21, object, "O")
-uint32 = DType("uint32", 22, np.uint32, "u")
-uint64 = DType("uint64", 23, np.uint64, "u")
+def _define(name: str, enum: int, numpy: Any, kind: str, base: DType | None = None) -> DType:
+    dtype = object.__new__(DType)
+    dtype.name, dtype.as_datatype_enum, dtype.numpy, dtype.kind = name, enum, np.dtype(numpy), kind
+    dtype.base_dtype = base or dtype
+    return dtype
+
+
+float32 = _define("float32", 1, np.float32, "f")
+float64 = _define("float64", 2, np.float64, "f")
+int32 = _define("int32", 3, np.int32, "i")
+uint8 = _define("uint8", 4, np.uint8, "u")
+int16 = _define("int16", 5, np.int16, "i")
+int8 = _define("int8", 6, np.int8, "i")
+string = _define("string", 7, object, "S")
+complex64 = _define("complex64", 8, np.complex64, "c")
+int64 = _define("int64", 9, np.int64, "i")
+bool = _define("bool", 10, np.bool_, "b")
+qint8 = _define("qint8", 11, np.int8, "q")
+quint8 = _define("quint8", 12, np.uint8, "q")
+qint32 = _define("qint32", 13, np.int32, "q")
+bfloat16 = _define("bfloat16", 14, ml_dtypes.bfloat16, "f")
+qint16 = _define("qint16", 15, np.int16, "q")
+quint16 = _define("quint16", 16, np.uint16, "q")
+uint16 = _define("uint16", 17, np.uint16, "u")
+complex128 = _define("complex128", 18, np.complex128, "c")
+float16 = _define("float16", 19, np.float16, "f")
+resource = _define("resource", 20, object, "O")
+variant = _define("variant", 21, object, "O")
+uint32 = _define("uint32", 22, np.uint32, "u")
+uint64 = _define("uint64", 23, np.uint64, "u")
 
 BASE_TYPES = [value for value in list(globals().values()) if isinstance(value, DType)]
 ALL_TYPES = BASE_TYPES + [
-    DType(f"{t.name}_ref", t.as_datatype_enum + _REF_OFFSET, t.numpy, t.kind, t) for t in BASE_TYPES
+    _define(f"{t.name}_ref", t.as_datatype_enum + _REF_OFFSET, t.numpy, t.kind, t) for t in BASE_TYPES
 ]
 _BY_ENUM = {t.as_datatype_enum: t for t in ALL_TYPES}
 _BY_NAME = {t.name: t for t in ALL_TYPES} | {"half": float16, "float": float32, "double": float64}

@@ -24,6 +24,7 @@ class _Blocks(threading.local):
         self.scope = ""
         self.controls: tuple[Operation, ...] = ()
         self.devices: tuple[Any, ...] = ()
+        self.colocated: tuple[bytes, ...] = ()
         self.overrides: Mapping[str, str] = {}
         self.region: Region | None = None
         self.unit: Unit | None = None
@@ -32,7 +33,7 @@ class _Blocks(threading.local):
 class Graph:
     """A dataflow graph."""
 
-    as_graph_def: Callable[..., Any]  # Installed by the API layer.
+    as_graph_def: Callable[..., Any]  # Installed by the API layer, as is `create_op`.
     building_function = False
 
     def __init__(self) -> None:
@@ -79,6 +80,8 @@ class Graph:
         op.unit = blocks.unit
         op.control_inputs = list(blocks.controls)
         op.gradient = blocks.overrides.get(op.type)
+        if blocks.colocated:
+            op.colocated = blocks.colocated
         self._place(op)
         with self._lock:
             if name in self._nodes:
@@ -92,7 +95,9 @@ class Graph:
             op.region.ops.append(op)
         return op
 
-    def node_name(self, name: str) -> str:
+    def node_name(self, name: str | bytes) -> str:
+        if isinstance(name, bytes):
+            name = name.decode()
         if name.endswith("/"):
             return name[:-1]
         self._check_name(name)
@@ -255,11 +260,9 @@ class Graph:
 
     @contextlib.contextmanager
     def name_scope(self, name: str | None) -> Iterator[str]:
-        if isinstance(name, bytes):
-            name = name.decode()
         scope = self.node_name(name) if name else ""
         with self.building(scope=scope):
-            yield scope + "/" if scope else ""
+            yield scope + "/" if name else ""
 
     def control_dependencies(
         self, control_inputs: Iterable[Any] | None
@@ -302,7 +305,18 @@ class Graph:
     ) -> contextlib.AbstractContextManager[None]:
         if op is None and not ignore_existing:
             raise ValueError("Trying to reset colocation (op is None) but ignore_existing is not True")
-        return self.building(devices=(getattr(op, "device", ""),))
+        groups = set() if ignore_existing else set(self.blocks.colocated)
+        if isinstance(node := getattr(op, "op", op), Operation):
+            groups.update(node.colocation_groups())
+        return self.building(devices=(getattr(op, "device", ""),), colocated=tuple(sorted(groups)))
+
+    @contextlib.contextmanager
+    def container(self, container_name: str) -> Iterator[str]:
+        """Each session owns its variables, so a container's name changes nothing."""
+        yield container_name
+
+    def switch_to_thread_local(self) -> None:
+        """Each thread has blocks of its own from the start."""
 
     def gradient_override_map(
         self, op_type_map: Mapping[str, str]

@@ -7,6 +7,8 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from graphkit.graph.dtypes import DType
+
 Shape = tuple[Any, ...] | None
 """The plain form of a shape: a tuple of ints and Nones, or None where the rank is unknown."""
 
@@ -44,6 +46,8 @@ class Dimension:
         if isinstance(value, Dimension):
             value = value.value
         if value is not None:
+            if isinstance(value, DType):  # Which a call with its shape and dtype swapped gives.
+                raise TypeError(f"A size must be a number, not the dtype {value.name}")
             size = int(value)
             if size != value and not isinstance(value, (str, bytes)):
                 raise ValueError(f"Ambiguous dimension: {value}")
@@ -142,6 +146,8 @@ def plain(dims: Any) -> Shape:
         return dims.plain
     if hasattr(dims, "unknown_rank"):
         return None if dims.unknown_rank else tuple(None if d.size < 0 else d.size for d in dims.dim)
+    if isinstance(dims, (str, bytes)):
+        raise TypeError(f"A shape must be a sequence of sizes, not the string {dims!r}")
     try:
         sizes = iter(dims)
     except TypeError:

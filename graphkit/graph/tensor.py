@@ -23,10 +23,29 @@ class OperatorNotAllowedInGraphError(TypeError):
     """A tensor was used where Python needs a value now."""
 
 
+class Reference:
+    """A key for a set or a dict that compares by the identity of what it holds."""
+
+    def __init__(self, wrapped: Any) -> None:
+        self._wrapped = wrapped
+
+    def deref(self) -> Any:
+        return self._wrapped
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Reference) and self._wrapped is other._wrapped
+
+    def __hash__(self) -> int:
+        return id(self._wrapped)
+
+
 class Operand:
     """What takes part in tensor arithmetic. The API layer installs the operators."""
 
     __array_priority__ = 100
+
+    def experimental_ref(self) -> Reference:
+        return Reference(self)
 
     if TYPE_CHECKING:
         __add__: Any
@@ -211,6 +230,7 @@ class Operation:
     """A node of a graph. `Graph.add` makes them."""
 
     node_def: Any  # Installed by the API layer.
+    colocated: tuple[bytes, ...] = ()  # The groups of the `colocate_with` blocks around it.
 
     def __init__(
         self,
@@ -243,19 +263,25 @@ class Operation:
     def traceback(self) -> list[tuple[str, int, str, str]]:
         return [(*self.source, "", "")]
 
+    @property
+    def traceback_with_start_lines(self) -> list[tuple[str, int, str, str, int]]:
+        return [(*frame, frame[1]) for frame in self.traceback]
+
     def values(self) -> tuple[Tensor, ...]:
         return tuple(self.outputs)
 
     def get_attr(self, name: str) -> Any:
         if name == "T" and name not in self.attrs:
             return (self.inputs or self.outputs)[0].dtype
+        if name == "_class" and self.colocated:
+            return list(self.colocated)
         if name not in self.attrs:
             raise ValueError(f"Operation '{self.name}' has no attr named '{name}'.")
         value = self.attrs[name]
         return value.encode() if isinstance(value, str) else value
 
     def colocation_groups(self) -> list[bytes]:
-        return [f"loc:@{self.name}".encode()]
+        return list(self.colocated) or [f"loc:@{self.name}".encode()]
 
     def run(self, feed_dict: Any = None, session: Any = None) -> None:
         stacks.session_for(self.graph, session).run(self, feed_dict)
@@ -271,6 +297,10 @@ class Operation:
         self._add_control_inputs([op])
 
     def _update_input(self, index: int, tensor: Tensor) -> None:
+        if not isinstance(tensor, Tensor):
+            raise TypeError(f"An input must be a Tensor, not {tensor!r} (at {user_line()})")
+        if tensor.graph is not self.graph:
+            raise ValueError(f"{tensor} must be from the same graph as '{self.name}' (at {user_line()})")
         self.inputs[index]._consumers.remove(self)
         self.inputs[index] = tensor
         tensor._consumers.append(self)

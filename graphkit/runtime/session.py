@@ -36,6 +36,8 @@ class Session:
             raise TypeError(f"graph must be a tf.Graph, but got {type(graph)}")
         if config is not None and not hasattr(config, "gpu_options"):
             raise TypeError(f"config must be a tf.ConfigProto, but got {type(config)}")
+        if not isinstance(target, str | bytes | None):
+            raise TypeError(f"target must be a string, but got {type(target)}; pass a graph as `graph=`")
         if target not in ("", b"", None, "local"):
             raise UnsupportedError(
                 f"graphkit has no remote sessions, so it cannot connect to {target!r}. "
@@ -61,7 +63,8 @@ class Session:
 
     @property
     def graph_def(self) -> Any:
-        return self._graph.as_graph_def()
+        add_shapes = self._config is not None and self._config.graph_options.infer_shapes
+        return self._graph.as_graph_def(add_shapes=add_shapes)
 
     @property
     def sess_str(self) -> bytes:
@@ -184,6 +187,11 @@ class Session:
         self._entered.append(blocks)
 
     def __enter__(self) -> Session:
+        if self._entered and not self.interactive:
+            raise RuntimeError(
+                "This session's `with` block is already open, and leaving a second would close it. "
+                "Use `with session.as_default():` inside"
+            )
         self._become_default(graph_too=True)
         return self
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
 from typing import Any
 
 from graphkit.graph import (
@@ -96,10 +95,8 @@ def colocate_with(op: Any, ignore_existing: bool = False) -> contextlib.Abstract
 
 
 @export("container")
-@contextlib.contextmanager
-def container(container_name: str) -> Iterator[str]:
-    """Each session owns its variables, so a container's name changes nothing."""
-    yield container_name
+def container(container_name: str) -> contextlib.AbstractContextManager[str]:
+    return get_default_graph().container(container_name)
 
 
 @export("get_default_session")

@@ -1,0 +1,92 @@
+"""Graphs, tensors, dtypes, shapes, devices and sessions as Python objects."""
+
+import tensorflow as tf
+
+
+def case_name_given_as_bytes():
+    return tf.constant(1.0, name=b"one").name
+
+
+def case_names_of_scopes_and_variables_given_as_bytes():
+    with tf.name_scope(b"outer"):
+        return [tf.add(1, 2, name=b"sum").name, tf.Variable(1.0, name=b"v").name]
+
+
+def case_scope_of_a_lone_slash_is_the_root():
+    with tf.name_scope("outer"), tf.name_scope("/") as scope:
+        return [scope, tf.constant(1, name="c").name]
+
+
+def case_dtype_from_its_enum():
+    # The way to read the dtype of a SavedModel signature's TensorInfo.
+    return [tf.DType(1).name, tf.DType(7).name]
+
+
+def refuse_dtype_of_an_unknown_number():
+    tf.DType(99)
+
+
+def refuse_dtype_in_place_of_a_shape():
+    tf.TensorShape(tf.float32)
+
+
+def refuse_string_in_place_of_a_shape():
+    tf.TensorShape("34")
+
+
+def refuse_shape_that_overflows_int32():
+    tf.convert_to_tensor(tf.TensorShape([2**31]), tf.int32)
+
+
+def refuse_device_of_two_types():
+    tf.DeviceSpec.from_string("/cpu:0/device:GPU:1")
+
+
+def case_references_compare_by_identity():
+    x, y, v = tf.constant(1), tf.constant(1), tf.Variable(1)
+    table = {x.experimental_ref(): "x", v.experimental_ref(): "v"}
+    found = [table.get(item.experimental_ref()) for item in (x, y, v)]
+    return [found, v.experimental_ref().deref() is v]
+
+
+def case_colocation_groups_follow_the_blocks():
+    a, b = tf.constant(1, name="a"), tf.constant(2, name="b")
+    with tf.colocate_with(a):
+        beside_a = tf.constant(3)
+        with tf.colocate_with(b.op):
+            beside_both = tf.constant(4)
+        with tf.colocate_with(b, ignore_existing=True):
+            beside_b = tf.constant(5)
+    with tf.colocate_with(beside_a):
+        passed_on = tf.constant(6)
+    groups = [x.op.colocation_groups() for x in (a, beside_a, beside_both, beside_b, passed_on)]
+    return [groups, beside_a.op.get_attr("_class")]
+
+
+def refuse_rewiring_to_another_graph():
+    with tf.Graph().as_default():
+        stranger = tf.constant(1.0)
+    tf.negative(2.0).op._update_input(0, stranger)
+
+
+def case_graph_methods_that_only_hint():
+    graph = tf.get_default_graph()
+    graph.switch_to_thread_local()
+    with graph.container("shelf") as name:
+        return name
+
+
+def refuse_entering_a_session_twice():
+    with tf.Session() as sess, sess:
+        pass
+
+
+def refuse_graph_in_place_of_a_target():
+    tf.Session(tf.Graph())
+
+
+def case_infer_shapes_writes_output_shapes():
+    tf.zeros([2, 3], name="z")
+    config = tf.ConfigProto(graph_options=tf.GraphOptions(infer_shapes=True))
+    with tf.Session(config=config) as sess:
+        return all("_output_shapes" in node.attr for node in sess.graph_def.node)
