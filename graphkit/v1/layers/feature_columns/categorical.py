@@ -19,87 +19,104 @@ from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.data import vocabularies
 from graphkit.v1.data.parsing import VarLenFeature
-from graphkit.v1.layers.feature_columns.base import (
+from graphkit.v1.layers.feature_columns import protocols
+from graphkit.v1.layers.feature_columns.configs import Configured, built_in
+from graphkit.v1.layers.feature_columns.features import make_parse_example_spec, with_values, without_missing
+from graphkit.v1.layers.feature_columns.protocols import (
+    CATEGORICAL,
+    OLD,
     CategoricalColumn,
-    Features,
-    make_parse_example_spec,
-    with_values,
+    IdWeightPair,
+    OldCategoricalColumn,
 )
 from graphkit.v1.tensors import arrays, checks, indexing, reductions, sparse, strings
 
 
-class _OfOneFeature(CategoricalColumn):
+class Ids(Configured, CategoricalColumn, OldCategoricalColumn):
+    """By default a column's transformation is its ids, and they have no weights."""
+
+    def get_sparse_tensors(self, transformation_cache: Any, state_manager: Any) -> IdWeightPair:
+        return IdWeightPair(transformation_cache.get(self, state_manager), None)
+
+
+class _OfOneFeature(Ids):
     key: Any
     dtype: Any
+    name = property(lambda self: self.key)
+    parents = property(lambda self: [self.key])
+    parse_example_spec = property(lambda self: {self.key: VarLenFeature(self.dtype)})
 
-    @property
-    def name(self) -> str:
-        return self.key
-
-    @property
-    def parse_example_spec(self) -> dict[str, Any]:
-        return {self.key: VarLenFeature(self.dtype)}
-
-    def transformed(self, features: Features) -> SparseTensor:
-        given = features.sparse(self.key)
+    def transform_feature(self, transformation_cache: Any, state_manager: Any) -> SparseTensor:
+        given = without_missing(transformation_cache.get(self.key, state_manager))
         if not given.dtype.is_integer if self.dtype.is_integer else given.dtype != dtypes.string:
             raise ValueError(
                 f"The column {self.key} is {self.dtype.name}, but its feature is {given.dtype.name}."
             )
         with name_scope(f"{self.key}_lookup" if self.key.isidentifier() else "lookup"):
             values = arrays.cast(given.values, dtypes.int64) if given.dtype.is_integer else given.values
-            return with_values(given, self._ids_of(values))
+            return with_values(given, self._ids_of(values, state_manager))
 
-    def _ids_of(self, values: Tensor) -> Tensor:
+    def _ids_of(self, values: Tensor, state: Any) -> Tensor:
         raise NotImplementedError
 
 
+class _WithVocabulary(_OfOneFeature):
+    def _table(self, key_dtype: DType) -> Any:
+        raise NotImplementedError
+
+    def _ids_of(self, values: Tensor, state: Any) -> Tensor:
+        table = self._table(values.dtype)
+        if state is not None:
+            state.add_resource(self, f"{self.key}_lookup", table)
+        return table.lookup(values)
+
+
+@built_in
 class HashedCategoricalColumn(
-    namedtuple("HashedCategoricalColumn", "key hash_bucket_size dtype"), _OfOneFeature
+    _OfOneFeature, namedtuple("HashedCategoricalColumn", "key hash_bucket_size dtype")
 ):
     num_buckets = property(lambda self: self.hash_bucket_size)
 
-    def _ids_of(self, values: Tensor) -> Tensor:
+    def _ids_of(self, values: Tensor, state: Any) -> Tensor:
         text = strings.as_string(values) if values.dtype.is_integer else values
         return strings.string_to_hash_bucket_fast(text, self.hash_bucket_size)
 
 
+@built_in
 class VocabularyListCategoricalColumn(
+    _WithVocabulary,
     namedtuple("VocabularyListCategoricalColumn", "key vocabulary_list dtype default_value num_oov_buckets"),
-    _OfOneFeature,
 ):
     num_buckets = property(lambda self: len(self.vocabulary_list) + self.num_oov_buckets)
 
-    def _ids_of(self, values: Tensor) -> Tensor:
+    def _table(self, key_dtype: DType) -> Any:
         options = self.num_oov_buckets, self.default_value
-        return vocabularies.index_table_from_tensor(
-            self.vocabulary_list, *options, dtype=values.dtype
-        ).lookup(values)
+        return vocabularies.index_table_from_tensor(self.vocabulary_list, *options, dtype=key_dtype)
 
 
+@built_in
 class VocabularyFileCategoricalColumn(
+    _WithVocabulary,
     namedtuple(
         "VocabularyFileCategoricalColumn",
         "key vocabulary_file vocabulary_size num_oov_buckets dtype default_value",
     ),
-    _OfOneFeature,
 ):
     num_buckets = property(lambda self: self.vocabulary_size + self.num_oov_buckets)
 
-    def _ids_of(self, values: Tensor) -> Tensor:
+    def _table(self, key_dtype: DType) -> Any:
         options = self.num_oov_buckets, self.vocabulary_size, self.default_value
-        return vocabularies.index_table_from_file(
-            self.vocabulary_file, *options, key_dtype=values.dtype
-        ).lookup(values)
+        return vocabularies.index_table_from_file(self.vocabulary_file, *options, key_dtype=key_dtype)
 
 
+@built_in
 class IdentityCategoricalColumn(
-    namedtuple("IdentityCategoricalColumn", "key number_buckets default_value"), _OfOneFeature
+    _OfOneFeature, namedtuple("IdentityCategoricalColumn", "key number_buckets default_value")
 ):
     dtype = dtypes.int64
     num_buckets = property(lambda self: self.number_buckets)
 
-    def _ids_of(self, values: Tensor) -> Tensor:
+    def _ids_of(self, values: Tensor, state: Any) -> Tensor:
         fits = (values >= 0) & (values < self.number_buckets)
         if self.default_value is not None:
             return indexing.where(fits, values, arrays.zeros_like(values) + self.default_value)
@@ -108,30 +125,38 @@ class IdentityCategoricalColumn(
             return arrays.identity(values)
 
 
+@built_in
 class WeightedCategoricalColumn(
-    namedtuple("WeightedCategoricalColumn", "categorical_column weight_feature_key dtype"), CategoricalColumn
+    Ids, namedtuple("WeightedCategoricalColumn", "categorical_column weight_feature_key dtype")
 ):
     name = property(lambda self: f"{self.categorical_column.name}_weighted_by_{self.weight_feature_key}")
-    num_buckets = property(lambda self: self.categorical_column.num_buckets)
+    parents = property(lambda self: [self.categorical_column, self.weight_feature_key])
+    num_buckets = property(lambda self: protocols.buckets_of(self.categorical_column))
 
     @property
     def parse_example_spec(self) -> dict[str, Any]:
-        return self.categorical_column.parse_example_spec | {
-            self.weight_feature_key: VarLenFeature(self.dtype)
-        }
+        spec = protocols.spec_of(self.categorical_column)
+        if self.weight_feature_key in spec:
+            raise ValueError(f"The feature {self.weight_feature_key} cannot be both ids and their weights.")
+        return spec | {self.weight_feature_key: VarLenFeature(self.dtype)}
 
-    def transformed(self, features: Features) -> tuple[SparseTensor, SparseTensor]:
-        weights = features.sparse(self.weight_feature_key)
+    def transform_feature(self, transformation_cache: Any, state_manager: Any) -> Any:
+        weights = transformation_cache.get(self.weight_feature_key, state_manager)
         if weights.dtype != self.dtype:
             raise ValueError(f"Bad dtype, expected {self.dtype}, but got {weights.dtype}.")
-        ids = self.categorical_column.ids(features)[0]
-        return ids, with_values(weights, arrays.cast(weights.values, dtypes.float32))
+        weights = without_missing(weights, 0)
+        ids = transformation_cache.get(self.categorical_column, state_manager)
+        if not isinstance(ids, SparseTensor):
+            ids = protocols.ids_of(self.categorical_column, transformation_cache, state_manager).id_tensor
+        return ids, weights if weights.dtype.is_floating else arrays.cast(weights, dtypes.float32)
 
-    def ids(self, features: Features) -> tuple[SparseTensor, SparseTensor]:
-        return features[self]
+    def get_sparse_tensors(self, transformation_cache: Any, state_manager: Any) -> IdWeightPair:
+        return IdWeightPair(*transformation_cache.get(self, state_manager))
 
 
-class CrossedColumn(namedtuple("CrossedColumn", "keys hash_bucket_size hash_key"), CategoricalColumn):
+@built_in
+class CrossedColumn(Ids, namedtuple("CrossedColumn", "keys hash_bucket_size hash_key")):
+    parents = property(lambda self: list(self.keys))
     num_buckets = property(lambda self: self.hash_bucket_size)
 
     def _leaves(self) -> Iterator[Any]:
@@ -147,27 +172,46 @@ class CrossedColumn(namedtuple("CrossedColumn", "keys hash_bucket_size hash_key"
         plain = {key: VarLenFeature(dtypes.string) for key in self.keys if isinstance(key, str)}
         return plain | make_parse_example_spec(key for key in self.keys if not isinstance(key, str))
 
-    def transformed(self, features: Features) -> SparseTensor:
+    def transform_feature(self, transformation_cache: Any, state_manager: Any) -> SparseTensor:
         pairs = [
-            (features[key], None) if isinstance(key, str) else key.ids(features) for key in self._leaves()
+            (transformation_cache.get(key, state_manager), None)
+            if isinstance(key, str)
+            else protocols.ids_of(key, transformation_cache, state_manager)
+            for key in self._leaves()
         ]
         if any(weights is not None for _, weights in pairs):
             raise ValueError(f"crossed_column does not support weights, but {self.name} has them.")
         return strings.cross_hashed([ids for ids, _ in pairs], self.hash_bucket_size, self.hash_key)
 
 
-class SequenceCategoricalColumn(
-    namedtuple("SequenceCategoricalColumn", "categorical_column"), CategoricalColumn
-):
-    is_sequence = True
+@export(OLD + "_SequenceCategoricalColumn")
+@built_in
+class SequenceCategoricalColumn(Ids, namedtuple("SequenceCategoricalColumn", "categorical_column")):
     name = property(lambda self: self.categorical_column.name)
-    num_buckets = property(lambda self: self.categorical_column.num_buckets)
-    parse_example_spec = property(lambda self: self.categorical_column.parse_example_spec)
+    parents = property(lambda self: [self.categorical_column])
+    num_buckets = property(lambda self: protocols.buckets_of(self.categorical_column))
+    parse_example_spec = property(lambda self: protocols.spec_of(self.categorical_column))
 
-    def transformed(self, features: Features) -> SparseTensor:
-        ids = self.categorical_column.ids(features)[0]
-        size = ids.dense_shape
-        return sparse.sparse_reshape(ids, [size[0], size[1], reductions.reduce_prod(size[2:])])
+    def transform_feature(self, transformation_cache: Any, state_manager: Any) -> Any:
+        return transformation_cache.get(self.categorical_column, state_manager)
+
+    def get_sparse_tensors(self, transformation_cache: Any, state_manager: Any) -> IdWeightPair:
+        """Both have three axes: example, step and place in the step."""
+        pair = protocols.ids_of(self.categorical_column, transformation_cache, state_manager)
+        size = pair.id_tensor.dense_shape
+        steps = [size[0], size[1], reductions.reduce_prod(size[2:])]
+        return IdWeightPair(*[None if x is None else sparse.sparse_reshape(x, steps) for x in pair])
+
+
+# `tf.estimator` and `tf.contrib` test for these classes of the older interface.
+for _kind in (
+    VocabularyListCategoricalColumn,
+    VocabularyFileCategoricalColumn,
+    IdentityCategoricalColumn,
+    WeightedCategoricalColumn,
+    CrossedColumn,
+):
+    export(f"{OLD}_{_kind.__name__}")(_kind)
 
 
 def _checked_dtype(key: Any, dtype: Any) -> DType:
@@ -183,9 +227,9 @@ def _check_size(size: Any, what: str, least: int = 1) -> None:
         raise ValueError(f"{what} must be at least {least}, but is {size}.")
 
 
-def _check_unknowns(key: str, default_value: int, num_oov_buckets: int) -> None:
+def _check_unknowns(key: str, has_default: bool, num_oov_buckets: int) -> None:
     _check_size(num_oov_buckets, "num_oov_buckets", 0)
-    if num_oov_buckets and default_value != -1:
+    if num_oov_buckets and has_default:
         raise ValueError(f"Can't specify both num_oov_buckets and default_value in {key}.")
 
 
@@ -207,7 +251,7 @@ def categorical_column_with_vocabulary_list(
     found = _checked_dtype(key, np.array(words).dtype)
     if dtype is not None and _checked_dtype(key, dtype).is_integer != found.is_integer:
         raise ValueError(f"dtype {dtype} and vocabulary dtype {found} do not match, column_name: {key}")
-    _check_unknowns(key, default_value, num_oov_buckets)
+    _check_unknowns(key, default_value != -1, num_oov_buckets)
     return VocabularyListCategoricalColumn(
         key, words, as_dtype(dtype or found), default_value, num_oov_buckets
     )
@@ -227,9 +271,22 @@ def categorical_column_with_vocabulary_file(
     if vocabulary_size is None:
         vocabulary_size = sum(1 for _ in read_lines(vocabulary_file))
     _check_size(vocabulary_size, "vocabulary_size")
-    _check_unknowns(key, default := -1 if default_value is None else default_value, num_oov_buckets)
-    sizes = vocabulary_size, num_oov_buckets
+    _check_unknowns(key, default_value is not None, num_oov_buckets or 0)
+    sizes, default = (vocabulary_size, num_oov_buckets or 0), -1 if default_value is None else default_value
     return VocabularyFileCategoricalColumn(key, vocabulary_file, *sizes, _checked_dtype(key, dtype), default)
+
+
+@export("compat.v2.feature_column.categorical_column_with_vocabulary_file")
+def categorical_column_with_vocabulary_file_v2(
+    key: str,
+    vocabulary_file: Any,
+    vocabulary_size: int | None = None,
+    dtype: Any = dtypes.string,
+    default_value: int | None = None,
+    num_oov_buckets: int = 0,
+) -> Any:
+    options = vocabulary_size, num_oov_buckets, default_value, dtype
+    return categorical_column_with_vocabulary_file(key, vocabulary_file, *options)
 
 
 @export("feature_column.categorical_column_with_identity")
@@ -255,7 +312,7 @@ def crossed_column(keys: Sequence[Any], hash_bucket_size: int, hash_key: int | N
     _check_size(hash_bucket_size, "hash_bucket_size")
     _check_size(len(keys or ()), "The number of keys", 2)
     for key in keys:
-        if not isinstance(key, (str, CategoricalColumn)) or isinstance(key, HashedCategoricalColumn):
+        if not isinstance(key, (str, *CATEGORICAL)) or isinstance(key, HashedCategoricalColumn):
             raise ValueError(
                 f"A key must be a feature's name, or a categorical column that is not hashed: {key}"
             )
@@ -269,6 +326,7 @@ def _define_sequence_form(function: Callable[..., Any]) -> None:
 
     column.__name__ = name = f"sequence_{function.__name__}"
     export(f"feature_column.{name}", f"contrib.feature_column.{name}")(column)
+    export(f"{OLD}_{function.__name__}")(function)
 
 
 _define_sequence_form(categorical_column_with_hash_bucket)

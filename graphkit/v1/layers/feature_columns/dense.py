@@ -1,11 +1,11 @@
-"""Columns that give a model numbers: numeric and bucketized ones, embeddings and indicators."""
+"""Columns that give a model numbers without a variable: numeric and bucketized ones, and indicators."""
 
 from __future__ import annotations
 
 import math
 from collections import namedtuple
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -17,122 +17,140 @@ from graphkit.graph.shapes import TensorShape
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.data.parsing import FixedLenFeature, VarLenFeature
-from graphkit.v1.layers.feature_columns.base import (
-    CategoricalColumn,
+from graphkit.v1.layers.feature_columns import protocols
+from graphkit.v1.layers.feature_columns.categorical import Ids, SequenceCategoricalColumn
+from graphkit.v1.layers.feature_columns.configs import Configured, built_in
+from graphkit.v1.layers.feature_columns.features import sequence_length_from_sparse_tensor
+from graphkit.v1.layers.feature_columns.protocols import (
+    OLD,
     DenseColumn,
-    Features,
-    Weights,
-    steps_in,
+    IdWeightPair,
+    OldDenseColumn,
+    OldSequenceDenseColumn,
+    SequenceDenseColumn,
+    TensorSequenceLengthPair,
 )
-from graphkit.v1.nn.embedding import safe_embedding_lookup_sparse
-from graphkit.v1.state.initializers import TruncatedNormal
 from graphkit.v1.tensors import arrays, indexing, reductions, sparse
 
+_NUMERIC_FIELDS = "key shape default_value dtype normalizer_fn"
 
-class NumericColumn(namedtuple("NumericColumn", "key shape default_value dtype normalizer_fn"), DenseColumn):
+
+class _Numbers(Configured):
     name = property(lambda self: self.key)
+    parents = property(lambda self: [self.key])
     variable_shape = property(lambda self: TensorShape(self.shape))
 
+
+@export(OLD + "_NumericColumn")
+@built_in
+class NumericColumn(_Numbers, DenseColumn, OldDenseColumn, namedtuple("NumericColumn", _NUMERIC_FIELDS)):
     @property
     def parse_example_spec(self) -> dict[str, Any]:
         return {self.key: FixedLenFeature(self.shape, self.dtype, self.default_value)}
 
-    def transformed(self, features: Features) -> Tensor:
-        x = features[self.key]
+    def transform_feature(self, transformation_cache: Any, state_manager: Any) -> Tensor:
+        x = transformation_cache.get(self.key, state_manager)
         if isinstance(x, SparseTensor):
             raise ValueError(
                 f"The feature of the numeric column {self.key} must be dense, but is a SparseTensor."
             )
         return arrays.cast(self.normalizer_fn(x) if self.normalizer_fn else x, dtypes.float32)
 
+    def get_dense_tensor(self, transformation_cache: Any, state_manager: Any) -> Tensor:
+        return transformation_cache.get(self, state_manager)
 
-class SequenceNumericColumn(NumericColumn):
-    is_sequence = True
+
+@export("python.feature_column.sequence_feature_column.SequenceNumericColumn")
+@built_in
+class SequenceNumericColumn(
+    _Numbers,
+    SequenceDenseColumn,
+    OldSequenceDenseColumn,
+    namedtuple("SequenceNumericColumn", _NUMERIC_FIELDS),
+):
     parse_example_spec = property(lambda self: {self.key: VarLenFeature(self.dtype)})
 
-    def transformed(self, features: Features) -> Any:
-        return self.normalizer_fn(features[self.key]) if self.normalizer_fn else features[self.key]
+    def transform_feature(self, transformation_cache: Any, state_manager: Any) -> Any:
+        x = transformation_cache.get(self.key, state_manager)
+        return self.normalizer_fn(x) if self.normalizer_fn else x
 
-    def dense(self, features: Features, weights: Weights) -> Tensor:
-        x = sparse.sparse_tensor_to_dense(features[self], self.default_value)
-        return arrays.reshape(x, [arrays.shape(x)[0], -1, *self.shape])
+    def get_sequence_dense_tensor(self, transformation_cache: Any, state_manager: Any) -> Any:
+        given = transformation_cache.get(self, state_manager)
+        x = sparse.sparse_tensor_to_dense(given, self.default_value)
+        width = math.prod(self.shape) if given.shape.ndims == 2 else 1
+        steps = arrays.reshape(x, [arrays.shape(x)[0], -1, *self.shape])
+        return TensorSequenceLengthPair(steps, sequence_length_from_sparse_tensor(given, width))
 
-    def lengths(self, features: Features) -> Tensor:
-        width = math.prod(self.shape) if features[self].shape.ndims == 2 else 1
-        return (steps_in(features[self]) + (width - 1)) // width
 
-
+@export(OLD + "_BucketizedColumn")
+@built_in
 class BucketizedColumn(
-    namedtuple("BucketizedColumn", "source_column boundaries"), DenseColumn, CategoricalColumn
+    Ids, DenseColumn, OldDenseColumn, namedtuple("BucketizedColumn", "source_column boundaries")
 ):
     name = property(lambda self: f"{self.source_column.name}_bucketized")
+    parents = property(lambda self: [self.source_column])
     parse_example_spec = property(lambda self: self.source_column.parse_example_spec)
     variable_shape = property(lambda self: TensorShape([*self.source_column.shape, len(self.boundaries) + 1]))
     num_buckets = property(lambda self: self.variable_shape.num_elements())
 
-    def transformed(self, features: Features) -> Tensor:
-        return raw.Bucketize(features[self.source_column], boundaries=list(map(float, self.boundaries)))
+    def transform_feature(self, transformation_cache: Any, state_manager: Any) -> Tensor:
+        x = transformation_cache.get(self.source_column, state_manager)
+        return raw.Bucketize(x, boundaries=list(map(float, self.boundaries)))
 
-    def dense(self, features: Features, weights: Weights) -> Tensor:
-        return indexing.one_hot(features[self], len(self.boundaries) + 1)
+    def get_dense_tensor(self, transformation_cache: Any, state_manager: Any) -> Tensor:
+        return indexing.one_hot(transformation_cache.get(self, state_manager), len(self.boundaries) + 1)
 
-    def ids(self, features: Features) -> tuple[SparseTensor, None]:
+    def get_sparse_tensors(self, transformation_cache: Any, state_manager: Any) -> IdWeightPair:
         (width,) = self.source_column.shape
-        ids = arrays.reshape(features[self], [-1, width]) + np.arange(width) * (len(self.boundaries) + 1)
+        ids = arrays.reshape(transformation_cache.get(self, state_manager), [-1, width])
+        ids += np.arange(width) * (len(self.boundaries) + 1)
         size = arrays.shape(ids, out_type=dtypes.int64)
         cells = arrays.range(size[0] * width)
-        values = arrays.cast(arrays.reshape(ids, [-1]), dtypes.int64)
-        return SparseTensor(arrays.stack([cells // width, cells % width], 1), values, size), None
+        places = arrays.stack([cells // width, cells % width], 1)
+        return IdWeightPair(SparseTensor(places, arrays.reshape(ids, [-1]), size), None)
 
 
-class _OfIds(DenseColumn):
+class OfIds(Configured, DenseColumn, SequenceDenseColumn, OldDenseColumn, OldSequenceDenseColumn):
+    """A vector for each example of a categorical column, or for each step of a sequence column."""
+
     categorical_column: Any
-    parse_example_spec = property(lambda self: self.categorical_column.parse_example_spec)
-    is_sequence = property(lambda self: self.categorical_column.is_sequence)
+    parents = property(lambda self: [self.categorical_column])
+    parse_example_spec = property(lambda self: protocols.spec_of(self.categorical_column))
 
-    def lengths(self, features: Features) -> Tensor:
-        return steps_in(self.categorical_column.ids(features)[0])
+    def _vectors(self, cache: Any, state: Any) -> Tensor:
+        raise NotImplementedError
+
+    def _ids(self, cache: Any, state: Any) -> IdWeightPair:
+        return protocols.ids_of(self.categorical_column, cache, state)
+
+    def get_dense_tensor(self, transformation_cache: Any, state_manager: Any) -> Tensor:
+        if isinstance(self.categorical_column, SequenceCategoricalColumn):
+            raise ValueError(f"{self.name} is a sequence column, which only SequenceFeatures can read.")
+        return self._vectors(transformation_cache, state_manager)
+
+    def get_sequence_dense_tensor(self, transformation_cache: Any, state_manager: Any) -> Any:
+        if not isinstance(self.categorical_column, SequenceCategoricalColumn):
+            raise ValueError(f"{self.name} has no steps; make it of a sequence_categorical_column_with_*.")
+        lengths = sequence_length_from_sparse_tensor(self._ids(transformation_cache, state_manager).id_tensor)
+        return TensorSequenceLengthPair(self._vectors(transformation_cache, state_manager), lengths)
 
 
-class IndicatorColumn(namedtuple("IndicatorColumn", "categorical_column"), _OfIds):
+@export(OLD + "_IndicatorColumn")
+@built_in
+class IndicatorColumn(OfIds, namedtuple("IndicatorColumn", "categorical_column")):
     name = property(lambda self: f"{self.categorical_column.name}_indicator")
-    variable_shape = property(lambda self: TensorShape([1, self.categorical_column.num_buckets]))
+    variable_shape = property(lambda self: TensorShape([1, protocols.buckets_of(self.categorical_column)]))
 
-    def transformed(self, features: Features) -> Tensor:
-        ids, weights = self.categorical_column.ids(features)
-        count = self.categorical_column.num_buckets
-        hot = indexing.one_hot(sparse.sparse_tensor_to_dense(ids, -1), count)
+    def transform_feature(self, transformation_cache: Any, state_manager: Any) -> Tensor:
+        ids, weights = self._ids(transformation_cache, state_manager)
+        hot = indexing.one_hot(sparse.sparse_tensor_to_dense(ids, -1), self.variable_shape[-1])
         if weights is not None:
-            hot *= sparse.sparse_to_dense(ids.indices, ids.dense_shape, weights.values)[..., None]
+            factors = sparse.sparse_to_dense(ids.indices, ids.dense_shape, weights.values)
+            hot = arrays.cast(hot, factors.dtype) * factors[..., None]
         return reductions.reduce_sum(hot, -2)
 
-
-class _Embedding(NamedTuple):
-    categorical_column: Any
-    dimension: int
-    combiner: str
-    initializer: Any
-    ckpt_to_load_from: str | None
-    tensor_name_in_ckpt: str | None
-    max_norm: float | None
-    trainable: bool
-    shared_embedding_collection_name: str | None = None
-
-
-class EmbeddingColumn(_Embedding, _OfIds):
-    name = property(lambda self: f"{self.categorical_column.name}_embedding")
-    variable_shape = property(lambda self: TensorShape([self.dimension]))
-
-    def dense(self, features: Features, weights: Weights) -> Tensor:
-        ids, factors = self.categorical_column.ids(features)
-        return safe_embedding_lookup_sparse(
-            weights(self), ids, factors, self.combiner, max_norm=self.max_norm
-        )
-
-
-class SharedEmbeddingColumn(EmbeddingColumn):
-    name = property(lambda self: f"{self.categorical_column.name}_shared_embedding")
-    _var_scope_name = property(lambda self: self.shared_embedding_collection_name)
+    def _vectors(self, cache: Any, state: Any) -> Tensor:
+        return cache.get(self, state)
 
 
 def _numeric_fields(key: str, shape: Any, dtype: Any, normalizer_fn: Any) -> tuple[tuple[int, ...], Any]:
@@ -196,57 +214,12 @@ def bucketized_column(source_column: Any, boundaries: Sequence[float]) -> Any:
     return BucketizedColumn(source_column, tuple(boundaries))
 
 
-def _require_categorical(column: Any) -> Any:
-    if not isinstance(column, CategoricalColumn):
+def require_categorical(column: Any) -> Any:
+    if not isinstance(column, protocols.CATEGORICAL):
         raise ValueError(f"Expected a categorical column. Given: {column}")
     return column
 
 
 @export("feature_column.indicator_column")
 def indicator_column(categorical_column: Any) -> Any:
-    return IndicatorColumn(_require_categorical(categorical_column))
-
-
-@export("feature_column.embedding_column")
-def embedding_column(
-    categorical_column: Any,
-    dimension: int,
-    combiner: str = "mean",
-    initializer: Any = None,
-    ckpt_to_load_from: str | None = None,
-    tensor_name_in_ckpt: str | None = None,
-    max_norm: float | None = None,
-    trainable: bool = True,
-) -> Any:
-    if dimension is None or dimension < 1:
-        raise ValueError(f"Invalid dimension {dimension}.")
-    if (ckpt_to_load_from is None) != (tensor_name_in_ckpt is None):
-        raise ValueError("Must specify both `ckpt_to_load_from` and `tensor_name_in_ckpt` or none of them.")
-    if initializer is not None and not callable(initializer):
-        raise ValueError(f"initializer must be callable if specified. Given: {initializer}")
-    initializer = initializer or TruncatedNormal(0.0, 1 / math.sqrt(dimension))
-    options = combiner, initializer, ckpt_to_load_from, tensor_name_in_ckpt, max_norm, trainable
-    return EmbeddingColumn(_require_categorical(categorical_column), int(dimension), *options)
-
-
-@export("feature_column.shared_embedding_columns")
-def shared_embedding_columns(
-    categorical_columns: Sequence[Any],
-    dimension: int,
-    combiner: str = "mean",
-    initializer: Any = None,
-    shared_embedding_collection_name: str | None = None,
-    ckpt_to_load_from: str | None = None,
-    tensor_name_in_ckpt: str | None = None,
-    max_norm: float | None = None,
-    trainable: bool = True,
-) -> list[Any]:
-    options = combiner, initializer, ckpt_to_load_from, tensor_name_in_ckpt, max_norm, trainable
-    columns = [embedding_column(column, dimension, *options) for column in categorical_columns]
-    if len({column.num_buckets for column in categorical_columns}) != 1:
-        raise ValueError("To share an embedding, all columns must have the same number of buckets.")
-    joined = "_".join(sorted(column.name for column in categorical_columns)) + "_shared_embedding"
-    name = shared_embedding_collection_name or joined
-    return [
-        SharedEmbeddingColumn(*column._replace(shared_embedding_collection_name=name)) for column in columns
-    ]
+    return IndicatorColumn(require_categorical(categorical_column))
