@@ -20,11 +20,32 @@ warnings.simplefilter("ignore")
 import tensorflow as tf  # noqa: E402
 
 ROOT = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
-INTERNAL = ("python", "core", "contrib", "examples")
-# Generated copies of the public API, tests, and programs that act when imported.
-SKIPPED = re.compile(
-    r"(^|\.)(_\w+|\w+_test|\w+_benchmark|kernel_tests|testdata|setup|lib\w+_(ops?|so)|pywrap_tensorflow_internal)"
-    r"(\.|$)|^python\.(keras\.api|tools\.api|debug\.examples)|^contrib\..*\.examples"
+INTERNAL = ("python", "core", "contrib", "examples", "compiler", "lite", "tools")
+ESTIMATOR = "tensorflow_estimator"
+# The packages that hold generated copies of the public API, and the module that each is a copy of.
+COPIES = {
+    "_api.v1.v1": "",
+    "python.keras.api.keras": "keras",
+    "python.keras.api._v1.keras": "keras",
+    "python.keras.api._v2.keras": "compat.v2.keras",
+    ESTIMATOR + ".estimator": "estimator",
+    ESTIMATOR + "._api.v1.estimator": "estimator",
+    ESTIMATOR + "._api.v2.estimator": "compat.v2.estimator",
+    ESTIMATOR + ".python.estimator.api._v1.estimator": "estimator",
+    ESTIMATOR + ".python.estimator.api._v2.estimator": "compat.v2.estimator",
+}
+# Folders of those copies that hold no name, and that the public modules therefore do not lead to.
+EMPTY = (
+    "keras.premade",
+    "compat.v2.keras.premade",
+    "compat.v2.keras.layers.experimental",
+    "compat.v2.lite.experimental.microfrontend.python.ops",
+    "compat.v2.estimator.inputs",
+)
+# Tests, compiled modules and programs that act when imported. They are recorded without their names.
+UNREAD = re.compile(
+    r"(_test|_benchmark|\.setup|tensorflow_internal|_wrapper\._\w+|\._tf_stack|\._wrap_py_utils)$"
+    r"|^python\.(tools\.api|debug\.examples)\.|^contrib\..*\.examples\.|^tools\.compatibility\.tf_upgrade"
 )
 GENERATED = re.compile(r"\._?api\.|^tensorboard\.summary\._tf\.summary$")
 OWN_PACKAGES = ("tensorflow", "keras_", "absl.flags")
@@ -51,21 +72,37 @@ def members(module):
     return found
 
 
-def internal_modules():
-    """Every module that a file in TensorFlow's internal packages defines, by path."""
-    base = os.path.dirname(os.path.dirname(importlib.import_module("tensorflow.python").__file__))
-    modules = {}
-    for top in INTERNAL:
+def is_python(file):
+    """Whether a file is a module. Most shared libraries hold only kernels."""
+    if file.endswith(".so"):
+        with open(file, "rb") as library:
+            return b"PyInit_" + os.path.basename(file)[:-3].encode() in library.read()
+    return file.endswith(".py")
+
+
+def module_paths():
+    """The path of every module that has a file, but for the copies of the public API."""
+    core = os.path.dirname(os.path.dirname(importlib.import_module("tensorflow.python").__file__))
+    site = os.path.dirname(core)
+    for base, top in [(core, top) for top in INTERNAL] + [(site, ESTIMATOR)]:
         for folder, _, files in sorted(os.walk(os.path.join(base, top))):
-            for file in sorted(files):
-                path = os.path.relpath(os.path.join(folder, file), base).replace(os.sep, ".")
-                path = re.sub(r"(\.__init__)?\.py$", "", path)
-                if not file.endswith(".py") or SKIPPED.search(path):
-                    continue
-                try:
-                    modules[path] = importlib.import_module("tensorflow." + path)
-                except Exception as error:
-                    print("cannot import", path, repr(error)[:80], file=sys.stderr)
+            for file in sorted(os.path.join(folder, file) for file in files):
+                path = re.sub(r"(/__init__)?\.(py|so)$", "", os.path.relpath(file, base)).replace("/", ".")
+                if is_python(file) and not any((path + ".").startswith(copy + ".") for copy in COPIES):
+                    yield path
+
+
+def internal_modules():
+    """Every module of TensorFlow's internal packages, by path. One that is not read is empty."""
+    modules = {}
+    for path in module_paths():
+        name = path if path.startswith(ESTIMATOR) else "tensorflow." + path
+        modules[path] = types.ModuleType(name)
+        try:
+            if not UNREAD.search(path):
+                modules[path] = importlib.import_module(name)
+        except Exception as error:
+            print("cannot import", path, repr(error)[:80], file=sys.stderr)
     return modules
 
 
@@ -78,7 +115,9 @@ def public_modules():
         modules[path] = module
         for name, value in members(module).items():
             child = (path + "." + name).lstrip(".")
-            if child in INTERNAL or child.endswith("compat.v1") or child == "compat.v2.compat.v2":
+            if child in INTERNAL and child != "lite":
+                continue
+            if child.endswith("compat.v1") or child == "compat.v2.compat.v2":
                 continue
             if is_module(value) and GENERATED.search(value.__name__) and not name.startswith("_"):
                 queue.append((child, value))
@@ -114,7 +153,7 @@ def record():
     paths = {
         module.__name__.replace("tensorflow_core", "tensorflow"): path for path, module in modules.items()
     }
-    table = {}
+    table = {path: {} for path in EMPTY}
     for path, module in modules.items():
         entries = table[path] = {}
         # `tf.contrib.eager` is one module as an attribute and another as an import.
@@ -137,6 +176,10 @@ def record():
                     entries[name] = target
                 elif path in public:
                     entries[name] = (id(value), value)
+    copies = {"_api.v1." + path: path for path in public if path and "." not in path}
+    for copy, original in dict(copies, **COPIES).items():
+        parent, _, name = copy.rpartition(".")
+        table.setdefault(parent, {})[name] = original
     for path in list(table):
         while path:
             path = path.rpartition(".")[0]

@@ -34,6 +34,7 @@ _HOMES = {
     **dict.fromkeys(("python", "core", "examples"), "internals"),
     "nn.rnn_cell": "rnn",
     "losses": "nn",
+    "tensorflow_estimator": "estimator",
     "saved_model": "saving",
 }
 _loaded: set[str] = set()

@@ -6,7 +6,8 @@
     name=1f       a member of alias group 1f
     name>a.b      another name of the module a.b
 
-Paths have no `tf.` prefix, so the root's is empty. A line is parsed when it is first needed.
+Paths have no `tf.` prefix, so the root's is empty. The package `tensorflow_estimator` is filed
+under its own name, and is no child of the root. A line is parsed when it is first needed.
 """
 
 from __future__ import annotations
@@ -14,6 +15,17 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from functools import cache
+
+ESTIMATOR = "tensorflow_estimator"
+PACKAGES = {"tensorflow": "", "tensorflow_core": "", ESTIMATOR: ESTIMATOR}
+"""The top-level packages that TensorFlow installs, with the path of each."""
+
+_INTERNAL = ("core", "examples", "compiler", "tools", ESTIMATOR)
+_INTERNAL_PREFIXES = (
+    "compat.v2.",
+    "lite.toco.",
+    *(f"lite.experimental.{name}." for name in ("examples", "microfrontend", "tensorboard")),
+)
 
 
 def join(module: str, name: str) -> str:
@@ -42,6 +54,7 @@ def _submodules() -> dict[str, set[str]]:
     for path in filter(None, _lines()):
         parent, _, name = path.rpartition(".")
         found.setdefault(parent, set()).add(name)
+    found[""].remove(ESTIMATOR)
     return found
 
 
@@ -89,5 +102,5 @@ def objects(module: str, deep: bool = True) -> Iterator[str]:
 def is_public(path: str) -> bool:
     """Whether a canonical path is in the documented TF1 API, `contrib` included."""
     parts = path.split(".")
-    internal = parts[0] in ("core", "examples") or "python" in parts[:-1] or path.startswith("compat.v2.")
+    internal = parts[0] in _INTERNAL or "python" in parts[:-1] or path.startswith(_INTERNAL_PREFIXES)
     return not internal and not any(part.startswith("_") for part in parts)

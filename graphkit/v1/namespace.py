@@ -87,9 +87,11 @@ def is_module(path: str) -> bool:
     return names.is_module(path) or any(path in _index.refresh().modules for _ in api_packages.search(path))
 
 
-def module(path: str) -> Namespace:
-    """The one module object of a canonical path."""
+def module(path: str) -> ModuleType:
+    """The one module object of a canonical path. `compiler` is both graphkit's and TensorFlow's."""
     if path not in _modules:
+        if path in own_packages():
+            return importlib.import_module(f"graphkit.{path}")
         made = Namespace(f"graphkit.{path}")
         vars(made).update(__path__=[], __spec__=ModuleSpec(made.__name__, None, is_package=True))
         _modules.setdefault(path, made)
@@ -157,23 +159,31 @@ class Namespace(ModuleType):
 
 
 class Finder:
-    """Lets `import` statements reach the modules, under the package name `top`."""
+    """Lets `import` statements reach the modules, under the package name `top`.
+
+    "tensorflow" stands for all the packages that TensorFlow installs.
+    """
 
     def __init__(self, top: str) -> None:
-        self.top = top
+        self.packages = names.PACKAGES if top == "tensorflow" else {top: ""}
+
+    def _path(self, name: str) -> str:
+        top, *rest = name.split(".")
+        return names.canonical(".".join(filter(None, [self.packages[top], *rest])))
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        top, _, rest = name.partition(".")
-        if top != self.top:
+        top = name.partition(".")[0]
+        if top not in self.packages:
             return None
-        if rest.partition(".")[0] in own_packages():
+        found = self._path(name)
+        if found.partition(".")[0] in own_packages() and not names.is_module(found):
             if top == "graphkit":
                 return None
             # The next finder would load a second copy of graphkit's own package under this name.
             raise ModuleNotFoundError(f"No module named {name!r}", name=name)
-        if not is_module(names.canonical(rest)):
+        if not is_module(found):
             return None
         return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
 
@@ -181,7 +191,7 @@ class Finder:
         return None
 
     def exec_module(self, blank: ModuleType) -> None:
-        sys.modules[blank.__name__] = module(names.canonical(blank.__name__.partition(".")[2]))
+        sys.modules[blank.__name__] = module(self._path(blank.__name__))
 
 
 def adopt(own_names: Mapping[str, str]) -> None:

@@ -3,6 +3,7 @@
 import copy
 import importlib
 import pickle
+import pkgutil
 import shutil
 import subprocess
 import sys
@@ -111,7 +112,9 @@ def test_no_export_is_hidden_by_another_or_by_a_package():
     for name, value in api.exports.items():
         assert paths.setdefault(names.canonical(name), value) is value, name
     roots = names.children("") | {path.partition(".")[0] for path in paths}
-    assert not roots & (namespace.own_packages() | set(tf._OWN_NAMES))
+    assert roots & (namespace.own_packages() | set(tf._OWN_NAMES)) == {"compiler"}
+    own = {found.name for found in pkgutil.iter_modules(tf.compiler.__path__)}
+    assert not own & names.children("compiler")
 
 
 def test_a_missing_name_imports_and_raises_when_used():
@@ -160,3 +163,60 @@ def test_attributes_can_be_patched():
     with mock.patch("graphkit.nn.relu", "patched"):
         assert tf.compat.v1.nn.relu == "patched"
     assert tf.nn.relu is original
+
+
+def run_aliased(code, text=None):
+    program = "import graphkit, importlib, sys; graphkit.install()\n" + textwrap.dedent(code)
+    root = Path(tf.__file__).parents[1]
+    done = subprocess.run(
+        [sys.executable, "-c", program], cwd=root, input=text, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+
+
+def test_every_package_that_tensorflow_installs_imports():
+    run_aliased(
+        """
+        import tensorflow as tf
+        import tensorflow.compiler.xla.xla_data_pb2 as xla_data
+        import tensorflow.lite.python.lite, tensorflow.tools.graph_transforms
+        from tensorflow._api.v1 import nn
+        from tensorflow.compiler import tf2xla
+        from tensorflow.python.keras.api._v1.keras import layers
+        from tensorflow_core.python.ops import math_ops
+        from tensorflow_estimator import estimator
+        from tensorflow_estimator.python.estimator.model_fn import EstimatorSpec
+        assert nn is tf.nn and layers is tf.keras.layers and math_ops.matmul is tf.matmul
+        assert estimator is tf.estimator and EstimatorSpec is estimator.EstimatorSpec
+        assert graphkit.compiler is sys.modules["graphkit.compiler"] and "tensorflow_estimator" not in dir(tf)
+        try:
+            import tensorflow.compiler.ir
+        except ModuleNotFoundError:
+            pass
+        else:
+            sys.exit("graphkit's own module was imported twice")
+        """
+    )
+
+
+@pytest.mark.reference
+def test_every_file_of_the_real_package_has_a_module(reference_python):
+    ask = "import sysconfig; print(sysconfig.get_path('purelib'))"
+    site = Path(subprocess.check_output([reference_python("tf1"), "-c", ask], text=True).strip())
+    files = [*site.glob("tensorflow_core/**/*.py"), *site.glob("tensorflow_estimator/**/*.py")]
+    modules = [".".join(file.relative_to(site).with_suffix("").parts) for file in files]
+    modules = [name.removesuffix(".__init__") for name in modules]
+    modules += [name.replace("tensorflow_core", "tensorflow") for name in modules]
+    assert len(files) > 2000
+    run_aliased(
+        """
+        failed = []
+        for name in sys.stdin.read().split():
+            try:
+                importlib.import_module(name)
+            except ImportError:
+                failed.append(name)
+        assert not failed, failed
+        """,
+        " ".join(modules),
+    )
