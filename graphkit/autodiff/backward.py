@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from graphkit.autodiff import cotangents, regions
 from graphkit.autodiff.paths import ancestors, dependents
 from graphkit.graph import shapes
-from graphkit.graph.build import node, raw, shape_of
+from graphkit.graph.build import node, raw, shape_of, zeros_like
 from graphkit.graph.composite import IndexedSlices, convert_to_tensor_or_composite
 from graphkit.graph.convert import constant, convert_to_tensor
 from graphkit.graph.errors import UnsupportedError, user_line
@@ -61,7 +62,8 @@ def _seed(y: Tensor, given: Any) -> Any:
     if seed.dtype != y.dtype:
         raise TypeError(f"The gradient for {y} has dtype {seed.dtype.name} (at {user_line()})")
     if isinstance(seed, Tensor) and not shapes.compatible(seed.spec.shape, y.spec.shape):
-        return raw.BroadcastTo(seed, shape_of(y))
+        # TensorFlow leaves such a seed to the first gradient function, which broadcasts or reshapes it.
+        return (raw.Reshape if seed.spec.rank > y.spec.rank else raw.BroadcastTo)(seed, shape_of(y))
     return seed
 
 
@@ -77,12 +79,19 @@ def walk(
         terms[tensor].append(cotangent)
     ops = ancestors(list(terms), sources, within)
     reached = dependents(ops, sources)
+    between = set(terms)  # On a path from a source to a seed, whether or not a gradient passes along it.
     for op in reversed(ops):
         wanted = [tensor in reached and cotangents.has_gradient(tensor) for tensor in op.inputs]
+        if not between.isdisjoint(op.outputs):
+            between.update(itertools.compress(op.inputs, wanted))
         if not any(wanted) or not any(terms.get(t) and t not in stops for t in op.outputs):
             continue
         with name_scope(f"{op.name}_grad"), op.graph.building(devices=(op.device,) if op.device else ()):
             given = [None if t in stops else cotangents.total(terms[t], t) for t in op.outputs]
+            if op.type == "While":  # As in TensorFlow, a loop variable that is stopped later gets zeros.
+                for i, t in enumerate(op.outputs[: op.arity]):
+                    if given[i] is None and t in between and t not in stops:
+                        given[i] = zeros_like(t)
             terms.update({t: [g] for t, g in zip(op.outputs, given) if g is not None})
             for tensor, is_wanted, found in zip(op.inputs, wanted, _differentiate(op, given, wanted)):
                 if is_wanted and found is not None:

@@ -275,27 +275,46 @@ def _concat_grad(node: Operation, g: Tensor, _: Any) -> Any:
 
 
 @op("ListConcat", _concat_rule, static=[1], grad=_concat_grad)
-def _concat(xp: Backend, handle: HostList, row_shape: Array, *, element_dtype: DType) -> Any:
-    """The elements joined along their first axis, and the length of each."""
-    if any(value is None for value in handle.values):
-        raise errors.InvalidArgumentError.of("Could not concatenate a TensorArray with unwritten elements.")
-    if not handle.values:
-        return np.zeros((0, *np.maximum(row_shape, 0).ravel()[: row_shape.size * row_shape.ndim])), np.zeros(
-            0
-        )
-    _require_alike({value.shape[1:] for value in handle.values})
-    xp.check(all(value.shape for value in handle.values), "Cannot concatenate a TensorArray of scalars.")
-    return np.concatenate(handle.values), np.array([value.shape[0] for value in handle.values])
+def _concat(
+    xp: Backend, handle: HostList, row_shape: Array, *, element_dtype: DType, unwritten_rows: int = UNKNOWN
+) -> Any:
+    """The elements joined along their first axis, and the length of each.
+
+    One that was never written gives `unwritten_rows` rows of zeros, or else as many as all the others have.
+    """
+    values = handle.values
+    if not values:
+        return np.zeros((0, *(np.maximum(row_shape, 0) if row_shape.ndim else ()))), np.zeros(0)
+    written = [value for value in values if value is not None]
+    xp.check(all(value.shape for value in written), "Cannot concatenate a TensorArray of scalars.")
+    _require_alike({value.shape[1:] for value in written})
+    if len(written) < len(values):
+        if unwritten_rows == UNKNOWN:
+            _require_alike({value.shape for value in written})
+            zeros = blank(xp, np.array(UNKNOWN), element_dtype, written)
+        else:
+            row_shape = np.array(written[0].shape[1:], int) if written else row_shape
+            zeros = blank_rows(xp, unwritten_rows, row_shape, element_dtype)
+        values = [zeros if value is None else value for value in values]
+    return np.concatenate(values), np.array([value.shape[0] for value in values])
 
 
 def _split_grad(node: Operation, g: Tensor) -> Any:
     _, rows, lengths = node.inputs
-    zeros = raw.ListSplit(raw.ListZerosLike(g), raw.ZerosLike(rows), lengths)
-    return [g, raw.ListConcat(raw.ListAdd(g, zeros), element_shape_of(rows, 1), element_dtype=rows.dtype)[0]]
+    zeros = raw.ListSplit(raw.ListReserve(raw.Size(lengths)), raw.ZerosLike(rows), lengths)
+    attrs = {"element_dtype": rows.dtype, "unwritten_rows": 0}
+    joined, _ = raw.ListConcat(raw.ListAdd(g, zeros), element_shape_of(rows, 1), **attrs)
+    return [g, joined[: shape_of(rows)[0]]]  # The list may have grown since.
 
 
 @op("ListSplit", _a_list, runs=Runs.HOST, grad=_split_grad)
 def _split(xp: Backend, handle: HostList, rows: Array, lengths: Array, *, grows: bool = False) -> HostList:
+    xp.check(lengths.ndim == 1, f"The lengths must be a vector, but have the shape {lengths.shape}")
+    xp.check(rows.ndim > 0, "A scalar cannot be split into a TensorArray")
+    xp.check(
+        len(lengths) == handle.length or (grows and len(lengths) > handle.length),
+        f"A TensorArray of size {handle.length} cannot be filled from {len(lengths)} lengths",
+    )
     if lengths.sum() != len(rows) or (lengths < 0).any():
         message = f"The lengths {lengths} do not add up to the {len(rows)} rows of the value"
         raise errors.InvalidArgumentError.of(message)

@@ -133,10 +133,12 @@ def _gather(
 
 @lowering("ListConcat")
 def _concat(
-    xp: XlaBackend, handle: DeviceList, row_shape: np.ndarray, *, element_dtype: DType
+    xp: XlaBackend, handle: DeviceList, row_shape: np.ndarray, *, element_dtype: DType, unwritten_rows: int
 ) -> tuple[jax.Array, jax.Array]:
     if handle.buffer is None or handle.buffer.ndim < 2:
         raise NeedsHost("its list has no elements with rows")
+    if unwritten_rows not in (lists.UNKNOWN, handle.buffer.shape[1]):
+        raise NeedsHost("its unwritten elements differ in shape from the others")
     rows = _stack(xp, handle, row_shape, element_dtype=element_dtype)
     count, length, *rest = rows.shape
     return rows.reshape(count * length, *rest), jnp.full(count, length, np.int64)
