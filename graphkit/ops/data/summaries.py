@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import io
-import wave
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from graphkit.formats import events, images, protos
+from graphkit.formats import events, images, protos, wav
 from graphkit.formats.tensor_proto import array_to_proto
 from graphkit.graph import dtypes, errors, shapes
 from graphkit.graph.backend import Backend
@@ -97,16 +95,6 @@ def _image(xp: Backend, tag: Array, tensor: Array, *, max_images: int = 3) -> by
     )
 
 
-def _wav(samples: Array, rate: float) -> bytes:
-    scaled = samples.astype(np.float64) * 32768
-    levels = np.clip(np.trunc(scaled + np.copysign(0.5, scaled)), -32768, 32767).astype(np.int16)
-    data = io.BytesIO()
-    with wave.open(data, "wb") as file:
-        file.setparams((samples.shape[1], 2, round(rate), len(samples), "NONE", ""))
-        file.writeframes(levels.tobytes())
-    return data.getvalue()
-
-
 @host_op("AudioSummaryV2", _MESSAGE, kinds="S")
 def _audio(xp: Backend, tag: Array, tensor: Array, sample_rate: Array, *, max_outputs: int = 3) -> bytes:
     xp.check(tensor.ndim in (2, 3), "Tensor must be 3-D or 2-D, got: {}", shapes.show(tensor.shape))
@@ -123,7 +111,7 @@ def _audio(xp: Backend, tag: Array, tensor: Array, sample_rate: Array, *, max_ou
     }
     return _summary(
         *[
-            {"tag": label, "audio": about | {"encoded_audio_string": _wav(clip, rate)}}
+            {"tag": label, "audio": about | {"encoded_audio_string": wav.encode(clip, round(rate))}}
             for label, clip in _tagged(tag, "audio", clips, max_outputs)
         ]
     )
