@@ -84,6 +84,7 @@ class Tensor(Operand):
         *(f"__{side}{name}__" for name in _BINARY_OPERATORS.split() for side in ("", "r")),
         *(f"__{name}__" for name in "lt le gt ge eq ne getitem invert neg abs".split()),
     }
+    _shape_val: Any = None  # A shape that a program put in place of the inferred one: `overwritten_shapes`.
 
     def __init__(self, op: Operation, value_index: int, spec: Spec) -> None:
         self.op = op
@@ -106,7 +107,9 @@ class Tensor(Operand):
 
     @property
     def shape(self) -> TensorShape:
-        return TensorShape(self.spec.shape)
+        return TensorShape(self.spec.shape if self._shape_val is None else self._shape_val)
+
+    _shape = property(lambda self: self.shape, lambda self, shape: setattr(self, "_shape_val", shape))
 
     def get_shape(self) -> TensorShape:
         return self.shape
@@ -114,6 +117,8 @@ class Tensor(Operand):
     def set_shape(self, shape: Any) -> None:
         try:
             self.spec = self.spec.like(shapes.merge(self.spec.shape, shapes.plain(shape)))
+            if self._shape_val is not None:
+                self._shape_val = None
         except ValueError as error:
             raise ValueError(f"{error}, in set_shape of '{self.name}' at {user_line()}") from None
 

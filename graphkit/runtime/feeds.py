@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.graph import convert, nest, shapes
+from graphkit.graph import convert, nest, overwritten_shapes, shapes
 from graphkit.graph.composite import Composite
 from graphkit.graph.errors import user_line
 from graphkit.graph.graph import Graph
@@ -45,6 +45,7 @@ class Feeds:
         )
         parts = [part for key in feed_dict for part in _parts(key, feed_dict[key])]
         self.tensors = [self._tensor(graph, part) for part in parts]
+        overwritten_shapes.honour(self.tensors)
         # None where even an array of the right dtype needs converting, as one of objects does.
         self._dtypes = [None if t.dtype.numpy.hasobject else t.dtype.numpy for t in self.tensors]
         self._fitting: list[Any] = [None] * len(parts)  # The last shape that each tensor accepted.
