@@ -5,9 +5,10 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
+import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import ParamSpec, TypeVar
 
 from graphkit.compiler.ir import Node
@@ -19,6 +20,7 @@ _R = TypeVar("_R")
 FOLDER = "graphkit-profile"
 _ROWS = 12
 _tables: dict[str, dict[str, list[float]]] | None = None  # Per table and row: the count and the seconds.
+_traces: dict[int, list[tuple[Node, float]]] = {}  # Per thread in a traced run: steps with their seconds.
 
 
 def _add(table: str, row: str, seconds: float) -> None:
@@ -30,6 +32,19 @@ def _add(table: str, row: str, seconds: float) -> None:
 
 def is_recording() -> bool:
     return _tables is not None
+
+
+def times_steps() -> bool:
+    return _tables is not None or bool(_traces)
+
+
+@contextlib.contextmanager
+def collecting() -> Iterator[list[tuple[Node, float]]]:
+    """The steps that the executor takes in this thread meanwhile."""
+    try:
+        yield _traces.setdefault(threading.get_ident(), [])
+    finally:
+        _traces.pop(threading.get_ident(), None)
 
 
 def note_compile(cause: str, seconds: float) -> None:
@@ -58,10 +73,13 @@ def timed(function: Callable[_P, _R], table: str, row: str, label: str) -> Calla
     return measured
 
 
+def members(node: Node) -> Sequence[Node]:
+    return node.regions["body"].nodes if node.op in (CHAIN, GROUP) else [node]
+
+
 def _row(node: Node) -> str:
-    members = node.regions["body"].nodes if node.op in (CHAIN, GROUP) else [node]
-    kinds = [member.origin.type for member in members]
-    return f"{'+'.join(kinds[:4])}{'+...' * (len(kinds) > 4)} at {members[0].origin.source}"
+    kinds = [member.origin.type for member in members(node)]
+    return f"{'+'.join(kinds[:4])}{'+...' * (len(kinds) > 4)} at {members(node)[0].origin.source}"
 
 
 def timed_step(function: Callable[_P, _R], node: Node) -> Callable[_P, _R]:
@@ -71,6 +89,7 @@ def timed_step(function: Callable[_P, _R], node: Node) -> Callable[_P, _R]:
 def note_step(node: Node, seconds: float) -> None:
     if seconds:
         _add("host steps", _row(node), seconds)
+        _traces.get(threading.get_ident(), []).append((node, seconds))
 
 
 @contextlib.contextmanager

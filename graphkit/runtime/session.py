@@ -16,7 +16,7 @@ from graphkit.graph import errors, stacks
 from graphkit.graph.errors import UnsupportedError
 from graphkit.graph.graph import Graph, get_default_graph
 from graphkit.graph.tensor import Tensor
-from graphkit.runtime import lifetime
+from graphkit.runtime import lifetime, tracing
 from graphkit.runtime.context import Context
 from graphkit.runtime.feeds import Feeds
 from graphkit.runtime.fetches import Fetches, fetch_key
@@ -81,6 +81,9 @@ class Session:
             plan, wanted = self.plan(fetches, feed_dict)
             if options is None and not self._timeout_ms:
                 return wanted.assemble(plan.run(feed_dict))
+            if run_metadata is not None and getattr(options, "trace_level", 0):
+                with tracing.traced(self._graph, plan, feed_dict, run_metadata):
+                    return wanted.assemble(self._run_with_options(plan, feed_dict, options))
             return wanted.assemble(self._run_with_options(plan, feed_dict, options))
         except Exception as error:
             lifetime.leave_if_exiting()

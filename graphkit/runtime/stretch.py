@@ -52,7 +52,7 @@ class Stretch:
             self._programs = {key: p for key, p in self._programs.items() if p.weights == self._weights()}
         key = self._key(args) if self._flags else ()
         program = self._programs.get(key) or self._programs.setdefault(key, self._program(key))
-        seconds = [0.0] * len(program.nodes) if profile.is_recording() else []
+        seconds = [0.0] * len(program.nodes) if profile.times_steps() else []
         results, work = program.run(program.handle, program, frame, tuple(args), self._threads, seconds)
         for node, taken in zip(program.nodes, seconds):
             profile.note_step(node, taken)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import time
 from collections.abc import Callable, Sequence
@@ -24,6 +23,7 @@ from graphkit.v1.monitoring.protocol import (
     SessionRunValues,
 )
 from graphkit.v1.platform import logging
+from graphkit.v1.platform.timeline import Timeline
 from graphkit.v1.saving.graphs import write_graph
 from graphkit.v1.summary.writer import FileWriterCache
 from graphkit.v1.train import global_step
@@ -271,7 +271,7 @@ class GlobalStepWaiterHook(StepHook):
 
 @export("train.ProfilerHook")
 class ProfilerHook(StepHook):
-    """Writes Chrome traces. A step is one compiled program, so each trace holds one event."""
+    """Traces a step now and then, and writes it as a Chrome trace and for TensorBoard."""
 
     def __init__(
         self,
@@ -282,21 +282,27 @@ class ProfilerHook(StepHook):
         show_memory: bool = False,
     ) -> None:
         self._timer, self._output_dir = SecondOrStepTimer(save_secs, save_steps), output_dir
+        self._shown, self._next_step = (show_dataflow, show_memory), None
 
     def before_run(self, run_context: SessionRunContext) -> SessionRunArgs | None:
-        self._started = time.time()
-        return super().before_run(run_context)
+        self._traces = self._next_step is not None and self._timer.should_trigger_for_step(self._next_step)
+        options = protos.RunOptions(trace_level=protos.RunOptions.FULL_TRACE) if self._traces else None
+        return SessionRunArgs(self._steps, options=options)
 
     def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
-        if self._timer.last_triggered_step() is None:  # The first step mostly compiles.
-            self._timer.update_last_triggered_step(run_values.results["before"])
-        elif (step := self._reached(run_values, self._timer.should_trigger_for_step)) is not None:
+        before, step = run_values.results["before"], run_values.results["after"]
+        if self._next_step is None:  # The first step mostly plans.
+            self._timer.update_last_triggered_step(before)
+        if self._traces:
             self._timer.update_last_triggered_step(step)
-            times = {"ts": self._started * 1e6, "dur": (time.time() - self._started) * 1e6}
-            trace = {"traceEvents": [{"name": f"step {step}", "ph": "X", "pid": 0, "tid": 0, **times}]}
-            os.makedirs(self._output_dir or ".", exist_ok=True)
-            path = os.path.join(self._output_dir, f"timeline-{step}.json")
-            cluster.on_leader(lambda: files.write_atomically(path, json.dumps(trace).encode()))
+            cluster.on_leader(lambda: self._save(step, run_values.run_metadata))
+        self._next_step = (step if self._traces else before + 1) + 1
+
+    def _save(self, step: int, run_metadata: Any) -> None:
+        folder = os.fspath(self._output_dir) or "."
+        trace = Timeline(run_metadata.step_stats).generate_chrome_trace_format(*self._shown)
+        FileWriterCache.get(folder).add_run_metadata(run_metadata, f"step_{step}")
+        files.write_atomically(os.path.join(folder, f"timeline-{step}.json"), trace.encode())
 
 
 @export("python.training.basic_session_run_hooks._as_graph_element")

@@ -75,8 +75,10 @@ class _HookedSession:
             if request.options:
                 options = options or protos.RunOptions()
                 options.MergeFrom(request.options)
+        if run_metadata is None:
+            run_metadata = protos.RunMetadata()
         results = self._sess.run({"caller": fetches, "hooks": wanted}, feeds, options, run_metadata)
-        options, run_metadata = options or protos.RunOptions(), run_metadata or protos.RunMetadata()
+        options = options or protos.RunOptions()
         for i, hook in enumerate(self._hooks):
             hook.after_run(context, SessionRunValues(results["hooks"].get(i), options, run_metadata))
         self.stop_requested = self.stop_requested or context.stop_requested

@@ -74,8 +74,9 @@ def test_profiler_hook_writes_a_trace_per_interval(tmp_path):
     with tf.train.MonitoredSession(hooks=[hook]) as session:
         for _ in range(5):
             session.run(step)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["timeline-2.json", "timeline-4.json"]
-    assert json.loads((tmp_path / "timeline-2.json").read_text())["traceEvents"][0]["name"] == "step 2"
+    assert sorted(path.name for path in tmp_path.glob("*.json")) == ["timeline-2.json", "timeline-4.json"]
+    events = json.loads((tmp_path / "timeline-2.json").read_text())["traceEvents"]
+    assert [event["dur"] > 0 for event in events if event["name"] == "Session.run"] == [True]
 
 
 def test_supervisors_threads_write_a_checkpoint_and_summaries_at_the_start(tmp_path):
