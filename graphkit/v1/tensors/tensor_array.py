@@ -139,10 +139,7 @@ class TensorArray:
 
     def gather(self, indices: Any, name: str | None = None) -> Tensor:
         indices = convert_to_tensor(indices, preferred_dtype=dtypes.int32)
-        rows = raw.ListGather(self.flow, indices, self._sizes(), element_dtype=self.dtype, name=name)
-        if rows.spec.shape is not None:
-            rows.set_shape(indices.spec.dims(1) + rows.spec.shape[1:])
-        return rows
+        return raw.ListGather(self.flow, indices, self._sizes(), element_dtype=self.dtype, name=name)
 
     def concat(self, name: str | None = None) -> Tensor:
         rows = self._sizes()[0] if self._elements.shape else UNKNOWN
