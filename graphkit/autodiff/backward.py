@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from graphkit.autodiff import cotangents, regions
-from graphkit.autodiff.paths import ancestors, dependents
+from graphkit.autodiff.paths import REGISTERED, ancestors, dependents, differentiated
 from graphkit.graph import shapes
 from graphkit.graph.build import node, raw, shape_of, zeros_like
 from graphkit.graph.composite import IndexedSlices, convert_to_tensor_or_composite
@@ -18,14 +18,12 @@ from graphkit.graph.graph import name_scope
 from graphkit.graph.registry import GENERIC, OPS, Runs, positions
 from graphkit.graph.tensor import Operation, Region, Tensor
 
-REGISTERED: dict[str, Callable[..., Any] | None] = {}
-"""Users' gradient functions, by the name given to RegisterGradient."""
-
 Terms = dict[Tensor, list[Any]]
 
 
 def _source(x: Any) -> Tensor:
-    return x._as_graph_element() if hasattr(x, "_as_graph_element") else convert_to_tensor(x)
+    tensor = x._as_graph_element() if hasattr(x, "_as_graph_element") else convert_to_tensor(x)
+    return tensor if tensor.stands_for is None or tensor.op.gradient is not None else tensor.stands_for
 
 
 def gradients(
@@ -80,7 +78,7 @@ def walk(
     ops = ancestors(list(terms), sources, within)
     reached = dependents(ops, sources)
     between = set(terms)  # On a path from a source to a seed, whether or not a gradient passes along it.
-    for op in reversed(ops):
+    for op in map(differentiated, reversed(ops)):
         wanted = [tensor in reached and cotangents.has_gradient(tensor) for tensor in op.inputs]
         if not between.isdisjoint(op.outputs):
             between.update(itertools.compress(op.inputs, wanted))
@@ -170,7 +168,7 @@ def explain_missing(ys: Sequence[Any], xs: Sequence[Any]) -> str:
     """Why no gradient reaches any of `xs`: the nodes that cut the path."""
     outputs, sources = [convert_to_tensor(y) for y in ys], [_source(x) for x in xs]
     ops = ancestors(outputs, sources)
-    reached = dependents(ops, sources, lambda op: _rule(op)[0] is not None)
+    reached = dependents(ops, sources, lambda op: _rule(differentiated(op))[0] is not None)
     cuts = [op for op in ops if not reached.isdisjoint(op.inputs) and reached.isdisjoint(op.outputs)]
     cuts = [op for op in cuts if not op.op_def.reads_shape_only]
     if not cuts:

@@ -3,9 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable
+from typing import Any
 
 from graphkit.autodiff.cotangents import has_gradient
 from graphkit.graph.tensor import Operation, Region, Tensor
+
+REGISTERED: dict[str, Callable[..., Any] | None] = {}
+"""Users' gradient functions, by the name given to RegisterGradient."""
+
+
+def differentiated(op: Operation) -> Operation:
+    """A node with the inputs that its gradient goes to."""
+    return op.built if op.gradient is None and op.type not in REGISTERED else op.as_one_node()
 
 
 def ancestors(
@@ -24,7 +33,7 @@ def ancestors(
         elif op not in seen and op._id >= oldest and (within is None or op.region is within):
             seen.add(op)
             pending.append((op, True))
-            pending += [(tensor.op, False) for tensor in op.inputs]
+            pending += [(tensor.op, False) for tensor in differentiated(op).inputs]
     return ordered
 
 
@@ -34,6 +43,6 @@ def dependents(
     """The sources, and the differentiable tensors that follow from them through these ordered nodes."""
     reached = set(sources)
     for op in ops:
-        if not reached.isdisjoint(op.inputs) and passes(op):
+        if not reached.isdisjoint(differentiated(op).inputs) and passes(op):
             reached.update(filter(has_gradient, op.outputs))
     return reached

@@ -24,10 +24,10 @@ def _is_among(tensor: Tensor, variables: set[Tensor | None]) -> bool:
 
 def _repeatable(forward: Region) -> set[Operation]:
     """Nodes worth building again: shape arithmetic, which must fold, and what every iteration shares."""
-    written = {variable_written(op.inputs[0]) for op in _nested(forward) if op.op_def.writes}
+    written = {variable_written(op.built.inputs[0]) for op in _nested(forward) if op.op_def.writes}
     found: set[Operation] = set()
     for op in forward.ops:
-        definition = op.op_def
+        definition, built = op.op_def, op.built
         if (
             definition.stateful
             or definition.cost is not None
@@ -35,9 +35,9 @@ def _repeatable(forward: Region) -> set[Operation]:
             or definition.where(op.attrs) is not Runs.ANYWHERE
         ):
             continue
-        is_cheap = op.type in ("Const", "Identity") or not any(t.dtype.kind in "fc" for t in op.outputs)
+        is_cheap = built.type in ("Const", "Identity") or not any(t.dtype.kind in "fc" for t in op.outputs)
         is_fixed = all(
-            t.op in found if t.op.region is forward else not _is_among(t, written) for t in op.inputs
+            t.op in found if t.op.region is forward else not _is_among(t, written) for t in built.inputs
         )
         if definition.reads_shape_only or (is_fixed and (is_cheap or forward.kind == "loop")):
             found.add(op)
@@ -54,7 +54,7 @@ def mirror(backward: Region, forward: Region, iteration: Tensor | None = None) -
             op, graph = tensor.op, tensor.graph
             with graph.building(region=backward, controls=(), overrides={}):
                 if op in repeatable:
-                    again = graph.add(op.op_def, op.inputs, op.attrs)
+                    again = graph.add(op.op_def, op.built.inputs, op.attrs)
                     again.gradient = op.gradient
                     recalled.update(zip(op.outputs, again.outputs))
                 elif iteration is None:

@@ -63,16 +63,17 @@ class _Importer:
 
     def _has_node(self, op: Operation) -> bool:
         """A constant that has control inputs leaves a NoOp behind, for which its users wait."""
-        if op.type == "Const":
-            return op in self._live.ops and bool(op.control_inputs)
-        return op in self._live.ops and op.type not in ("VariableV2", "Parameter")
+        if op.built.type == "Const":
+            return op in self._live.ops and bool(op.built.control_inputs)
+        return op in self._live.ops and op.built.type not in ("VariableV2", "Parameter")
 
     def _waits_of(self, op: Operation) -> list[Operation]:
+        op = op.built
         used = [*op.inputs[: op.arity], *(tensor for region in op.regions for tensor in region.results)]
         makers = [tensor.op for tensor in map(self._live.resolve, used) if tensor not in self._live.feeds]
         # An assignment to the result of another one takes the variable, and so must wait for that result.
         chained = makers[:1] if op.op_def.writes else []
-        constants = [maker for maker in makers if maker.type == "Const"]
+        constants = [maker for maker in makers if maker.built.type == "Const"]
         return [other for other in (*op.control_inputs, *chained, *constants) if self._has_node(other)]
 
     def _value(self, tensor: Tensor) -> Value:
@@ -82,7 +83,7 @@ class _Importer:
         return self._values[tensor]
 
     def _new_value(self, tensor: Tensor) -> Value:
-        op, is_fed = tensor.op, tensor in self._live.feeds
+        op, is_fed = tensor.op.built, tensor in self._live.feeds
         if op.type == "Const" and not is_fed:
             return Constant(op.attrs["value"], tensor.dtype)
         if op.type == "VariableV2" and not is_fed:
@@ -112,14 +113,14 @@ class _Importer:
 
     def _node(self, op: Operation) -> Node:
         definition, attrs = op.op_def, {k: v for k, v in op.attrs.items() if not isinstance(v, Region)}
-        inputs: list[Tensor] = op.inputs[: op.arity]
+        inputs: list[Tensor] = op.built.inputs[: op.arity]
         outputs = op.outputs
         regions: dict[str, Function] = {}
         if definition is WHILE:
             inputs, outputs, regions = self._loop(op)
         elif definition is COND:
             outputs, regions = self._branches(op)
-        elif op.type == "Const":
+        elif op.built.type == "Const":
             definition, attrs, outputs = NO_OP, {}, []
         elif op.regions:
             named = {name: region for name, region in op.attrs.items() if isinstance(region, Region)}
@@ -155,7 +156,7 @@ class _Importer:
         return found
 
     def _variable(self, op: Operation) -> Value:
-        variable = variable_written(op.inputs[0])
+        variable = variable_written(op.built.inputs[0])
         if variable is None or variable in self._live.feeds:
             raise errors.InvalidArgumentError.of("Only a variable that is not fed can be assigned to.", op)
         return self._value(variable)

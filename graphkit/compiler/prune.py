@@ -16,7 +16,7 @@ class Live:
     """The tensors and nodes of a graph that a run needs. Raises if the run could not finish."""
 
     def __init__(self, wanted: Iterable[Element], feeds: Collection[Tensor]) -> None:
-        self.feeds = set(feeds)
+        self.feeds = {tensor if tensor.stands_for is None else tensor.stands_for for tensor in feeds}
         self.tensors: set[Tensor] = set()
         self.ops: set[Operation] = set()
         self.by_region: dict[Region | None, list[Operation]] = defaultdict(list)
@@ -31,7 +31,10 @@ class Live:
         """The variable or earlier tensor that a tensor only stands for."""
         passed = []
         while tensor not in self.feeds and tensor not in self._aliases:
-            op, variable = tensor.op, variable_behind(tensor)
+            if tensor.stands_for is not None:
+                tensor = tensor.stands_for
+                continue
+            op, variable = tensor.op.built, variable_behind(tensor)
             if variable is not None:
                 tensor = variable
                 break
@@ -64,14 +67,15 @@ class Live:
         return [op, *([op.inputs[index]] if is_loop else []), *[region.results[index] for region in regions]]
 
     def _mark_op(self, op: Operation) -> list[Element]:
-        if op in self.ops or (op.type.startswith("Placeholder") and op.outputs[0] in self.feeds):
+        built = op.built
+        if op in self.ops or (built.type.startswith("Placeholder") and op.outputs[0] in self.feeds):
             return []
         self.ops.add(op)
         self.by_region[op.region].append(op)
         if op.regions and op.regions[0].kind == "loop":
-            return [*op.control_inputs, *op.attrs["cond"].results]
+            return [*built.control_inputs, *op.attrs["cond"].results]
         results = [tensor for region in op.regions if region.kind == "function" for tensor in region.results]
-        return [*op.control_inputs, *op.inputs[: op.arity], *results]
+        return [*built.control_inputs, *built.inputs[: op.arity], *results]
 
 
 def _refuse_unrunnable(ops: Iterable[Operation]) -> None:
@@ -80,7 +84,7 @@ def _refuse_unrunnable(ops: Iterable[Operation]) -> None:
     for op in sorted(ops, key=lambda op: op._id):
         if op.op_def.missing:
             missing.setdefault(op.type, op)
-        elif op.type == "Placeholder" and op.region is None:
+        elif op.built.type == "Placeholder" and op.region is None:
             tensor = op.outputs[0]
             message = (
                 f"You must feed a value for placeholder tensor '{op.name}' with dtype {tensor.dtype.name}"

@@ -66,13 +66,19 @@ def _fold(target: Tensor) -> Any:
     known: dict[Tensor, Any] = target.graph.extras.setdefault("folded", {})
     pending = [target]
     while pending:
-        op = pending[-1].op
+        op = pending[-1].op.built
         if pending[-1] in known:
             pending.pop()
             continue
         found: list[Any] | None = None
         if op.type == "Const" and not op.op_def.missing:
             known[op.outputs[0]] = op.attrs["value"]
+            continue
+        if (inner := pending[-1].stands_for) is not None:
+            if inner in known:
+                known[pending[-1]] = known[inner]
+            else:
+                pending.append(inner)
             continue
         if op.op_def.reads_shape_only:
             found = [_of_shape(op)]

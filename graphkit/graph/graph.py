@@ -43,6 +43,7 @@ class Graph:
         self._unfeedable: set[Tensor] = set()
         self._unfetchable: set[Operation] = set()
         self._units = 0
+        self._hidden = 0  # How many of the nodes are.
         self._lock = threading.RLock()
         self._graph_key = f"grap-key-{id(self)}/"
         self._container = ""
@@ -153,13 +154,14 @@ class Graph:
 
     @property
     def version(self) -> int:
-        return len(self._nodes)
+        return len(self._nodes) - self._hidden
 
     _last_id = version
 
     def get_operations(self) -> list[Operation]:
         with self._lock:
-            return list(self._nodes.values())
+            ops = self._nodes.values()
+            return [op for op in ops if not op.hidden] if self._hidden else list(ops)
 
     def get_operation_by_name(self, name: str) -> Operation:
         return self.as_graph_element(_require_text(name), allow_tensor=False)

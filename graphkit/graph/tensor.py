@@ -85,6 +85,7 @@ class Tensor(Operand):
         *(f"__{name}__" for name in "lt le gt ge eq ne getitem invert neg abs".split()),
     }
     _shape_val: Any = None  # A shape that a program put in place of the inferred one: `overwritten_shapes`.
+    stands_for: Tensor | None = None  # The hidden tensor behind one of an imported node's several outputs.
 
     def __init__(self, op: Operation, value_index: int, spec: Spec) -> None:
         self.op = op
@@ -123,7 +124,7 @@ class Tensor(Operand):
             raise ValueError(f"{error}, in set_shape of '{self.name}' at {user_line()}") from None
 
     def consumers(self) -> list[Operation]:
-        return list(self._consumers)
+        return [op for op in self._consumers if not op.hidden and (op.built is op or self in op.inputs)]
 
     def eval(self, feed_dict: Any = None, session: Any = None) -> Any:
         return stacks.session_for(self.graph, session).run(self, feed_dict)
@@ -232,10 +233,15 @@ class Unit(NamedTuple):
 
 
 class Operation:
-    """A node of a graph. `Graph.add` makes them."""
+    """A node of a graph. `Graph.add` makes them.
+
+    An imported node shows the type and inputs of its file. Code that runs, copies or differentiates nodes
+    takes those of `built`, which for any other node is the node itself.
+    """
 
     node_def: Any  # Installed by the API layer.
     colocated: tuple[bytes, ...] = ()  # The groups of the `colocate_with` blocks around it.
+    hidden = False  # Whether it only serves to compute an imported node.
 
     def __init__(
         self,
@@ -263,6 +269,11 @@ class Operation:
         self.device = ""
         self.gradient: str | Callable[..., Any] | None = None  # Replaces the definition's gradient.
         self._id = 0
+        self.built: Operation = self
+
+    def as_one_node(self) -> Operation:
+        """The node for a gradient function that replaces its own, and so those of its hidden parts."""
+        return self
 
     @property
     def traceback(self) -> list[tuple[str, int, str, str]]:
@@ -324,18 +335,31 @@ class Operation:
         return f"<tf.Operation '{self.name}' type={self.type}>"
 
 
+class Built(Operation):
+    """An imported node with the type and inputs that compute it, where those are not its file's."""
+
+    def __init__(
+        self, op: Operation, kind: str, inputs: list[Tensor], controls: list[Operation], arity: int = -1
+    ) -> None:
+        self._op, self.type, self.inputs, self.control_inputs = op, kind, inputs, controls
+        self.arity = len(inputs) if arity < 0 else arity
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._op, name)
+
+
 def variable_behind(tensor: Tensor) -> Tensor | None:
     """The variable that a tensor stands for: a node that uses it reads the variable when it runs."""
-    op = tensor.op
+    op = tensor.op.built
     if op.type == "Identity" and op.name.endswith("/read") and not op.control_inputs:
         source = op.inputs[0]
-        if source.op.type == "VariableV2" and op.name == source.op.name + "/read":
+        if source.op.built.type == "VariableV2" and op.name == source.op.name + "/read":
             return source
     return tensor if op.type == "VariableV2" else None
 
 
 def variable_written(tensor: Tensor) -> Tensor | None:
     """The variable that an assignment to this tensor changes."""
-    while tensor.op.op_def.writes or (tensor.op.type == "Identity" and tensor.op.inputs):
-        tensor = tensor.op.inputs[0]
-    return tensor if tensor.op.type == "VariableV2" else None
+    while (op := tensor.op.built).op_def.writes or (op.type == "Identity" and op.inputs):
+        tensor = op.inputs[0]
+    return tensor if op.type == "VariableV2" else None

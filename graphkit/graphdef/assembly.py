@@ -27,6 +27,11 @@ class Assembly:
         self.values: dict[Node, list[Tensor]] = {}
         self.ops: dict[Node, Operation] = {}  # What a control input on each node waits for.
         self.mapped: set[Node] = set()  # Nodes that follow from the caller's `input_map`.
+        self.named: dict[Node, Operation] = {}  # The node that bears each one's name.
+        self.spans: dict[Node, tuple[int, list[Tensor]]] = {}  # Where its parts start, and what they take.
+        # The blocks that are open around the import, which hold for the file's nodes and not for their parts.
+        self.controls: Sequence[Operation] = ()
+        self.overrides: Mapping[str, str] = {}
         self._reserved: set[str] = set()
         self._open_loops: list[Region] = []
         self._turns: dict[Region, Tensor] = {}
@@ -100,7 +105,8 @@ class Assembly:
         return self._turns[body]
 
     def waits(self, node: Node) -> list[Operation]:
-        return [self.ops[c] for c in node.controls if c in self.ops and not _is_pivot(c)]
+        own = [self.ops[c] for c in node.controls if c in self.ops and not _is_pivot(c)]
+        return [*own, *self.controls] if self.controls and node.is_first else own
 
     # Scopes
 
@@ -185,16 +191,18 @@ class Assembly:
                 if merge not in outputs:
                     self.bind(merge, self.tensor(merge.inputs[0]))
                     continue
-                self._pass_on(merge, outputs[merge])
+                values = [outputs[merge]]
                 if any(reader.inputs[i].output == 1 for reader, i in merge.readers):
                     is_second = (
                         predicate if side_of(guards_of(merge.inputs[-1])) else raw.LogicalNot(predicate)
                     )
-                    self.values[merge].append(raw.Cast(is_second, DstT=dtypes.int32))
+                    values.append(raw.Cast(is_second, DstT=dtypes.int32))
+                self._pass_on(merge, *values)
 
-    def _pass_on(self, node: Node, value: Tensor) -> None:
+    def _pass_on(self, node: Node, *values: Tensor) -> None:
         with self.graph.control_dependencies(self.waits(node)):
-            self.bind(node, raw.Identity(value, name=self.name(node) + "/"))
+            self.ops[node], self.values[node] = translation.named(self, values, self.name(node))
+        self.named.setdefault(node, self.ops[node])
 
     @contextlib.contextmanager
     def _or_stand_ins(self, outputs: Sequence[Node]) -> Iterator[None]:
@@ -219,8 +227,9 @@ class Assembly:
             with self._or_stand_ins([node]):
                 value = self.input(node, node.inputs[0])
                 if node.kind == "Switch" and self.waits(node):
-                    self._pass_on(node, value)
-                    value = self.values[node][0]
+                    with self.graph.building(scope=self.prefix + node.name):
+                        with self.graph.control_dependencies(self.waits(node)):
+                            value = raw.Identity(value)
                 self.bind(node, value)
                 self.values[node] = [value, value]
         elif node.kind != BOUND:
@@ -307,8 +316,11 @@ class Assembly:
 
 def _is_plain_identity(op: Operation) -> bool:
     """Whether a node passes on a shape or a constant, and waits for nothing."""
-    sources = [tensor.op.type for tensor in op.inputs]
-    return op.type == "Identity" and not op.control_inputs and sources in (["Const"], ["Shape"])
+    while op.built.type == "Identity" and not op.built.control_inputs:
+        op = op.built.inputs[0].op
+        if op.built.type in ("Const", "Shape"):
+            return True
+    return False
 
 
 def _is_pivot(node: Node) -> bool:

@@ -75,6 +75,15 @@ def read(source: Any, kind: str) -> Any:
     return tuple(map(decode, getattr(source.list, field))) if is_list else decode(getattr(source, field))
 
 
+def as_python(source: Any) -> Any:
+    """An `AttrValue` as `Operation.get_attr` gives it: text stays bytes, and a message a message."""
+    field = source.WhichOneof("value")
+    if field not in ("list", None):
+        return as_dtype(source.type) if field == "type" else getattr(source, field)
+    items = [item for _, values in source.list.ListFields() for item in values]
+    return [*map(as_dtype, items)] if source.list.type else items
+
+
 def same(a: Any, b: Any) -> bool:
     """Whether an attribute has its default value."""
     if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):

@@ -39,7 +39,7 @@ def _element_dtype(handle: Tensor) -> DType:
         region = tensor.op.region
         if region is not None and region.owner is not None and region.kind != "function":
             later += [out for result, out in zip(region.results, region.owner.outputs) if result is tensor]
-        for op in tensor.consumers():
+        for op in (consumer.built for consumer in tensor._consumers):
             if "element_dtype" in op.attrs:
                 return op.attrs["element_dtype"]
             if op.type in _ITEM_INPUT:

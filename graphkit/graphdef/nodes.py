@@ -15,6 +15,8 @@ from graphkit.graphdef.signatures import MOST_OUTPUTS, Argument, signature
 
 _VALID_NAME = re.compile(r"[A-Za-z0-9._][A-Za-z0-9_.\-/>]*(?<!/)")
 _EDGE = re.compile(r"([^:^]+)(?::(\d{1,9}))?")
+EXPOSED = "_graphkit_exposed"
+"""Marks a Merge of one input, which carries a tensor out of its branch."""
 BOUND = "_Bound"
 """The type of a node that stands for a tensor from outside: a mapped input or a function's argument."""
 
@@ -31,6 +33,7 @@ class Node:
         self.signature = signature(kind)
         self.inputs: list[Edge] = []
         self.controls: list[Node] = []
+        self.stored_controls = self.controls  # `structure` leaves out those that order nothing here.
         self.readers: list[tuple[Node, int]] = []  # Each node that takes an output, and at which position.
         # Filled in by `structure`.
         self.rank = -1
@@ -92,6 +95,11 @@ class Node:
                 raise ValueError(
                     f"The attribute {private_attributes.KEY} of {self} names an input that it lacks"
                 )
+
+    @property
+    def is_first(self) -> bool:
+        """Whether it needs no other node of its file."""
+        return all(x.kind == BOUND for x in (*self.stored_controls, *(edge.node for edge in self.inputs)))
 
     def has(self, name: str) -> bool:
         return self.proto is not None and name in self.proto.attr

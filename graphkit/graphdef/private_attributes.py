@@ -60,6 +60,14 @@ def _token(graph: Graph, value: Any) -> str:
     return held.token
 
 
+def keep_objects(graph: Graph, value: Any) -> None:
+    """Let the tokens in encoded attributes stay valid for as long as a graph that imported them."""
+    if isinstance(value, dict) and (held := _held.get(str(value.get("python")))) is not None:
+        graph.extras.setdefault("exported objects", {}).setdefault(id(held.value), held)
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        keep_objects(graph, item)
+
+
 def _packed(message: Any) -> str:
     return base64.b64encode(message.SerializeToString()).decode()
 

@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from graphkit.graph.errors import UnsupportedError
 from graphkit.graph.graph import Graph
 from graphkit.graph.tensor import Operation, Tensor
-from graphkit.graphdef import import_rules, nodes  # noqa: F401
+from graphkit.graphdef import import_rules, nodes, stored  # noqa: F401
 from graphkit.graphdef.assembly import Assembly
 from graphkit.graphdef.functions import Library
-from graphkit.graphdef.nodes import BOUND, Edge, Node, split_name
-from graphkit.graphdef.writing import PRODUCER
+from graphkit.graphdef.nodes import BOUND, Node, split_name
+from graphkit.graphdef.verbatim import PRODUCER
 
 
 def from_graph_def(
@@ -28,7 +27,10 @@ def from_graph_def(
         raise ValueError(
             f"The GraphDef needs a reader of version {graph_def.versions.min_consumer}, not {PRODUCER}"
         )
+    if graph_def.versions.producer < 0 or PRODUCER in graph_def.versions.bad_consumers:
+        raise ValueError(f"The GraphDef cannot be read by version {PRODUCER}: {graph_def.versions}")
     assembly = Assembly(graph, prefix, Library(graph_def, keep_devices))
+    assembly.controls, assembly.overrides = graph.blocks.controls, graph.blocks.overrides
     bound: dict[Any, Node] = {}
     for name, value in input_map.items():
         node = bound[name[1:] if name.startswith("^") else split_name(name)] = Node(name, BOUND)
@@ -40,9 +42,14 @@ def from_graph_def(
     for name in return_elements:
         if split_name(name)[0] not in parsed:
             raise ValueError(f"Requested return element '{name}' not found in graph def")
-    with graph.as_default(), graph.building(scope=prefix.rstrip("/"), controls=(), overrides={}):
+    placers = graph.blocks.devices
+    named = tuple(device for device in placers if not callable(device))
+    settings = {"scope": prefix.rstrip("/"), "controls": (), "overrides": {}, "devices": named}
+    with graph._lock, graph.as_default(), graph.building(**settings):
+        start = len(graph._nodes)
         assembly.add(list(parsed.values()))
-        return [_element(assembly, name, parsed, bound) for name in return_elements]
+        stored.show(assembly, list(parsed.values()), graph_def, start, placers)
+    return [_element(assembly, name, parsed, bound) for name in return_elements]
 
 
 def _is_known(key: Any, node: Node, parsed: Mapping[str, Node]) -> bool:
@@ -56,12 +63,11 @@ def _is_known(key: Any, node: Node, parsed: Mapping[str, Node]) -> bool:
 
 def _element(assembly: Assembly, name: str, parsed: Mapping[str, Node], bound: Mapping[Any, Node]) -> Any:
     key = split_name(name)
-    node = parsed[key[0]]
-    if node not in assembly.ops:
-        raise UnsupportedError(f"{node} is part of a loop's structure, and cannot be returned")
+    op = assembly.named[parsed[key[0]]]
     if ":" not in name:
-        return assembly.ops[node]
-    edge = Edge(bound[key]) if key in bound else Edge(node, key[1])
-    if edge.output >= len(assembly.values[edge.node]):
+        return op
+    if key in bound:
+        return assembly.values[bound[key]][0]
+    if key[1] >= len(op.outputs):
         raise ValueError(f"Requested return tensor '{name}' not found in graph def")
-    return assembly.values[edge.node][edge.output]
+    return op.outputs[key[1]]

@@ -13,8 +13,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from graphkit.graphdef.nodes import Edge, Node
-from graphkit.graphdef.writing import EXPOSED
+from graphkit.graphdef.nodes import EXPOSED, Edge, Node
 
 LOOP = "_Loop"
 PUSHES, POPS = ("StackPushV2", "StackPush"), ("StackPopV2", "StackPop")

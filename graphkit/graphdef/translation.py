@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import inspect
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -56,8 +57,9 @@ def is_implemented(op_type: str) -> bool:
 
 def add(assembly: Assembly, node: Node) -> None:
     graph, name = assembly.graph, assembly.name(node)
+    start = len(graph._nodes)
     with contextlib.suppress(UnsupportedError):
-        assembly.library.count_outputs(len(_output_types(node)))
+        assembly.library.count_outputs(len(output_types(node)))
     inputs: list[Tensor] = []
     placed = (*graph.blocks.devices, node.proto.device) if assembly.library.keeps_devices else ()
     with graph.building(scope=name, devices=placed if node.proto.device else graph.blocks.devices):
@@ -76,13 +78,26 @@ def add(assembly: Assembly, node: Node) -> None:
         except Exception as error:
             error.add_note(f"Raised while importing {node}.")
             raise
-    assembly.ops[node], assembly.values[node] = op, outputs
+    _record(assembly, node, op, outputs, start, inputs)
+    if node not in assembly.mapped:
+        for tensor, own, dtype, shape in zip(op.outputs, outputs, output_types(node), node.recorded_shapes()):
+            if tensor.dtype == dtype and shapes.compatible(tensor.spec.shape, shape):
+                tensor.set_shape(shape)
+                own.set_shape(shape)
+
+
+def _record(
+    assembly: Assembly, node: Node, op: Operation, outputs: list[Tensor], start: int, inputs: Sequence[Tensor]
+) -> None:
     if node.has("_gradient_op_type"):
         op.gradient = node.proto.attr["_gradient_op_type"].s.decode(errors="replace")
-    if node not in assembly.mapped:
-        for tensor, dtype, shape in zip(outputs, _output_types(node), node.recorded_shapes()):
-            if tensor.dtype == dtype and tensor.op is op and shapes.compatible(tensor.spec.shape, shape):
-                tensor.set_shape(shape)
+    op.gradient = assembly.overrides.get(node.proto.op, op.gradient)
+    if op.gradient is not None:
+        # The gradient must pass through this node, to each of its inputs.
+        outputs, inputs = list(op.outputs), [assembly.graph.reach(tensor) for tensor in inputs]
+    assembly.ops[node], assembly.values[node] = op, outputs
+    if assembly.named.setdefault(node, op) is op:
+        assembly.spans[node] = start, list(inputs)
 
 
 def _check_inputs(node: Node, inputs: list[Tensor]) -> list[Operation]:
@@ -113,14 +128,12 @@ def _build(assembly: Assembly, node: Node, inputs: list[Tensor], name: str) -> t
         found = assembly.library.call(assembly, node.kind, inputs)
     elif node.kind in IMPORT_RULES:
         rule = IMPORT_RULES[node.kind]
-        named = inspect.signature(rule).parameters
-        keywords = [key for key, p in named.items() if p.kind is p.KEYWORD_ONLY]
-        takes_all = any(p.kind is p.VAR_KEYWORD for p in named.values())
+        keywords, takes_all = keywords_of(rule)
         given = _honoured(node, None if takes_all else keywords, reads_node="node" in keywords)
         given |= {key: value for key, value in (("node", node), ("assembly", assembly)) if key in keywords}
         found = rule(*inputs, **given)
     if found is not NotImplemented:
-        return _named(assembly, node, found, name)
+        return named(assembly, found, name)
     if kind not in OPS or kind in _STRUCTURAL or node.signature is None:
         raise UnsupportedError("")
     attrs = _honoured(node, OPS[kind].attrs)
@@ -131,10 +144,18 @@ def _build(assembly: Assembly, node: Node, inputs: list[Tensor], name: str) -> t
     ):
         attrs["shape"] = None  # Before version 22, a scalar and an unknown shape were written alike.
     op = graph.add(kind, inputs, attrs, name + "/")
-    for tensor, dtype in zip(op.outputs, _output_types(node)):
+    for tensor, dtype in zip(op.outputs, output_types(node)):
         if tensor.dtype != dtype and dtype not in _HANDLES and tensor.dtype not in _HANDLES:
             raise UnsupportedError(f"It should give {dtype.name}, not {tensor.dtype.name}")
     return op, list(op.outputs)
+
+
+@functools.cache
+def keywords_of(rule: Callable[..., Any]) -> tuple[list[str], bool]:
+    """The attributes that a rule names, and whether it takes all others too."""
+    parameters = inspect.signature(rule).parameters.values()
+    takes_all = any(p.kind is p.VAR_KEYWORD for p in parameters)
+    return [p.name for p in parameters if p.kind is p.KEYWORD_ONLY], takes_all
 
 
 def _honoured(node: Node, accepted: Any, reads_node: bool = False) -> dict[str, Any]:
@@ -162,20 +183,22 @@ def _is_neutral(name: str, value: Any) -> bool:
     return name == "validate_shape" or not (value.s or value.i or value.f or value.b or value.list.ByteSize())
 
 
-def _named(assembly: Assembly, node: Node, found: Any, name: str) -> tuple[Operation, list[Tensor]]:
+def named(assembly: Assembly, found: Any, name: str) -> tuple[Operation, list[Tensor]]:
     """Give an import rule's results the node's name."""
     graph = assembly.graph
     items = list(found) if isinstance(found, (list, tuple)) else [found]
     outputs = [item for item in items if isinstance(item, Tensor)]
     effects = [item for item in items if isinstance(item, Operation)]
-    with graph.control_dependencies(effects):
-        op = graph.add(("NoOp", "Identity", "IdentityN")[min(len(outputs), 2)], outputs, {}, name + "/")
-    if len(outputs) < 2:
-        return op, list(op.outputs)
-    # Later nodes take each output directly, so that a run computes only those that it needs.
-    for tensor in op.outputs:
-        graph.prevent_feeding(tensor)
-    return (effects[0] if effects else op), outputs
+    with graph.building(scope=name), graph.control_dependencies(effects):
+        if len(outputs) < 2:
+            op = graph.add("Identity" if outputs else "NoOp", outputs, {}, name + "/")
+            return op, list(op.outputs)
+        # Each output has a node of its own, so that a run computes only those that it needs.
+        outputs = [graph.add("Identity", [tensor], {}, "output").outputs[0] for tensor in outputs]
+        op = graph.add("IdentityN", outputs, {}, name + "/")
+    for tensor, inner in zip(op.outputs, outputs):
+        tensor.stands_for = inner
+    return op, outputs
 
 
 def _from_original(
@@ -184,8 +207,9 @@ def _from_original(
     if original.op not in OPS or original.op in _STRUCTURAL:
         raise UnsupportedError("")
     attrs, known = private_attributes.decode(original.attrs), signature(original.op)
+    private_attributes.keep_objects(assembly.graph, original.attrs)
     counts = [attrs.get(argument.repeats, 0) for argument in known.outputs] if known else []
-    if max(counts, default=0) > len(_output_types(node)):
+    if max(counts, default=0) > len(output_types(node)):
         raise ValueError("Its private attribute asks for more outputs than it has")
     for key, value in attrs.items():
         if isinstance(value, private_attributes.Function):
@@ -197,7 +221,7 @@ def _from_original(
     return assembly.graph.add(original.op, own, attrs, name + "/")
 
 
-def _output_types(node: Node) -> list[DType]:
+def output_types(node: Node) -> list[DType]:
     if node.signature is not None:
         return node.signature.output_types(node.attrs)
     # An op from elsewhere: the nodes that take its outputs say what they are.
@@ -221,7 +245,7 @@ def stand_in(
     """Add a node that has the right outputs, and fails a run that needs it."""
     graph, recorded = assembly.graph, node.recorded_shapes()
     specs = [
-        Spec(dtype, recorded[i] if i < len(recorded) else None) for i, dtype in enumerate(_output_types(node))
+        Spec(dtype, recorded[i] if i < len(recorded) else None) for i, dtype in enumerate(output_types(node))
     ]
     definition = OpDef(
         node.original.op if node.original else node.proto.op,
@@ -241,4 +265,4 @@ def stand_in(
         attrs["value"] = None  # Constant folding goes by the type, and takes None for an unknown value.
     with graph.control_dependencies(waits):
         op = graph.add(definition, inputs, attrs, name + "/")
-    assembly.ops[node], assembly.values[node] = op, list(op.outputs)
+    _record(assembly, node, op, list(op.outputs), op._id - 1, inputs)

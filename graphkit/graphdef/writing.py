@@ -14,20 +14,30 @@ from graphkit.graph import dtypes
 from graphkit.graph.dtypes import DType
 from graphkit.graph.graph import Graph
 from graphkit.graph.tensor import Operation, Region, Tensor, variable_written
-from graphkit.graphdef import attributes, private_attributes
+from graphkit.graphdef import attributes, private_attributes, verbatim
 from graphkit.graphdef.export_rules import EXPORT_RULES
+from graphkit.graphdef.nodes import EXPOSED
 from graphkit.graphdef.signatures import signature
-
-PRODUCER = 134
-"""The GraphDef version of TensorFlow 1.15."""
-EXPOSED = "_graphkit_exposed"
-"""Marks a Merge of one input, which carries a tensor out of its branch."""
+from graphkit.graphdef.stored import StoredOperation, imports
 
 
 def to_graph_def(graph: Graph, add_shapes: bool = False) -> Any:
+    with graph._lock:
+        choice, ops = verbatim.Choice(graph), list(graph._nodes.values())
     writer = _Writer(graph, add_shapes)
-    writer.write([op for op in graph.get_operations() if op.region is None])
-    writer.graph_def.versions.producer = PRODUCER
+    writer.graph_def.library.function.extend(choice.functions.values())
+    writer.names.update(
+        {x: _plain_name(shown) for x, shown in choice.shown_as.items() if x.op in choice.kept}
+    )
+    # An import's own nodes come in the file's order, which need not be the order of building.
+    later = {max(origin.nodes, key=lambda op: op._id): origin for origin in imports(graph) if origin.nodes}
+    for op in sorted(ops, key=lambda op: op._id):
+        if op.region is None and op not in choice.kept:
+            writer.write([op])
+        for stored in later[op].nodes if op in later else ():
+            if stored in choice.kept:
+                writer.stored(stored)
+    writer.graph_def.versions.CopyFrom(verbatim.versions(graph))
     return writer.graph_def
 
 
@@ -84,7 +94,7 @@ def _set_shapes(node: Any, shapes: Iterable[Any]) -> None:
 
 
 def _is_ref(tensor: Tensor) -> bool:
-    return tensor.op.type == "VariableV2" or (tensor.op.op_def.writes and tensor.value_index == 0)
+    return tensor.op.built.type == "VariableV2" or (tensor.op.op_def.writes and tensor.value_index == 0)
 
 
 class _Writer:
@@ -99,7 +109,7 @@ class _Writer:
         self.counts: dict[str, int] = {}
 
     def write(self, ops: Sequence[Operation]) -> None:
-        for op in ops:
+        for op in (op.built for op in ops):
             if op.type == "Cond":
                 self.cond(op)
             elif op.type == "While":
@@ -165,7 +175,7 @@ class _Writer:
             if op.outputs and (self.add_shapes or node.op == private_attributes.STAND_IN):
                 # TensorFlow refuses a shape that it would not infer, and infers odd ones for these.
                 is_used = lambda x: (
-                    not x.value_index or x.consumers() or node.op == private_attributes.STAND_IN
+                    not x.value_index or x._consumers or node.op == private_attributes.STAND_IN
                 )
                 _set_shapes(
                     node, [x.spec.shape if is_used(x) and op.type != "UniqueV2" else None for x in op.outputs]
@@ -174,6 +184,12 @@ class _Writer:
         if op.gradient is not None:
             label = op.gradient if isinstance(op.gradient, str) else "CustomGradient"
             node.attr["_gradient_op_type"].s = label.encode()
+
+    def stored(self, op: StoredOperation) -> None:
+        node = verbatim.node_def(op, self.add_shapes)
+        for i, tensor in enumerate(op.inputs):
+            node.input[i] = self.names.get(tensor, node.input[i])
+        self.graph_def.node.append(node)
 
     def by_rule(self, op: Operation, inputs: list[str]) -> Any:
         def add(op_type: str, *inputs: str, transparent: bool = False, **attrs: Any) -> str:
@@ -280,7 +296,7 @@ class _Writer:
             self.node(back, "NextIteration", [self.seen(result, body)], body, T=output.dtype)
             self.node(self.name_output(output, "Exit"), "Exit", [switch], None, T=output.dtype)
         trips = op.outputs[op.arity]
-        if trips.consumers() or (op.region is not None and trips in op.region.exposed):
+        if trips._consumers or (op.region is not None and trips in op.region.exposed):
             self.leave(trips, "TripCount", body.params[0], body)
         for inner, output in body.exposed.items():
             self.leave(output, "Tape", inner, body)

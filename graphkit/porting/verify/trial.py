@@ -179,7 +179,7 @@ class Trial:
         entries, used = self._recorded["variables"], [op.outputs[0] for op in self._run.variables]
         pairs = self._recording.pair(entries, used, names_first=True)
         # TensorFlow may have changed a variable that this run does not even touch here.
-        every = [op.outputs[0] for op in self._run.graph.get_operations() if op.type == "VariableV2"]
+        every = [op.outputs[0] for op in self._run.graph.get_operations() if op.built.type == "VariableV2"]
         pairs += self._recording.pair(*unpaired(entries, every, pairs), names_first=True)
         theirs, ours = unpaired(entries, self._writers, pairs)
         for name in [e["name"] for e in theirs if e["before"] != e["after"]] + [t.name for t in ours]:

@@ -95,7 +95,7 @@ def make_initializable_iterator(dataset: Any, shared_name: str | None = None) ->
 def _require_self_contained(variant: Tensor) -> None:
     seen, pending = {variant.op}, [variant.op]
     while pending:
-        if (op := pending.pop()).type in _NEED_INITIALIZING:
+        if (op := pending.pop().built).type in _NEED_INITIALIZING:
             raise ValueError(
                 f"A one-shot iterator cannot use {op.describe()}, which must be fed or initialized. "
                 f"Use make_initializable_iterator() (at {user_line()})"

@@ -69,7 +69,7 @@ def _batched_outputs(op: Operation, inputs: list[Tensor], batched: list[bool]) -
 def _is_candidate(region: Region) -> bool:
     """A quick test, which keeps most rewrites that cannot succeed out of the graph."""
     known = {"Parameter", "Const", "Pack", *_RULES}
-    return all(op.op_def.elementwise or op.type in known for op in region.ops) and all(
+    return all(op.built is op and (op.op_def.elementwise or op.type in known) for op in region.ops) and all(
         shapes.is_known(param.spec.shape) and param.dtype.kind != "O" for param in region.params
     )
 

@@ -149,9 +149,9 @@ def create_keras_history(tensors: Any) -> list[Layer]:
         op = pending.pop()
         if op not in found and op.region is None and not getattr(op, "_has_no_keras_input", False):
             found.add(op)
-            pending += [x.op for x in op.inputs if not nodes.has_history(x)]
+            pending += [x.op for x in op.built.inputs if not nodes.has_history(x)]
     made: list[Layer] = []
-    for op in sorted(found, key=lambda op: op._id):
+    for op in sorted((op.built for op in found), key=lambda op: op._id):
         inputs = [x for x in op.inputs if nodes.has_history(x)]
         if inputs:
             constants = {i: x for i, x in enumerate(op.inputs) if not nodes.has_history(x)}

@@ -25,8 +25,8 @@ def _restore(sess: Session, saver_def: Any, prefix: str) -> None:
     """Without a saver, each variable that the checkpoint has under the same name."""
     if saver_def is None:
         stored = checkpoints.open_checkpoint(prefix).variables
-        ops = [op for op in sess.graph.get_operations() if op.type == "VariableV2" and op.name in stored]
-        saver_def = Saver({op.name: op.outputs[0] for op in ops}).saver_def
+        ops = [op for op in sess.graph.get_operations() if op.built.type == "VariableV2"]
+        saver_def = Saver({op.name: op.outputs[0] for op in ops if op.name in stored}).saver_def
     Saver(saver_def=saver_def).restore(sess, prefix)
 
 

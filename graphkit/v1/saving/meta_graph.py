@@ -23,6 +23,7 @@ _MODULE = "python.framework.meta_graph"
 _UNBOUND = "$unbound_inputs_"
 # TensorFlow's records of its branches and loops. The import finds those from the nodes.
 _IGNORED = (GraphKeys.COND_CONTEXT, GraphKeys.WHILE_CONTEXT)
+_VARIABLE_KEYS = (*GraphKeys._VARIABLE_COLLECTIONS, GraphKeys.GLOBAL_STEP)
 
 
 class _Codec(NamedTuple):
@@ -39,7 +40,7 @@ def register_proto_function(key: str, message: Callable[[], Any], to_proto: Any,
     _codecs[key] = _Codec(message, to_proto, from_proto)
 
 
-for _key in [*GraphKeys._VARIABLE_COLLECTIONS, GraphKeys.GLOBAL_STEP]:
+for _key in _VARIABLE_KEYS:
     register_proto_function(
         _key,
         lambda: protos.VariableDef,
@@ -148,9 +149,20 @@ def create_meta_graph_def(
             add_collection_def(described, key, graph, export_scope, exclude_nodes)
         elif saver_def is not None:
             described.collection_def[key].bytes_list.value.append(saver_def.SerializeToString())
+    _mark_resources(described)
     if strip_default_attrs:
         strip_graph_default_valued_attrs(described)
     return described
+
+
+def _mark_resources(described: Any) -> None:
+    """A variable is a ref variable in a file, unless it was imported and is written as a handle again."""
+    handles = {f"{node.name}:0" for node in described.graph_def.node if node.op == "VarHandleOp"}
+    for key in _VARIABLE_KEYS if handles else ():
+        values = described.collection_def[key].bytes_list.value if key in described.collection_def else []
+        for i, variable in enumerate(map(protos.VariableDef.FromString, values)):
+            variable.is_resource = variable.variable_name in handles
+            values[i] = variable.SerializeToString()
 
 
 def _drop_other_savers(graph_def: Any, saver_def: Any) -> None:

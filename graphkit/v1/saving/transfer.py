@@ -36,7 +36,7 @@ def _ancestors(start: Operation, kind: str) -> Iterator[Operation]:
     """The nearest nodes of one type that a node needs."""
     seen, pending = {start}, [start]
     while pending:
-        op = pending.pop()
+        op = pending.pop().built
         if op.type == kind:
             yield op
             continue
@@ -53,8 +53,8 @@ def _slots(op: Operation) -> list[Slot]:
 
 
 def _behind(tensor: Tensor, *kinds: str) -> Tensor:
-    while tensor.op.type in kinds:
-        tensor = tensor.op.inputs[0]
+    while tensor.op.built.type in kinds:
+        tensor = tensor.op.built.inputs[0]
     return tensor
 
 
@@ -62,8 +62,8 @@ def _members(group: Operation) -> Iterator[Operation]:
     pending = [group]
     while pending:
         op = pending.pop()
-        if op.type == "NoOp":
-            pending += op.control_inputs
+        if op.built.type == "NoOp":
+            pending += op.built.control_inputs
         else:
             yield op
 
@@ -71,7 +71,7 @@ def _members(group: Operation) -> Iterator[Operation]:
 def read_tensors(session: Session, tensors: list[Tensor]) -> list[np.ndarray]:
     """Values for saving: those of variables come from one moment, with no copy."""
     sources = [_behind(tensor, "Identity") for tensor in tensors]
-    variables = [source for source in sources if source.op.type == "VariableV2"]
+    variables = [source for source in sources if source.op.built.type == "VariableV2"]
     values = dict(zip(variables, session.snapshot(variables)))
     if others := [source for source in sources if source not in values]:
         values.update(zip(others, session.run(others)))
@@ -93,13 +93,13 @@ class Transfer:
         self._reshaped: set[Tensor] = set()
         self._others: list[Operation] = []
         for op in _members(restore):
-            variable = variable_written(op.inputs[0]) if op.type == "Assign" else None
-            source = _behind(op.inputs[1], "Identity", "Reshape") if variable is not None else None
+            variable = variable_written(op.built.inputs[0]) if op.built.type == "Assign" else None
+            source = _behind(op.built.inputs[1], "Identity", "Reshape") if variable is not None else None
             if variable is None or source is None or source not in self._slots:
                 self._others.append(op)
                 continue
             self._assigned[variable] = source
-            if _behind(op.inputs[1], "Identity") is not source:
+            if _behind(op.built.inputs[1], "Identity") is not source:
                 self._reshaped.add(variable)
 
     def _session(self, sess: Any) -> Session:

@@ -19,7 +19,7 @@ def _element(ref: Any) -> Any:
 
 def is_assignable(ref: Any) -> bool:
     tensor = _element(ref)
-    return isinstance(tensor, Tensor) and (tensor.op.type == "VariableV2" or tensor.op.op_def.writes)
+    return isinstance(tensor, Tensor) and (tensor.op.built.type == "VariableV2" or tensor.op.op_def.writes)
 
 
 def target(ref: Any) -> Tensor:

@@ -20,7 +20,7 @@ def owner(tensor: Tensor) -> Any:
 
 
 def initialized_value(variable: Any) -> Tensor:
-    graph, initializer = variable.graph, variable.initializer
+    graph, initializer = variable.graph, variable.initializer.built
     # The initializer's operand is the initial value with its own reads guarded.
     initial = initializer.inputs[1] if initializer.type == "Assign" else variable.initial_value
     with graph.as_default(), graph.control_dependencies(None):
@@ -38,7 +38,7 @@ def guard(value: Tensor) -> Tensor:
     pending = [value]
     while pending:
         tensor = pending[-1]
-        op = tensor.op
+        op = tensor.op.built
         if tensor in guarded:
             pending.pop()
         elif (variable := owner(tensor)) is not None:

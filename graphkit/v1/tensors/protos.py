@@ -31,10 +31,9 @@ def _as_proto(self: TensorShape) -> Any:
 
 
 def _versions(self: Graph) -> Any:
-    from graphkit.formats import protos
-    from graphkit.graphdef.writing import PRODUCER
+    from graphkit.graphdef.verbatim import versions
 
-    return protos.VersionDef(producer=PRODUCER)
+    return versions(self)
 
 
 Graph.as_graph_def = _as_graph_def

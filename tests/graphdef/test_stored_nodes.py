@@ -1,0 +1,80 @@
+"""An imported node shows the type, name, inputs and attributes of its file, and is written back so."""
+
+import tarfile
+from pathlib import Path
+
+import exchange
+import numpy as np
+import pytest
+
+import graphkit as tf
+
+EACH = pytest.mark.parametrize("name", exchange.PROGRAMS)
+
+
+@pytest.fixture(scope="module")
+def meta_graph(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("written_by_tf")
+    with tarfile.open(Path(__file__).with_name("written_by_tf.tar.xz")) as tar:
+        tar.extractall(folder, filter="data")
+
+    def read(name):
+        (path,) = (folder / name).glob("*.meta")
+        return tf.MetaGraphDef.FromString(path.read_bytes())
+
+    return read
+
+
+def wiring(nodes):
+    return [(node.name, node.op, [name.removesuffix(":0") for name in node.input]) for node in nodes]
+
+
+@EACH
+def test_the_graph_lists_the_nodes_of_the_file_and_no_others(meta_graph, name):
+    stored = meta_graph(name).graph_def
+    tf.import_graph_def(stored, name="")
+    graph = tf.get_default_graph()
+    inputs = lambda op: (
+        [x.name.removesuffix(":0") for x in op.inputs] + [f"^{c.name}" for c in op.control_inputs]
+    )
+    assert [(op.name, op.type, inputs(op)) for op in graph.get_operations()] == wiring(stored.node)
+    assert graph.version == len(stored.node)
+    for op in graph.get_operations():
+        for tensor in op.inputs:
+            assert op in tensor.consumers()
+            assert all(tensor in other.inputs for other in tensor.consumers())
+
+
+@EACH
+def test_an_import_is_written_as_it_came(meta_graph, name):
+    stored = meta_graph(name).graph_def
+    tf.import_graph_def(stored, name="")
+    written = tf.get_default_graph().as_graph_def()
+    assert wiring(written.node) == wiring(stored.node)
+    assert list(written.library.function) == list(stored.library.function)
+    for new, old in zip(written.node, stored.node):
+        for key in old.attr.keys() - {"_output_shapes", "value"}:
+            assert new.attr[key] == old.attr[key], (old.name, key)
+
+
+@pytest.mark.parametrize("name", ["resources", "branches", "nested_loops", "growing", "composed"])
+@pytest.mark.parametrize("is_extended", [False, True])
+def test_an_import_that_is_exported_again_trains_alike(meta_graph, name, is_extended):
+    tf.train.import_meta_graph(meta_graph(name))
+    if is_extended:
+        # These use hidden tensors, and take handles as variables.
+        y = tf.get_default_graph().get_tensor_by_name("y:0")
+        slopes = [g for g in tf.gradients(y, tf.trainable_variables()) if g is not None]
+        tf.identity(tf.global_norm(slopes), "slope")
+        tf.train.Saver()
+    described, results = tf.train.export_meta_graph(), []
+    for _ in range(2):
+        with tf.Session() as sess:
+            sess.run(tf.variables_initializer(tf.global_variables()))
+            results.append([exchange.train_and_predict(sess)])
+            if is_extended:
+                results[-1].append(sess.run("slope:0", {"x:0": exchange.X}))
+        tf.reset_default_graph()
+        tf.train.import_meta_graph(described)
+    for first, second in zip(*results):
+        np.testing.assert_allclose(first, second, rtol=1e-5, atol=1e-6)
