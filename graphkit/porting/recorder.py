@@ -240,6 +240,17 @@ def seed_python(seed: int) -> None:
     np.random.seed(seed)
 
 
+def seed_graphs(tf: Any, seed: int) -> None:
+    """Gives each new graph a seed, which the script may replace."""
+    plain = tf.Graph.__init__
+
+    def build_graph(graph: Any) -> None:
+        plain(graph)
+        graph.seed = seed
+
+    tf.Graph.__init__ = build_graph
+
+
 def flush() -> None:
     for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
         if stream and hasattr(stream, "flush") and not getattr(stream, "closed", False):
@@ -286,12 +297,12 @@ class Archive:
 
 
 class Recorder:
-    def __init__(self, tf: Any, archive: Archive, limit: int) -> None:
+    def __init__(self, tf: Any, archive: Archive, limit: int, seed: Any = None) -> None:
         self._tf, self._archive, self._limit = tf, archive, limit
         self._runs: Any = []
         self._sites: Any = {}
         self._thread = os.getpid(), threading.get_ident()
-        self._seeds = random.Random()
+        self._seeds = random.Random(seed)
         self.seed = self._seeds.randrange(2**31)
 
     def install(self) -> None:
@@ -433,6 +444,7 @@ def _make_keras_callable(session: Any, options: Any) -> Any:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--runs", type=int, default=10, metavar="N", help="how many to keep (default: 10)")
+    parser.add_argument("--seed", type=int, metavar="N", help="seeds what the script does not seed itself")
     parser.add_argument("recording", help="the file to write")
     parser.add_argument("script")
     parser.add_argument("args", nargs=argparse.REMAINDER, help="the script's arguments")
@@ -450,11 +462,13 @@ def main() -> int:
     import tensorflow as tf
 
     try:
-        recorder = Recorder(tf, Archive(args.recording), args.runs)
+        recorder = Recorder(tf, Archive(args.recording), args.runs, args.seed)
     except OSError as error:
         parser.error(f"cannot write {args.recording}: {error.strerror}")
     recorder.install()
     seed_python(recorder.seed)
+    if args.seed is not None:
+        seed_graphs(tf, recorder.seed)
     try:
         runpy.run_path(script, run_name="__main__")
     finally:

@@ -18,7 +18,8 @@ from graphkit.porting.verify.recording import Recording
 from graphkit.porting.verify.replay import Replay
 from graphkit.porting.verify.report import Outcome
 
-ROOT = Path(__file__).parents[2]
+HERE = Path(__file__).parent
+ROOT = HERE.parents[1]
 SAMPLE = ROOT / "checkpoints" / "samples" / "recording-v1"
 RECORDING = SAMPLE / "recording.zip"
 
@@ -35,8 +36,8 @@ def stop():
 def verify(tmp_path):
     """Replays the sample on a copy of its script, with some text replaced. Returns the report."""
 
-    def replayed(*edits, recording=RECORDING):
-        text = (SAMPLE / "train.py").read_text()
+    def replayed(*edits, recording=RECORDING, original=SAMPLE / "train.py"):
+        text = original.read_text()
         for old, new in edits:
             assert old in text
             text = text.replace(old, new)
@@ -69,7 +70,7 @@ def graphkit(*arguments):
 def test_the_command_agrees_on_an_unseeded_script_and_stops_it():
     done = graphkit("verify", RECORDING, SAMPLE / "train.py")
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "Replayed 4 of 4" in done.stdout
+    assert done.stdout.startswith("AGREES with TensorFlow") and "Replayed 4 of 4" in done.stdout
     rows = [line.split()[:5] for line in done.stdout.splitlines()]
     assert ["fetch", "loss:0", "agrees", "in", "3"] in rows
     assert ["variable", "w", "agrees", "in", "4"] in rows
@@ -90,9 +91,9 @@ def test_the_command_agrees_on_an_unseeded_script_and_stops_it():
 )
 def test_a_planted_difference_is_named_with_its_line(verify, edits, run, tensor, line):
     report = verify(*edits)
-    verdict = str(report).partition("DIFFERENT. ")[2]
+    verdict = str(report).partition("Replayed")[0]
     assert report.status == 1
-    assert verdict.startswith(f"Run {run},")
+    assert verdict.startswith(f"DIFFERENT. Run {run},")
     assert tensor in verdict
     assert f"port.py:{line}" in verdict.partition("built at ")[2].split()[0]
 
@@ -120,6 +121,14 @@ def test_a_read_that_races_with_an_update_may_see_either_value(verify, tmp_path,
     report = verify(recording=rewritten(tmp_path / "raced.zip", read_at))
     assert report.status == 0
     assert outcome in next(line for line in str(report).splitlines() if "global_step:0" in line)
+
+
+@pytest.mark.parametrize(("rate", "status"), [("0.1", 0), ("0.11", 1)])
+def test_a_learning_rate_may_read_the_step_after_its_increment(verify, rate, status):
+    recording, script = HERE / "racing_rate.zip", HERE / "programs" / "racing_rate.py"
+    report = verify(("rate = 0.1", f"rate = {rate}"), recording=recording, original=script)
+    assert report.status == status
+    assert status or report.rows["variable", "dense/kernel"].outcomes[Outcome.RACED]
 
 
 @pytest.mark.parametrize(
@@ -157,12 +166,11 @@ def test_the_recorder_stands_alone_on_python_36(capsys):
 
 
 @pytest.mark.reference
-@pytest.mark.parametrize(
-    "script", sorted((ROOT / "tests/porting/programs").glob("*.py")), ids=lambda p: p.stem
-)
+@pytest.mark.parametrize("script", sorted(HERE.glob("programs/*.py")), ids=lambda p: p.stem)
 def test_programs_agree_with_tensorflow(reference_python, tmp_path, script):
     recorder, recording = tmp_path / "recorder.py", tmp_path / "recording.zip"
     recorder.write_text(graphkit("verify", "--recorder").stdout)
-    subprocess.run([reference_python("tf1"), recorder, "--runs", "100", recording, script], check=True)
+    options = ["--runs", "150", "--seed", "0"]
+    subprocess.run([reference_python("tf1"), recorder, *options, recording, script], check=True)
     done = graphkit("verify", recording, script)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -37,7 +37,7 @@ class Expected:
     tolerance: float
     before: np.ndarray | None = None
 
-    def mismatch(self, ours: Any, noise: float = 0.0) -> str | None:
+    def mismatch(self, ours: Any, noise: np.ndarray | float = 0.0) -> str | None:
         """How a value differs, or None if it does not. `noise` is how far rounding alone moves it."""
         ours, theirs = np.asarray(ours), self.value
         if ours.shape != theirs.shape:

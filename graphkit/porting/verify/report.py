@@ -48,8 +48,15 @@ class Report:
         whole = self.replayed == self.runs and not self._seen(Outcome.MISSING)
         return 0 if whole and (self._seen(Outcome.AGREES) or self._seen(Outcome.RACED)) else 2
 
+    def _verdict(self) -> str:
+        if self.differences:
+            return "DIFFERENT. " + "\n".join(text for _, text in sorted(self.differences.items()))
+        if self.status:
+            return "INCOMPLETE. Nothing differed, but too little could be compared."
+        return "AGREES with TensorFlow in all that was compared."
+
     def __str__(self) -> str:
-        lines = [f"Replayed {self.replayed} of {self.runs} recorded runs."]
+        lines = [self._verdict(), f"Replayed {self.replayed} of {self.runs} recorded runs."]
         width = min(max((len(name) for _, name in self.rows), default=0), 48)
         for (kind, name), row in sorted(self.rows.items(), key=lambda item: item[0][0]):
             counts = [f"{key.value} in {n} run{'s' * (n > 1)}" for key, n in row.outcomes.items()]
@@ -59,10 +66,4 @@ class Report:
             lines.append(f"Taken from the recording, so not checked: {', '.join(self.supplied)}.")
         if self.status:
             lines += [f"Not replayed: {gap}" for gap in self.gaps]
-        if self.differences:
-            lines.append("DIFFERENT. " + "\n".join(text for _, text in sorted(self.differences.items())))
-        elif self.status:
-            lines.append("INCOMPLETE. Nothing differed, but too little could be compared.")
-        else:
-            lines.append("AGREES with TensorFlow in all that was compared.")
         return "\n".join(lines)

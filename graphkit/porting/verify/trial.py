@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,12 +14,16 @@ from graphkit.compiler.from_graph import from_graph
 from graphkit.graph import errors, shapes
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.porting import recorder
+from graphkit.porting.verify import races
 from graphkit.porting.verify.comparison import Expected, distance, jiggled
 from graphkit.porting.verify.recording import Entry, Pairs, Recording, show_site, unpaired
 from graphkit.porting.verify.report import Outcome, Report
 from graphkit.runtime.session import Session
 
-_NOISE_RUNS = 3
+# Noise has a long tail, more so once squared, as in Adam's second moment: of 1,000 runs in which a bias had
+# a gradient of zero, three samples left 13 unexplained. Sampling stops as soon as all is explained.
+_NOISE_RUNS = 64
+_NOISE_RUNS_AFTER_A_DIFFERENCE = 3  # The verdict is settled by then.
 _SUPPLIED = {"random": "random draws", "input": "iterators and queues", "callback": "py_func results"}
 Values = dict[Tensor, Any]
 
@@ -33,6 +36,7 @@ class _Check:
     expected: Expected
     ours: Any = None
     outcome: Outcome = Outcome.DIFFERS
+    noise: np.ndarray | float = 0.0  # By element, so that one which is sensitive excuses no other.
 
 
 def _laid_out(draws: np.ndarray, shape: shapes.Shape) -> np.ndarray:
@@ -224,6 +228,7 @@ class Trial:
         streams = self._stream_states()
         try:
             self._excuse_races(after)
+            self._excuse_late_reads(after)
             self._excuse_noise()
             if self._differing() and not self._report.differences:
                 self._report.differences[self._number] = self._explain(tolerance)
@@ -245,26 +250,50 @@ class Trial:
                     if check.expected.mismatch(value) is None:
                         check.ours, check.outcome = value, Outcome.RACED
 
+    def _excuse_late_reads(self, after: Values) -> None:
+        """The same race further up, as where a learning rate reads `global_step` beside its increment."""
+        readers = races.racing_readers(self._everything(), self._writers, self._feeds)
+        checks = [check for check in self._checks if check.outcome is not Outcome.RACED]
+        counters = {variable: value for variable, value in after.items() if not value.ndim}
+        given, fewest = self._feeds, len(self._differing())
+        differed = [check.outcome is Outcome.DIFFERS for check in checks]
+        for late in races.late_readers(readers):
+            if not fewest:
+                return
+            outputs = [tensor for op in late for tensor in op.outputs]
+            feeds = given | self._again(outputs, [], self._before | counters, given)
+            results = self._results(checks, self._before, feeds)
+            differs = [check.expected.mismatch(x) is not None for check, x in zip(checks, results)]
+            if sum(differs) < fewest:
+                self._feeds, fewest = feeds, sum(differs)
+                for check, value, now, earlier in zip(checks, results, differs, differed):
+                    check.ours = value
+                    check.outcome = Outcome.DIFFERS if now else Outcome.RACED if earlier else Outcome.AGREES
+
+    def _results(self, checks: Sequence[_Check], variables: Values, feeds: Values) -> list[np.ndarray]:
+        values = self._again([], self._everything(), variables, feeds)
+        return [values[c.tensor] if c.kind == "fetch" else self._stored(c.tensor) for c in checks]
+
     def _excuse_noise(self) -> None:
         """Measures how far rounding alone moves a result, such as Adam's step for a gradient of zero."""
-        checks = [check for check in self._differing() if check.expected.value.dtype.kind in "fc"]
-        noise = [0.0] * len(checks)
         generator = np.random.default_rng(0)
-        for _ in range(_NOISE_RUNS if checks else 0):
+        for _ in range(_NOISE_RUNS_AFTER_A_DIFFERENCE if self._report.differences else _NOISE_RUNS):
+            checks = [check for check in self._differing() if check.expected.value.dtype.kind in "fc"]
+            if not checks:
+                return
             variables = {tensor: jiggled(value, generator) for tensor, value in self._before.items()}
             feeds = {tensor: jiggled(value, generator) for tensor, value in self._feeds.items()}
             try:
-                values = self._again([], self._everything(), variables, feeds)
+                results = self._results(checks, variables, feeds)
             except errors.OpError:
                 continue  # Such as a matrix that is no longer symmetric.
-            for i, check in enumerate(checks):
-                value = values[check.tensor] if check.kind == "fetch" else self._stored(check.tensor)
+            for check, value in zip(checks, results):
                 if value.shape == check.ours.shape:
-                    moved = distance(value, check.ours).max(initial=0.0)
-                    noise[i] = max(noise[i], moved if math.isfinite(moved) else 0.0)
-        for check, amount in zip(checks, noise):
-            if check.expected.mismatch(check.ours, amount) is None:
-                check.outcome = Outcome.NOISE
+                    check.noise = np.maximum(
+                        check.noise, np.nan_to_num(distance(value, check.ours), posinf=0)
+                    )
+                    if check.expected.mismatch(check.ours, check.noise) is None:
+                        check.outcome = Outcome.NOISE
 
     def _explain(self, tolerance: float) -> str:
         first = min(self._differing(), key=lambda check: (check.kind, check.tensor.op._id))

@@ -6,7 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 rng = np.random.RandomState()
-rows, labels = rng.rand(8, 4).astype("float32"), rng.randint(3, size=8)
+rows, labels = np.random.rand(8, 4).astype("float32"), np.random.randint(3, size=8)
 
 
 def classify(x, y):
