@@ -141,7 +141,9 @@ def _differentiate(op: Operation, given: list[Any], wanted: list[bool]) -> Seque
         given = [convert_to_tensor(g) if isinstance(g, IndexedSlices) else g for g in given]
     if op.type in ("Cond", "While"):
         return regions.differentiate(op, given, wanted, walk)
-    return _generic(op, given, wanted) if rule is GENERIC else rule(op, *given)
+    found = _generic(op, given, wanted) if rule is GENERIC else rule(op, *given)
+    is_zero = all(g is None or cotangents.is_zero(g) for g in given)
+    return cotangents.zeros_for(found, op.inputs) if is_zero else found
 
 
 def _generic(op: Operation, given: list[Any], wanted: list[bool]) -> list[Any]:

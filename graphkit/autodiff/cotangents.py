@@ -18,6 +18,17 @@ def has_gradient(tensor: Tensor) -> bool:
     return tensor.dtype.kind in "fc" or tensor.dtype is dtypes.variant
 
 
+def is_zero(cotangent: Any) -> bool:
+    """Whether a gradient function gave zeros and not None, as the second derivative of a ReLU does."""
+    return isinstance(cotangent, Tensor) and cotangent.op.type == "ZerosLike"
+
+
+def zeros_for(found: Sequence[Any], inputs: Sequence[Tensor]) -> list[Any]:
+    """A node's gradients if its cotangents are all zero, with none of the work of computing them."""
+    is_plain = lambda g: isinstance(g, Tensor) and g.dtype.kind in "fc"
+    return [raw.ZerosLike(x) if is_plain(g) else g for g, x in zip(found, inputs)]
+
+
 def total(terms: Sequence[Any], of: Tensor) -> Any:
     """The cotangent of a tensor: None, a tensor, or IndexedSlices if every term is."""
     if not terms:
@@ -29,6 +40,8 @@ def total(terms: Sequence[Any], of: Tensor) -> Any:
             if isinstance(term, ListSlice):
                 found = raw.ListSet(found, term.position, term.value, accumulate=True)
         return found
+    if any(isinstance(term, Tensor) and not is_zero(term) for term in terms):
+        terms = [term for term in terms if not is_zero(term)]
     if len(terms) == 1:
         return terms[0]
     if all(isinstance(term, IndexedSlices) for term in terms):

@@ -9,7 +9,7 @@ import numpy as np
 from graphkit.compiler.ir import Dim, Node, Origin, Type
 from graphkit.graph import errors, evaluation, shapes
 from graphkit.graph.backend import Backend
-from graphkit.graph.registry import Spec
+from graphkit.graph.registry import Spec, Unfit
 
 
 class NeedsHost(Exception):
@@ -35,7 +35,8 @@ def validate(node: Node, specs: Sequence[Spec]) -> list[Spec]:
     except (ValueError, TypeError) as error:
         shown = specs[1:] if node.op.state else specs
         given = ", ".join(shapes.show(spec.shape) for spec in shown)
-        raise errors.InvalidArgumentError.of(f"{error}, with input shapes: {given}", node.origin) from None
+        kind = error.error if isinstance(error, Unfit) else errors.InvalidArgumentError
+        raise kind.of(f"{error}, with input shapes: {given}", node.origin) from None
 
 
 def evaluate(node: Node, arrays: Sequence[np.ndarray], xp: Backend = evaluation.NUMPY) -> list[np.ndarray]:

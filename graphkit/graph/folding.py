@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -42,9 +43,12 @@ def _evaluate(op: Operation, values: list[Any]) -> list[Any] | None:
             return None
         if any(partial[i] for i in [*positions(op.op_def.static, len(values)), *indexing]):
             return None
-        if not all(shapes.is_known(tensor.spec.shape) for tensor in op.inputs):
+        given = [tensor.spec.shape for tensor in op.inputs]
+        if op.type == "Pack":  # Its inputs have one shape, which any of them may tell.
+            given = [functools.reduce(shapes.merge, given)] * len(given)
+        if not all(map(shapes.is_known, given)):
             return None
-        values = [np.full(t.spec.shape, None) if v is None else v for t, v in zip(op.inputs, values)]
+        values = [np.full(shape or (), None) if v is None else v for shape, v in zip(given, values)]
     try:
         with evaluation.arithmetic():
             return list(evaluation.run_kernel(op.op_def, values, op.attrs, len(op.outputs)))
@@ -92,14 +96,24 @@ def _fold(target: Tensor) -> Any:
     return known[target]
 
 
+def _as_vector(tensor: Tensor) -> list[Any] | None:
+    """The elements of a tensor with no known value, if it may be a vector and their number would follow."""
+    op, shape = tensor.op, tensor.spec.shape
+    if shape not in (None, (None,)):
+        return [None] * shape[0] if len(shape) == 1 else None
+    if op.type == "Pack":
+        return [None] * len(op.inputs)
+    if op.type == "ConcatV2":
+        parts = [known_spec(part).partial for part in op.inputs[:-1]]
+        return None if None in parts else [item for part in parts for item in part]
+    return _as_vector(op.inputs[0]) if op.type == "Cast" else None
+
+
 def known_spec(tensor: Tensor) -> Spec:
     """A tensor's Spec, with as much of its value as is known."""
     value, shape = _fold(tensor), tensor.spec.shape
     if value is None:
-        unknown = (
-            [None] * shape[0] if shape is not None and len(shape) == 1 and shape[0] is not None else None
-        )
-        return Spec(tensor.dtype, shape, partial=unknown)
+        return Spec(tensor.dtype, shape, partial=_as_vector(tensor))
     if value.dtype == object and tensor.dtype.kind != "S":
         return Spec(tensor.dtype, shape, partial=value.tolist())
     return Spec(tensor.dtype, shape, value)

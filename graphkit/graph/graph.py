@@ -10,7 +10,7 @@ from typing import Any
 
 from graphkit.graph import devices, folding, shapes, stacks
 from graphkit.graph.errors import UnsupportedError, user_line
-from graphkit.graph.registry import OPS, OpDef, Spec, positions
+from graphkit.graph.registry import OPS, OpDef, Spec, Unfit, positions
 from graphkit.graph.tensor import Operation, Region, Tensor, Unit
 
 _VALID_NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_.\-/]*$")
@@ -412,6 +412,8 @@ def _infer(definition: OpDef, name: str, inputs: list[Tensor], attrs: dict[str, 
         if definition.kinds and inputs[0].dtype.kind not in definition.kinds:
             raise TypeError(f"The dtype {inputs[0].dtype.name} is not among the allowed ones")
         return definition.infer(specs, attrs)
+    except Unfit as unfit:
+        return unfit.outputs
     except (ValueError, TypeError) as error:
         kind = ValueError if isinstance(error, ValueError) else TypeError
         given = ", ".join(shapes.show(spec.shape) for spec in specs)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from graphkit.graph import errors
 from graphkit.graph.dtypes import DType
 from graphkit.graph.shapes import Shape, show
 
@@ -48,6 +49,14 @@ class Spec:
     def like(self, shape: Sequence[Any] | None) -> Spec:
         """The same dtype with another shape."""
         return Spec(self.dtype, shape)
+
+
+class Unfit(ValueError):
+    """A rule's complaint that TensorFlow makes only if the node runs. Until then it gives `outputs`."""
+
+    def __init__(self, message: str, outputs: Sequence[Spec], error: type[errors.OpError]) -> None:
+        super().__init__(message)
+        self.outputs, self.error = list(outputs), error
 
 
 class Runs(enum.Enum):
@@ -173,7 +182,8 @@ def op(
 
     rule: `rule(*specs, **attrs)` gives a Spec per output, and takes only the attributes that it names.
         It raises ValueError or TypeError for bad arguments. It runs again on the real shapes before
-        the kernel does, so a kernel checks only what depends on data, with `xp.check`.
+        the kernel does, so a kernel checks only what depends on data, with `xp.check`. What it finds
+        inside `rules.when_run` is an error only then.
     grad: GENERIC, None, or `grad(node, *cotangents)`, which builds a gradient (or None) per input;
         missing trailing ones are None. A cotangent is None where an output has none.
     runs: a `Runs`, or a function from the attributes to one.

@@ -31,7 +31,7 @@ def _blocks_and_margins(x: Spec, block_shape: Spec, margins: Spec) -> tuple[list
     rules.require_rank(x, len(block) + 1)
     for found, wanted in zip(margins.dims(2, "The paddings or crops"), (len(block), 2)):
         rules.equal_size(found, wanted)
-    pairs = margins.partial or [[None, None]] * len(block)
+    pairs = rules.pairs(margins, len(block))
     if any(n is not None and n < 1 for n in block) or any(n is not None and n < 0 for p in pairs for n in p):
         raise ValueError(
             f"Block sizes must be positive and margins not negative, but are {block} and {pairs}"

@@ -60,12 +60,8 @@ def _reshape(xp: Backend, tensor: Array, shape: Array) -> Array:
 
 
 def _expand_dims_rule(x: Spec, dim: Spec) -> Spec:
-    rules.require_integers(dim, "The axis")
-    if shapes.size_of(dim.shape) not in (None, 1):
-        raise ValueError("The axis must be a single value")
-    if x.shape is None or dim.value is None:
-        return x.like(None)
-    return x.like(rules.inserted(x.shape, dim.value.item(), 1))
+    axis = rules.axis_value(dim)
+    return x.like(None if x.shape is None or axis is None else rules.inserted(x.shape, axis, 1))
 
 
 @op("ExpandDims", _expand_dims_rule, static=[1], grad=_reshaped_back, moves_data=True)
@@ -95,9 +91,14 @@ def _transpose_rule(x: Spec, perm: Spec) -> Spec:
     sizes = x.dims(len(order))
     if None in order:
         return x.like([None] * len(order))
+    problem = f"perm must be a permutation of the axes, but is {order}"
+    if not all(-len(order) <= axis < len(order) for axis in order):
+        raise ValueError(problem)
+    result = x.like([sizes[axis] for axis in order])
     if sorted(order) != list(range(len(order))):
-        raise ValueError(f"perm must be a permutation of the axes, but is {order}")
-    return x.like([sizes[axis] for axis in order])
+        with rules.when_run(result):
+            raise ValueError(problem)
+    return result
 
 
 def _transpose_grad(node: Operation, g: Tensor) -> Any:
@@ -159,7 +160,7 @@ def _unpack(xp: Backend, value: Array, *, num: int, axis: int = 0) -> Any:
 
 def _concat_rule(*inputs: Spec) -> Spec:
     *values, axis = inputs
-    rules.require_integers(axis, "The axis")
+    rules.axis_value(axis)
     rank = next((x.rank for x in values if x.shape is not None), None)
     if rank is None:
         return values[0].like(None)
@@ -191,7 +192,7 @@ def _concat(xp: Backend, *inputs: Array) -> Array:
 
 def _pieces(x: Spec, axis: Spec, lengths: Sequence[Any]) -> list[Spec]:
     """The parts of `x` along an axis; one of the lengths may be -1."""
-    if x.shape is None or axis.value is None:
+    if rules.axis_value(axis) is None or x.shape is None:
         return [x.like(None if x.shape is None else [None] * x.rank)] * len(lengths)
     along = rules.axis_in(axis.value.item(), x.rank)
     total, rest = x.shape[along], None
@@ -203,7 +204,7 @@ def _pieces(x: Spec, axis: Spec, lengths: Sequence[Any]) -> list[Spec]:
 
 
 def _split_rule(axis: Spec, x: Spec, *, num_split: int) -> list[Spec]:
-    rules.require_integers(axis, "The axis")
+    rules.axis_value(axis)
     if num_split < 1:
         raise ValueError(f"The number of splits must be at least 1, but is {num_split}")
     known = x.shape is not None and axis.value is not None
@@ -272,7 +273,7 @@ def _pad_rule(x: Spec, paddings: Spec, *filler: Spec, sign: int = 1) -> Spec:
     rank = x.rank if rank is None else rank
     if rank is None:
         return x.like(None)
-    pairs = paddings.partial or [[None, None]] * rank
+    pairs = rules.pairs(paddings, rank)
     if any(amount is not None and amount < 0 for pair in pairs for amount in pair):
         raise ValueError(f"Paddings must be non-negative, but are {pairs}")
     return x.like(

@@ -156,11 +156,13 @@ def _classes_rule(logits: Spec, num_samples: Spec, *seed: Spec, output_dtype: DT
     num_samples.dims(0, "num_samples")
     if output_dtype not in (dtypes.int32, dtypes.int64):
         raise TypeError(f"The dtype must be int32 or int64, not {output_dtype.name}")
-    if classes == 0:
-        raise ValueError("The logits must have at least one class")
     if (num_samples.partial or 0) < 0:
         raise ValueError(f"num_samples must be >= 0, but is {num_samples.partial}")
-    return Spec(output_dtype, (batch, num_samples.partial))
+    result = Spec(output_dtype, (batch, num_samples.partial))
+    if classes == 0:
+        with rules.when_run(result):
+            raise ValueError("The logits must have at least one class")
+    return result
 
 
 def _classes(xp: Backend, stream: Array, logits: Array, count: int) -> Array:

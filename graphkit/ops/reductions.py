@@ -130,7 +130,7 @@ def limits(x: Array) -> tuple[Any, Any]:
 
 
 def is_lone(x: Array, axes: Axes) -> bool:
-    """Whether each reduction has one element. TensorFlow then copies it, even a NaN that it would skip."""
+    """Whether each reduction has one element. TensorFlow then copies it, be it NaN or negative."""
     return all(x.shape[i] == 1 for i in axes)
 
 
@@ -144,6 +144,10 @@ def _min(xp: Backend, x: Array, axes: Axes) -> Array:
     if x.size and x.dtype.kind in "iuO":
         return xp.min(x, axes)
     return x.squeeze(axes) if is_lone(x, axes) else np.fmin.reduce(x, axes, initial=limits(x)[1])
+
+
+def _norm(xp: Backend, x: Array, axes: Axes) -> Array:
+    return x.squeeze(axes) if is_lone(x, axes) else xp.sqrt(_sum(xp, x * xp.conj(x), axes))
 
 
 def _reduction(
@@ -163,7 +167,7 @@ _reduction("Max", "iuf", _extreme_grad, _max, exact=True)
 _reduction("Min", "iuf", _extreme_grad, _min, exact=True)
 _reduction("All", "b", None, lambda xp, x, axes: xp.all(x, axes))
 _reduction("Any", "b", None, lambda xp, x, axes: xp.any(x, axes))
-_reduction("EuclideanNorm", "iufc", _norm_grad, lambda xp, x, axes: xp.sqrt(_sum(xp, x * xp.conj(x), axes)))
+_reduction("EuclideanNorm", "iufc", _norm_grad, _norm)
 
 
 def _one_axis(x: Spec, axis: Spec) -> int | None:
@@ -200,8 +204,9 @@ _position("ArgMin", np.inf)
 
 
 def _scan_rule(x: Spec, axis: Spec) -> Spec:
-    _one_axis(x, axis)
-    return x.like(x.shape)
+    with rules.when_run(result := x.like(x.shape)):
+        _one_axis(x, axis)
+    return result
 
 
 def _backwards(node: Operation) -> dict[str, bool]:

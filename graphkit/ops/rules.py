@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from graphkit.graph import shapes
+from graphkit.graph import errors, shapes
 from graphkit.graph.build import raw, shape_of
 from graphkit.graph.dtypes import DType
-from graphkit.graph.registry import Sizes, Spec
+from graphkit.graph.registry import Sizes, Spec, Unfit
 from graphkit.graph.shapes import Shape
 from graphkit.graph.tensor import Tensor
 
@@ -19,6 +20,20 @@ from graphkit.graph.tensor import Tensor
 def unknown_cost(inputs: Sequence[Sizes], outputs: Sequence[Sizes]) -> int:
     """For an op that wraps other code: a guess of some operations for each element."""
     return 16 * sum(map(math.prod, [*inputs, *outputs]))
+
+
+@contextlib.contextmanager
+def when_run(*outputs: Spec, error: type[errors.OpError] = errors.InvalidArgumentError) -> Iterator[None]:
+    """For checks that TensorFlow leaves to its kernel, so that a node that is never run may fail them."""
+    try:
+        yield
+    except ValueError as found:
+        raise Unfit(str(found), outputs, error) from None
+
+
+def one_of(value: str, what: str, *allowed: str) -> None:
+    if value not in allowed:
+        raise ValueError(f"{what} must be one of {list(allowed)}, not {value!r}")
 
 
 def unchanged(x: Spec, *others: Spec) -> Spec:
@@ -113,6 +128,19 @@ def vector(x: Spec, what: str) -> Any:
     require_integers(x, what)
     (length,) = x.dims(1, what)
     return x.partial if x.partial is not None or length is None else [None] * length
+
+
+def axis_value(axis: Spec) -> int | None:
+    """The one element of a compile-time axis, if it is known."""
+    require_integers(axis, "The axis")
+    if shapes.size_of(axis.shape) not in (None, 1):
+        raise ValueError(f"The axis must be a single value, but has shape {shapes.show(axis.shape)}")
+    return None if axis.value is None else axis.value.item()
+
+
+def pairs(x: Spec, count: int) -> list[Any]:
+    """A matrix of two columns as lists, with None for unknown elements."""
+    return [row if isinstance(row, list) else [None, None] for row in x.partial or [None] * count]
 
 
 def count(x: Spec, what: str) -> int | None:

@@ -52,7 +52,9 @@ def _gather_nd(xp: Backend, params: Array, indices: Array) -> Array:
 
 
 def _update_rule(target: Spec, indices: Spec, updates: Spec) -> Spec:
-    rules.require_rank(target, 1, "The target")
+    if target.shape == ():
+        with rules.when_run(target.like(())):
+            rules.require_rank(target, 1, "The target")
     if indices.rank == 1 and updates.rank == target.rank:  # A vector of row numbers.
         indices = indices.like((*indices.dims(1), 1))
     wanted = _gather_nd_rule(target, indices).shape
@@ -169,9 +171,12 @@ def _reverse_sequence_rule(x: Spec, lengths: Spec, *, seq_dim: int, batch_dim: i
     (count,) = lengths.dims(1, "seq_lengths")
     if x.shape is None:
         return x.like(None)
-    if rules.axis_in(seq_dim, x.rank) == rules.axis_in(batch_dim, x.rank):
-        raise ValueError(f"The sequence axis and the batch axis must differ, but both are {seq_dim}")
-    return x.like(rules.replaced(x.shape, batch_dim, rules.equal_size(x.shape[batch_dim], count)))
+    along, batch = rules.axis_in(seq_dim, x.rank), rules.axis_in(batch_dim, x.rank)
+    result = x.like(rules.replaced(x.shape, batch, rules.equal_size(x.shape[batch], count)))
+    if along == batch:
+        with rules.when_run(result):
+            raise ValueError(f"The sequence axis and the batch axis must differ, but both are {seq_dim}")
+    return result
 
 
 @op(
@@ -194,10 +199,13 @@ def _reverse_sequence(
 def _roll_rule(x: Spec, shift: Spec, axis: Spec) -> Spec:
     rules.require_rank(x, 1)
     rules.require_integers(shift, "shift")
+    if (shift.rank or 0) > 1:
+        raise ValueError(f"shift must be a scalar or a vector, but is rank {shift.rank}")
     shapes.merge(shift.shape, axis.shape)
     if axis.value is not None and x.shape is not None:
-        for each in axis.value.flat:
-            rules.axis_in(each, x.rank)
+        with rules.when_run(x.like(x.shape)):
+            for each in axis.value.flat:
+                rules.axis_in(each, x.rank)
     return x.like(x.shape)
 
 

@@ -110,8 +110,11 @@ def _sorted_rule(data: Spec, ids: Spec) -> Spec:
     rules.require_integers(ids, "segment_ids")
     rules.require_rank(data, 1, "data")
     (count,) = ids.dims(1, "segment_ids")
-    rules.equal_size(count, data.shape[0] if data.shape else None, "The numbers of rows and of segment ids")
-    return data.like(data.shape and (None, *data.shape[1:]))
+    with rules.when_run(result := data.like(data.shape and (None, *data.shape[1:]))):
+        rules.equal_size(
+            count, data.shape[0] if data.shape else None, "The numbers of rows and of segment ids"
+        )
+    return result
 
 
 def _reduce_sorted(xp: Backend, data: Array, ids: Array, how: str, power: float = 0) -> Array:
@@ -157,6 +160,7 @@ _sorted("SegmentMin", "minimum", _extreme_grad)
 
 def _sparse_rule(data: Spec, indices: Spec, ids: Spec) -> Spec:
     rules.require_integers(indices, "indices")
+    shapes.merge(indices.dims(1, "indices"), ids.dims(1, "segment_ids"))
     return _sorted_rule(data.like(data.shape and indices.dims(1, "indices") + data.shape[1:]), ids)
 
 

@@ -40,13 +40,14 @@ def check_order(xp: Backend, indices: Array) -> None:
 
 def _to_dense_rule(indices: Spec, shape: Spec, values: Spec, default: Spec) -> Spec:
     rules.require_integers(indices, "sparse_indices")
-    default.dims(0, "default_value")
-    if indices.shape is not None:
-        count, rank = indices.like(indices.shape + (1,) * (2 - indices.rank)).dims(2, "sparse_indices")
-        rules.equal_size(rank, shape.dims(1, "output_shape")[0], "The ranks of indices and shape")
-        if values.shape != ():
-            shapes.merge(values.shape, (count,))
-    return values.like(rules.requested_shape(shape))
+    with rules.when_run(result := values.like(rules.requested_shape(shape))):
+        default.dims(0, "default_value")
+        if indices.shape is not None:
+            count, rank = indices.like(indices.shape + (1,) * (2 - indices.rank)).dims(2, "sparse_indices")
+            rules.equal_size(rank, shape.dims(1, "output_shape")[0], "The ranks of indices and shape")
+            if values.shape != () and not shapes.compatible(values.shape, (count,)):
+                raise ValueError("sparse_values must be a scalar, or a vector with one value for each index")
+    return result
 
 
 def _to_dense_grad(node: Operation, g: Tensor) -> Any:
@@ -200,6 +201,8 @@ def _reshape(xp: Backend, input_indices: Array, input_shape: Array, new_shape: A
     shape = np.where(new_shape == -1, total // max(given, 1), new_shape)
     fits = (new_shape == -1).sum() <= 1 and (shape >= 0).all() and math.prod(shape.tolist()) == total
     xp.check(fits, f"Cannot reshape a SparseTensor of shape {input_shape} to {new_shape}")
+    if np.array_equal(shape, input_shape):
+        return input_indices, shape
     strides = lambda sizes: np.cumprod(np.append(sizes, 1)[::-1])[::-1][1:]
     flat = input_indices @ strides(input_shape)
     return flat[:, None] // strides(shape) % shape, shape

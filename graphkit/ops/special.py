@@ -117,7 +117,7 @@ def _xdivy(xp: Backend, x: Array, y: Array) -> Array:
 
 @op(
     "ApproximateEqual",
-    rules.giving(dtypes.bool, rules.broadcast),
+    lambda x, y: Spec(dtypes.bool, shapes.merge(x.shape, y.shape)),
     same=ALL,
     kinds="iufc",
     grad=None,

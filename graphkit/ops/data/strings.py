@@ -169,17 +169,21 @@ def _split_as_python(xp: Backend, input: Array, sep: Array, *, maxsplit: int = -
 
 
 def _units(text: bytes, unit: str) -> Sequence[Any]:
-    if unit not in ("BYTE", "UTF8_CHAR"):
-        raise errors.InvalidArgumentError.of(f"unit must be 'BYTE' or 'UTF8_CHAR', not {unit!r}")
     return text if unit == "BYTE" else _CHARACTER.findall(text)
 
 
-@host_op("StringLength", rules.giving(dtypes.int32), kinds="S", elementwise=True)
+def _length_rule(text: Spec, *, unit: str) -> Spec:
+    rules.one_of(unit, "unit", "BYTE", "UTF8_CHAR")
+    return Spec(dtypes.int32, text.shape)
+
+
+@host_op("StringLength", _length_rule, kinds="S", elementwise=True)
 def _length(xp: Backend, input: Array, *, unit: str = "BYTE") -> Array:
     return each(lambda text: len(_units(text, unit)), input, np.int32)
 
 
-def _substr_rule(text: Spec, pos: Spec, length: Spec) -> Spec:
+def _substr_rule(text: Spec, pos: Spec, length: Spec, *, unit: str) -> Spec:
+    _length_rule(text, unit=unit)
     rules.require_integers(pos, "pos")
     return text.like(rules.broadcast_shapes(text.shape, shapes.merge(pos.shape, length.shape)))
 
@@ -271,6 +275,8 @@ def _decode_base64(xp: Backend, input: Array) -> Array:
             raise errors.InvalidArgumentError.of(
                 "Invalid character found in base64; only the web-safe alphabet is read"
             )
+        if text.endswith(b"=") and len(text) % 4:
+            raise errors.InvalidArgumentError.of("Padded base64 must be a multiple of 4 characters long")
         with errors.as_invalid_argument():
             return base64.urlsafe_b64decode(text + b"==")
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import codecs
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,25 @@ def _codec(encoding: str) -> str:
         return codecs.lookup(encoding).name
     except LookupError:
         raise InvalidArgumentError.of(f"Could not create converter for encoding: {encoding}") from None
+
+
+def _with_byte_order(codec: str, data: bytes) -> tuple[str, int]:
+    """The codec for some text, and the length of its byte order mark. With none it is big-endian."""
+    if codec not in ("utf-16", "utf-32"):
+        return codec, 0
+    for ordered in (f"{codec}-le", f"{codec}-be"):
+        if data.startswith(mark := "\ufeff".encode(ordered)):
+            return ordered, len(mark)
+    return f"{codec}-be", 0
+
+
+def _check_options(outputs: list[Spec], attrs: Mapping[str, Any]) -> list[Spec]:
+    rules.one_of(attrs["errors"], "errors", "strict", "replace", "ignore")
+    rules.one_of(attrs.get("output_encoding", "UTF-8"), "output_encoding", "UTF-8", "UTF-16-BE", "UTF-32-BE")
+    if not 0 <= attrs["replacement_char"] <= 0x10FFFF:
+        with rules.when_run(*outputs):
+            raise ValueError(f"replacement_char must be a code point, but is {attrs['replacement_char']}")
+    return outputs
 
 
 def _encoded(text: str, encoding: str) -> bytes:
@@ -51,7 +70,7 @@ def _characters(
     data: bytes, encoding: str, errors: str, replacement: int, replace_controls: bool
 ) -> Iterator[tuple[int, int]]:
     """Each code point with the offset of its first byte."""
-    codec, offset = _codec(encoding), 0
+    codec, offset = _with_byte_order(_codec(encoding), data)
     while offset < len(data):
         try:
             text, end = data[offset:].decode(codec), None
@@ -77,7 +96,11 @@ def _rows(values: Array, splits: Array) -> Iterator[list[Any]]:
     return (values[start:end].tolist() for start, end in itertools.pairwise(splits))
 
 
-@host_op("UnicodeDecodeWithOffsets", lambda text: [_LONGS, Spec(dtypes.int32, (None,)), _LONGS], kinds="S")
+def _decode_rule(text: Spec, **attrs: Any) -> list[Spec]:
+    return _check_options([_LONGS, Spec(dtypes.int32, (None,)), _LONGS], attrs)
+
+
+@host_op("UnicodeDecodeWithOffsets", _decode_rule, kinds="S")
 def _decode(
     xp: Backend,
     input: Array,
@@ -93,9 +116,9 @@ def _decode(
     return _splits(rows), points, offsets
 
 
-def _encode_rule(values: Spec, splits: Spec) -> Spec:
+def _encode_rule(values: Spec, splits: Spec, **attrs: Any) -> list[Spec]:
     (size,) = splits.dims(1, "The splits")
-    return Spec(dtypes.string, (size and size - 1,))
+    return _check_options([Spec(dtypes.string, (size and size - 1,))], attrs)
 
 
 @host_op("UnicodeEncode", _encode_rule, kinds="i")
@@ -117,7 +140,13 @@ def _encode(
     return array_of(_encoded(text, output_encoding) for text in texts)
 
 
-@host_op("UnicodeTranscode", rules.unchanged, kinds="S", elementwise=True, checks=True)
+@host_op(
+    "UnicodeTranscode",
+    lambda text, **attrs: _check_options([text.like(text.shape)], attrs),
+    kinds="S",
+    elementwise=True,
+    checks=True,
+)
 def _transcode(
     xp: Backend,
     input: Array,
@@ -160,5 +189,8 @@ def _ngrams(
             return [join(left * pad_width + tokens + right * pad_width)]
         return found
 
+    ends = data_splits[:1].tolist() + data_splits[-1:].tolist()
+    xp.check(ends[:1] == [0] and ends[1] <= data.size, "data_splits must start at 0 and stay inside the data")
+    xp.check(np.diff(data_splits) >= 0, "data_splits must not decrease")
     rows = list(map(grams, _rows(data, data_splits)))
     return array_of(itertools.chain.from_iterable(rows)), _splits(rows)

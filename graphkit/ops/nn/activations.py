@@ -57,7 +57,8 @@ def _leaky_relu(xp: Backend, features: Array, *, alpha: float = 0.2) -> Array:
 def _rectifier_gradient(name: str, kinds: str, exact: bool) -> Any:
     def grad(node: Operation, g: Tensor) -> Any:
         incoming, features = node.inputs
-        return [rules.unbroadcast(getattr(raw, name)(g, features, **node.attrs), incoming, features)]
+        passed = getattr(raw, name)(g, features, **node.attrs)
+        return [rules.unbroadcast(passed, incoming, features), raw.ZerosLike(features)]
 
     return op(name, rules.broadcast, same=ALL, kinds=kinds, grad=grad, elementwise=True, exact=exact)
 

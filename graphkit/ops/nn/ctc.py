@@ -121,6 +121,7 @@ def _ctc_loss(
     ignore_longer_outputs_than_inputs: bool = False,
 ) -> Any:
     time, batch, classes = inputs.shape
+    xp.check(batch > 0, "The batch must not be empty")
     owners = labels_indices[:, 0]
     xp.check_range(sequence_length, time + 1, "sequence_length")
     xp.check_range(owners, batch, "The batch index of the labels")
@@ -228,8 +229,8 @@ def _advance(beam: list[_Prefix], logs: Array, width: int) -> list[_Prefix]:
 
 
 def _beam_rule(inputs: Spec, lengths: Spec, *, beam_width: int, top_paths: int) -> list[Spec]:
-    if not 1 <= top_paths <= beam_width:
-        raise ValueError(f"top_paths must be in [1, beam_width = {beam_width}], but is {top_paths}")
+    if min(top_paths, beam_width) < 1:
+        raise ValueError(f"top_paths and beam_width must be at least 1, but are {top_paths} and {beam_width}")
     return _decoder_rule(inputs, lengths, top_paths)
 
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.graph import dtypes, shapes
+from graphkit.graph import dtypes, errors, shapes
 from graphkit.graph.backend import Backend
 from graphkit.graph.build import raw, shape_of
 from graphkit.graph.dtypes import DType
-from graphkit.graph.registry import ALL, OPS, REQUIRED, Array, Kernel, Spec, op
+from graphkit.graph.registry import ALL, OPS, REQUIRED, Array, Kernel, Spec, Unfit, op
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
 from graphkit.ops.nn import windows
@@ -25,13 +25,26 @@ _NAMES = {4: ("MaxPool", "AvgPool"), 5: ("MaxPool3D", "AvgPool3D")}
 def _pooled(
     x: Spec, rank: int, ksize: Steps, strides: Steps, padding: str, data_format: str = "NHWC"
 ) -> Spec:
-    windows.is_channels_first(data_format, rank)
+    first = windows.is_channels_first(data_format, rank)
     windows.check_padding(padding)
     windows.check_steps(rank, ksize=ksize, strides=strides)
+    sizes = zip(x.dims(rank)[1:], ksize[1:], strides[1:])
+    result = x.like([x.dims(rank)[0], *[windows.output_size(n, k, s, 1, padding) for n, k, s in sizes]])
+    with rules.when_run(result, error=errors.UnimplementedError):
+        _check_window(*(windows.to_last(items, first) for items in (x.dims(rank), ksize, strides)))
+    return result
+
+
+def _check_window(shape: Sequence[Any], ksize: Steps, strides: Steps) -> None:
+    """Refuses the windows that TensorFlow has no kernel for. The channels are last."""
     if ksize[0] != 1 or strides[0] != 1:
         raise ValueError(f"A pool cannot slide along the batch: ksize is {ksize} and strides is {strides}")
-    sizes = zip(x.dims(rank)[1:], ksize[1:], strides[1:])
-    return x.like([x.dims(rank)[0], *[windows.output_size(n, k, s, 1, padding) for n, k, s in sizes]])
+    depth = ksize[-1]
+    if depth > 1 and (max(ksize[:-1]) > 1 or strides[-1] != depth or (shape[-1] or 0) % depth):
+        raise ValueError(
+            "A pool across channels must split them evenly, and pool nothing else: "
+            f"ksize is {ksize} and strides is {strides}"
+        )
 
 
 def slides_over(shape: Steps, ksize: Steps, strides: Steps, padding: str, **_: Any) -> windows.Slides:
@@ -164,7 +177,11 @@ def _max_pool_v2(
 
 
 def _argmax_rule(x: Spec, *, ksize: Steps, strides: Steps, padding: str, Targmax: DType) -> list[Spec]:
-    y = _pooled(x, 4, ksize, strides, padding)
+    try:
+        y = _pooled(x, 4, ksize, strides, padding)
+    except Unfit as unfit:
+        unfit.outputs.append(Spec(Targmax, unfit.outputs[0].shape))
+        raise
     return [y, Spec(Targmax, y.shape)]
 
 

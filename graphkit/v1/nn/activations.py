@@ -66,12 +66,17 @@ def swish(features: Any) -> Tensor:
 def move_axis(x: Tensor, source: Any, target: Any, name: str | None = None) -> Tensor:
     """Transpose so that one axis is elsewhere and the others keep their order."""
     rank, ends = x.spec.rank, [constant_value(source), constant_value(target)]
-    if rank is not None and None not in ends:
+    if rank is not None and all(end is not None and -rank <= end < rank for end in ends):
         order = list(range(rank))
         order.insert(rules.axis_in(ends[1], rank), order.pop(rules.axis_in(ends[0], rank)))
         return x if order == sorted(order) else raw.Transpose(x, order, name=name)
     rank = raw.Rank(x)
-    source, target = (raw.Cast(end, DstT=dtypes.int32) % rank for end in (source, target))
+    ends = [raw.Cast(end, DstT=dtypes.int32) for end in (source, target)]
+    inside = raw.All([(end >= -rank) & (end < rank) for end in ends], 0)
+    with x.graph.control_dependencies(
+        [raw.Assert(inside, "An axis is out of range:", *ends, "for rank", rank)]
+    ):
+        source, target = (end % rank for end in ends)
     places = raw.Range(0, rank, 1)
     others = places - raw.Cast(places > target, DstT=dtypes.int32)
     others += raw.Cast(others >= source, DstT=dtypes.int32)

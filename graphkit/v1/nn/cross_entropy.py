@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from graphkit.graph import dtypes, shapes
+from graphkit.graph import dtypes
 from graphkit.graph.build import raw
 from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.folding import constant_value
@@ -87,7 +87,10 @@ def sparse_softmax_cross_entropy_with_logits(
     _check_named("sparse_softmax_cross_entropy_with_logits", _sentinel, labels, logits)
     with name_scope(name, "SparseSoftmaxCrossEntropyWithLogits", [labels, logits]):
         labels, logits = convert_to_tensor(labels), convert_to_tensor(logits)
-        if logits.spec.rank == 0 or not labels.shape.is_compatible_with(logits.shape[:-1]):
+        outer = logits.shape[:-1]
+        is_known = labels.shape.is_fully_defined() and outer.is_fully_defined()
+        wanted = outer if is_known or outer.rank is None else [None] * outer.rank
+        if logits.spec.rank == 0 or not labels.shape.is_compatible_with(wanted):
             raise ValueError(
                 f"The labels must be shaped like the logits less the last axis, but are {labels.shape} "
                 f"and the logits are {logits.shape}"
@@ -97,7 +100,7 @@ def sparse_softmax_cross_entropy_with_logits(
                 raw.SparseSoftmaxCrossEntropyWithLogits(_widened(logits), labels, name=name)[0], logits.dtype
             )
         shape, checks = raw.Shape(labels), []
-        if not shapes.is_known(labels.spec.shape) or not shapes.is_known(logits.shape[:-1].plain):
+        if not is_known:
             same = raw.All(raw.Equal(shape, raw.Shape(logits)[:-1]), 0)
             checks.append(
                 raw.Assert(same, "The shapes of labels and logits differ:", shape, raw.Shape(logits))

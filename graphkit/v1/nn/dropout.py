@@ -35,6 +35,8 @@ def dropout(
     name: str | None = None,
     rate: Any = None,
 ) -> Tensor:
+    if isinstance(keep_prob, (list, tuple)):
+        raise ValueError(f"keep_prob must be a scalar, but is {keep_prob}")
     rate = either("rate", rate, "keep_prob", None if keep_prob is None else 1.0 - keep_prob)
     if rate is None:
         raise ValueError("You must provide a rate to dropout.")

@@ -27,6 +27,12 @@ def either(name: str, value: Any, old_name: str, old_value: Any) -> Any:
     return old_value if value is None else value
 
 
+def whole(value: Any) -> Any:
+    """Sizes or indices. Where an op has a usual integer type, TensorFlow casts NumPy's floats to it."""
+    is_float = isinstance(value, (np.ndarray, np.generic)) and value.dtype.kind == "f"
+    return value.astype(np.int32) if is_float else value
+
+
 @export("identity")
 def identity(input: Any, name: str | None = None) -> Any:
     if isinstance(input, Composite) and not isinstance(input, IndexedSlices):
@@ -96,14 +102,14 @@ def rank(input: Any, name: str | None = None) -> Tensor:
 
 @export("fill")
 def fill(dims: Any, value: Any, name: str | None = None) -> Tensor:
-    return raw.Fill(dims, value, name=name)
+    return raw.Fill(whole(dims), value, name=name)
 
 
 def _filled(shape: Any, value: Any, dtype: Any, name: str | None, default_name: str) -> Tensor:
     with name_scope(name, default_name, [shape]) as scope:
         if isinstance(shape, float) or (isinstance(shape, (list, tuple)) and not is_symbolic(shape)):
             shape = TensorShape(shape)
-        sizes = index_tensor(shape, "shape_as_tensor")
+        sizes = index_tensor(whole(shape), "shape_as_tensor")
         if sizes.spec.rank != 1:
             sizes = raw.Reshape(sizes, [-1])
         return raw.Fill(sizes, constant(value, dtype), name=scope)
@@ -196,7 +202,7 @@ def range(
 
 @export("reshape")
 def reshape(tensor: Any, shape: Any, name: str | None = None) -> Tensor:
-    return raw.Reshape(tensor, shape, name=name)
+    return raw.Reshape(tensor, whole(shape), name=name)
 
 
 @export("expand_dims")
@@ -204,7 +210,7 @@ def expand_dims(input: Any, axis: Any = None, name: str | None = None, dim: Any 
     axis = either("axis", axis, "dim", dim)
     if axis is None:
         raise ValueError("Must specify an axis argument to tf.expand_dims()")
-    return raw.ExpandDims(input, axis, name=name)
+    return raw.ExpandDims(input, whole(axis), name=name)
 
 
 @export("squeeze")
@@ -222,7 +228,7 @@ def transpose(a: Any, perm: Any = None, name: str | None = "transpose", conjugat
             known = a.spec.rank
             perm = range(rank(a) - 1, -1, -1) if known is None else list(builtins.range(known))[::-1]
         kind = raw.ConjugateTranspose if conjugate and a.dtype.is_complex else raw.Transpose
-        return kind(a, perm, name=scope)
+        return kind(a, whole(perm), name=scope)
 
 
 @export("invert_permutation")
@@ -265,6 +271,10 @@ def concat(values: Any, axis: Any, name: str | None = "concat") -> Tensor:
         raise TypeError("tf.concat takes (values, axis); the order (axis, values) is TensorFlow 0's")
     values = _listed(values if isinstance(values, (list, tuple)) else [values], "concatenate")
     if len(values) == 1:
+        if is_symbolic(axis) or np.ndim(axis):
+            given = convert_to_tensor(axis)
+            if not given.dtype.is_integer or given.spec.rank:
+                raise ValueError(f"tf.concat takes (values, axis), and {given} is no integer scalar")
         return identity(convert_to_tensor(values[0]), name)
     if not is_symbolic(values):
         with name_scope(name, "concat", [axis]) as scope:
@@ -281,7 +291,7 @@ def split(
     if isinstance(num_or_size_splits, (int, np.integer, shapes.Dimension)):
         return list(build.node("Split", [axis, value], name, num_split=int(num_or_size_splits)).outputs)
     with name_scope(name, "split", [value]) as scope:
-        sizes = index_tensor(num_or_size_splits, "size_splits")
+        sizes = index_tensor(whole(num_or_size_splits), "size_splits")
         if sizes.spec.rank == 0:
             raise ValueError(f"num_or_size_splits must be a Python integer or a vector, but is {sizes}")
         num = sizes.spec.dims(1, "num_or_size_splits")[0] if num is None else num
@@ -292,13 +302,14 @@ def split(
 
 @export("tile")
 def tile(input: Any, multiples: Any, name: str | None = None) -> Tensor:
-    return raw.Tile(input, multiples, name=name)
+    return raw.Tile(input, whole(multiples), name=name)
 
 
 @export("pad")
 def pad(
     tensor: Any, paddings: Any, mode: str = "CONSTANT", name: str | None = None, constant_values: Any = 0
 ) -> Tensor:
+    paddings = whole(paddings)
     if mode.upper() != "CONSTANT":
         return raw.MirrorPad(tensor, paddings, mode=mode.upper(), name=name)
     if not is_symbolic(constant_values) and np.ndim(constant_values) == 0 and constant_values == 0:
@@ -308,12 +319,12 @@ def pad(
 
 @export("reverse")
 def reverse(tensor: Any, axis: Any, name: str | None = None) -> Tensor:
-    return raw.ReverseV2(tensor, axis, name=name)
+    return raw.ReverseV2(tensor, whole(axis), name=name)
 
 
 @export("broadcast_to")
 def broadcast_to(input: Any, shape: Any, name: str | None = None) -> Tensor:
-    return raw.BroadcastTo(input, shape, name=name)
+    return raw.BroadcastTo(input, whole(shape), name=name)
 
 
 @export("broadcast_static_shape")

@@ -198,7 +198,7 @@ def gather(
 ) -> Tensor:
     """Indices are always checked, so `validate_indices` has no effect."""
     with name_scope(name, "GatherV2", [params, indices]) as scope:
-        indices = index_tensor(indices, "indices")
+        indices, batch_dims = index_tensor(indices, "indices"), batch_dims or 0
         if batch_dims < 0:
             if indices.spec.rank is None:
                 raise ValueError("A negative batch_dims needs indices of known rank")
@@ -213,22 +213,33 @@ def batch_gather(params: Any, indices: Any, name: str | None = None) -> Tensor:
     return gather(params, indices, name=name or "BatchGather", batch_dims=-1)
 
 
+def _with_batch_indices(indices: Tensor, count: int) -> Tensor:
+    """Indices that also say where along their first `count` axes each of them is."""
+    if count < 0 or count >= (indices.spec.rank or count + 1):
+        raise ValueError(f"batch_dims = {count} must be in [0, rank(indices) = {indices.spec.rank})")
+    sizes = raw.ConcatV2(arrays.shape(indices)[:-1], [1], 0)
+    counters = []
+    for axis in range(count):
+        line = raw.SelectV2(raw.Equal(arrays.range(arrays.rank(indices)), axis), -1, 1)
+        counter = arrays.range(sizes[axis], dtype=indices.dtype)
+        counters.append(raw.BroadcastTo(raw.Reshape(counter, line), sizes))
+    return raw.ConcatV2(*counters, indices, -1)
+
+
 @export("gather_nd")
 def gather_nd(params: Any, indices: Any, name: str | None = None, batch_dims: int = 0) -> Tensor:
     with name_scope(name, "GatherNd", [params, indices]) as scope:
         indices = index_tensor(indices, "indices")
-        if batch_dims:
-            sizes = arrays.sizes_of(indices)[:-1]
-            if not 0 < batch_dims <= len(sizes):
-                raise ValueError(
-                    f"batch_dims = {batch_dims} must be in [0, rank(indices) = {len(sizes) + 1})"
-                )
-            counters = [
-                raw.Reshape(arrays.range(size, dtype=indices.dtype), [-1] + [1] * (len(sizes) - axis))
-                for axis, size in enumerate(sizes[:batch_dims])
-            ]
-            indices = raw.ConcatV2(*[raw.BroadcastTo(c, [*sizes, 1]) for c in counters], indices, -1)
-        return raw.GatherNd(params, indices, name=scope)
+        known = folding.constant_value(batch_dims)
+        if known is None or np.size(known) != 1:
+            raise TypeError(f"batch_dims must be one integer that is known beforehand, not {batch_dims}")
+        count = operator.index(np.ravel(known)[0])
+        return raw.GatherNd(params, _with_batch_indices(indices, count) if count else indices, name=scope)
+
+
+@export("python.ops.array_ops.batch_gather_nd")
+def batch_gather_nd(params: Any, indices: Any, batch_dims: int, name: str | None = None) -> Tensor:
+    return gather_nd(params, indices, name or "BatchGatherND", batch_dims)
 
 
 @export("scatter_nd")
@@ -277,7 +288,15 @@ def dynamic_stitch(indices: Any, data: Any, name: str | None = None) -> Tensor:
                 for ids, x in zip(known, data):
                     x.shape[:1].assert_is_compatible_with(ids.shape)
                 return gather(arrays.concat(data, 0), np.argsort(places), name=scope)
-        return raw.DynamicStitch(*indices, *data, name=scope)
+        result = raw.DynamicStitch(*indices, *data, name=scope)
+        if result.spec.rank and all(ids is not None for ids in known):
+            result.set_shape([max(np.max(ids, initial=-1) for ids in known) + 1, *result.shape[1:]])
+        return result
+
+
+@export("python.ops.data_flow_ops.parallel_dynamic_stitch")
+def parallel_dynamic_stitch(indices: Any, data: Any, name: str | None = None) -> Tensor:
+    return dynamic_stitch(indices, data, name or "ParallelDynamicStitch")
 
 
 @export("unravel_index")
@@ -304,7 +323,10 @@ def one_hot(
     name: str | None = None,
 ) -> Tensor:
     with name_scope(name, "one_hot", [indices, depth, on_value, off_value]) as scope:
-        given = [None if x is None else convert_to_tensor(x, dtype_hint=dtype) for x in (on_value, off_value)]
+        given = [
+            None if x is None else convert_to_tensor(x, dtype_hint=None if hasattr(x, "dtype") else dtype)
+            for x in (on_value, off_value)
+        ]
         found = {x.dtype for x in given if x is not None} | (
             {as_dtype(dtype)} if dtype is not None else set()
         )
@@ -315,7 +337,12 @@ def one_hot(
         dtype = found.pop() if found else dtypes.float32
         on, off = (constant(default, dtype) if x is None else x for x, default in zip(given, (1, 0)))
         return raw.OneHot(
-            index_tensor(indices), depth, on, off, axis=-1 if axis is None else axis, name=scope
+            index_tensor(arrays.whole(indices)),
+            arrays.whole(depth),
+            on,
+            off,
+            axis=-1 if axis is None else axis,
+            name=scope,
         )
 
 

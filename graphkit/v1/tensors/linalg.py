@@ -56,6 +56,7 @@ def sparse_matmul(
     b_is_sparse: bool = False,
     name: str | None = None,
 ) -> Tensor:
+    a, b = (raw.Cast(x, DstT=dtypes.float32) for x in (a, b))  # Either may be bfloat16.
     return matmul(a, b, transpose_a, transpose_b, name=name or "SparseMatMul")
 
 

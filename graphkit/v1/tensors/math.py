@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.graph import dtypes
+from graphkit.graph import dtypes, shapes
 from graphkit.graph.build import raw, zeros_like
 from graphkit.graph.composite import IndexedSlices, SparseTensor
 from graphkit.graph.convert import convert_to_tensor
@@ -102,6 +102,8 @@ def complex(real: Any, imag: Any, name: str | None = None) -> Tensor:
 def _complex_part(kind: str, of_real: Callable[[Tensor], Tensor], x: Any, name: str | None) -> Tensor:
     with name_scope(name, kind, [x]) as scope:
         x = convert_to_tensor(x, name="input")
+        if kind == "Conj" and x.dtype.kind in "bS":
+            raise TypeError(f"Only numbers have a conjugate, and {x} holds none")
         return getattr(raw, kind)(x, name=scope) if x.dtype.is_complex else of_real(x)
 
 
@@ -211,7 +213,11 @@ def zeta(x: Any, q: Any, name: str | None = None) -> Tensor:
 
 @export("math.betainc")
 def betainc(a: Any, b: Any, x: Any, name: str | None = None) -> Tensor:
-    return raw.Betainc(a, b, x, name=name)
+    """Only scalars are broadcast."""
+    result = raw.Betainc(a, b, x, name=name)
+    for operand in result.op.inputs:
+        shapes.merge(operand.spec.shape or None, result.spec.shape)
+    return result
 
 
 @export("math.lbeta")

@@ -94,18 +94,25 @@ def _square_block(block_size: Any, block_shape: Any) -> list[int]:
     return [size, size]
 
 
+def _as_images(x: Tensor) -> Tensor:
+    x.set_shape([None] * 4)
+    return x
+
+
 @export("space_to_batch")
 def space_to_batch(
     input: Any, paddings: Any, block_size: Any = None, name: str | None = None, block_shape: Any = None
 ) -> Tensor:
-    return space_to_batch_nd(input, _square_block(block_size, block_shape), paddings, name or "SpaceToBatch")
+    block = _square_block(block_size, block_shape)
+    return _as_images(space_to_batch_nd(input, block, paddings, name or "SpaceToBatch"))
 
 
 @export("batch_to_space")
 def batch_to_space(
     input: Any, crops: Any, block_size: Any, name: str | None = None, block_shape: Any = None
 ) -> Tensor:
-    return batch_to_space_nd(input, _square_block(block_size, block_shape), crops, name or "BatchToSpace")
+    block = _square_block(block_size, block_shape)
+    return _as_images(batch_to_space_nd(input, block, crops, name or "BatchToSpace"))
 
 
 @export("required_space_to_batch_paddings")

@@ -14,7 +14,7 @@ from graphkit.graph.dtypes import as_dtype
 from graphkit.graph.graph import name_scope
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
-from graphkit.v1.tensors.arrays import either
+from graphkit.v1.tensors.arrays import either, whole
 
 Reduce = Callable[[Tensor, Tensor, bool, str], Tensor]
 """`reduce(x, axes, keepdims, name)`."""
@@ -23,15 +23,15 @@ Reduce = Callable[[Tensor, Tensor, bool, str], Tensor]
 def axes_of(x: Tensor, axis: Any) -> Tensor:
     """An `axis` argument as a tensor, where None stands for every axis."""
     if axis is not None:
-        return index_tensor(axis, "reduction_indices")
+        return index_tensor(whole(axis), "reduction_indices")
     if x.spec.shape is None:
         return raw.Range(0, raw.Rank(x), 1)
     return constant(np.arange(x.spec.rank, dtype=np.int32))
 
 
-def _reduce(reduce: Reduce, x: Any, axis: Any, keepdims: Any, name: str) -> Tensor:
+def _reduce(reduce: Reduce, x: Any, axis: Any, keepdims: Any, name: str, hint: Any) -> Tensor:
     with name_scope(name, values=[x]) as scope:
-        x = convert_to_tensor(x, name="input")
+        x = convert_to_tensor(x, name="input", dtype_hint=hint)
         result = reduce(x, axes_of(x, axis), bool(keepdims), scope)
     if axis is None and not keepdims:
         result.set_shape(())
@@ -43,10 +43,12 @@ def _by_op(kind: str) -> Reduce:
 
 
 def _modern(public: str, label: str, reduce: Reduce) -> Callable[..., Tensor]:
+    hint = dtypes.bool if label in ("All", "Any") else None
+
     def function(
         input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
     ) -> Tensor:
-        return _reduce(reduce, input_tensor, axis, keepdims, name or label)
+        return _reduce(reduce, input_tensor, axis, keepdims, name or label, hint)
 
     function.__name__ = function.__qualname__ = public.rpartition(".")[2]
     return export(public)(function)

@@ -14,7 +14,7 @@ from graphkit.graph.graph import control_dependencies, name_scope
 from graphkit.graph.tensor import Tensor
 from graphkit.ops.segments import divided_by_counts
 from graphkit.v1.api import export, export_as
-from graphkit.v1.tensors import arrays, checks, indexing
+from graphkit.v1.tensors import arrays, indexing
 
 Reducer = Callable[..., Tensor]
 _POWERS = {"Sum": 0, "Mean": 1, "SqrtN": 0.5}
@@ -48,7 +48,8 @@ def _sorted_reducer(how: str, public: str) -> Reducer:
         with name_scope(name, f"Segment{how}", [data, segment_ids]) as scope:
             data, ids = convert_to_tensor(data, name="data"), index_tensor(segment_ids, "segment_ids")
             count = _known_count(ids)
-            if count is not None and data.dtype.is_floating:  # With a known size it compiles.
+            fits = data.shape[:1].is_compatible_with(ids.shape)
+            if count is not None and fits and data.dtype.is_floating:  # With a known size it compiles.
                 return _unsorted(how, data, ids, count, scope)
             return getattr(raw, f"Segment{how}")(data, ids, name=scope)
 
@@ -100,9 +101,8 @@ def bincount(
             count = raw.Maximum(_largest(arr) + 1, 0 if minlength is None else minlength)
             count = count if maxlength is None else raw.Minimum(count, maxlength)
         weights = arrays.ones_like(arr, dtype) if weights is None else weights
-        with control_dependencies(
-            [checks.assert_non_negative(arr, message="Input arr must be non-negative!")]
-        ):
+        valid = raw.All(raw.Reshape(arr >= 0, [-1]), [0])
+        with control_dependencies([raw.Assert(valid, "Input arr must be non-negative!", arr)]):
             return raw.UnsortedSegmentSum(weights, raw.SelectV2(arr < count, arr, -1), count, name=scope)
 
 
@@ -110,12 +110,13 @@ def bincount(
 def histogram_fixed_width_bins(
     values: Any, value_range: Any, nbins: Any = 100, dtype: Any = dtypes.int32, name: str | None = None
 ) -> Tensor:
+    """As in TensorFlow, the bins are int32 whatever `dtype` says."""
     with name_scope(name, "histogram_fixed_width_bins", [values, value_range, nbins]):
         values = convert_to_tensor(values, name="values")
         low, high = arrays.unstack(convert_to_tensor(value_range, values.dtype), 2)
         scaled = (values - low) / (high - low)
         count = arrays.cast(nbins, scaled.dtype)
-        return arrays.cast(raw.Maximum(raw.Minimum(raw.Floor(scaled * count), count - 1), 0), dtype)
+        return arrays.cast(raw.Maximum(raw.Minimum(raw.Floor(scaled * count), count - 1), 0), dtypes.int32)
 
 
 @export("histogram_fixed_width")
@@ -125,9 +126,13 @@ def histogram_fixed_width(
     with name_scope(name, "histogram_fixed_width", [values, value_range, nbins]) as scope:
         values = convert_to_tensor(values, name="values")
         ends = convert_to_tensor(value_range, values.dtype, "value_range")
+        ends.shape.assert_is_compatible_with([2])
+        if (known := arrays.static_int(nbins) if np.ndim(nbins) == 0 else 0) is not None and known < 1:
+            raise ValueError(f"nbins must be one positive integer, but is {nbins}")
         ordered = raw.Assert(ends[0] < ends[1], "value_range should satisfy value_range[0] < value_range[1]")
         with control_dependencies([ordered]):
             bins = histogram_fixed_width_bins(arrays.to_double(values), arrays.to_double(ends), nbins)
+        bins = raw.Reshape(bins, [-1])
         return raw.UnsortedSegmentSum(arrays.ones_like(bins, dtype), bins, nbins, name=scope)
 
 
@@ -141,7 +146,10 @@ def confusion_matrix(
     weights: Any = None,
 ) -> Tensor:
     with name_scope(name, "confusion_matrix", [labels, predictions, num_classes, weights]) as scope:
-        pairs = raw.Pack(*[raw.Reshape(arrays.to_int64(x), [-1]) for x in (labels, predictions)], axis=1)
+        columns = [arrays.to_int64(x) for x in (labels, predictions)]
+        if None not in (ranks := [x.spec.rank for x in columns]) and ranks[0] != ranks[1]:
+            columns = [arrays.squeeze(x, -1) if x.spec.rank == max(ranks) else x for x in columns]
+        pairs = raw.Pack(*[raw.Reshape(x, [-1]) for x in columns], axis=1)
         size = _largest(pairs) + 1 if num_classes is None else arrays.to_int64(num_classes)
         counts = arrays.ones_like(pairs[:, 0], dtype) if weights is None else arrays.cast(weights, dtype)
         return raw.ScatterNd(pairs, raw.Reshape(counts, [-1]), [size, size], name=scope)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections.abc import Callable
 from typing import Any
@@ -12,6 +13,7 @@ from graphkit.graph import dtypes
 from graphkit.graph.build import raw
 from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.folding import constant_value
 from graphkit.graph.graph import name_scope
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
@@ -105,6 +107,8 @@ def dct(
         x = convert_to_tensor(input, dtype_hint=dtypes.float32)
         x = x if n is None else _fitted(x, n)
         if type == 1:
+            if x.shape[-1].value in (0, 1):
+                raise ValueError(f"A DCT of type 1 needs at least two values, but the input is {x.shape}")
             return raw.Real(rfft(concat([x, x[..., -2:0:-1]], -1)))
         size = _size(x, -1)
         k, count = cast(arrays.range(size), x.dtype), cast(size, x.dtype)
@@ -169,7 +173,10 @@ def frame(
         signal, along = convert_to_tensor(signal, name="signal"), static_int(axis)
         if along is None:
             raise UnsupportedError("frame needs an axis that is known while the graph is built")
+        signal.shape.with_rank_at_least(1)
         size = _size(signal, along)
+        for label, value in (("frame_length", frame_length), ("frame_step", frame_step)):
+            convert_to_tensor(value).spec.dims(0, label)
         if pad_end:
             count = -(-size // frame_step)
             signal = _fitted(
@@ -268,6 +275,8 @@ def linear_to_mel_weight_matrix(
     """Triangular bands, evenly spaced on the mel scale."""
     if num_mel_bins <= 0:
         raise ValueError(f"num_mel_bins must be positive, but is {num_mel_bins}")
+    if (sample_rate := constant_value(sample_rate)) is None or not dtypes.as_dtype(dtype).is_floating:
+        raise ValueError("sample_rate must be known while the graph is built, and dtype a floating-point one")
     if not 0 <= lower_edge_hertz < upper_edge_hertz <= sample_rate / 2:
         raise ValueError(
             "Need 0 <= lower_edge_hertz < upper_edge_hertz <= sample_rate / 2, "
@@ -288,5 +297,13 @@ def linear_to_mel_weight_matrix(
 @export("signal.mfccs_from_log_mel_spectrograms")
 def mfccs_from_log_mel_spectrograms(log_mel_spectrograms: Any, name: str | None = None) -> Tensor:
     with name_scope(name, "mfccs_from_log_mel_spectrograms", [log_mel_spectrograms]):
-        x = convert_to_tensor(log_mel_spectrograms, dtype_hint=dtypes.float32)
+        x = convert_to_tensor(log_mel_spectrograms, dtypes.float32)
+        if x.shape[-1].value == 0:
+            raise ValueError(f"There must be at least one mel bin, but the input has shape {x.shape}")
         return dct(x) * raw.Rsqrt(2 * cast(_size(x, -1), x.dtype))
+
+
+@export("python.ops.spectral_ops_test_util.fft_kernel_label_map")
+def fft_kernel_label_map() -> contextlib.nullcontext[None]:
+    """Chooses among TensorFlow's FFT kernels. Here each transform has one."""
+    return contextlib.nullcontext()

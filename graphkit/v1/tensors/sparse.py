@@ -133,7 +133,12 @@ def sparse_reshape(sp_input: Any, shape: Any, name: str | None = None) -> Sparse
     with name_scope(name, "SparseReshape", [x]) as scope:
         shape = _longs(shape)
         indices, new_shape = raw.SparseReshape(x.indices, x.dense_shape, shape, name=scope)
-        (known,) = OPS["Reshape"].infer([Spec(x.dtype, x.shape.plain), folding.known_spec(shape)], {})
+        try:
+            (known,) = OPS["Reshape"].infer([Spec(x.dtype, x.shape.plain), folding.known_spec(shape)], {})
+        except ValueError:
+            if x.shape.is_fully_defined():
+                raise
+            known = Spec(x.dtype, None)
         if known.shape:  # Keep what is known of the sizes visible.
             new_shape = [new_shape[axis] if size is None else size for axis, size in enumerate(known.shape)]
         return SparseTensor(indices, x.values, new_shape)

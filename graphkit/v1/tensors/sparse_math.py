@@ -158,6 +158,7 @@ def _with_dense(function: Callable[..., Tensor], label: str) -> Callable[..., Sp
 
 for _label, _function in {"mul": raw.Mul, "div": raw.Div, "truediv": arithmetic.truediv}.items():
     setattr(SparseTensor, f"__{_label}__", _with_dense(_function, _label))
+setattr(SparseTensor, "__rmul__", _with_dense(raw.Mul, "mul"))  # noqa: B010
 
 
 @export("python.ops.sparse_ops.sparse_dense_cwise_add")

@@ -13,7 +13,7 @@ from graphkit.graph.registry import Array
 from graphkit.ops.reductions import axes_in, limits
 
 _NEUTRAL: dict[str, Callable[[Array], Any]] = {
-    **dict.fromkeys(("Sum", "Any", "EuclideanNorm", "Cumsum"), lambda x: 0),
+    **dict.fromkeys(("Sum", "Any", "Cumsum"), lambda x: 0),
     **dict.fromkeys(("Prod", "All", "Cumprod"), lambda x: 1),
     **dict.fromkeys(("Max", "ArgMax"), lambda x: limits(x)[0]),
     **dict.fromkeys(("Min", "ArgMin"), lambda x: limits(x)[1]),
