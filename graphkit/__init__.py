@@ -9,6 +9,7 @@ __version__ = "1.15.5"
 
 # graphkit's additions to the API, each with the module that is imported when it is first used.
 _OWN_NAMES = {
+    "UnsupportedError": "graphkit.graph.errors",
     "install": "graphkit.porting.alias",
     "lower": "graphkit.runtime.lowering",
     "tune_process": "graphkit.runtime.process",

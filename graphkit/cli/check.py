@@ -9,6 +9,9 @@ import sys
 
 _TITLES = {
     "unsupported": "Unsupported names",
+    "flag": "Unsupported names that only a flag turns on",
+    "test": "Unsupported names that only tests use",
+    "import": "Unsupported names in imports, which stop nothing until they are used",
     "eager": "Eager use (graphkit runs graphs only)",
     "python2": "Python 2 files (convert them to Python 3)",
     "unreadable": "Files that do not parse",
@@ -18,6 +21,9 @@ _TITLES = {
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", metavar="PATH", help="a script, a notebook or a folder")
     parser.add_argument("--json", action="store_true", help="print the findings as JSON")
+    parser.add_argument(
+        "--blockers", action="store_true", help="exit with 0 if only flags, tests and imports lack a name"
+    )
 
 
 def main(args: argparse.Namespace) -> int:
@@ -30,14 +36,21 @@ def main(args: argparse.Namespace) -> int:
     if args.json:
         print(json.dumps(report.as_json(), indent=2))
     else:
-        for key, findings in report.sections().items():
-            if findings:
-                print(f"{_TITLES[key]}:")
-                for place, reason, name in findings:
+        sections = report.sections() | {"unsupported": report.blockers}
+        for finding in report.unsupported:
+            if finding.only:
+                sections.setdefault(finding.only, []).append(finding)
+        for key, title in _TITLES.items():
+            if sections.get(key):
+                print(f"{title}:")
+                for place, reason, name, _ in sections[key]:
                     print(f"  {place}: {name} ({reason})" if name else f"  {place}: {reason}")
-        count = len({finding.name for finding in report.unsupported})
-        print(f"Files read: {report.files}. Unsupported names: {count}.")
+        count, blocking = (
+            len({each.name for each in found}) for found in (report.unsupported, report.blockers)
+        )
+        apart = f" Of those, {blocking} can stop an ordinary run." if blocking < count else ""
+        print(f"Files read: {report.files}. Unsupported names: {count}.{apart}")
     if not report.files:
         print(f"graphkit check: no Python code could be read in {', '.join(args.paths)}", file=sys.stderr)
         return 2
-    return 1 if report.unsupported else 0
+    return 1 if (report.blockers if args.blockers else report.unsupported) else 0

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
 from graphkit.porting import coverage, sources
+from graphkit.porting.conditions import Conditions
 from graphkit.porting.coverage import Status
 from graphkit.porting.references import Import, Project, Use
 from graphkit.porting.sources import Place
@@ -22,9 +23,10 @@ class Finding(NamedTuple):
     place: Place
     reason: str
     name: str | None = None
+    only: str | None = None  # Why an ordinary run does not come to it: "test", "flag" or "import".
 
     def as_json(self) -> dict[str, Any]:
-        entries = {"name": self.name, **self.place._asdict(), "reason": self.reason}
+        entries = {"name": self.name, **self.place._asdict(), "reason": self.reason, "only": self.only}
         return {key: value for key, value in entries.items() if value is not None}
 
 
@@ -41,6 +43,11 @@ class Report:
     def sections(self) -> dict[str, list[Finding]]:
         return {item.name: getattr(self, item.name) for item in fields(self)[1:]}
 
+    @property
+    def blockers(self) -> list[Finding]:
+        """The unsupported names that an ordinary run may come to."""
+        return [finding for finding in self.unsupported if finding.only is None]
+
     def as_json(self) -> dict[str, Any]:
         lists = {key: [finding.as_json() for finding in found] for key, found in self.sections().items()}
         return {"files": self.files, **lists}
@@ -49,7 +56,8 @@ class Report:
 def check(*paths: str) -> Report:
     """Reads the code at `paths`, and runs none of it."""
     report = Report()
-    project = Project(_read(paths, report))
+    files = _read(paths, report)
+    project, conditions = Project(files), Conditions(files, paths)
     uses = [(use, project.meanings(use.target, use.scope)) for use in project.uses]
     # What the project assigns to itself, as in `tf.old_name = tf.new_name`, is not asked of graphkit.
     patched = {
@@ -62,7 +70,8 @@ def check(*paths: str) -> Report:
     using_tf = {use.place.file for use, meanings in uses if any(isinstance(path, str) for path in meanings)}
     for use, meanings in uses:
         paths_here = sorted(_short(path) for path in meanings if isinstance(path, str))
-        report.unsupported += _unsupported(use, paths_here, patched, doubtful=None in meanings)
+        for finding in _unsupported(use, paths_here, patched, doubtful=None in meanings):
+            report.unsupported.append(finding._replace(only=conditions.of(use.place) or finding.only))
         report.eager += [
             Finding(use.place, "eager execution", f"tf.{path}") for path in paths_here if _EAGER.match(path)
         ]
@@ -104,7 +113,9 @@ def _unsupported(use: Use, paths: list[str], patched: set[str], doubtful: bool) 
         return []
     missing = [verdict for verdict in verdicts if verdict.status is Status.MISSING]
     reported = missing or ([] if use.guarded or doubtful else verdicts)
-    return [Finding(use.place, status.value, f"tf.{path}") for path, status in reported]
+    # Any name of TensorFlow's can be imported, so it is a later use that stops the program.
+    only = "import" if missing and isinstance(use.target, Import) else None
+    return [Finding(use.place, status.value, f"tf.{path}", only) for path, status in reported]
 
 
 def _imported_package(use: Use) -> str | None:
@@ -123,7 +134,7 @@ def _python_2_name(use: Use, project: Project) -> str | None:
 def _tidy(report: Report) -> None:
     """Sorts each section, drops repeats, and keeps the first sign of Python 2 in each file."""
     for found in report.sections().values():
-        found[:] = sorted(set(found), key=lambda f: (f.place.file, f.place.cell or 0, f.place.line, f[1:]))
+        found[:] = sorted(set(found), key=lambda f: (f.place.file, f.place.cell or 0, f.place.line, f[1:3]))
     first: dict[str, Finding] = {}
     for finding in report.python2:
         first.setdefault(finding.place.file, finding)

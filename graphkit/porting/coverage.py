@@ -36,6 +36,8 @@ def judge(path: str) -> Verdict:
     """Follows `tf.<path>` to the first function, class or constant, and on to an attribute of a class."""
     parts = path.split(".") if path else []
     here = ""
+    if parts and namespace.is_own(parts[0]):
+        return Verdict(parts[0], Status.IMPLEMENTED)
     for count, part in enumerate(parts, 1):
         if part.startswith("__"):
             return Verdict(path, Status.IMPLEMENTED)

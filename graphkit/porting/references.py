@@ -129,7 +129,7 @@ class Project:
     def _imported(self, name: str, scope: Scope) -> set[Meaning]:
         top, _, rest = name.partition(".")
         if top in ("tensorflow", "graphkit"):
-            return {rest} if top == "tensorflow" or not rest else {None}
+            return {rest}
         parts = name.lstrip(".").split(".") if name.strip(".") else []
         level = len(name) - len(name.lstrip("."))
         for count in range(len(parts), -1 if level else 0, -1):

@@ -67,6 +67,11 @@ def own_packages() -> frozenset[str]:
     return frozenset(found.name for found in pkgutil.iter_modules(module("").__path__))
 
 
+def is_own(name: str) -> bool:
+    """Whether a name at the root is one of graphkit's additions or subpackages."""
+    return name in _own_names or name in own_packages()
+
+
 def load_all() -> None:
     """Imports every API package, so that `api.exports` is complete."""
     for package in api_packages.PACKAGES:

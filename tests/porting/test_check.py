@@ -140,6 +140,64 @@ def test_notebooks_are_read_by_cell(check):
     assert report["unreadable"] == []
 
 
+FLAGGED = """\
+import argparse, os
+import tensorflow as tf
+tf.flags.DEFINE_bool("cloud", False, "")
+tf.flags.DEFINE_string("source", "files", "")
+parser.add_argument("--fast-input", action="store_true")
+parser.add_argument("--local", action="store_false")
+def connect(): return tf.contrib.bigtable.BigtableClient()
+def helper(): return connect()
+"""
+
+
+@pytest.mark.parametrize(
+    ("code", "only"),
+    [
+        ("if FLAGS.cloud: helper()", "flag"),
+        ("if not FLAGS.cloud: pass\nelse: helper()", "flag"),
+        ("if FLAGS.source == 'table' and ready(): helper()", "flag"),
+        ("if args.fast_input: helper()", "flag"),
+        ("if os.environ.get('TABLE'): helper()", "flag"),
+        ("if params['table']: helper()", "flag"),
+        ("class Check(tf.test.TestCase):\n  def test(self): helper()", "test"),
+        ("if not FLAGS.cloud: helper()", None),
+        ("if FLAGS.source == 'files': helper()", None),
+        ("if args.local: helper()", None),
+        ("if params['table']: pass\nelse: helper()", None),
+        ("if training: helper()", None),
+        ("if FLAGS.cloud: helper()\nconnect()", None),
+        ("", None),
+    ],
+)
+def test_names_behind_a_flag_are_listed_apart(check, code, only):
+    report = check({"a.py": FLAGGED + code})
+    assert [(entry["name"], entry.get("only")) for entry in report["unsupported"]] == [(CLIENT, only)]
+    assert report["status"] == 1 and main(["check", "--blockers", "."]) == (0 if only else 1)
+
+
+def test_tests_and_imports_are_listed_apart(check, capsys):
+    use = f"import tensorflow as tf\ndef test_it(): {CLIENT}\n"
+    files = {"a_test.py": use, "tests/b.py": use, "test_model.py": use + "test_it()"}
+    report = check({**files, "d.py": "from tensorflow.contrib import kafka"})
+    only = {entry["file"]: entry.get("only") for entry in report["unsupported"]}
+    assert only == {"a_test.py": "test", "tests/b.py": "test", "test_model.py": None, "d.py": "import"}
+    main(["check", "."])
+    blocking, _, rest = capsys.readouterr().out.partition("that only tests use")
+    assert "test_model.py" in blocking and "a_test.py" in rest and "1 can stop an ordinary run" in rest
+
+
+def test_graphkits_own_names_are_not_flagged(check):
+    code = """\
+        import graphkit as tf
+        from graphkit import UnsupportedError, to_flax
+        from graphkit.contrib import kafka
+        tf.install(), tf.export, tf.load, tf.lower, tf.OptaxOptimizer, tf.cli.main
+    """
+    assert found(check({"a.py": code})) == [("tf.contrib.kafka", "a.py", 3)]
+
+
 def test_eager_use_is_listed(check):
     report = check({"a.py": "import tensorflow as tf\ntf.compat.v1.enable_eager_execution()\nx.numpy()"})
     assert found(report, "eager") == [("tf.enable_eager_execution", "a.py", 2), (".numpy()", "a.py", 3)]
