@@ -147,7 +147,14 @@ _bound("LowerBound", "left")
 _bound("UpperBound", "right")
 
 
-@op("Bucketize", rules.giving(dtypes.int32), kinds="if", grad=None)
+def _bucketize_rule(x: Spec, *, boundaries: list[float]) -> Spec:
+    with rules.when_run(result := Spec(dtypes.int32, x.shape)):
+        if sorted(boundaries) != list(boundaries):
+            raise ValueError(f"The boundaries must be sorted, but are {list(boundaries)}")
+    return result
+
+
+@op("Bucketize", _bucketize_rule, kinds="if", grad=None)
 def _bucketize(xp: Backend, input: Array, *, boundaries: list[float]) -> Array:
     if input.dtype.kind == "i":
         input = input.astype(np.float32)

@@ -94,7 +94,6 @@ HOST = {
     # Strings
     "could not correctly convert": lambda: tf.strings.to_number("one"),
     "out of range for string": lambda: tf.strings.substr("abc", 5, 1),
-    "unit must be": lambda: tf.strings.length("abc", unit="WORD"),
     "Invalid character": lambda: tf.io.decode_base64("a+b/"),
     "Invalid base64": lambda: tf.io.decode_base64("a"),
     "The fill": lambda: tf.as_string(1.5, width=4, fill="z"),

@@ -8,6 +8,7 @@ from typing import Any
 from graphkit.graph import dtypes
 from graphkit.graph.build import raw
 from graphkit.graph.convert import convert_to_tensor, is_symbolic
+from graphkit.graph.errors import as_invalid_argument
 from graphkit.graph.folding import constant_value
 from graphkit.graph.graph import name_scope
 from graphkit.graph.tensor import Tensor
@@ -66,9 +67,10 @@ def swish(features: Any) -> Tensor:
 def move_axis(x: Tensor, source: Any, target: Any, name: str | None = None) -> Tensor:
     """Transpose so that one axis is elsewhere and the others keep their order."""
     rank, ends = x.spec.rank, [constant_value(source), constant_value(target)]
-    if rank is not None and all(end is not None and -rank <= end < rank for end in ends):
+    if rank is not None and None not in ends:
         order = list(range(rank))
-        order.insert(rules.axis_in(ends[1], rank), order.pop(rules.axis_in(ends[0], rank)))
+        with as_invalid_argument():
+            order.insert(rules.axis_in(ends[1], rank), order.pop(rules.axis_in(ends[0], rank)))
         return x if order == sorted(order) else raw.Transpose(x, order, name=name)
     rank = raw.Rank(x)
     ends = [raw.Cast(end, DstT=dtypes.int32) for end in (source, target)]

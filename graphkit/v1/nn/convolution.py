@@ -162,6 +162,45 @@ def convolution(
         return (raw.Conv2D if dims == 2 else raw.Conv3D)(input, filter, name=scope, **attrs)
 
 
+@export("python.ops.nn_ops.convolution_internal")
+def convolution_internal(
+    input: Any,
+    filters: Any,
+    strides: Any = None,
+    padding: Any = "VALID",
+    data_format: str | None = None,
+    dilations: Any = None,
+    name: str | None = None,
+    call_from_convolution: bool = True,
+) -> Tensor:
+    return convolution(input, filters, padding, strides, dilations, name, data_format)
+
+
+@export("python.ops.nn_ops.Convolution")
+class Convolution:
+    """`convolution` with its settings given beforehand, as layers keep it."""
+
+    def __init__(
+        self,
+        input_shape: Any,
+        filter_shape: Any,
+        padding: Any,
+        strides: Any = None,
+        dilation_rate: Any = None,
+        name: str | None = None,
+        data_format: str | None = None,
+    ) -> None:
+        input_shape.assert_same_rank(filter_shape)
+        self.input_shape, self.filter_shape, self.padding = input_shape, filter_shape, padding
+        self.strides, self.dilation_rate = strides, dilation_rate
+        self.name, self.data_format = name, data_format
+
+    def __call__(self, inp: Any, filter: Any) -> Tensor:
+        return convolution(
+            inp, filter, self.padding, self.strides, self.dilation_rate, self.name, self.data_format
+        )
+
+
 @export("nn.atrous_conv2d")
 def atrous_conv2d(value: Any, filters: Any, rate: Any, padding: Any, name: str | None = None) -> Tensor:
     return convolution(value, filters, padding, dilation_rate=rate, name=name)

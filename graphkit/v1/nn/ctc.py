@@ -42,7 +42,16 @@ def ctc_loss(
     return loss
 
 
-@export("nn.ctc_loss_v2")
+@export("python.ops.ctc_ops.dense_labels_to_sparse")
+def dense_labels_to_sparse(dense: Any, length: Any) -> SparseTensor:
+    """The first `length` labels of each row. The result is as wide as the longest."""
+    dense = convert_to_tensor(dense, name="labels")
+    indices = raw.Where(sequence_mask(length, raw.Shape(dense)[1]))
+    sizes = [cast(size, dtypes.int64) for size in (raw.Shape(dense)[0], reduce_max(length))]
+    return SparseTensor(indices, cast(raw.GatherNd(dense, indices), dtypes.int32), sizes)
+
+
+@export("nn.ctc_loss_v2", "python.ops.ctc_ops.ctc_loss_dense")
 def ctc_loss_v2(
     labels: Any,
     logits: Any,
@@ -56,11 +65,7 @@ def ctc_loss_v2(
     """`unique` only ever served speed, and changes nothing."""
     with name_scope(name, "ctc_loss", [labels, logits]):
         if not isinstance(labels, SparseTensor):
-            labels = convert_to_tensor(labels, name="labels")
-            indices = raw.Where(sequence_mask(label_length, raw.Shape(labels)[1]))
-            labels = SparseTensor(
-                indices, raw.GatherNd(labels, indices), raw.Shape(labels, out_type=dtypes.int64)
-            )
+            labels = dense_labels_to_sparse(labels, label_length)
         elif blank_index is None:
             raise ValueError("blank_index must be given when using SparseTensor labels.")
         logits, values = convert_to_tensor(logits, name="logits"), cast(labels.values, dtypes.int32)

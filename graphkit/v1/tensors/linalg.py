@@ -111,7 +111,9 @@ def einsum(equation: str, *inputs: Any, **kwargs: Any) -> Tensor:
         terms, result = subscripts(equation, [x.spec.rank for x in tensors])
         total, held = tensors[0], terms[0]
         if len(tensors) == 1:
-            is_trace = not result and len(held) == 2 and held[0] == held[1]
+            # TensorFlow takes any such palindrome for a trace, over the last two axes.
+            is_trace = 2 in map(held.count, held) and held == held[::-1]
+            is_trace &= "->" not in equation or (len(held), result) == (2, "")
             return trace(total) if is_trace else raw.Einsum(total, equation=f"{held}->{result}")
         for i in range(1, len(tensors)):
             needed = result + "".join(terms[i + 1 :])

@@ -1,0 +1,152 @@
+"""Static shapes, rare arguments, and the helpers that libraries import from TensorFlow's modules of ops."""
+
+import numpy as np
+import tensorflow as tf
+from tensorflow.python.ops import array_ops, ctc_ops, inplace_ops, math_ops, nn_ops, string_ops
+from tensorflow.python.ops.losses import util as losses_util
+from tensorflow.python.ops.signal import util_ops
+
+
+def run(fetches, feeds=None):
+    with tf.Session() as sess:
+        return sess.run(fetches, feeds)
+
+
+def case_sizes_from_placeholders_of_no_shape():
+    n, x = tf.placeholder(tf.int32), tf.placeholder(tf.float32)
+    square = tf.zeros([4, 4])
+    tensors = [
+        tf.reshape(x, [n, 37]),
+        tf.reshape(x, [n, n]),
+        tf.reshape(x, tf.concat([[n], [3, 5]], 0)),
+        tf.fill([n, 2], 0.0),
+        tf.zeros([2, n]),
+        tf.pad(square, [[1, 2], n]),
+        tf.pad(square, [[n, 0], [1, 2]]),
+        tf.pad(square, [n, n]),
+        tf.space_to_batch(x, n, 2),
+        tf.batch_to_space(x, n, 2),
+        tf.dynamic_stitch([[0, 4], [[1], [2]]], [tf.ones([2, 3]), tf.ones([2, 1, 3])]),
+        tf.histogram_fixed_width(x, [0.0, 1.0], 5),
+        tf.gather_nd([[0, 1]], n, batch_dims=1),
+    ]
+    return [str(tensor.shape) for tensor in tensors]
+
+
+def case_sizes_as_numpy_floats():
+    x, sizes = tf.range(6), np.array([2.0, 3.0])
+    made = [tf.reshape(x, sizes), tf.tile([[1]], sizes), tf.fill(sizes, 1), tf.zeros(sizes)]
+    return run(made + [tf.pad(x, np.ones((1, 2))), tf.reduce_sum(x, np.float64(0))])
+
+
+def case_gather_nd_with_batches_of_unknown_rank():
+    params, indices = np.arange(12).reshape(2, 3, 2), tf.placeholder(tf.int32, [None, 2, 1])
+    found = [tf.gather_nd(params, indices, batch_dims=count) for count in (1, tf.constant(1))]
+    return run(found, {indices: [[[2], [0]], [[1], [1]]]})
+
+
+def case_norm_of_one_element_is_the_element():
+    x = tf.placeholder(tf.float32, [None, 2])
+    norm = tf.math.reduce_euclidean_norm(x, 0)
+    with tf.Session() as sess:
+        return [sess.run(norm, {x: np.full((rows, 2), -3.0)}) for rows in (2, 1, 3, 1)]
+
+
+def case_second_derivatives_of_rectifiers():
+    x = tf.constant([-2.0, 0.5, 7.0])
+    slopes = [tf.gradients(f(x * x), x)[0] for f in (tf.nn.relu, tf.nn.relu6, tf.nn.leaky_relu)]
+    slopes += [tf.gradients(f(x), x)[0] for f in (tf.nn.relu6, tf.nn.leaky_relu)]
+    return run([tf.gradients(slope, x) for slope in slopes])
+
+
+def case_utf16_and_utf32_are_big_endian_without_a_mark():
+    wide = [b"\x00a\x20\xac", b"\xff\xfea\x00", b"\xfe\xff\x00a"]
+    wider = [b"\x00\x00\x00a", b"\xff\xfe\x00\x00a\x00\x00\x00"]
+    transcode = tf.strings.unicode_transcode
+    # TensorFlow carries the byte order over from one string of a tensor to the next, so each has its own run.
+    pairs = [(x, "UTF-16") for x in wide] + [(x, "UTF-32") for x in wider]
+    return [run(transcode(x, name, "UTF-8")) for x, name in pairs]
+
+
+def case_histogram_bins_are_int32():
+    return run(tf.histogram_fixed_width_bins([0.5, 3.0], [0.0, 4.0], 4, dtype=tf.int64))
+
+
+def case_sparse_matmul_takes_bfloat16():
+    a = tf.constant([[1.0, 0.0], [0.5, 2.0]])
+    return run(tf.sparse_matmul(a, tf.cast(a, tf.bfloat16)))
+
+
+def case_einsum_of_a_palindrome_is_a_trace():
+    return run(tf.einsum("ijji", tf.reshape(tf.range(16.0), [2, 2, 2, 2])))
+
+
+def case_rows_in_place():
+    x = tf.reshape(tf.range(6.0), [3, 2])
+    return run(
+        [
+            inplace_ops.inplace_update(x, 1, [7.0, 8.0]),
+            inplace_ops.inplace_add(x, [0, 2], tf.ones([2, 2])),
+            inplace_ops.inplace_sub(x, None, tf.ones([3, 2])),
+            inplace_ops.alias_inplace_update(x + 0.5, [2], [[1.0, 1.0]]),
+            inplace_ops.empty_like(x, init=True),
+        ]
+    )
+
+
+def case_array_helpers():
+    x = tf.constant([[1, 2, 3], [4, 5, 6]])
+    return run(
+        [
+            math_ops.reduced_shape([2, 3, 5], [-1, 0]),
+            math_ops._bucketize([0.5, 3.0], [1, 2]),
+            array_ops.shape_internal(x, optimize=False),
+            array_ops.size_internal(x),
+            array_ops.rank_internal(x),
+            array_ops.tile_one_dimension(x, 1, 2),
+            array_ops.repeat_with_axis(x, [2, 0], 0),
+            array_ops.convert_to_int_tensor(np.int64([1]), "sizes"),
+            tf.constant(array_ops.get_positive_axis(-1, 3)),
+            util_ops.gcd(12, 18),
+            string_ops.string_split(["a b", "c"]).values,
+            string_ops.string_split_v2(["a,b,c"], ",", 1).values,
+        ]
+    )
+
+
+def case_network_helpers():
+    x, w = (tf.constant(np.random.rand(*shape), tf.float32) for shape in ([1, 5, 2], [2, 2, 1]))
+    convolve = nn_ops.Convolution(x.shape, w.shape, "VALID", dilation_rate=[2])
+    logits, labels = tf.constant(np.random.rand(4, 2, 3), tf.float32), [[1, 2, 0], [2, 0, 0]]
+    return run(
+        [
+            convolve(x, w),
+            nn_ops.convolution_internal(x, w, 2, "SAME"),
+            ctc_ops.dense_labels_to_sparse(tf.constant(labels), [2, 1]),
+            ctc_ops.ctc_loss_dense(labels, logits, [2, 1], [4, 4]),
+        ]
+    )
+
+
+def case_last_axes_of_size_one():
+    def sizes(pred, true, weights, is_known):
+        shapes = pred, true, weights
+        given = [tf.placeholder_with_default(tf.ones(s), s if is_known else None) for s in shapes]
+        return run([tf.shape(x) for x in losses_util.squeeze_or_expand_dimensions(*given)])
+
+    triples = [([2, 1], [2], [2, 1]), ([2, 3], [2], [2]), ([2], [2, 1], [])]
+    scaled = losses_util.scale_losses_by_sample_weight([[1, 2], [3, 4]], [2, 3])
+    return [sizes(*triple, is_known) for triple in triples for is_known in (True, False)], run(scaled)
+
+
+def case_orthogonal_kernels():
+    tf.set_random_seed(1)
+    framework = tf.contrib.framework
+    return run(
+        [
+            framework.convolutional_delta_orthogonal(2.0, seed=3)([3, 2, 2, 3]),
+            framework.convolutional_orthogonal_1d(2.0, seed=3)([3, 2, 3]),
+            framework.convolutional_orthogonal_2d(seed=4)([3, 3, 1, 3]),
+            framework.convolutional_orthogonal_3d(seed=5)([2, 2, 2, 1, 3]),
+        ]
+    )
