@@ -53,6 +53,10 @@ class StepHook(SessionRunHook):
     """A hook that fetches the global step from before and after each run, within that run."""
 
     _timer: SecondOrStepTimer
+    _steps_per_run = 1
+
+    def _set_steps_per_run(self, steps_per_run: int) -> None:
+        self._steps_per_run = steps_per_run
 
     def begin(self) -> None:
         self._global_step_tensor = global_step.get_global_step()
@@ -67,9 +71,11 @@ class StepHook(SessionRunHook):
         return SessionRunArgs(self._steps)
 
     def _reached(self, run_values: SessionRunValues, test: Callable[[Any], Any]) -> Any:
-        """The new step if `test` holds for it, and as in TensorFlow for the old step plus one; else None."""
+        """The new step if `test` holds for it, and as in TensorFlow for the expected one; else None."""
         steps = run_values.results
-        return steps["after"] if test(steps["before"] + 1) and test(steps["after"]) else None
+        return (
+            steps["after"] if test(steps["before"] + self._steps_per_run) and test(steps["after"]) else None
+        )
 
 
 @export("train.StopAtStepHook")

@@ -1,22 +1,17 @@
-"""Monitored sessions: a session with hooks, queue runners, and a tidy start and end.
-
-The layers, each holding the next as `_sess`, are as deep as TensorFlow's, since programs reach through them.
-"""
+"""Monitored sessions: a session with hooks, queue runners, and a tidy start and end."""
 
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Sequence
+import inspect
+from collections.abc import Callable
 from typing import Any, Self
 
-from graphkit.formats import protos
 from graphkit.graph import errors
 from graphkit.graph.errors import user_line
 from graphkit.graph.graph import Graph, get_default_graph
 from graphkit.v1.api import export, export_value
-from graphkit.v1.data.coordinator import Coordinator
-from graphkit.v1.data.queue_runners import start_queue_runners
-from graphkit.v1.monitoring import termination
+from graphkit.v1.monitoring import termination, wrappers
 from graphkit.v1.monitoring.hooks import CheckpointSaverHook, StepCounterHook, SummarySaverHook
 from graphkit.v1.monitoring.preparation import (
     ChiefSessionCreator,
@@ -24,117 +19,10 @@ from graphkit.v1.monitoring.preparation import (
     SessionCreator,
     WorkerSessionCreator,
 )
-from graphkit.v1.monitoring.protocol import (
-    SessionRunArgs,
-    SessionRunContext,
-    SessionRunHook,
-    SessionRunValues,
-)
-from graphkit.v1.platform import logging
+from graphkit.v1.monitoring.wrappers import CoordinatedCreator, Hooks, RecoverableSession
 
 USE_DEFAULT: Any = export_value("python.training.monitored_session.USE_DEFAULT", object())
-Hooks = Sequence[SessionRunHook]
-
-
-@export("python.training.monitored_session._HookedSession")
-class _HookedSession:
-    """Makes one run of what the caller and all the hooks ask for."""
-
-    def __init__(self, sess: Any, hooks: Hooks) -> None:
-        self._sess, self._hooks = sess, hooks
-        self.stop_requested = False
-
-    @property
-    def graph(self) -> Graph:
-        return self._sess.graph
-
-    def should_stop(self) -> bool:
-        return self.stop_requested
-
-    def close(self) -> None:
-        self._sess.close()
-
-    def run(self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
-        if self.stop_requested:
-            raise RuntimeError(
-                f"A hook has asked to stop: check should_stop() before run() (at {user_line()})"
-            )
-        context = SessionRunContext(SessionRunArgs(fetches, feed_dict), self._sess)
-        wanted, feeds = {}, dict(feed_dict or {})
-        for i, hook in enumerate(self._hooks):
-            if (request := hook.before_run(context)) is None:
-                continue
-            if request.fetches is not None:
-                wanted[i] = request.fetches
-            if request.feed_dict:
-                if twice := feeds.keys() & request.feed_dict.keys():
-                    raise RuntimeError(
-                        f"{type(hook).__name__} feeds {twice} a second time (at {user_line()})"
-                    )
-                feeds.update(request.feed_dict)
-            if request.options:
-                options = options or protos.RunOptions()
-                options.MergeFrom(request.options)
-        if run_metadata is None:
-            run_metadata = protos.RunMetadata()
-        results = self._sess.run({"caller": fetches, "hooks": wanted}, feeds, options, run_metadata)
-        options = options or protos.RunOptions()
-        for i, hook in enumerate(self._hooks):
-            hook.after_run(context, SessionRunValues(results["hooks"].get(i), options, run_metadata))
-        self.stop_requested = self.stop_requested or context.stop_requested
-        return results["caller"]
-
-
-class _CoordinatedSession:
-    """A new session with its queue runners' threads."""
-
-    def __init__(self, creator: SessionCreator, hooks: Hooks, grace_secs: float) -> None:
-        self.raw, self.coord = creator.create_session(), Coordinator(clean_stop_exception_types=[])
-        self._sess, self._grace_secs = _HookedSession(self.raw, hooks), grace_secs
-        try:
-            with self.raw.graph.as_default():
-                start_queue_runners(self.raw, self.coord)
-            for hook in hooks:
-                hook.after_create_session(self.raw, self.coord)
-        except BaseException:
-            self.close()
-            raise
-
-    def run(self, *args: Any) -> Any:
-        try:
-            return self._sess.run(*args)
-        except Exception:
-            self.coord.raise_requested_exception()  # A failed thread is the cause of a closed queue.
-            raise
-
-    def should_stop(self) -> bool:
-        return self._sess.stop_requested or self.coord.should_stop()
-
-    def close(self) -> None:
-        with contextlib.closing(self.raw):
-            self.coord.request_stop()
-            self.coord.join(stop_grace_period_secs=self._grace_secs, ignore_live_threads=True)
-
-
-class _RecoverableSession:
-    """Starts again, from the last checkpoint, when a run is aborted."""
-
-    def __init__(self, *recipe: Any) -> None:
-        self._recipe = recipe
-        self._sess = _CoordinatedSession(*recipe)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._sess, name)
-
-    def run(self, *args: Any) -> Any:
-        while True:
-            try:
-                return self._sess.run(*args)
-            except (errors.AbortedError, errors.UnavailableError) as error:
-                logging.info("Starting a new session, after: %s", error)
-                with contextlib.suppress(errors.AbortedError, errors.UnavailableError):
-                    self._sess.close()
-                self._sess = _CoordinatedSession(*self._recipe)
+_HookedSession = wrappers.HookedSession
 
 
 class _StepContext:
@@ -165,21 +53,21 @@ class _MonitoredSession:
         with contextlib.ExitStack() as cleanup:
             if not graph.finalized:
                 cleanup.callback(graph._unsafe_unfinalize)
-            layer = _RecoverableSession if should_recover else _CoordinatedSession
-            self._sess: Any = layer(
+            self._coordinated_creator = creator = CoordinatedCreator(
                 session_creator or ChiefSessionCreator(), self._hooks, stop_grace_period_secs
             )
+            self._sess: Any = RecoverableSession(creator) if should_recover else creator.create_session()
             if self._saves:
                 cleanup.enter_context(termination.deferred())
             cleanup.callback(self._close_layer, self._sess)
             self._cleanup = cleanup.pop_all()
 
     def _close_layer(self, layer: Any) -> None:
-        self._sess = None
+        self._sess = self._coordinated_creator.tf_sess = self._coordinated_creator.coord = None
         layer.close()
 
     def _tf_sess(self) -> Any:
-        return self._sess and self._sess.raw
+        return self._coordinated_creator.tf_sess
 
     def _is_closed(self) -> bool:
         return self._sess is None
@@ -191,25 +79,39 @@ class _MonitoredSession:
 
     @property
     def graph(self) -> Graph | None:
-        return self._sess and self._sess.raw.graph
+        return self._sess and self._tf_sess().graph
 
     def run(self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
         results = self._open_layer().run(fetches, feed_dict, options, run_metadata)
-        if self._saves and termination.requested():
-            self.close()
+        self._obey_termination()
         return results
 
+    def _obey_termination(self) -> None:
+        if self._saves and termination.requested():
+            self.close()
+
     def run_step_fn(self, step_fn: Callable[[_StepContext], Any]) -> Any:
-        return step_fn(self.StepContext(self._open_layer().raw, self.run))
+        """Calls `step_fn(step_context)`, and after an interruption calls it again from its start."""
+        if list(inspect.signature(step_fn).parameters) not in (["step_context"], ["self", "step_context"]):
+            raise ValueError(f"`step_fn` must have one parameter, named `step_context` (at {user_line()})")
+        layer = self._open_layer()
+
+        def step(inner: Any) -> Any:
+            return step_fn(self.StepContext(self._tf_sess(), inner.run))
+
+        recovers = isinstance(layer, RecoverableSession)
+        result = layer.persist(lambda: step(layer._sess)) if recovers else step(layer)
+        self._obey_termination()
+        return result
 
     def should_stop(self) -> bool:
         return self._sess is None or self._sess.should_stop()
 
     def close(self) -> None:
-        session = self._open_layer().raw
+        self._open_layer()
         with self._cleanup:
             for hook in self._hooks:
-                hook.end(session)
+                hook.end(self._tf_sess())
 
     def __enter__(self) -> Self:
         return self
