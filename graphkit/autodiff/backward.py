@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 from graphkit.autodiff import cotangents, regions
@@ -40,7 +40,7 @@ def gradients(
         outputs = [convert_to_tensor(y) for y in ys]
         sources = [_source(x) for x in xs]
         pairs = zip(outputs, grad_ys or [None] * len(outputs))
-        seeds = [(y, _seed(y, given)) for y, given in pairs if cotangents.has_gradient(y)]
+        seeds = [(y, _seed(y, given)) for y, given in pairs if cotangents.has_gradient(y) or y in sources]
         found = walk(seeds, sources, stops={_source(x) for x in stop_gradients})
         return [cotangents.total(found[x], x) for x in sources]
 
@@ -144,6 +144,21 @@ def _differentiate(op: Operation, given: list[Any], wanted: list[bool]) -> Seque
     found = _generic(op, given, wanted) if rule is GENERIC else rule(op, *given)
     is_zero = all(g is None or cotangents.is_zero(g) for g in given)
     return cotangents.zeros_for(found, op.inputs) if is_zero else found
+
+
+def gradient_function(op: Operation) -> Callable[..., Any] | None:
+    """`function(op, *cotangents)`, which gives a gradient or None per input. None if the node has none."""
+    rule, is_users = _rule(differentiated(op))
+    if rule is None or is_users:
+        return rule
+
+    def function(op: Operation, *given: Any) -> Any:
+        op = differentiated(op)
+        found = _differentiate(op, list(given), list(map(cotangents.has_gradient, op.inputs)))
+        padded = [*found, *[None] * (len(op.inputs) - len(found))]
+        return padded[0] if len(padded) == 1 else padded
+
+    return function
 
 
 def _generic(op: Operation, given: list[Any], wanted: list[bool]) -> list[Any]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from graphkit.graph import shapes
 from graphkit.graph.build import raw
 from graphkit.graph.convert import constant, convert_to_tensor, index_tensor
 from graphkit.graph.errors import user_line
@@ -45,6 +46,12 @@ def assign(
 ) -> Tensor:
     if _assigns_itself(ref):
         return ref.assign(value, name=name)
+    if getattr(ref, "_is_resource", False) and isinstance(value, Tensor):
+        if not shapes.is_known(value.spec.shape) and ref.shape.is_compatible_with(value.shape):
+            # A resource variable's shape is checked while the graph is built, and never in a run.
+            written = raw.Assign(target(ref), value, validate_shape=False, name=name)
+            written.set_shape(ref.shape)
+            return written
     return raw.Assign(target(ref), value, validate_shape=validate_shape is None or validate_shape, name=name)
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from graphkit.graph import shapes
 from graphkit.graph.build import raw
@@ -19,15 +20,36 @@ from graphkit.v1.state.variables import Variable
 Partitioner = Callable[..., list[int]]
 
 
+def _sizes(given: Any) -> Sequence[int]:
+    if not isinstance(given, Sequence) or isinstance(given, str):
+        raise TypeError(f"Expected a list with a number per axis, not {given!r} (at {user_line()})")
+    return given
+
+
 @export("python.ops.variable_scope._PartitionInfo")
-class PartitionInfo(NamedTuple):
+@dataclass(frozen=True)
+class PartitionInfo:
     """What an initializer is told of the part that it fills."""
 
     full_shape: Sequence[int]
     var_offset: Sequence[int]
 
+    def __post_init__(self) -> None:
+        self._require_inside([1] * len(_sizes(self.var_offset)))
+
+    def _require_inside(self, shape: Sequence[int]) -> None:
+        whole, offset = _sizes(self.full_shape), self.var_offset
+        if not len(whole) == len(offset) == len(_sizes(shape)) or not all(
+            0 <= start <= size - length for size, start, length in zip(whole, offset, shape)
+        ):
+            raise ValueError(f"A part of {shape} at {offset} lies outside {whole} (at {user_line()})")
+
     def single_slice_dim(self, shape: Sequence[int]) -> int | None:
-        return next((axis for axis, size in enumerate(shape) if size != self.full_shape[axis]), None)
+        self._require_inside(shape)
+        cut = [axis for axis, size in enumerate(shape) if size != self.full_shape[axis]]
+        if len(cut) > 1:
+            raise ValueError(f"{shape} is cut from {self.full_shape} along several axes (at {user_line()})")
+        return cut[0] if cut else None
 
     def single_offset(self, shape: Sequence[int]) -> int:
         axis = self.single_slice_dim(shape)
@@ -47,10 +69,11 @@ def call_partitioner(partitioner: Partitioner, shape: TensorShape, dtype: DType)
         )
     counts = partitioner(shape=shape, dtype=dtype)
     fits = isinstance(counts, Sequence) and len(counts) == shape.rank and min(counts) >= 1
+    fits = fits and all(count <= max(size, 1) for count, size in zip(counts, shape.as_list()))
     if not fits or sum(count > 1 for count in counts) > 1:
         raise ValueError(
-            f"A partitioner must give a positive count per axis of {shape}, and cut one axis at most, "
-            f"but gave {counts} (at {user_line()})"
+            f"A partitioner must give a count from 1 to the size per axis of {shape}, "
+            f"and cut one axis at most, but gave {counts} (at {user_line()})"
         )
     return list(counts)
 
@@ -73,8 +96,14 @@ class PartitionedVariable:
         self, name: str, shape: Any, dtype: Any, variable_list: Sequence[Variable], partitions: Sequence[int]
     ) -> None:
         if not variable_list or not all(part._get_save_slice_info() for part in variable_list):
-            raise ValueError(f"'{name}' needs parts that each have a SaveSliceInfo (at {user_line()})")
+            raise ValueError(
+                f"The parts of '{name}' must not be empty, and each needs a SaveSliceInfo (at {user_line()})"
+            )
         self.name, self.shape, self.dtype = name, TensorShape(shape), as_dtype(dtype)
+        if any(self.shape != part._get_save_slice_info().full_shape for part in variable_list):
+            raise ValueError(f"A part of '{name}' is not cut from the shape {self.shape} (at {user_line()})")
+        if len(partitions) != self.shape.rank or min(partitions, default=1) < 1:
+            raise ValueError(f"'{name}' needs a positive count of parts per axis (at {user_line()})")
         self._variable_list = sorted(variable_list, key=lambda part: part._get_save_slice_info().var_offset)
         self._partitions = list(partitions)
 
@@ -94,9 +123,13 @@ class PartitionedVariable:
         return self._partitions
 
     def as_tensor(self) -> Tensor:
+        with self._variable_list[0].graph.building(controls=()):
+            return self._concat()
+
+    def _concat(self) -> Tensor:
         parts = self._variable_list
         graph = parts[0].graph
-        with graph.as_default(), graph.building(controls=(), scope=""):
+        with graph.as_default(), graph.building(scope=""):
             if len(parts) == 1:
                 return raw.Identity(parts[0], name=self.name)
             joined = raw.ConcatV2(*parts, _cut_axis(self._partitions), name=f"{self.name}/ConcatPartitions")

@@ -263,9 +263,9 @@ class pure_variable_scope:
         return scope
 
     def __exit__(self, *error: Any) -> None:
-        around, scope, counts = self._entries.pop()
-        if self._scopes.current_scope is not scope:
+        if self._scopes.current_scope is not self._entries[-1][1]:
             raise RuntimeError(f"Variable scopes were left in another order than entered (at {user_line()})")
+        around, scope, counts = self._entries.pop()
         if counts is None:
             self._scopes.close_variable_subscopes(scope.name)
         else:
@@ -336,11 +336,13 @@ class variable_scope:
             if self._pure is None:
                 target = unique_scope_name(label) if target is None else target
                 self._pure = pure_variable_scope(target, old_name_scope=opened, **self._settings)
-            scope = stack.enter_context(self._pure)
+            scope = self._pure.__enter__()
             self._entries.append(stack.pop_all())
         return scope
 
     def __exit__(self, *error: Any) -> None:
+        assert self._pure is not None
+        self._pure.__exit__()
         self._entries.pop().close()
 
 
@@ -386,12 +388,18 @@ def get_local_variable(
     regularizer: Any = None,
     trainable: bool = False,
     collections: Sequence[str] | None = None,
-    *args: Any,
-    **kwargs: Any,
+    caching_device: Any = None,
+    partitioner: Any = None,
+    validate_shape: bool = True,
+    use_resource: bool | None = None,
+    custom_getter: Any = None,
+    constraint: Any = None,
+    synchronization: Any = VariableSynchronization.AUTO,
+    aggregation: Any = VariableAggregation.NONE,
 ) -> Any:
     """`get_variable` for a local variable, which is never trainable."""
-    keys = [*(collections or ()), GraphKeys.LOCAL_VARIABLES]
-    return get_variable(name, shape, dtype, initializer, regularizer, False, keys, *args, **kwargs)
+    trainable, collections = False, [*(collections or ()), GraphKeys.LOCAL_VARIABLES]
+    return get_variable(**locals())
 
 
 @export("no_regularizer")

@@ -81,8 +81,13 @@ class VariableStore:
         self._vars: dict[str, Any] = {}
         self._partitioned_vars: dict[str, PartitionedVariable] = {}
 
-    def get_variable(self, name: str, custom_getter: Callable[..., Any] | None = None, **options: Any) -> Any:
+    def get_variable(
+        self, name: str, *args: Any, custom_getter: Callable[..., Any] | None = None, **options: Any
+    ) -> Any:
         """Make or share a variable, by way of `custom_getter(getter, name, ...)` if there is one."""
+        if args:
+            options = inspect.signature(self._get).bind(name, *args, **options).arguments
+            del options["name"]
         if custom_getter is None:
             return self._get(name, **options)
         if not callable(custom_getter):

@@ -90,10 +90,16 @@ def variable_creator_scope(variable_creator: Callable[..., Any]) -> Iterator[Non
     """In the block, `variable_creator(next_creator, **kwargs)` makes each variable."""
     creators = Creation.current().creators
     creators.append(variable_creator)
+    depth = len(creators)
     try:
         yield
     finally:
-        creators.pop()
+        is_innermost = len(creators) == depth
+        del creators[depth - 1 :]
+    if not is_innermost:
+        raise RuntimeError(
+            f"Variable creator scopes were left in another order than entered (at {user_line()})"
+        )
 
 
 @export("python.ops.variable_scope.default_variable_creator")
@@ -125,6 +131,8 @@ class _ThroughCreators(type):
 @export("compat.v2.Variable")
 class VariableV2(Operand, metaclass=_ThroughCreators):
     """The base of all variables. Called, it makes a resource variable from TensorFlow 2's parameters."""
+
+    SaveSliceInfo = SaveSliceInfo
 
     def __init__(
         self,
@@ -159,7 +167,6 @@ def _scatter_method(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
 class Variable(VariableV2):
     """A tensor whose value a session keeps from run to run."""
 
-    SaveSliceInfo = SaveSliceInfo
     _is_resource = False
     _in_graph_mode = True
     _save_slice_info: Any = None
@@ -213,8 +220,9 @@ class Variable(VariableV2):
         graph = graph_of([initial])
         name = "Variable" if name is None else name
         with graph.as_default(), graph.control_dependencies(None), graph.name_scope(name) as scope:
+            groups = graph.blocks.colocated or (f"loc:@{scope[:-1]}".encode(),)
             if callable(initial):
-                with graph.name_scope("Initializer"):
+                with graph.name_scope("Initializer"), graph.building(colocated=groups):
                     initial = convert_to_tensor(initial(), dtype, "initial_value")
             initial = convert_to_tensor(initial, dtype, "initial_value")
             if initial.op.region is not None:
@@ -232,7 +240,8 @@ class Variable(VariableV2):
             self._initial_value = initial
             self._variable = raw.VariableV2(dtype=initial.dtype, shape=shapes.plain(shape), name=scope)
             guarded = dependencies.guard(initial)
-            self._initializer_op = raw.Assign(self._variable, guarded, validate_shape=validate_shape).op
+            with graph.colocate_with(self._variable):
+                self._initializer_op = raw.Assign(self._variable, guarded, validate_shape=validate_shape).op
             self._snapshot = raw.Identity(self._variable, name="read")
 
     def _adopt(self, proto: Any, scope: str | None) -> None:
@@ -480,6 +489,13 @@ class ResourceVariable(Variable):
     @property
     def handle(self) -> Tensor:
         return self._variable
+
+    @property
+    def create(self) -> Operation:
+        return self._initializer_op
+
+    def numpy(self) -> Any:
+        raise NotImplementedError(f"A variable has a value only in a session: use eval() (at {user_line()})")
 
     def is_initialized(self, name: str | None = None) -> Tensor:
         return raw.IsVariableInitialized(self._variable, name=name)

@@ -5,18 +5,19 @@ from __future__ import annotations
 import enum
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from graphkit.autodiff import backward
 from graphkit.graph import nest
 from graphkit.graph.build import node, zeros_like
 from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.errors import user_line
 from graphkit.graph.graph import get_default_graph
 from graphkit.graph.keys import GraphKeys
 from graphkit.graph.registry import OPS
-from graphkit.graph.tensor import Operation, variable_behind
-from graphkit.v1.api import export
+from graphkit.graph.tensor import Operation, Tensor, variable_behind
+from graphkit.v1.api import export, export_value
 
 
 @export("UnconnectedGradients")
@@ -81,31 +82,55 @@ def no_gradient(op_type: str) -> None:
     RegisterGradient(op_type)(None)
 
 
-def _variables_used(built: list[Operation], args: list[Any]) -> list[Any]:
-    """The trainable variables that these nodes read, other than as the function's arguments."""
-    read = {variable_behind(tensor) for op in built for tensor in op.inputs} - set(map(variable_behind, args))
+export_value("python.framework.ops.get_gradient_function", backward.gradient_function)
+
+
+def _trainable_among(tensors: Iterable[Tensor], args: list[Any]) -> list[Any]:
+    """The trainable variables that these tensors stand for, other than the function's arguments."""
+    read = set(map(variable_behind, tensors)) - set(map(variable_behind, args))
     trainable = get_default_graph().get_collection(GraphKeys.TRAINABLE_VARIABLES)
     return [variable for variable in trainable if variable._as_graph_element() in read]
+
+
+def _upstream(outputs: list[Tensor], stops: list[Tensor]) -> set[Tensor]:
+    """The tensors from which a gradient could lead to the outputs without passing a stop."""
+    found, pending = set(stops), list(outputs)
+    while pending:
+        tensor = pending.pop()
+        if tensor not in found and tensor.dtype.kind in "fcO":
+            found.add(tensor)
+            if backward.gradient_function(tensor.op.built) is not None:
+                pending += tensor.op.built.inputs
+    return found - set(stops)
 
 
 @export("custom_gradient")
 def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(f)
-    def decorated(*args: Any) -> Any:
+    def decorated(*args: Any, **kwargs: Any) -> Any:
+        if kwargs:
+            raise ValueError(f"A custom_gradient function takes no keyword arguments (at {user_line()})")
         is_method = bool(args) and getattr(type(args[0]), decorated.__name__, None) is decorated
         inputs = [convert_to_tensor(x) for x in args[is_method:]]
         graph = get_default_graph()
-        before = graph.version
+        before, known = graph.version, len(graph.get_collection_ref(GraphKeys.GLOBAL_VARIABLES))
         result, grad_fn = f(*args[:is_method], *inputs)
         outputs = [convert_to_tensor(y) for y in nest.flatten(result)]
         signature = inspect.getfullargspec(grad_fn)
-        variables = _variables_used(graph.get_operations()[before:], inputs)
-        if not ("variables" in signature.args + signature.kwonlyargs or signature.varkw):
-            if any(not variable.dtype._is_ref_dtype for variable in variables):
+        for made in graph.get_collection_ref(GraphKeys.GLOBAL_VARIABLES)[known:]:
+            if made.dtype._is_ref_dtype:
                 raise TypeError(
-                    "A custom_gradient function that uses variables needs a grad_fn that takes `variables`."
+                    f"A custom_gradient function may only make resource variables, "
+                    f"and '{made.name}' is none: pass use_resource=True (at {user_line()})"
                 )
-            variables = []
+        read = [tensor for op in graph.get_operations()[before:] for tensor in op.inputs]
+        variables = []
+        if "variables" in signature.args + signature.kwonlyargs or signature.varkw:
+            variables = _trainable_among([*read, *_upstream(outputs, inputs)], inputs)
+        elif any(not variable.dtype._is_ref_dtype for variable in _trainable_among(read, inputs)):
+            raise TypeError(
+                "A custom_gradient function that uses variables needs a grad_fn that takes `variables`."
+            )
 
         def gradient(op: Operation, *given: Any) -> list[Any]:
             upstream = given[: len(outputs)]
