@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+from graphkit.graph import dtypes, nest
 from graphkit.graph.build import raw
 from graphkit.graph.composite import IndexedSlices
 from graphkit.graph.convert import convert_to_tensor
@@ -16,6 +17,7 @@ from graphkit.v1.api import export
 from graphkit.v1.platform import logging
 from graphkit.v1.state.assignments import scatter_update
 from graphkit.v1.state.collections import global_variables
+from graphkit.v1.state.partitions import PartitionedVariable
 from graphkit.v1.tensors import clip, control_flow
 from graphkit.v1.tensors.arrays import cast
 from graphkit.v1.tensors.linalg_solvers import norm
@@ -66,6 +68,9 @@ class AdaMaxOptimizer(LazyAdamOptimizer):
     ) -> None:
         super().__init__(learning_rate, beta1, beta2, epsilon, use_locking, name)
 
+    def _get_beta_accumulators(self) -> Any:
+        return self._beta_powers()[0]
+
     def _formula(self, *scalars: Tensor) -> Formula:
         return formulas.ada_max(*scalars)
 
@@ -89,6 +94,10 @@ class AdamGSOptimizer(FormulaSteps, Optimizer):
     ) -> None:
         settings = {"lr": learning_rate, "beta1": beta1, "beta2": beta2, "epsilon": epsilon}
         super().__init__(use_locking, name, {"m": 0, "v": 0}, global_step=global_step, **settings)
+
+    def _get_beta_accumulators(self) -> tuple[Tensor, ...]:
+        done, _, *betas, _ = (cast(value, dtypes.float32) for value in self._scalars().values())
+        return tuple(beta ** (done + 1) for beta in betas)
 
     def _formula(self, *scalars: Tensor) -> Formula:
         done, lr, beta1, beta2, epsilon = scalars
@@ -305,16 +314,18 @@ class MovingAverageOptimizer(OptimizerWrapper):
 
     def swapping_saver(self, var_list: Any = None, name: str = "swapping_saver", **kwargs: Any) -> Any:
         """A Saver that writes each average under its variable's name, and the other way round."""
+        from graphkit.v1.saving.saveables import op_list_to_dict
         from graphkit.v1.saving.saver import Saver
 
         if not self._partners:
             raise RuntimeError(f"Call apply_gradients or minimize before swapping_saver (at {user_line()})")
         chosen = global_variables() if var_list is None else var_list
-        named = chosen if isinstance(chosen, dict) else {variable.op.name: variable for variable in chosen}
-        swapped: dict[str, Any] = {
-            key: self._partners.get(variable, variable) for key, variable in named.items()
+        named = {
+            key: list(item) if isinstance(item, PartitionedVariable) else item
+            for key, item in (chosen if isinstance(chosen, dict) else op_list_to_dict(chosen)).items()
         }
-        if missing := [variable.op.name for variable in set(swapped.values()) - set(named.values())]:
+        swapped = nest.map_structure(lambda variable: self._partners.get(variable, variable), named)
+        if missing := sorted(v.op.name for v in set(nest.flatten(swapped)) - set(nest.flatten(named))):
             raise ValueError(f"var_list must also hold {missing}, to swap them (at {user_line()})")
         return Saver(swapped, name=name, **kwargs)
 

@@ -225,8 +225,11 @@ class AdamOptimizer(FormulaSteps, Optimizer):
             use_locking, name, {"m": 0, "v": 0}, lr=learning_rate, beta1=beta1, beta2=beta2, epsilon=epsilon
         )
 
-    def _get_beta_accumulators(self) -> tuple[Any, ...]:
+    def _beta_powers(self) -> tuple[Any, ...]:
         return tuple(self._get_non_slot_variable(f"{key}_power", get_default_graph()) for key in self._powers)
+
+    def _get_beta_accumulators(self) -> Any:
+        return self._beta_powers()
 
     def _create_slots(self, var_list: list[Any]) -> None:
         first = min(var_list, key=lambda var: var.name)
@@ -235,7 +238,7 @@ class AdamOptimizer(FormulaSteps, Optimizer):
         super()._create_slots(var_list)
 
     def _scalars(self) -> dict[str, Any]:
-        powers = {f"{key}_power": power for key, power in zip(self._powers, self._get_beta_accumulators())}
+        powers = {f"{key}_power": power for key, power in zip(self._powers, self._beta_powers())}
         return {**powers, **super()._scalars()}
 
     def _formula(self, *scalars: Any) -> Formula:
@@ -245,7 +248,7 @@ class AdamOptimizer(FormulaSteps, Optimizer):
         with get_default_graph().control_dependencies(update_ops):
             advanced = [
                 power.assign(power * getattr(self, f"_{key}_t"))
-                for key, power in zip(self._powers, self._get_beta_accumulators())
+                for key, power in zip(self._powers, self._beta_powers())
             ]
         return super()._finish(advanced, name_scope)
 
