@@ -83,9 +83,9 @@ def _result(value: Any, dtype: DType, what: str) -> Array:
         try:
             array = string_array(value)
         except TypeError:
-            raise errors.UnimplementedError.of(
-                f"{what} holds objects that are no numbers or strings"
-            ) from None
+            raise errors.InternalError.of(f"{what} holds objects that are no numbers or strings") from None
+    if array.dtype.names:
+        raise errors.InternalError.of(f"{what} is an array of records, which no tensor can hold")
     if array.dtype != dtype.numpy:
         found = "string" if array.dtype == object else array.dtype.name
         raise errors.InvalidArgumentError.of(f"{what} is {found}, but expects {dtype.name}")

@@ -157,6 +157,8 @@ def smart_constant_value(pred: Any) -> bool | None:
 
 @export("python.framework.smart_cond.smart_cond", "python.layers.utils.smart_cond")
 def smart_cond(pred: Any, true_fn: Any = None, false_fn: Any = None, name: str | None = None) -> Any:
+    if not callable(true_fn) or not callable(false_fn):
+        raise TypeError(f"true_fn and false_fn must be callable (at {user_line()})")
     known = smart_constant_value(pred)
     if known is None:
         return cond(pred, true_fn, false_fn, name=name)
@@ -167,6 +169,8 @@ def smart_cond(pred: Any, true_fn: Any = None, false_fn: Any = None, name: str |
 def case(
     pred_fn_pairs: Any, default: Any = None, exclusive: bool = False, strict: bool = False, name: str = "case"
 ) -> Any:
+    if not isinstance(pred_fn_pairs, (list, tuple, dict)):
+        raise TypeError(f"pred_fn_pairs must be a list, a tuple or a dict (at {user_line()})")
     if isinstance(pred_fn_pairs, dict):
         is_ordered = type(pred_fn_pairs) is not dict
         items = pred_fn_pairs.items()
@@ -197,8 +201,12 @@ def case(
 
 @export("switch_case")
 def switch_case(branch_index: Any, branch_fns: Any, default: Any = None, name: str = "switch_case") -> Any:
+    if not isinstance(branch_index, Tensor) or not branch_index.dtype.is_integer:
+        raise TypeError(f"branch_index must be an integer tensor, not {branch_index!r} (at {user_line()})")
     pairs = branch_fns.items() if isinstance(branch_fns, dict) else branch_fns
     functions = dict(enumerate(pairs) if all(map(callable, pairs)) else pairs)
+    if not all(isinstance(index, int) and callable(function) for index, function in functions.items()):
+        raise TypeError(f"branch_fns must hold callables, alone or under Python ints (at {user_line()})")
     if not functions or sorted(functions) != list(range(len(pairs))):
         raise ValueError(f"The branch indices must be 0 to n - 1, each once (at {user_line()})")
     default = default or functions.pop(len(functions) - 1)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import builtins
 import logging
+import pprint
 import sys
 from collections.abc import Callable
 from typing import Any
 
 from graphkit.graph import build, nest
 from graphkit.graph.build import raw
-from graphkit.graph.composite import Composite
+from graphkit.graph.composite import SparseTensor
 from graphkit.graph.convert import is_symbolic
 from graphkit.graph.dtypes import as_dtype
 from graphkit.graph.graph import graph_of
@@ -27,7 +28,9 @@ def _callback(kind: str, func: Callable[..., Any], inp: Any, Tout: Any, name: st
     many = isinstance(Tout, (list, tuple))
     types = tuple(as_dtype(dtype).base_dtype for dtype in (Tout if many else [Tout]))
     node = build.node(kind, inp, name, token=callbacks.register(func, graph_of(inp)), Tout=types)
-    return (list(node.outputs) or node) if many else node.outputs[0]
+    if not node.outputs and node.op_def.stateful:
+        return node
+    return list(node.outputs) if many else node.outputs[0]
 
 
 @export("py_func")
@@ -79,6 +82,18 @@ class _Shown:
         return callbacks.element_text(self.x) if isinstance(self.x, bytes) else repr(self)
 
 
+class _ShownSparse:
+    def __init__(self, indices: _Shown, values: _Shown, shape: _Shown) -> None:
+        self.text = f"'SparseTensor(indices={indices!r}, values={values!r}, shape={shape!r})'"
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+def _printed_parts(leaf: Any) -> list[Any]:
+    return leaf.parts() if isinstance(leaf, SparseTensor) else [leaf] * is_symbolic(leaf)
+
+
 def _writer(stream: Any, end: str) -> Callable[[str], Any]:
     def append(text: str) -> None:
         with open(stream.removeprefix("file://"), "a") as file:
@@ -109,15 +124,16 @@ def print(*inputs: Any, **kwargs: Any) -> Operation:
         raise ValueError(f"Unrecognized keyword arguments for tf.print: {sorted(unknown)}")
     stream, name, edge, sep, end = (options | kwargs).values()
     write = _writer(stream, end)
-    labels = ("indices", "values", "dense_shape")
-    inputs = nest.map_structure(
-        lambda x: dict(zip(labels, x.parts())) if isinstance(x, Composite) else x, inputs
-    )
-    leaves = nest.flatten(inputs)
+    tensors = [part for leaf in nest.flatten(inputs) for part in _printed_parts(leaf)]
 
     def show(*arrays: Any) -> None:
         texts = (_Shown(x, 3 if edge is None else edge) for x in arrays)
-        filled = nest.pack_sequence_as(inputs, [next(texts) if is_symbolic(x) else x for x in leaves])
-        write(sep.join(map(str, filled)))
 
-    return py_func(show, [x for x in leaves if is_symbolic(x)], [], name=name)
+        def shown(leaf: Any) -> Any:
+            parts = [next(texts) for _ in _printed_parts(leaf)]
+            return _ShownSparse(*parts) if len(parts) > 1 else parts[0] if parts else leaf
+
+        items = nest.map_structure(shown, inputs)
+        write(sep.join(pprint.pformat(x, width=sys.maxsize) if nest.is_nested(x) else str(x) for x in items))
+
+    return py_func(show, tensors, [], name=name)

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from graphkit.graph import nest
+from graphkit.graph.build import node
 from graphkit.graph.convert import constant, is_symbolic
+from graphkit.graph.errors import user_line
 from graphkit.graph.graph import Graph
 from graphkit.graph.shapes import TensorShape, plain
-from graphkit.graph.tensor import Operation
+from graphkit.graph.tensor import Operation, Tensor
+from graphkit.v1 import namespace
 from graphkit.v1.api import export
 
 
@@ -24,6 +30,47 @@ def _node_def(self: Operation) -> Any:
     return to_node_def(self)
 
 
+def _create_op(
+    self: Graph,
+    op_type: str,
+    inputs: Sequence[Tensor],
+    dtypes: Any = None,
+    input_types: Any = None,
+    name: str | None = None,
+    attrs: Mapping[str, Any] | None = None,
+    op_def: Any = None,
+    compute_shapes: bool = True,
+    compute_device: bool = True,
+) -> Operation:
+    """A node of one of TensorFlow's op types. Its attributes are `AttrValue` messages."""
+    from graphkit.graphdef import attributes, signatures
+
+    if strangers := [x for x in inputs if not isinstance(x, Tensor)]:
+        raise TypeError(f"The inputs of a node must be tensors, not {strangers[0]!r} (at {user_line()})")
+    described = signatures.signature(op_type)
+    if described is None:
+        raise ValueError(f"TensorFlow 1.15 has no op {op_type} (at {user_line()})")
+    kinds = described.kinds
+    given = {key: attributes.read(value, kinds[key]) for key, value in (attrs or {}).items() if key in kinds}
+    with self.as_default(), contextlib.nullcontext() if compute_device else self.device(None):
+        if op_type == "Const":
+            return constant(given["value"], given["dtype"], name=name).op
+        build = namespace.resolve(f"raw_ops.{op_type}")
+        grouped, rest = [], list(inputs)
+        for argument in described.inputs:
+            count = argument.length(given) or len(inputs) - len(described.inputs) + 1
+            if len(rest) < count:
+                raise ValueError(f"{op_type} lacks its input '{argument.name}' (at {user_line()})")
+            grouped.append(rest[0] if argument.repeats is None else rest[:count])
+            del rest[:count]
+        if rest:
+            raise ValueError(f"{op_type} is given {len(rest)} inputs too many (at {user_line()})")
+        keywords = {key: value for key, value in given.items() if key not in described.implied}
+        results = nest.flatten(build(*grouped, name=name, **keywords))
+        op = getattr(results[0], "op", results[0])
+        return op if results in (op.outputs, [op]) else node("IdentityN", results, name or op_type)
+
+
 def _as_proto(self: TensorShape) -> Any:
     from graphkit.formats.tensor_proto import shape_to_proto
 
@@ -37,6 +84,7 @@ def _versions(self: Graph) -> Any:
 
 
 Graph.as_graph_def = _as_graph_def
+Graph.create_op = _create_op  # type: ignore[attr-defined]
 Graph.graph_def_versions = property(_versions)  # type: ignore[attr-defined]
 Operation.node_def = property(_node_def)
 TensorShape.as_proto = _as_proto

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from graphkit.graph import nest
@@ -95,7 +95,17 @@ def map_structure_with_paths(func: Callable[..., Any], *structure: Any, **kwargs
 
 @export("python.util.nest.flatten_dict_items")
 def flatten_dict_items(dictionary: dict[Any, Any]) -> dict[Any, Any]:
+    if not isinstance(dictionary, Mapping):
+        raise TypeError(f"Expected a dict, not {dictionary!r:.200}")
     pairs = [
-        zip(nest.flatten(key), nest.flatten_up_to(key, value, False)) for key, value in dictionary.items()
+        pair
+        for key, value in dictionary.items()
+        for pair in (
+            zip(nest.flatten(key), nest.flatten(value), strict=True)
+            if nest.is_nested(key)
+            else [(key, value)]
+        )
     ]
-    return {key: value for group in pairs for key, value in group}
+    if len(flat := dict(pairs)) < len(pairs):
+        raise ValueError(f"The flattened keys are not unique: {[key for key, _ in pairs]}")
+    return flat

@@ -1,0 +1,97 @@
+"""Control flow over `Defun`s, nodes made by type, and gradient functions that programs call themselves."""
+
+import numpy as np
+import tensorflow as tf
+from tensorflow.python.framework import function, ops, smart_cond
+from tensorflow.python.ops import functional_ops
+from tensorflow.python.util import nest
+
+
+def run(fetches, feeds=None):
+    with tf.Session() as sess:
+        return sess.run(fetches, feeds)
+
+
+def case_if_takes_any_tensor_as_its_condition():
+    negated, squared = function.Defun(tf.float32)(lambda x: -x), function.Defun(tf.float32)(lambda x: x * x)
+    test = tf.placeholder(tf.int32)
+    chosen = functional_ops.If(test, [3.0], negated, squared)
+    return [run(chosen, {test: value}) for value in (0, 2, [0], [])]
+
+
+def case_while_grows_a_vector():
+    @function.Defun(tf.int32, tf.int32)
+    def going(n, items):
+        return n > 0
+
+    @function.Defun(tf.int32, tf.int32)
+    def step(n, items):
+        return n - 1, tf.concat([items, [n]], 0)
+
+    return run(functional_ops.While([3, [9]], going, step))
+
+
+def case_for_counts_down():
+    @function.Defun(tf.int32, tf.int32)
+    def step(i, digits):
+        return digits * 10 + i
+
+    return run([functional_ops.For(7, 0, -3, [0], step), functional_ops.For(2, 2, 1, [5], step)])
+
+
+def case_symbolic_gradient_and_call():
+    @function.Defun(tf.float32, tf.float32)
+    def product(a, b):
+        return a * a * b
+
+    inputs = [tf.constant(value) for value in (3.0, 5.0, 2.0)]
+    slopes = functional_ops.Gradient(inputs, product)
+    return run([slopes, functional_ops.partitioned_call(inputs[:2], product)])
+
+
+def case_nodes_made_by_type():
+    graph, x = tf.get_default_graph(), tf.constant([[1.0, 2.0]])
+    attrs = {"transpose_a": tf.AttrValue(b=True), "T": tf.AttrValue(type=1)}
+    product = graph.create_op("MatMul", [x, x], [tf.float32], name="outer", attrs=attrs)
+    total = graph.create_op("AddN", [x, x, x], [tf.float32], attrs={"N": tf.AttrValue(i=3)})
+    value = {"value": tf.AttrValue(tensor=tf.make_tensor_proto(4)), "dtype": tf.AttrValue(type=3)}
+    made = [product, total, graph.create_op("Const", [], [tf.int32], attrs=value)]
+    nothing = graph.create_op("NoOp", [], [])
+    return [[(op.name, op.type) for op in [*made, nothing]], run([op.outputs[0] for op in made])]
+
+
+def case_gradient_function_of_a_node():
+    x = tf.constant([0.5, -1.0])
+    bent, product = tf.tanh(x).op, (x * [2.0, 3.0]).op
+    seed = tf.constant([1.0, 10.0])
+    found = [ops.get_gradient_function(op)(op, seed) for op in (bent, product)]
+    return [run(found), ops.get_gradient_function(tf.stop_gradient(x).op)]
+
+
+def case_gradient_of_an_integer_by_itself():
+    count = tf.constant(3)
+    return run(tf.gradients(count, count))
+
+
+def refuse_switch_case_on_a_float():
+    tf.switch_case(tf.constant(0.0), [lambda: 1, lambda: 2])
+
+
+def refuse_smart_cond_without_its_other_branch():
+    smart_cond.smart_cond(True, lambda: 1)
+
+
+def case_stateless_function_without_results():
+    return tf.py_func(lambda: None, [], [], stateful=False)
+
+
+def refuse_function_that_returns_a_dict():
+    run(tf.py_func(lambda: {"a": None}, [], tf.int64))
+
+
+def refuse_function_that_returns_records():
+    run(tf.py_func(lambda: np.zeros(1, [("a", "f4")]), [], tf.float32))
+
+
+def refuse_flattened_keys_that_repeat():
+    nest.flatten_dict_items({(1, (2, 1)): ("a", ("b", "c"))})
