@@ -189,7 +189,7 @@ def resize_area(images: Any, size: Any, align_corners: bool = False, name: str |
     return raw.ResizeArea(images, size, align_corners=bool(align_corners), name=name)
 
 
-_RESIZERS = {
+RESIZERS = {
     **dict.fromkeys((ResizeMethod.BILINEAR, "bilinear"), resize_bilinear),
     **dict.fromkeys((ResizeMethod.NEAREST_NEIGHBOR, "nearest"), resize_nearest_neighbor),
     **dict.fromkeys((ResizeMethod.BICUBIC, "bicubic"), resize_bicubic),
@@ -198,11 +198,27 @@ _RESIZERS = {
 
 
 def _resize(images: Tensor, size: Tensor, method: Any, align_corners: bool) -> Tensor:
-    if method not in _RESIZERS:
+    if method not in RESIZERS:
         raise ValueError(f"Resize method {method!r} is not implemented.")
     if images.spec.rank == 4:
-        return _RESIZERS[method](images, size, align_corners)
-    return raw.Squeeze(_RESIZERS[method](raw.ExpandDims(images, 0), size, align_corners), squeeze_dims=(0,))
+        return RESIZERS[method](images, size, align_corners)
+    return raw.Squeeze(RESIZERS[method](raw.ExpandDims(images, 0), size, align_corners), squeeze_dims=(0,))
+
+
+def resize_operands(images: Any, size: Any, preserve_aspect_ratio: bool) -> tuple[Tensor, Tensor]:
+    images = convert_to_tensor(images, name="images")
+    if images.spec.shape is None:
+        raise ValueError("'images' contains no shape; give it a rank with set_shape.")
+    try:
+        size = convert_to_tensor(size, dtypes.int32, "size")
+        size.shape.assert_is_compatible_with([2])
+    except (TypeError, ValueError):
+        raise ValueError("'size' must be a 1-D int32 Tensor of 2 elements: new_height, new_width") from None
+    images = as_image(images)
+    if preserve_aspect_ratio:
+        extent = arrays.to_float(arrays.sizes_of(images)[-3:-1])
+        size = arrays.to_int32(raw.Round(raw.Min(arrays.to_float(size) / extent, [0]) * extent))
+    return images, size
 
 
 @export("image.resize")
@@ -216,21 +232,8 @@ def resize_images(
 ) -> Tensor:
     """An image that is known to have the size already is returned as it is, in its own dtype."""
     with name_scope(name, "resize", [images, size]):
-        images = convert_to_tensor(images, name="images")
-        if images.spec.shape is None:
-            raise ValueError("'images' contains no shape; give it a rank with set_shape.")
-        try:
-            size = convert_to_tensor(size, dtypes.int32, "size")
-            size.shape.assert_is_compatible_with([2])
-        except (TypeError, ValueError):
-            raise ValueError(
-                "'size' must be a 1-D int32 Tensor of 2 elements: new_height, new_width"
-            ) from None
-        current = arrays.sizes_of(as_image(images))[-3:-1]
-        if preserve_aspect_ratio:
-            extent = arrays.to_float(current)
-            size = arrays.to_int32(raw.Round(raw.Min(arrays.to_float(size) / extent, [0]) * extent))
-        if list(folding.constant_shape(size) or ()) == current:
+        images, size = resize_operands(images, size, preserve_aspect_ratio)
+        if list(folding.constant_shape(size) or ()) == arrays.sizes_of(images)[-3:-1]:
             return images
         return _resize(images, size, method, align_corners)
 
@@ -243,6 +246,12 @@ def resize_image_with_pad(
     method: Any = ResizeMethod.BILINEAR,
     align_corners: bool = False,
 ) -> Tensor:
+    return fitted_and_padded(
+        image, target_height, target_width, lambda image, size: _resize(image, size, method, align_corners)
+    )
+
+
+def fitted_and_padded(image: Any, target_height: Any, target_width: Any, resize: Any) -> Tensor:
     with name_scope(None, "resize_image_with_pad", [image]):
         image, rows, columns = as_image(image), _size(target_height), _size(target_width)
         with _requiring(((rows > 0) & (columns > 0), "target_height and target_width must be > 0.")):
@@ -252,7 +261,7 @@ def resize_image_with_pad(
             )
         fitted = extent / raw.Max(extent / target, [0])
         top, left = arrays.unstack(arrays.to_int32((target - fitted) / 2))
-        resized = _resize(image, arrays.to_int32(fitted), method, align_corners)
+        resized = resize(image, arrays.to_int32(fitted))
         return pad_to_bounding_box(resized, top, left, rows, columns)
 
 
@@ -291,7 +300,15 @@ def extract_glimpse(
     uniform_noise: bool = True,
     name: str | None = None,
 ) -> Tensor:
-    """What lies outside an image is noise: uniform in [0, 1), or normal like each of its channels."""
+    return glimpse(
+        input, size, offsets, centered, normalized, "uniform" if uniform_noise else "gaussian", name
+    )
+
+
+def glimpse(
+    input: Any, size: Any, offsets: Any, centered: bool, normalized: bool, noise: str, name: Any
+) -> Tensor:
+    """What lies outside an image is zero, uniform in [0, 1), or normal like each of its channels."""
     with name_scope(name, "ExtractGlimpse", [input, size, offsets]) as scope:
         images, size = convert_to_tensor(input, dtypes.float32), convert_to_tensor(size, dtypes.int32)
         batch, height, width, depth = arrays.sizes_of(images, 4)
@@ -308,8 +325,10 @@ def extract_glimpse(
             raw.Equal(rows, clamped[0])[:, :, None, None] & raw.Equal(columns, clamped[1])[:, None, :, None]
         )
         shape = [batch, size[0], size[1], depth]
-        noise = random.random_uniform(shape) if uniform_noise else _noise_like(images, shape)
-        return raw.StopGradient(raw.SelectV2(inside, pixels, noise), name=scope)
+        outside: Any = 0.0
+        if noise != "zero":
+            outside = random.random_uniform(shape) if noise == "uniform" else _noise_like(images, shape)
+        return raw.StopGradient(raw.SelectV2(inside, pixels, outside), name=scope)
 
 
 def _noise_like(images: Tensor, shape: list[Any]) -> Tensor:

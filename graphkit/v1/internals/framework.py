@@ -9,10 +9,10 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from graphkit.graph import composite, convert, devices, dtypes, errors, stacks, tensor
+from graphkit.graph import composite, convert, devices, dtypes, errors, folding, stacks, tensor
 from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.devices import DeviceSpec
-from graphkit.graph.graph import get_default_graph
+from graphkit.graph.graph import Graph, get_default_graph, name_scope
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export, export_value
 from graphkit.v1.contrib.framework.tensors import get_graph_from_inputs, get_name_scope
@@ -128,6 +128,41 @@ def smart_case(
     return control_flow.case(
         [(convert_to_tensor(pred), fn) for pred, fn in left], default, exclusive, name=name
     )
+
+
+@export("python.ops.control_flow_ops._case_helper")
+def case_of(
+    cond_fn: Callable[..., Any],
+    pred_fn_pairs: Any,
+    default: Any,
+    exclusive: bool,
+    name: str,
+    allow_python_preds: bool = False,
+    **cond_kwargs: Any,
+) -> Any:
+    """`tf.case`, made of another library's `cond`."""
+    pairs = list(pred_fn_pairs.items() if isinstance(pred_fn_pairs, Mapping) else pred_fn_pairs)
+    with name_scope(name, "case"):
+        checks = []
+        if exclusive or default is None:
+            count = sum(arrays.to_int32(pred) for pred, _ in pairs)
+            fits = (count >= int(default is None)) & (count <= (1 if exclusive else len(pairs)))
+            checks.append(control_flow.Assert(fits, ["The number of true conditions of a case is", count]))
+        chosen = pairs.pop()[1] if default is None else default
+        for pred, function in reversed(pairs):
+            chosen = partial(cond_fn, pred, true_fn=function, false_fn=chosen, **cond_kwargs)
+        with get_default_graph().control_dependencies(checks):
+            return chosen()
+
+
+@export("python.pywrap_tensorflow.TF_TryEvaluateConstant_wrapper")
+def evaluate_constant(graph: Any, output: Tensor) -> Any:
+    return folding.constant_value(output)
+
+
+# What stands for a graph and a tensor in calls of the C API.
+setattr(Graph, "_c_graph", property(lambda graph: graph))  # noqa: B010
+setattr(Tensor, "_as_tf_output", lambda tensor: tensor)  # noqa: B010
 
 
 @export("python.framework.constant_op.is_constant")

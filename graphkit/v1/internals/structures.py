@@ -100,3 +100,27 @@ def assert_shallow_structure(shallow_tree: Any, input_tree: Any, check_types: bo
 def map_structure_up_to(shallow_tree: Any, func: Callable[..., Any], *inputs: Any) -> Any:
     flat = [flatten_up_to(shallow_tree, tree) for tree in inputs]
     return pack_sequence_as(shallow_tree, [func(*leaves) for leaves in zip(*flat)])
+
+
+@export(f"{_NEST}._is_namedtuple")
+def is_namedtuple(instance: Any, strict: bool = False) -> bool:
+    return isinstance(instance, tuple) and isinstance(getattr(instance, "_fields", None), Sequence)
+
+
+@export(f"{_NEST}.get_traverse_shallow_structure")
+def get_traverse_shallow_structure(traverse_fn: Callable[[Any], Any], structure: Any) -> Any:
+    """The top of a structure, as far down as `traverse_fn` says, with a flag at each end."""
+    verdict = traverse_fn(structure)
+    if not all(isinstance(flag, bool) for flag in nest.flatten(verdict)):
+        raise TypeError(f"traverse_fn must give bools, but gave {verdict!r} for {structure!r}")
+    if not nest.is_nested(verdict) and not (verdict and nest.is_nested(structure)):
+        return verdict
+    children = [child for _, child in nest.children(structure)] if nest.is_nested(structure) else []
+    flags = [True] * len(children)
+    if nest.is_nested(verdict):
+        nest.flatten_up_to(verdict, structure)
+        flags = [flag for _, flag in nest.children(verdict)]
+    return nest.rebuild(
+        structure,
+        [flag and get_traverse_shallow_structure(traverse_fn, x) for flag, x in zip(flags, children)],
+    )

@@ -113,3 +113,18 @@ def load_function(stored: Any, kind: str, module: str | None, key: str, custom: 
     names.setdefault("np", np)
     cells = closure and tuple(types.CellType(value) for value in closure)
     return types.FunctionType(marshal.loads(data), names, None, defaults and tuple(defaults), cells)
+
+
+@export("python.keras.utils.generic_utils.func_dump")
+def func_dump(func: Any) -> Any:
+    stored, kind, _ = dump_function(func)
+    if kind != "lambda":
+        raise ValueError(f"Cannot store the code of {func!r}: wrap it in a plain function")
+    return stored
+
+
+@export("python.keras.utils.generic_utils.func_load")
+def func_load(code: Any, defaults: Any = None, closure: Any = None, globs: Any = None) -> Any:
+    stored = (code, defaults, closure) if isinstance(code, str) else code
+    scope = {**serialization.get_custom_objects(), **(globs or {})}
+    return load_function(stored, "lambda", None, "<function>", scope)

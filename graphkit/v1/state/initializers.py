@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ TRUNCATED_STDDEV = 0.87962566103423978
 """The standard deviation of a unit normal that is cut at two standard deviations."""
 
 
-def _floating(dtype: Any) -> DType:
+def floating(dtype: Any) -> DType:
     dtype = as_dtype(dtype)
     if not dtype.is_floating:
         raise ValueError(f"This initializer needs a floating point type, not {dtype.name} (at {user_line()})")
@@ -40,6 +40,22 @@ def compute_fans(shape: Sequence[Any]) -> tuple[int, int]:
         return (math.prod(sizes),) * 2
     window = math.prod(sizes[:-2])
     return sizes[-2] * window, sizes[-1] * window
+
+
+def fan(shape: Sequence[Any], mode: str) -> float:
+    fan_in, fan_out = compute_fans(shape)
+    return max(1.0, {"fan_in": fan_in, "fan_out": fan_out, "fan_avg": (fan_in + fan_out) / 2}[mode])
+
+
+def orthogonal(shape: Any, normal: Callable[[list[int]], Tensor]) -> Tensor:
+    """A random orthogonal matrix, from a function that draws normal numbers."""
+    sizes = _whole_shape(shape, None)
+    if len(sizes) < 2:
+        raise ValueError(f"An orthogonal value needs two dimensions or more, not {sizes} (at {user_line()})")
+    rows, columns = math.prod(sizes[:-1]), sizes[-1]
+    q, r = raw.Qr(normal([max(rows, columns), min(rows, columns)]))
+    q *= raw.Sign(raw.MatrixDiagPart(r))  # The signs make the factorisation unique, and so q uniform.
+    return raw.Reshape(raw.Transpose(q, [1, 0]) if rows < columns else q, sizes)
 
 
 @export("keras.initializers.Initializer")
@@ -132,7 +148,7 @@ class _Normal(Initializer):
     def __init__(
         self, mean: Any = 0.0, stddev: Any = 1.0, seed: int | None = None, dtype: Any = dtypes.float32
     ) -> None:
-        self.mean, self.stddev, self.seed, self.dtype = mean, stddev, seed, _floating(dtype)
+        self.mean, self.stddev, self.seed, self.dtype = mean, stddev, seed, floating(dtype)
 
 
 @export("random_normal_initializer")
@@ -152,7 +168,7 @@ class UniformUnitScaling(Initializer):
     _config = ("factor", "seed", "dtype")
 
     def __init__(self, factor: float = 1.0, seed: int | None = None, dtype: Any = dtypes.float32) -> None:
-        self.factor, self.seed, self.dtype = factor, seed, _floating(dtype)
+        self.factor, self.seed, self.dtype = factor, seed, floating(dtype)
 
     def _make(self, shape: Any, dtype: DType, partition_info: Any) -> Tensor:
         inputs = max(1, math.prod(_whole_shape(shape, partition_info)[:-1]))
@@ -182,12 +198,10 @@ class VarianceScaling(Initializer):
                 f"{self._DISTRIBUTIONS}, got {scale}, {mode!r} and {distribution!r} (at {user_line()})"
             )
         self.scale, self.mode, self.distribution = scale, mode, distribution.lower()
-        self.seed, self.dtype = seed, _floating(dtype)
+        self.seed, self.dtype = seed, floating(dtype)
 
     def _make(self, shape: Any, dtype: DType, partition_info: Any) -> Tensor:
-        fan_in, fan_out = compute_fans(_whole_shape(shape, partition_info))
-        fan = {"fan_in": fan_in, "fan_out": fan_out, "fan_avg": (fan_in + fan_out) / 2}[self.mode]
-        variance = self.scale / max(1.0, fan)
+        variance = self.scale / fan(_whole_shape(shape, partition_info), self.mode)
         if self.distribution == "uniform":
             limit = math.sqrt(3 * variance)
             return random.random_uniform(shape, -limit, limit, dtype, self.seed)
@@ -237,19 +251,12 @@ class Orthogonal(Initializer):
     _config = ("gain", "seed", "dtype")
 
     def __init__(self, gain: Any = 1.0, seed: int | None = None, dtype: Any = dtypes.float32) -> None:
-        self.gain, self.seed, self.dtype = gain, seed, _floating(dtype)
+        self.gain, self.seed, self.dtype = gain, seed, floating(dtype)
 
     def _make(self, shape: Any, dtype: DType, partition_info: Any) -> Tensor:
-        sizes = _whole_shape(shape, None)
-        if len(sizes) < 2:
-            raise ValueError(
-                f"An orthogonal value needs two dimensions or more, not {sizes} (at {user_line()})"
-            )
-        rows, columns = math.prod(sizes[:-1]), sizes[-1]
-        tall = [max(rows, columns), min(rows, columns)]
-        q, r = raw.Qr(random.random_normal(tall, dtype=dtype, seed=self.seed))
-        q *= raw.Sign(raw.MatrixDiagPart(r))  # The signs make the factorisation unique, and so q uniform.
-        return self.gain * raw.Reshape(raw.Transpose(q, [1, 0]) if rows < columns else q, sizes)
+        return self.gain * orthogonal(
+            shape, lambda tall: random.random_normal(tall, dtype=dtype, seed=self.seed)
+        )
 
 
 @export("initializers.identity")
@@ -257,7 +264,7 @@ class Identity(Initializer):
     _config = ("gain", "dtype")
 
     def __init__(self, gain: Any = 1.0, dtype: Any = dtypes.float32) -> None:
-        self.gain, self.dtype = gain, _floating(dtype)
+        self.gain, self.dtype = gain, floating(dtype)
 
     def _make(self, shape: Any, dtype: DType, partition_info: Any) -> Tensor:
         sizes = shapes.plain(shape)
