@@ -17,6 +17,7 @@ PACKAGES = (
     "summary",
     "data",
     "layers",
+    "linear_operators",
     "rnn",
     "train",
     "saving",

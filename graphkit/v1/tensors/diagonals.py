@@ -14,6 +14,7 @@ from graphkit.graph.graph import name_scope
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.tensors import arrays
+from graphkit.v1.tensors.linalg import of_operators_too
 
 
 @export("eye")
@@ -67,6 +68,7 @@ def matrix_diag(
 
 
 @export("linalg.diag_part")
+@of_operators_too
 def matrix_diag_part(
     input: Any, name: str | None = "diag_part", k: Any = 0, padding_value: Any = 0
 ) -> Tensor:

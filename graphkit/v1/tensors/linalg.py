@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import functools
+import inspect
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
 
@@ -17,8 +20,29 @@ from graphkit.ops.rules import axis_in, conj
 from graphkit.v1.api import export
 from graphkit.v1.tensors.arithmetic import install_operator
 
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class Structured:
+    """A matrix that is no tensor. `functions` has what each function of `tf.linalg` does with one."""
+
+    functions: ClassVar[dict[str, Callable[..., Any]]] = {}
+
+
+def of_operators_too(function: Function) -> Function:
+    @functools.wraps(function)
+    def either(*args: Any, **kwargs: Any) -> Any:
+        for value in (*args, *kwargs.values()):
+            if isinstance(value, Structured):
+                given = inspect.signature(function).bind(*args, **kwargs).arguments
+                return Structured.functions[function.__name__](**given)
+        return function(*args, **kwargs)
+
+    return cast(Function, either)
+
 
 @export("linalg.matmul")
+@of_operators_too
 def matmul(
     a: Any,
     b: Any,
@@ -86,11 +110,13 @@ def matrix_transpose(a: Any, name: str = "matrix_transpose", conjugate: bool = F
 
 
 @export("linalg.adjoint")
+@of_operators_too
 def adjoint(matrix: Any, name: str | None = None) -> Tensor:
     return matrix_transpose(matrix, name or "adjoint", conjugate=True)
 
 
 @export("linalg.trace")
+@of_operators_too
 def trace(x: Any, name: str | None = None) -> Tensor:
     with name_scope(name, "Trace", [x]) as scope:
         return raw.Sum(raw.MatrixDiagPart(x), -1, name=scope)

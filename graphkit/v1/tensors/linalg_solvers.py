@@ -18,7 +18,7 @@ from graphkit.v1.api import export
 from graphkit.v1.tensors import math
 from graphkit.v1.tensors.arrays import cast, concat, either, stack
 from graphkit.v1.tensors.control_flow import smart_cond
-from graphkit.v1.tensors.linalg import matmul, matrix_transpose
+from graphkit.v1.tensors.linalg import matmul, matrix_transpose, of_operators_too
 from graphkit.v1.tensors.reductions import reduce_max, reduce_sum
 
 
@@ -27,7 +27,9 @@ def _of_matrix(kind: str, public: str) -> Callable[..., Any]:
         return getattr(raw, kind)(input, name=name)
 
     function.__name__ = function.__qualname__ = public
-    return export(f"linalg.{public}")(function)
+    return export(f"linalg.{public}")(
+        of_operators_too(function) if public in ("cholesky", "det") else function
+    )
 
 
 cholesky = _of_matrix("Cholesky", "cholesky")
@@ -68,6 +70,7 @@ def slogdet(input: Any, name: str | None = None) -> LogMatrixDeterminant:
 
 
 @export("linalg.logdet")
+@of_operators_too
 def logdet(matrix: Any, name: str | None = None) -> Tensor:
     """The log determinant of a positive definite matrix."""
     with name_scope(name, "logdet", [matrix]):
@@ -91,11 +94,13 @@ def eigvalsh(tensor: Any, name: str | None = None) -> Tensor:
 
 
 @export("linalg.inv")
+@of_operators_too
 def inv(input: Any, adjoint: bool = False, name: str | None = None) -> Tensor:
     return raw.MatrixInverse(input, adjoint=bool(adjoint), name=name)
 
 
 @export("linalg.solve")
+@of_operators_too
 def solve(matrix: Any, rhs: Any, adjoint: bool = False, name: str | None = None) -> Tensor:
     return raw.MatrixSolve(matrix, rhs, adjoint=bool(adjoint), name=name)
 

@@ -14,16 +14,14 @@ from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.contrib.distributions.utilities import softplus_inverse
 from graphkit.v1.distributions.base import UndefinedError, floats, positive
+from graphkit.v1.linear_operators.base import LinearOperator
+from graphkit.v1.linear_operators.dense import LinearOperatorLowerTriangular
+from graphkit.v1.linear_operators.derived import LinearOperatorLowRankUpdate
+from graphkit.v1.linear_operators.diagonal import LinearOperatorDiag
 from graphkit.v1.nn.activations import softmax, softplus
 from graphkit.v1.tensors import arrays
 from graphkit.v1.tensors.arrays import cast, concat
 from graphkit.v1.tensors.indexing import gather
-from graphkit.v1.tensors.linalg_combinations import LinearOperatorLowRankUpdate
-from graphkit.v1.tensors.linalg_operators import (
-    LinearOperator,
-    LinearOperatorDiag,
-    LinearOperatorLowerTriangular,
-)
 from graphkit.v1.tensors.math import abs, exp, log, log1p, sigmoid
 
 T = TypeVar("T", bound=type)

@@ -11,10 +11,10 @@ from graphkit.v1.contrib.distributions.bijectors import AffineLinearOperator, sc
 from graphkit.v1.contrib.distributions.compound import TransformedDistribution
 from graphkit.v1.distributions.base import RegisterKL, checked, floats
 from graphkit.v1.distributions.continuous import Normal
+from graphkit.v1.linear_operators.diagonal import LinearOperatorDiag
 from graphkit.v1.nn.activations import softplus
 from graphkit.v1.tensors import arrays
 from graphkit.v1.tensors.linalg import matmul, matrix_transpose
-from graphkit.v1.tensors.linalg_operators import LinearOperatorDiag
 from graphkit.v1.tensors.linalg_solvers import cholesky
 from graphkit.v1.tensors.math import abs, square
 
