@@ -381,31 +381,3 @@ def separable_conv2d(
             input, depthwise_filter, strides, padding, rate, "depthwise", data_format, dilations
         )
         return conv2d(spread, pointwise_filter, 1, "VALID", data_format=data_format, name=scope)
-
-
-@export("python.ops.nn_ops.Convolution")
-class Convolution:
-    """`convolution` with its settings given beforehand, as layers hold it."""
-
-    def __init__(
-        self,
-        input_shape: Any,
-        filter_shape: Any,
-        padding: str,
-        strides: Any = None,
-        dilation_rate: Any = None,
-        name: str | None = None,
-        data_format: str | None = None,
-    ) -> None:
-        self.input_shape, self.filter_shape, self.padding = input_shape, filter_shape, padding
-        self.strides, self.dilation_rate, self.name, self.data_format = (
-            strides,
-            dilation_rate,
-            name,
-            data_format,
-        )
-
-    def __call__(self, inp: Any, filter: Any) -> Tensor:
-        return convolution(
-            inp, filter, self.padding, self.strides, self.dilation_rate, self.name, self.data_format
-        )
