@@ -8,6 +8,8 @@ A line has the op type, with `!` if it is stateful, then its inputs, outputs and
 import json
 
 import tensorflow as tf
+from tensorflow.core.framework import op_def_pb2
+from tensorflow.python import pywrap_tensorflow as core
 from tensorflow.python.framework import op_def_registry
 
 
@@ -43,7 +45,9 @@ def attribute(attr):
 def main():
     for module in ("rnn", "seq2seq", "image", "resampler", "cudnn_rnn"):
         dir(getattr(tf.contrib, module))
-    for name, op in sorted(op_def_registry.get_registered_ops().items()):
+    every = op_def_pb2.OpList.FromString(core.TF_GetBuffer(core.TF_GetAllOpList())).op
+    optimized = {op.name: op for op in every if op.name.startswith(("_Fused", "_Unary"))}
+    for name, op in sorted({**op_def_registry.get_registered_ops(), **optimized}.items()):
         columns = [map(argument, op.input_arg), map(argument, op.output_arg), map(attribute, op.attr)]
         print("|".join([name + "!" * op.is_stateful] + [" ".join(column) for column in columns]))
 

@@ -32,6 +32,12 @@ def joined_fingerprints(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return mix(mix((first ^ factor ^ mix(second * factor) * factor) * factor) * factor)
 
 
+def combined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """An older way to join vectors of uint64, whose shift to the right keeps the sign."""
+    shifted = (first.view(np.int64) >> 4).view(np.uint64)
+    return first ^ (second + np.uint64(0x9E3779B97F4A7800) + (first << np.uint64(10)) + shifted)
+
+
 def murmur64(data: bytes) -> int:
     """MurmurHash64A, with the seed of `tf.string_to_hash_bucket`."""
     state, whole = DEFAULT_KEY ^ len(data) * _MURMUR, len(data) // 8 * 8

@@ -18,7 +18,7 @@ def honour(fed: Sequence[Tensor]) -> None:
         tensor._shape_val, rank = tensor.shape, tensor.spec.rank
         opened = (None,) * rank if keeps_ranks and rank is not None else None
         tensor.spec = tensor.spec.like(changed.get(tensor, opened))
-        for op in tensor.consumers():
+        for op in tensor._consumers:  # With the hidden parts of imported nodes.
             later = {*op.outputs, *(param for region in op.regions for param in region.params)} - seen
             seen |= later
             pending += later

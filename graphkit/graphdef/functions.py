@@ -7,7 +7,7 @@ from typing import Any
 
 from graphkit.graph import dtypes, shapes
 from graphkit.graph.build import raw
-from graphkit.graph.convert import constant
+from graphkit.graph.convert import constant, convert_to_tensor
 from graphkit.graph.errors import UnsupportedError
 from graphkit.graph.registry import Spec
 from graphkit.graph.tensor import Operation, Region, Tensor
@@ -27,6 +27,7 @@ class Library:
 
     def __init__(self, graph_def: Any, keeps_devices: bool) -> None:
         self.functions = {function.signature.name: function for function in graph_def.library.function}
+        self.gradients = {pair.function_name: pair.gradient_func for pair in graph_def.library.gradient}
         self.keeps_devices = keeps_devices
         self.has_old_shapes = graph_def.versions.producer < _FIRST_WITH_SCALAR_SHAPES
         self.variables: dict[tuple[str, str], Node] = {}  # Resource variables by their shared names.
@@ -81,6 +82,12 @@ class Library:
             return results
         with graph.control_dependencies(effects):
             return [*map(raw.Identity, results), raw.NoOp()]
+
+    def call_gradient(self, caller: Assembly, name: str, op: Operation, *given: Any) -> list[Tensor]:
+        """The gradient of a call, from the function that the file names for it."""
+        seeds = [raw.ZerosLike(y) if g is None else convert_to_tensor(g) for y, g in zip(op.outputs, given)]
+        with op.graph.building(overrides={}):
+            return self.call(caller, self.gradients[name], [*op.inputs, *seeds])[: len(op.inputs)]
 
     def result(self, caller: Assembly, name: str, arguments: Sequence[Tensor]) -> Tensor:
         """`call` for a function that must give one tensor."""
@@ -148,6 +155,17 @@ def _choice(assembly: Assembly, predicate: Tensor, *builders: Callable[[], list[
 @import_rule("PartitionedCall", "StatefulPartitionedCall")
 def _call(*arguments: Tensor, f: Any, assembly: Assembly) -> Any:
     return assembly.library.call(assembly, f.name, arguments)
+
+
+@import_rule("RemoteCall")
+def _remote_call(device: Tensor, *arguments: Tensor, f: Any, assembly: Assembly) -> Any:
+    return assembly.library.call(assembly, f.name, arguments)
+
+
+@import_rule("BatchFunction")
+def _unbatched_call(*arguments: Tensor, node: Node, assembly: Assembly) -> Any:
+    """TensorFlow joins the rows of concurrent runs, which changes no row's result."""
+    return assembly.library.call(assembly, node.attrs["f"].name, arguments)
 
 
 @import_rule("If", "StatelessIf")

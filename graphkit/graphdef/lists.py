@@ -18,14 +18,14 @@ from graphkit.graph.errors import UnsupportedError
 from graphkit.graph.tensor import Tensor
 from graphkit.graphdef.nodes import Edge, Node, source
 from graphkit.graphdef.structure import POPS, PUSHES
-from graphkit.graphdef.translation import import_rule
+from graphkit.graphdef.translation import import_rule, output_types
 from graphkit.ops.lists import UNKNOWN
 
 if TYPE_CHECKING:
     from graphkit.graphdef.assembly import Assembly
 
 _PASSING = ("Enter", "Switch", "Identity")
-_WRITES = ("TensorArrayWriteV3", "TensorArrayScatterV3", "TensorArraySplitV3")
+_WRITES = ("TensorArrayWriteV3", "TensorArrayScatterV3", "TensorArraySplitV3", "TensorArrayUnpack")
 
 
 def _is_list(x: Tensor) -> bool:
@@ -48,9 +48,12 @@ def entering(assembly: Assembly, initial: Tensor, following: Edge) -> Tensor:
     while pending:
         node = pending.pop().node
         if node.kind in _WRITES:
-            origin = assembly.values.get(_array_of(node).node)
+            array = _array_of(node)
+            origin = assembly.values.get(array.node)
             is_near = origin is not None and origin[0].op.region in (None, assembly.graph.blocks.region)
-            return raw.ListZerosLike(origin[0]) if origin and is_near else _as_list(initial)
+            if not (origin and is_near):
+                return _as_list(initial)
+            return raw.ListZerosLike(origin[0]) if array.is_gradient else origin[0]
         if node not in seen and node.kind in (
             *_PASSING,
             "Add",
@@ -117,6 +120,13 @@ class _Array(NamedTuple):
     def zeros(self, assembly: Assembly) -> Tensor:
         return raw.ListZerosLike(assembly.tensor(Edge(self.node)))
 
+    def held(self, assembly: Assembly, flow: Tensor) -> Tensor:
+        """The list that a flow carries. Before version 3 of the ops, the first flow was a constant."""
+        return flow if _is_list(flow) else assembly.tensor(Edge(self.node))
+
+    def for_writing(self, assembly: Assembly, flow: Tensor) -> Tensor:
+        return self.zeros(assembly) if self.is_gradient else self.held(assembly, flow)
+
 
 def _array_of(user: Node) -> _Array:
     node, is_gradient = user, False
@@ -140,20 +150,28 @@ def _element_shape(node: Node, skip: int = 0) -> Any:
 
 def _for_reading(node: Node, assembly: Assembly, flow: Tensor) -> Tensor:
     array = _array_of(node)
-    return raw.ListAdd(_as_list(flow), array.zeros(assembly)) if array.is_gradient else flow
+    return (
+        raw.ListAdd(_as_list(flow), array.zeros(assembly))
+        if array.is_gradient
+        else array.held(assembly, flow)
+    )
 
 
-@import_rule("TensorArrayV3")
+def _versions(*names: str) -> list[str]:
+    return [f"TensorArray{name}{version}" for name in names for version in ("", "V2", "V3")]
+
+
+@import_rule(*_versions(""))
 def _create(size: Tensor, *, node: Node) -> Any:
-    return [raw.ListReserve(size)] * 2
+    return [raw.ListReserve(size)] * len(output_types(node))
 
 
-@import_rule("TensorArrayGradV3")
+@import_rule(*_versions("Grad"))
 def _gradient(handle: Tensor, flow: Tensor, *, node: Node) -> Any:
-    return [handle, flow]
+    return [handle, flow][: len(output_types(node))]
 
 
-@import_rule("TensorArrayReadV3")
+@import_rule(*_versions("Read"))
 def _read(
     handle: Tensor, index: Tensor, flow: Tensor, *, dtype: DType, node: Node, assembly: Assembly
 ) -> Any:
@@ -162,16 +180,28 @@ def _read(
     return raw.ListGet(flow, index, _element_shape(node), element_dtype=dtype, checked=checked)
 
 
-@import_rule("TensorArrayWriteV3", "TensorArrayScatterV3")
+@import_rule(*_versions("Write", "Scatter"))
 def _write(
     handle: Tensor, where: Tensor, value: Tensor, flow: Tensor, *, node: Node, assembly: Assembly
 ) -> Any:
     array, put = _array_of(node), raw.ListSet if node.kind == "TensorArrayWriteV3" else raw.ListScatter
-    target = array.zeros(assembly) if array.is_gradient else flow
+    target = array.for_writing(assembly, flow)
     return put(target, where, value, grows=array.grows, accumulate=array.is_gradient)
 
 
-@import_rule("TensorArrayGatherV3")
+@import_rule("TensorArrayUnpack")
+def _unpack(handle: Tensor, rows: Tensor, flow: Tensor, *, node: Node, assembly: Assembly) -> Any:
+    array, places = _array_of(node), raw.Range(0, raw.Shape(rows)[0], 1)
+    target = array.for_writing(assembly, flow)
+    return raw.ListScatter(target, places, rows, grows=array.grows, accumulate=array.is_gradient)
+
+
+@import_rule("TensorArrayPack")
+def _pack(handle: Tensor, flow: Tensor, *, dtype: DType, node: Node, assembly: Assembly) -> Any:
+    return raw.ListStack(_for_reading(node, assembly, flow), _element_shape(node), element_dtype=dtype)
+
+
+@import_rule(*_versions("Gather"))
 def _gather(
     handle: Tensor, indices: Tensor, flow: Tensor, *, dtype: DType, node: Node, assembly: Assembly
 ) -> Any:
@@ -180,29 +210,28 @@ def _gather(
     )
 
 
-@import_rule("TensorArrayConcatV3")
+@import_rule(*_versions("Concat"))
 def _concat(handle: Tensor, flow: Tensor, *, dtype: DType, node: Node, assembly: Assembly) -> Any:
     return raw.ListConcat(_for_reading(node, assembly, flow), _element_shape(node, 1), element_dtype=dtype)
 
 
-@import_rule("TensorArraySplitV3")
+@import_rule(*_versions("Split"))
 def _split(
     handle: Tensor, value: Tensor, lengths: Tensor, flow: Tensor, *, node: Node, assembly: Assembly
 ) -> Any:
     array = _array_of(node)
-    return raw.ListSplit(
-        array.zeros(assembly) if array.is_gradient else flow, value, lengths, grows=array.grows
-    )
+    return raw.ListSplit(array.for_writing(assembly, flow), value, lengths, grows=array.grows)
 
 
-@import_rule("TensorArraySizeV3", "TensorListLength")
+@import_rule(*_versions("Size"), "TensorListLength")
 def _length(*inputs: Tensor) -> Tensor:
-    if not _is_list(inputs[-1]):
+    """Of the flow, or if that carries nothing yet, of the handle."""
+    if not (lists := [x for x in inputs if _is_list(x)]):
         raise ValueError(f"'{inputs[-1].name}' does not come from a TensorArray or a list")
-    return raw.ListLength(inputs[-1])
+    return raw.ListLength(lists[-1])
 
 
-import_rule("TensorArrayCloseV3", "StackCloseV2", "StackClose")(lambda handle: [])
+import_rule(*_versions("Close"), "StackCloseV2", "StackClose")(lambda handle: [])
 
 # TensorLists
 
@@ -223,6 +252,16 @@ def _from_tensor(rows: Tensor, element_shape: Tensor) -> Tensor:
 @import_rule("TensorListScatterV2")
 def _scatter_new(rows: Tensor, indices: Tensor, element_shape: Tensor, size: Tensor) -> Tensor:
     return raw.ListScatter(raw.ListReserve(raw.Maximum(size, 0)), indices, rows, grows=True)
+
+
+@import_rule("TensorListScatter")
+def _scatter_growing(rows: Tensor, indices: Tensor, element_shape: Tensor) -> Tensor:
+    return raw.ListScatter(raw.ListReserve(0), indices, rows, grows=True)
+
+
+@import_rule("TensorListSplit")
+def _split_new(rows: Tensor, element_shape: Tensor, lengths: Tensor) -> Tensor:
+    return raw.ListSplit(raw.ListReserve(raw.Size(lengths)), rows, lengths)
 
 
 @import_rule("TensorListGetItem")

@@ -30,10 +30,13 @@ class Node:
     def __init__(self, name: str, kind: str, proto: Any = None) -> None:
         self.name, self.proto = name, proto
         self.kind = kind.removeprefix("Ref") if kind != "RefSelect" and signature(kind) else kind
+        if kind.startswith("TensorArray") and signature(newest := kind.removesuffix("V2") + "V3"):
+            self.kind = newest  # The older ones take the same inputs, with a string for a handle.
         self.signature = signature(kind)
         self.inputs: list[Edge] = []
         self.controls: list[Node] = []
         self.stored_controls = self.controls  # `structure` leaves out those that order nothing here.
+        self.peers: list[Edge] = []  # Of a collective op: the input on each device.
         self.readers: list[tuple[Node, int]] = []  # Each node that takes an output, and at which position.
         # Filled in by `structure`.
         self.rank = -1
@@ -150,6 +153,11 @@ def _link(nodes: Mapping[str, Node], edge: Callable[[str], Edge], control: Calla
                 raise ValueError(f"Node '{node.name}': Unknown input node '{text[:200]}'") from None
     for node in nodes.values():
         node.check()
+    groups: dict[str, list[Edge]] = {}
+    for node in nodes.values():
+        if node.kind == "NcclAllReduce":
+            node.peers = groups.setdefault(node.attrs["shared_name"], [])
+            node.peers += node.inputs
 
 
 def of_graph(graph_def: Any, bound: Mapping[Any, Node]) -> dict[str, Node]:

@@ -52,7 +52,7 @@ def is_loop_switch(node: Node) -> bool:
 def _sources(node: Node) -> list[Node]:
     """What must come before a node: all that it takes, but for a loop's way back."""
     back = "NextIteration" if node.kind == "Merge" else None
-    return [edge.node for edge in node.inputs if edge.node.kind != back] + node.controls
+    return [edge.node for edge in (*node.inputs, *node.peers) if edge.node.kind != back] + node.controls
 
 
 def _sorted(nodes: Sequence[Node], needs: Callable[[Node], Iterable[Node]]) -> list[Node]:

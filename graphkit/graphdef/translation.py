@@ -33,7 +33,8 @@ NotImplemented leaves the node to graphkit's op of that type.
 HINTS = frozenset(
     "use_locking use_cudnn_on_gpu container shared_name debug_name allowed_devices validate_indices is_async "
     "parallel_iterations output_shapes config config_proto executor_type a_is_sparse b_is_sparse grad_a "
-    "grad_b grad_x grad_y clear_after_read identical_element_shapes tensor_array_name swap_memory".split()
+    "grad_b grad_x grad_y clear_after_read identical_element_shapes tensor_array_name swap_memory "
+    "use_node_name_sharing var_name num_sparse timeout_ms initial_num_buckets max_load_factor".split()
 )
 _STRUCTURAL = ("Cond", "While", "Parameter")
 _CONTROL_FLOW = ("Enter", "Exit", "Switch", "Tape", "TripCount")
@@ -91,6 +92,8 @@ def _record(
 ) -> None:
     if node.has("_gradient_op_type"):
         op.gradient = node.proto.attr["_gradient_op_type"].s.decode(errors="replace")
+    if node.kind in assembly.library.gradients:
+        op.gradient = functools.partial(assembly.library.call_gradient, assembly, node.kind)
     op.gradient = assembly.overrides.get(node.proto.op, op.gradient)
     if op.gradient is not None:
         # The gradient must pass through this node, to each of its inputs.

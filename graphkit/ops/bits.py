@@ -11,7 +11,7 @@ from graphkit.graph import dtypes, shapes
 from graphkit.graph.backend import Backend
 from graphkit.graph.build import raw
 from graphkit.graph.dtypes import DType
-from graphkit.graph.registry import ALL, Array, Spec, op
+from graphkit.graph.registry import ALL, Array, Runs, Spec, op
 from graphkit.ops import rules
 from graphkit.ops.arithmetic import binary
 
@@ -189,6 +189,49 @@ def _quantize_and_dequantize(
     scaled = xp.rounded(input * scale)
     levels = _rounded(xp, xp.clip(scaled, first, last) if range_given else scaled, round_mode)
     return xp.divide(levels, scale)
+
+
+def _quantize_rule(x: Spec, low: Spec, high: Spec, *, T: DType, mode: str, round_mode: str) -> list[Spec]:
+    _dequantize_rule(x, low, high, mode=mode)
+    if not T.is_quantized or x.dtype is not dtypes.float32:
+        raise TypeError(
+            f"Only float32 can be quantized, to a quantized dtype: got {x.dtype.name} and {T.name}"
+        )
+    if round_mode != "HALF_AWAY_FROM_ZERO" and (round_mode, mode) != ("HALF_TO_EVEN", "SCALED"):
+        raise ValueError(f"The round_mode {round_mode} does not go with the mode {mode}")
+    return [Spec(T, x.shape), low.like(()), high.like(())]
+
+
+@op("QuantizeV2", _quantize_rule, same=ALL, grad=None, runs=Runs.HOST)
+def _quantize(
+    xp: Backend,
+    input: Array,
+    min_range: Array,
+    max_range: Array,
+    *,
+    T: DType,
+    mode: str = "MIN_COMBINED",
+    round_mode: str = "HALF_AWAY_FROM_ZERO",
+) -> Any:
+    """The range is widened to hold zero, and to a hundredth of its size at least."""
+    xp.check(min_range <= max_range, "The range from {} to {} is empty", min_range, max_range)
+    single, (first, last) = np.float32, (np.iinfo(T.numpy).min, np.iinfo(T.numpy).max)
+    low = min(single(min_range), single(0))
+    high = max(
+        single(max_range), low + max(single(1), abs(min_range), abs(max_range)) / single(100), single(0)
+    )
+    scale = single((last - first) / float(high - low))
+    nearest = lambda x: _rounded(xp, np.asarray(x, np.float64), round_mode)
+    if mode == "SCALED":
+        sides = [single(n) / end for n, end in ((first, low), (last, high)) if n * float(end) > 0]
+        scale = min(sides, default=np.finfo(single).max)
+        low, high = single(first) / scale, single(last) / scale
+        levels = nearest(np.clip(input, low, high) * scale)
+    elif mode == "MIN_FIRST":
+        levels = nearest(input * scale) - nearest(low * scale) + first
+    else:
+        levels = nearest((np.clip(input, low, high) - low) * scale + single(first))
+    return np.clip(levels, first, last).astype(T.numpy), low, high
 
 
 def _dequantize_rule(x: Spec, low: Spec, high: Spec, *, mode: str) -> Spec:

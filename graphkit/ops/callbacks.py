@@ -173,6 +173,18 @@ def _print(
     return input
 
 
+@op("PrintV2", rules.no_outputs, kinds="S", runs=Runs.HOST, stateful=True, grad=None)
+def _print_text(xp: Backend, input: Array, *, output_stream: str = "stderr", end: str = "\n") -> Any:
+    xp.check(input.ndim == 0, f"The text to print must be a scalar, but has the shape {input.shape}")
+    text = input.item().decode(errors="replace")
+    if output_stream.startswith("file://"):
+        with open(output_stream.removeprefix("file://"), "a") as file:
+            print(text, end=end, file=file)
+    else:  # TensorFlow's log is its standard error too.
+        print(text, end=end, file=sys.stdout if output_stream == "stdout" else sys.stderr, flush=True)
+    return ()
+
+
 @op("Timestamp", lambda: Spec(dtypes.float64, ()), runs=Runs.HOST, stateful=True, grad=None)
 def _timestamp(xp: Backend) -> Array:
     return np.array(time.time())

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -134,3 +136,20 @@ def _restore(
     require_match(reader, [(slot, Spec(dtype, None)) for slot, dtype in zip(places, dtypes, strict=True)])
     stored = reader.read_many({slot.name for slot in places})
     return [slot.take(stored[slot.name]) for slot in places]
+
+
+@op("MergeV2Checkpoints", rules.no_outputs, kinds="S", grad=None, runs=Runs.HOST, stateful=True)
+def _merge(xp: Backend, prefixes: Array, destination: Array, *, delete_old_dirs: bool = True) -> Any:
+    from graphkit.formats import checkpoints
+
+    paths, target = [file_name(np.asarray(path, object)) for path in prefixes.flat], file_name(destination)
+    readers = [checkpoints.open_checkpoint(path) for path in paths]
+    arrays = {name: x for reader in readers for name, x in reader.read_many(set(reader.variables)).items()}
+    types = {name: info.dtype for reader in readers for name, info in reader.variables.items()}
+    checkpoints.write_checkpoint(target, arrays, dtypes=types)
+    for path in set(paths) - {target}:
+        checkpoints.remove_checkpoint(path)
+        if delete_old_dirs:
+            with contextlib.suppress(OSError):  # It holds something else.
+                os.rmdir(os.path.dirname(path))
+    return ()

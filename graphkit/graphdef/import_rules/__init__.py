@@ -4,4 +4,4 @@ Those that need the API or autodiff are in `v1/saving/import_rules/`. Those for 
 `graphdef/functions.py` and `graphdef/lists.py`, beside the structure that they read.
 """
 
-from graphkit.graphdef.import_rules import basic, cells, datasets, gradients  # noqa: F401
+from graphkit.graphdef.import_rules import basic, cells, checkpoints, datasets, fused, gradients, older  # noqa: F401

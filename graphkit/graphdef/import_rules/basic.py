@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,7 @@ from graphkit.graph.convert import constant
 from graphkit.graph.dtypes import DType
 from graphkit.graph.errors import UnsupportedError
 from graphkit.graph.tensor import Tensor
+from graphkit.graphdef.import_rules.older import known
 from graphkit.graphdef.nodes import Node
 from graphkit.graphdef.translation import RENAMED, import_rule
 
@@ -24,7 +26,10 @@ def _each(names: str, pattern: str, renamed: str) -> dict[str, str]:
     return {pattern.format(name): renamed.format(name) for name in names.split()}
 
 
-_IDENTITIES = "ReadVariableOp Snapshot DeepCopy GuaranteeConst LoopCond NextIteration DebugGradientIdentity"
+_IDENTITIES = """
+    ReadVariableOp Snapshot DeepCopy GuaranteeConst LoopCond NextIteration DebugGradientIdentity
+    DebugGradientRefIdentity
+"""
 _ONCE_BATCHED = """
     Cholesky FFT FFT2D FFT3D IFFT IFFT2D IFFT3D MatrixBandPart MatrixDeterminant MatrixDiag MatrixDiagPart
     MatrixInverse MatrixSetDiag MatrixSolve MatrixTriangularSolve SelfAdjointEigV2 Svd
@@ -34,7 +39,8 @@ _NOW_V2 = """
     LookupTableExport LookupTableInsert MutableHashTable MutableHashTableOfTensors FIFOQueue PaddingFIFOQueue
     RandomShuffleQueue QueueClose QueueDequeue QueueDequeueMany QueueDequeueUpTo QueueEnqueue QueueEnqueueMany
     QueueSize QueueIsClosed TFRecordReader TextLineReader WholeFileReader FixedLengthRecordReader
-    IdentityReader ReaderRead ReaderReadUpTo RandomPoisson
+    IdentityReader ReaderRead ReaderReadUpTo ReaderReset ReaderNumRecordsProduced ReaderNumWorkUnitsCompleted
+    PriorityQueue RandomPoisson
 """
 RENAMED.update(
     dict.fromkeys(_IDENTITIES.split(), "Identity"),
@@ -81,26 +87,17 @@ def _count_up_to(variable: Tensor, *, limit: int) -> Tensor:
     return raw.Sub(raw.IncrementBelow(variable, limit=limit), 1)
 
 
-import_rule("Gather")(lambda params, indices: raw.GatherV2(params, indices, 0))
-import_rule("Concat")(lambda axis, *values: raw.ConcatV2(*values, axis))
 import_rule("ShapeN")(lambda *inputs, out_type: [raw.Shape(x, out_type=out_type) for x in inputs])
-import_rule("TopK")(lambda x, *, k, sorted: raw.TopKV2(x, k, sorted=sorted))
-import_rule("InTopK")(lambda x, targets, *, k: raw.InTopKV2(x, targets, constant(k, targets.dtype)))
 import_rule("AccumulateNV2")(lambda *inputs, shape: raw.AddN(*inputs))
-import_rule("Reverse")(lambda x, dims: raw.ReverseV2(x, raw.Reshape(raw.Where(dims), [-1])))
-import_rule("SpaceToBatch")(lambda x, pads, *, block_size: raw.SpaceToBatchND(x, [block_size] * 2, pads))
-import_rule("BatchToSpace")(lambda x, crops, *, block_size: raw.BatchToSpaceND(x, [block_size] * 2, crops))
 import_rule("Empty")(lambda shape, *, dtype, init: raw.Fill(shape, constant(0, dtype)))
 import_rule("FakeParam")(lambda *, dtype, shape: constant(0, dtype))
-import_rule("Save")(lambda path, names, *xs: raw.SaveV2(path, names, raw.ZerosLike(names), *xs))
-import_rule("NonMaxSuppression")(
-    lambda *inputs, iou_threshold: raw.NonMaxSuppressionV2(*inputs, iou_threshold)
-)
 import_rule("SparseTensorDenseAdd")(
     lambda indices, values, shape, b: raw.TensorScatterAdd(b, indices, values)
 )
 import_rule("InplaceUpdate")(lambda x, rows, new: raw.TensorScatterUpdate(x, rows[:, None], new))
 import_rule("InplaceAdd")(lambda x, rows, more: raw.TensorScatterAdd(x, rows[:, None], more))
+import_rule("InplaceSub")(lambda x, rows, less: raw.TensorScatterSub(x, rows[:, None], less))
+import_rule("NcclBroadcast")(lambda x, *, shape: x)
 import_rule("ParallelConcat")(lambda *rows, shape: raw.ConcatV2(*rows, 0))
 
 
@@ -123,34 +120,73 @@ def _sparse_matmul(a: Tensor, b: Tensor, *, transpose_a: bool, transpose_b: bool
     return raw.MatMul(a, b, transpose_a=transpose_a, transpose_b=transpose_b)
 
 
-@import_rule("Restore", "RestoreSlice")
-def _restore(path: Tensor, name: Tensor, *part: Tensor, dt: DType, preferred_shard: int) -> Tensor:
-    texts = [raw.Reshape(text, [1]) for text in (name, part[0] if part else constant(""))]
-    return raw.RestoreV2(path, *texts, dtypes=(dt,))
+@import_rule("NcclReduce")
+def _across_devices(*parts: Tensor, reduction: str) -> Tensor:
+    combine = {"sum": raw.Add, "prod": raw.Mul, "min": raw.Minimum, "max": raw.Maximum}.get(reduction)
+    if combine is None:
+        raise ValueError(f"{reduction} is not a reduction")
+    return functools.reduce(combine, parts)
 
 
-@import_rule("BatchNormWithGlobalNormalization")
-def _global_normalization(
-    x: Tensor,
-    mean: Tensor,
-    variance: Tensor,
-    beta: Tensor,
-    gamma: Tensor,
-    *,
-    variance_epsilon: float,
-    scale_after_normalization: bool,
-) -> Tensor:
-    scale = raw.Rsqrt(raw.Add(variance, variance_epsilon))
-    return raw.Add(
-        raw.Mul(raw.Sub(x, mean), raw.Mul(scale, gamma) if scale_after_normalization else scale), beta
+@import_rule("NcclAllReduce")
+def _on_each_device(own: Tensor, *, node: Node, assembly: Assembly) -> Tensor:
+    if len(node.peers) != node.attrs["num_devices"]:
+        raise UnsupportedError(f"The file has {len(node.peers)} of its {node.attrs['num_devices']} inputs")
+    return _across_devices(*map(assembly.tensor, node.peers), reduction=node.attrs["reduction"])
+
+
+@import_rule("CrossReplicaSum")
+def _across_replicas(x: Tensor, groups: Tensor) -> Tensor:
+    if np.size(known(groups, "assignment of groups")) > 1:
+        raise UnsupportedError("It adds the values of several replicas")
+    return x
+
+
+def require_red(colour: Any) -> None:
+    if colour is not None and list(colour) != [255, 0, 0, 255]:
+        raise UnsupportedError("It shows pixels that are not finite in another colour than red")
+
+
+@import_rule("ImageSummary")
+def _image_summary(tag: Tensor, images: Tensor, *, bad_color: Any, max_images: int) -> Any:
+    require_red(bad_color)
+    return raw.ImageSummary(tag, images, max_images=max_images)
+
+
+@import_rule("UnicodeDecode")
+def _decode(text: Tensor, *, Tsplits: DType, **attrs: Any) -> Any:
+    splits, characters, _ = raw.UnicodeDecodeWithOffsets(text, **attrs)
+    return [raw.Cast(splits, DstT=Tsplits), characters]
+
+
+@import_rule("UniqueWithCountsV2")
+def _count_slices(x: Tensor, axis: Tensor, *, out_idx: DType) -> Any:
+    distinct, places = raw.UniqueV2(x, axis, out_idx=out_idx)
+    return [distinct, places, raw.UniqueWithCounts(places, out_idx=out_idx)[2]]
+
+
+@import_rule("NthElement")
+def _nth(x: Tensor, n: Tensor, *, reverse: bool) -> Tensor:
+    return raw.TopKV2(x, n + 1 if reverse else raw.Shape(x)[-1] - n)[0][..., -1]
+
+
+@import_rule("NearestNeighbors")
+def _nearest(points: Tensor, centres: Tensor, count: Tensor) -> Any:
+    squares = [raw.Sum(x * x, 1) for x in (points, centres)]
+    closeness = 2 * raw.MatMul(points, centres, transpose_b=True) - squares[0][:, None] - squares[1]
+    values, places = raw.TopKV2(
+        closeness, raw.Minimum(raw.Cast(count, DstT=dtypes.int32), raw.Size(squares[1]))
     )
+    return [raw.Cast(places, DstT=dtypes.int64), -values]
 
 
-@import_rule("FusedPadConv2D")
-def _pad_conv(
-    x: Tensor, paddings: Tensor, filters: Tensor, *, mode: str, strides: Any, padding: str
-) -> Tensor:
-    return raw.Conv2D(raw.MirrorPad(x, paddings, mode=mode), filters, strides=strides, padding=padding)
+@import_rule("TensorStridedSliceUpdate")
+def _with_slice(x: Tensor, *inputs: Tensor, **masks: Any) -> Tensor:
+    *bounds, value = inputs
+    shape = raw.Shape(x, out_type=bounds[0].dtype)
+    ones = raw.Fill(raw.Shape(value), 1.0)
+    is_new, new = (raw.StridedSliceGrad(shape, *bounds, y, **masks) for y in (ones, value))
+    return raw.Select(is_new > 0, new, x)
 
 
 def _is(tensor: Tensor, value: int) -> bool:

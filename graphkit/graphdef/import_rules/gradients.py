@@ -9,6 +9,7 @@ from graphkit.graph import dtypes
 from graphkit.graph.build import raw
 from graphkit.graph.registry import OPS
 from graphkit.graph.tensor import Tensor
+from graphkit.graphdef.import_rules.older import known
 from graphkit.graphdef.translation import import_rule
 
 
@@ -50,3 +51,35 @@ def _concat_offsets(axis: Tensor, *sizes: Tensor) -> list[Tensor]:
 def _batch_norm_gradient(g: Tensor, x: Tensor, scale: Tensor, *saved: Tensor, **attrs: Any) -> Any:
     attrs.pop("U", None)
     return raw.FusedBatchNormGrad(g, x, scale, *saved[:2], **attrs)
+
+
+import_rule("CholeskyGrad", "BatchCholeskyGrad")(lambda factor, g: _backward("Cholesky", g, factor))
+
+
+@import_rule("MaxPoolGradGradV2")
+def _pooled_like(x: Tensor, y: Tensor, g: Tensor, ksize: Tensor, strides: Tensor, **attrs: Any) -> Tensor:
+    return raw.MaxPoolGradGrad(
+        x, y, g, ksize=known(ksize, "window"), strides=known(strides, "stride"), **attrs
+    )
+
+
+@import_rule("MaxPoolGradGradWithArgmax")
+def _at_maxima(
+    x: Tensor, g: Tensor, places: Tensor, *, include_batch_in_index: bool, **window: Any
+) -> Tensor:
+    if include_batch_in_index:
+        return raw.GatherV2(raw.Reshape(g, [-1]), places, 0)
+    return raw.GatherV2(raw.Reshape(g, [raw.Shape(g)[0], -1]), places, 1, batch_dims=1)
+
+
+def _values_at(wanted: Tensor, indices: Tensor, values: Tensor) -> Tensor:
+    """The values of a sparse tensor at other indices, and zero where it has none."""
+    distinct, places = raw.UniqueV2(raw.ConcatV2(indices, wanted, 0), [0])
+    count = raw.Shape(indices)[0]
+    return raw.GatherV2(
+        raw.UnsortedSegmentSum(values, places[:count], raw.Shape(distinct)[0]), places[count:], 0
+    )
+
+
+import_rule("SparseAddGrad")(lambda g, a, b, total: [_values_at(indices, total, g) for indices in (a, b)])
+import_rule("SparseSliceGrad")(lambda g, indices, start, sliced: _values_at(indices, sliced + start, g))

@@ -335,8 +335,11 @@ def _cross_rule(*inputs: Spec, N: int, hashed_output: bool) -> list[Spec]:
 
 
 @host_op("SparseCross", _cross_rule)
-def _cross(xp: Backend, *inputs: Array, N: int, hashed_output: bool, num_buckets: int, hash_key: int) -> Any:
-    """The inputs are N indices, N values and N shapes of sparse matrices, and then the dense matrices."""
+def _cross(xp: Backend, *inputs: Array, N: int, hashed_output: bool, num_buckets: int, hash_key: Any) -> Any:
+    """The inputs are N indices, N values and N shapes of sparse matrices, and then the dense matrices.
+
+    With a `hash_key` of None it hashes as `tf.contrib.layers` did at first.
+    """
     columns = []  # Each one's features in the order of their rows, and how many each row has.
     for indices, values, shape in zip(inputs[:N], inputs[N : 2 * N], inputs[2 * N : 3 * N]):
         xp.check_range(rows := indices[:, 0], shape[0], "indices[:, 0]")
@@ -352,9 +355,9 @@ def _cross(xp: Backend, *inputs: Array, N: int, hashed_output: bool, num_buckets
         chosen.insert(0, _features(values, hashed_output)[(np.cumsum(counts) - counts)[rows] + place])
     if not hashed_output:
         return indices, array_of(map(b"_X_".join, zip(*chosen))), shape
-    crossed = functools.reduce(
-        hashes.joined_fingerprints, chosen, np.full(len(rows), hash_key % 2**64, np.uint64)
-    )
+    join = hashes.combined if hash_key is None else hashes.joined_fingerprints
+    first = hashes.DEFAULT_KEY if hash_key is None else hash_key % 2**64
+    crossed = functools.reduce(join, chosen, np.full(len(rows), first, np.uint64))
     return indices, crossed % np.uint64(num_buckets or np.iinfo(np.int64).max), shape
 
 

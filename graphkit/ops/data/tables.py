@@ -30,6 +30,7 @@ class Table:
         self.mutable = self.initialized = mutable
         self.entries: dict[Any, Any] = {}
         self.lock = threading.Lock()
+        self.vacant: list[Any] = []  # Of a dense table: the keys that mark its empty and deleted buckets.
 
     def check(self, keys: Array, values: Array | None = None) -> None:
         for what, dtype, given in (("key", self.key_dtype, keys), ("value", self.value_dtype, values)):
@@ -87,6 +88,17 @@ def _table_of_tensors(
     return _table(xp, shared_name, key_dtype, value_dtype, value_shape, True)
 
 
+@stateful_op("MutableDenseHashTableV2", _HANDLE)
+def _dense_table(
+    xp: Backend, *vacant: Array, value_dtype: DType, value_shape: shapes.Shape = (), shared_name: str = ""
+) -> Table:
+    if any(key.ndim for key in vacant):
+        raise errors.UnsupportedError("The keys of a table must be scalars")
+    table = _table(xp, shared_name, dtypes.as_dtype(vacant[0].dtype), value_dtype, value_shape, True)
+    table.vacant = [key.item() for key in vacant]
+    return table
+
+
 def _find_rule(table: Spec, keys: Spec, default: Spec) -> Spec:
     return default.like(None if keys.shape is None or default.shape is None else keys.shape + default.shape)
 
@@ -137,6 +149,9 @@ def _export(xp: Backend, table_handle: Table, *, Tkeys: DType, Tvalues: DType) -
 
 
 def _import(xp: Backend, table_handle: Table, keys: Array, values: Array) -> None:
+    if table_handle.vacant:  # TensorFlow saves every bucket, as a row.
+        is_used = np.array([key not in table_handle.vacant for key in keys.ravel().tolist()], bool)
+        keys, values = keys.ravel()[is_used], values.reshape(keys.size, *table_handle.value_shape)[is_used]
     table_handle.fill(table_handle.pairs(keys, values))
 
 
@@ -191,3 +206,23 @@ def _from_text_file(
         len(pairs),
     )
     table_handle.fill(iter(pairs))
+
+
+def _remapping_rule(*files: Spec, num_new_vocab: int) -> list[Spec]:
+    return [Spec(dtypes.int64, (num_new_vocab,)), Spec(dtypes.int32, ())]
+
+
+@stateful_op("GenerateVocabRemapping", _remapping_rule, kinds="S")
+def _remapping(
+    xp: Backend, *files: Array, new_vocab_offset: int, num_new_vocab: int, old_vocab_size: int = -1
+) -> Any:
+    """For some lines of a new vocabulary, their places in an old one or -1, and how many have one."""
+    new, old = (list(read_lines(file_name(path))) for path in files)
+    new, old = new[new_vocab_offset:][:num_new_vocab], old if old_vocab_size < 0 else old[:old_vocab_size]
+    xp.check(len(new) == num_new_vocab and len(old) >= old_vocab_size, "A vocabulary has too few lines")
+    places = {word: i for i, word in enumerate(old)}
+    xp.check(
+        len(places) == len(old), "The old vocabulary has a word twice", error=errors.FailedPreconditionError
+    )
+    found = np.array([places.get(word, -1) for word in new], np.int64)
+    return found, np.count_nonzero(found >= 0)

@@ -29,15 +29,26 @@ def _regions(cuts: Tensor, size: Tensor, width: Tensor, overlapping: bool) -> tu
     return raw.Minimum(cells, last), cells <= last
 
 
-def _maxima(x: Tensor, rows: Tensor, columns: Tensor, _: Tensor) -> Tensor:
+def maxima(x: Tensor, rows: Tensor, columns: Tensor, _: Tensor) -> Tensor:
     window = [1, raw.Shape(rows)[1], raw.Shape(columns)[1], 1]
     tiles = raw.GatherV2(raw.GatherV2(x, raw.Reshape(rows, [-1]), 1), raw.Reshape(columns, [-1]), 2)
     return raw.MaxPoolV2(tiles, window, window, padding="VALID")
 
 
-def _averages(x: Tensor, rows: Tensor, columns: Tensor, new: Tensor) -> Tensor:
+def averages(x: Tensor, rows: Tensor, columns: Tensor, new: Tensor) -> Tensor:
     tiles = raw.SelectV2(new, raw.GatherV2(raw.GatherV2(x, columns, 2), rows, 1), 0)
     return raw.Div(reduce_sum(tiles, [2, 4]), reduce_sum(cast(new, x.dtype), [1, 3]))
+
+
+def pooled(combine: Callable[..., Tensor], x: Tensor, cuts: Any, widths: Any, overlapping: bool) -> Tensor:
+    """Pool the regions between these cuts of the rows and the columns, which are at most `widths` wide."""
+    (batch, _, _, channels), sizes = x.spec.dims(4), raw.Shape(x)[1:3]
+    (rows, new_rows), (columns, new_columns) = (
+        _regions(cuts[i], sizes[i], widths[i], overlapping) for i in (0, 1)
+    )
+    y = combine(x, rows, columns, new_rows[:, :, None, None, None] & new_columns[:, :, None])
+    y.set_shape([batch, rows.spec.dims(2)[0], columns.spec.dims(2)[0], channels])
+    return y
 
 
 def _define(public: str, default_name: str, combine: Callable[..., Tensor]) -> Callable[..., FractionalPool]:
@@ -58,7 +69,7 @@ def _define(public: str, default_name: str, combine: Callable[..., Tensor]) -> C
             raise ValueError("seed and seed2 must be 0 unless deterministic is true")
         with name_scope(name, default_name, [value]) as scope:
             x = convert_to_tensor(value, name="value")
-            batch, _, _, channels = x.spec.dims(4)
+            x.spec.dims(4)
             sizes = raw.Shape(x)[1:3]
             counts = cast(cast(sizes, dtypes.float32) / ratios[1:3], dtypes.int32)
             cuts = raw.PoolingRegions(
@@ -70,16 +81,13 @@ def _define(public: str, default_name: str, combine: Callable[..., Tensor]) -> C
                 seed2=seed2,
             )
             widths = sizes // raw.Maximum(counts, 1) + (2 if overlapping else 1)
-            (rows, new_rows), (columns, new_columns) = (
-                _regions(cuts[i], sizes[i], widths[i], overlapping) for i in (0, 1)
+            return FractionalPool(
+                raw.Identity(pooled(combine, x, cuts, widths, overlapping), name=scope), *cuts
             )
-            pooled = combine(x, rows, columns, new_rows[:, :, None, None, None] & new_columns[:, :, None])
-            pooled.set_shape([batch, rows.shape[0], columns.shape[0], channels])
-            return FractionalPool(raw.Identity(pooled, name=scope), *cuts)
 
     function.__name__ = function.__qualname__ = public
     return export(f"nn.{public}")(function)
 
 
-fractional_max_pool = _define("fractional_max_pool", "FractionalMaxPool", _maxima)
-fractional_avg_pool = _define("fractional_avg_pool", "FractionalAvgPool", _averages)
+fractional_max_pool = _define("fractional_max_pool", "FractionalMaxPool", maxima)
+fractional_avg_pool = _define("fractional_avg_pool", "FractionalAvgPool", averages)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from graphkit.graph import dtypes
 from graphkit.graph.build import raw
@@ -120,3 +120,39 @@ def dequantize(
     with name_scope(name, "Dequantize", [input]) as scope:
         ends = [convert_to_tensor(end, dtypes.float32) for end in (min_range, max_range)]
         return raw.Dequantize(input, *ends, mode=mode, name=scope)
+
+
+class QuantizeV2(NamedTuple):
+    output: Tensor
+    output_min: Tensor
+    output_max: Tensor
+
+
+@export("quantization.quantize")
+def quantize(
+    input: Any,
+    min_range: Any,
+    max_range: Any,
+    T: Any,
+    mode: str = "MIN_COMBINED",
+    round_mode: str = "HALF_AWAY_FROM_ZERO",
+    name: str | None = None,
+) -> QuantizeV2:
+    with name_scope(name, "QuantizeV2", [input]) as scope:
+        inputs = [convert_to_tensor(x, dtypes.float32) for x in (input, min_range, max_range)]
+        return QuantizeV2(
+            *raw.QuantizeV2(*inputs, T=as_dtype(T), mode=mode, round_mode=round_mode, name=scope)
+        )
+
+
+@export("quantize_v2")
+def quantize_v2(
+    input: Any,
+    min_range: Any,
+    max_range: Any,
+    T: Any,
+    mode: str = "MIN_COMBINED",
+    name: str | None = None,
+    round_mode: str = "HALF_AWAY_FROM_ZERO",
+) -> QuantizeV2:
+    return quantize(input, min_range, max_range, T, mode, round_mode, name)

@@ -228,3 +228,21 @@ class GroupByReducer(_Calling):
                 key = single(found[0], "A key")
                 states[key] = self.step(*(states.get(key) or self.start(key)), *item)
         yield from (scope.attempt(self.finish, states[key]) for key in sorted(states))
+
+
+class Calls(Stage):
+    """What `step` gives for the results of `start`, again and again until it is out of range."""
+
+    def __init__(self, *, start: Function, step: Function) -> None:
+        self.start, self.step = start, step
+
+    def stream(self, scope: Scope) -> Stream:
+        state = scope.attempt(self.start, [])
+        if type(state) is Failure:
+            yield state
+            return
+        while True:
+            item = scope.attempt(self.step, state)
+            if type(item) is Failure and isinstance(item.error, errors.OutOfRangeError):
+                return
+            yield item

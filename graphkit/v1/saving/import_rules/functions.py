@@ -10,14 +10,13 @@ from graphkit.graph import dtypes
 from graphkit.graph.build import raw
 from graphkit.graph.composite import SparseTensor
 from graphkit.graph.convert import constant
+from graphkit.graph.errors import UnsupportedError
 from graphkit.graph.tensor import Tensor
-from graphkit.graphdef.import_rules.cells import lstm_step
 from graphkit.graphdef.signatures import signature
 from graphkit.graphdef.translation import IMPORT_RULES, import_rule
-from graphkit.v1.image import boxes, colours, geometry
+from graphkit.v1.image import geometry
 from graphkit.v1.state.assignments import is_assignable
-from graphkit.v1.tensors import indexing, linalg_solvers, segments, sparse, sparse_math
-from graphkit.v1.tensors.functional import scan
+from graphkit.v1.tensors import linalg_solvers, segments, sparse, sparse_math
 from graphkit.v1.train.training_ops import UPDATES
 
 
@@ -34,15 +33,22 @@ def _sparse_concat(*parts: Tensor, concat_dim: int, N: int) -> Any:
     return sparse.sparse_concat(concat_dim, [SparseTensor(*parts[i::N]) for i in range(N)]).parts()
 
 
-@import_rule("BlockLSTM")
-def _block_lstm(length: Tensor, xs: Tensor, c: Tensor, h: Tensor, *weights: Tensor, **attrs: Any) -> Any:
-    def step(state: list[Tensor], x: Tensor) -> list[Tensor]:
-        found = lstm_step(x, state[1], state[6], weights, attrs)
-        return [raw.EnsureShape(new, shape=old.spec.shape) for new, old in zip(found, state)]
+@import_rule("SparseSplit")
+def _sparse_split(axis: Tensor, *parts: Tensor, num_split: int) -> Any:
+    pieces = sparse.sparse_split(sp_input=SparseTensor(*parts), num_split=num_split, axis=axis)
+    return [piece.parts()[i] for i in range(3) for piece in pieces]
 
-    steps = scan(step, xs, [c] * 6 + [h])
-    is_due = raw.Range(0, raw.Shape(xs)[0], 1) < raw.Cast(length, DstT=dtypes.int32)
-    return [raw.Select(is_due, values, raw.ZerosLike(values)) for values in steps]
+
+@import_rule("TridiagonalMatMul")
+def _tridiagonal_product(above: Tensor, main: Tensor, below: Tensor, rhs: Tensor) -> Tensor:
+    return linalg_solvers.tridiagonal_matmul(raw.ConcatV2(above, main, below, -2), rhs)
+
+
+@import_rule("ExtractGlimpse")
+def _glimpse(*inputs: Tensor, centered: bool, normalized: bool, uniform_noise: bool, noise: str) -> Tensor:
+    if noise not in ("", "uniform", "gaussian") or (uniform_noise and noise == "gaussian"):
+        raise UnsupportedError(f"Its attribute noise={noise!r}")
+    return geometry.extract_glimpse(*inputs, centered, normalized, uniform_noise or noise == "uniform")
 
 
 def _update(op_type: str, apply: Callable[..., Any]) -> Callable[..., Any]:
@@ -80,16 +86,6 @@ def _set_operation(a: Tensor, *b: Tensor, set_operation: str, validate_indices: 
 
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
-    "AdjustContrastv2": lambda images, factor: colours.adjust_contrast(images, factor),
-    "DrawBoundingBoxes": lambda images, corners: boxes.draw_bounding_boxes(images, corners),
-    "ExtractGlimpse": lambda x, size, offsets, *, centered, normalized, uniform_noise: (
-        geometry.extract_glimpse(x, size, offsets, centered, normalized, uniform_noise)
-    ),
-    "HistogramFixedWidth": lambda x, limits, count, *, dtype: segments.histogram_fixed_width(
-        x, limits, count, dtype
-    ),
-    "UnravelIndex": lambda indices, dims: indexing.unravel_index(indices, dims),
-    "MatrixSolveLs": lambda a, b, penalty, *, fast: linalg_solvers.lstsq(a, b, penalty, fast),
     "DenseToDenseSetOperation": _set_operation,
     "DenseToSparseSetOperation": _set_operation,
     "SparseAdd": _on_pair(sparse_math.sparse_add, 3),

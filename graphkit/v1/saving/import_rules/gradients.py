@@ -2,20 +2,68 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from graphkit.autodiff.backward import gradients
+from graphkit.graph import dtypes, nest
 from graphkit.graph.build import node, raw
 from graphkit.graph.convert import constant, convert_to_tensor
 from graphkit.graph.tensor import Tensor
-from graphkit.graphdef.translation import IMPORT_RULES
+from graphkit.graphdef.assembly import Assembly
+from graphkit.graphdef.import_rules.older import global_normalization
+from graphkit.graphdef.translation import IMPORT_RULES, import_rule
+from graphkit.v1.nn import fractional_pooling
+
+
+def pull_back(forward: Callable[..., Any], inputs: Sequence[Tensor], given: Sequence[Tensor]) -> list[Tensor]:
+    """The gradients of a function's inputs, from those of its first outputs, which are rarely needed."""
+    sources = [raw.Identity(x) for x in inputs]
+    found = gradients(nest.flatten(forward(*sources))[: len(given)], sources, given)
+    return [raw.ZerosLike(x) if g is None else convert_to_tensor(g) for x, g in zip(sources, found)]
 
 
 def _pull_back(g: Tensor, op_type: str, *inputs: Any, wrt: int = 0, **attrs: Any) -> Tensor:
-    """The gradient that graphkit has for a forward op. The forward node itself is rarely needed."""
-    sources = [raw.Identity(x) if i == wrt else x for i, x in enumerate(inputs)]
-    return convert_to_tensor(gradients(node(op_type, sources, **attrs).outputs[:1], [sources[wrt]], [g])[0])
+    forward = lambda x: node(op_type, [*inputs[:wrt], x, *inputs[wrt + 1 :]], **attrs).outputs
+    return pull_back(forward, [inputs[wrt]], [g])[0]
+
+
+@import_rule("SymbolicGradient")
+def _of_function(*inputs: Tensor, f: Any, assembly: Assembly) -> Any:
+    library = assembly.library
+    if f.name in library.gradients:
+        return library.call(assembly, library.gradients[f.name], inputs)
+    count = len(library.function(f.name).signature.input_arg)
+    return pull_back(lambda *xs: library.call(assembly, f.name, xs), inputs[:count], inputs[count:])
+
+
+@import_rule("BatchNormWithGlobalNormalizationGrad")
+def _global_normalization(
+    x: Tensor, mean: Tensor, variance: Tensor, gamma: Tensor, g: Tensor, **attrs: Any
+) -> Any:
+    forward = functools.partial(global_normalization, **attrs)
+    return pull_back(forward, [x, mean, variance, raw.ZerosLike(mean), gamma], [g])
+
+
+@import_rule("TileGrad")
+def _tile_gradient(g: Tensor, multiples: Tensor) -> Tensor:
+    return _pull_back(g, "Tile", _zeros(raw.Shape(g) // multiples, g), multiples)
+
+
+def _fractional(combine: Any, x: Tensor, g: Tensor, cuts: Sequence[Tensor], overlapping: bool) -> Tensor:
+    widths = [raw.Cast(raw.Max(at[1:] - at[:-1], 0), DstT=dtypes.int32) + int(overlapping) for at in cuts]
+    return pull_back(lambda y: fractional_pooling.pooled(combine, y, cuts, widths, overlapping), [x], [g])[0]
+
+
+import_rule("FractionalMaxPoolGrad")(
+    lambda x, y, g, *cuts, overlapping: _fractional(fractional_pooling.maxima, x, g, cuts, overlapping)
+)
+import_rule("FractionalAvgPoolGrad")(
+    lambda shape, g, *cuts, overlapping: _fractional(
+        fractional_pooling.averages, _zeros(shape, g), g, cuts, overlapping
+    )
+)
 
 
 def _zeros(shape: Any, like: Tensor) -> Tensor:
