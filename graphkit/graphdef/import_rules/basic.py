@@ -180,15 +180,6 @@ def _nearest(points: Tensor, centres: Tensor, count: Tensor) -> Any:
     return [raw.Cast(places, DstT=dtypes.int64), -values]
 
 
-@import_rule("TensorStridedSliceUpdate")
-def _with_slice(x: Tensor, *inputs: Tensor, **masks: Any) -> Tensor:
-    *bounds, value = inputs
-    shape = raw.Shape(x, out_type=bounds[0].dtype)
-    ones = raw.Fill(raw.Shape(value), 1.0)
-    is_new, new = (raw.StridedSliceGrad(shape, *bounds, y, **masks) for y in (ones, value))
-    return raw.Select(is_new > 0, new, x)
-
-
 def _is(tensor: Tensor, value: int) -> bool:
     return tensor.op.type == "Const" and bool(np.all(tensor.op.attrs["value"] == value))
 

@@ -46,11 +46,6 @@ def _global_normalization(
     return pull_back(forward, [x, mean, variance, raw.ZerosLike(mean), gamma], [g])
 
 
-@import_rule("TileGrad")
-def _tile_gradient(g: Tensor, multiples: Tensor) -> Tensor:
-    return _pull_back(g, "Tile", _zeros(raw.Shape(g) // multiples, g), multiples)
-
-
 def _fractional(combine: Any, x: Tensor, g: Tensor, cuts: Sequence[Tensor], overlapping: bool) -> Tensor:
     widths = [raw.Cast(raw.Max(at[1:] - at[:-1], 0), DstT=dtypes.int32) + int(overlapping) for at in cuts]
     return pull_back(lambda y: fractional_pooling.pooled(combine, y, cuts, widths, overlapping), [x], [g])[0]
