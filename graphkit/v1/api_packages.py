@@ -24,6 +24,7 @@ PACKAGES = (
     "monitoring",
     "keras",
     "estimator",
+    "tools",
     "contrib",
     "internals",
 )
@@ -37,6 +38,8 @@ _HOMES = {
     "losses": "nn",
     "tensorflow_estimator": "estimator",
     "saved_model": "saving",
+    "audio": "data",
+    "profiler": "tools",
 }
 _loaded: set[str] = set()
 

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.machinery import ModuleSpec
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 from graphkit.v1 import api, api_packages, missing, names
@@ -188,9 +188,16 @@ class Finder:
                 return None
             # The next finder would load a second copy of graphkit's own package under this name.
             raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+        tool, _, last = found.rpartition(".")
+        if last == "__main__" and implementation(f"{tool}.run_main") is not ABSENT:
+            return ModuleSpec(name, self, origin=tool)  # type: ignore[arg-type]
         if not is_module(found):
             return None
         return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
+
+    def get_code(self, name: str) -> CodeType:
+        """What `python -m` runs for a tool."""
+        return compile(f"from {name.rpartition('.')[0]} import run_main; run_main()", name, "exec")
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None
