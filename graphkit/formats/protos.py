@@ -40,8 +40,8 @@ _SHIPPED = {
 }
 _MODULE_OF = {name: module for module, names in _SHIPPED.items() for name in names.split()}
 
-# Message -> its fields, each as "number type name". `T[]` is repeated, `T{}` is a map from strings,
-# and a fourth word names the field's oneof.
+# Message -> its fields, each as "number type name". `T[]` is repeated, `T{K}` is a map from K, which
+# is string if left out, and a fourth word names the field's oneof.
 _DECLARED = {
     "SavedModel": "1 int64 saved_model_schema_version, 2 MetaGraphDef[] meta_graphs",
     "CheckpointState": "1 string model_checkpoint_path, 2 string[] all_model_checkpoint_paths, "
@@ -100,18 +100,18 @@ def _shipped(name: str) -> Any:
 
 def _add_field(file: Any, message: Any, number: str, kind: str, name: str, oneof: str = "") -> None:
     field = message.field.add(name=name, number=int(number))
-    field.label = field.LABEL_REPEATED if kind.endswith(("[]", "{}")) else field.LABEL_OPTIONAL
+    field.label = field.LABEL_REPEATED if kind.endswith(("]", "}")) else field.LABEL_OPTIONAL
     if oneof:
         if not message.oneof_decl:
             message.oneof_decl.add(name=oneof)
         field.oneof_index = 0
-    base = kind.rstrip("[]{}")
-    if kind.endswith("{}"):
+    base, is_map, key = kind.rstrip("[]}").partition("{")
+    if is_map:
         entry = message.nested_type.add(name=name.title().replace("_", "") + "Entry")
         entry.options.map_entry = True
-        _add_field(file, entry, "1", "string", "key")
+        _add_field(file, entry, "1", key or "string", "key")
         _add_field(file, entry, "2", base, "value")
-        field.type_name = f".{_PACKAGE}.{message.name}.{entry.name}"
+        field.type_name = f".{file.package}.{message.name}.{entry.name}"
     elif base in _MODULE_OF:
         descriptor = _shipped(base).DESCRIPTOR
         field.type_name = f".{descriptor.full_name}"
@@ -120,28 +120,35 @@ def _add_field(file: Any, message: Any, number: str, kind: str, name: str, oneof
     elif base.islower():
         field.type = getattr(field, f"TYPE_{base.upper()}")
     else:
-        field.type_name = f".{_PACKAGE}.{base}"
+        field.type_name = f".{file.package}.{base}"
 
 
-@functools.cache
-def _declared() -> dict[str, Any]:
+def declare(title: str, module: str, messages: dict[str, str], enums: dict[str, str]) -> dict[str, Any]:
+    """The classes for tables like those above. `module` is where they are looked up."""
     from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
     from google.protobuf.internal.enum_type_wrapper import EnumTypeWrapper
 
-    file = descriptor_pb2.FileDescriptorProto(name="graphkit/tf1.proto", package=_PACKAGE, syntax="proto3")
-    for name, values in _DECLARED_ENUMS.items():
+    file = descriptor_pb2.FileDescriptorProto(
+        name=f"graphkit/{title}.proto", package=_PACKAGE, syntax="proto3"
+    )
+    for name, values in enums.items():
         enum = file.enum_type.add(name=name)
         for number, value in enumerate(values.split()):
             enum.value.add(name=value, number=number)
-    for name, fields in _DECLARED.items():
+    for name, fields in messages.items():
         message = file.message_type.add(name=name)
         for field in fields.split(", "):
             _add_field(file, message, *field.split())
     added = descriptor_pool.Default().AddSerializedFile(file.SerializeToString())
-    classes = {name: message_factory.GetMessageClass(added.message_types_by_name[name]) for name in _DECLARED}
+    classes = {name: message_factory.GetMessageClass(added.message_types_by_name[name]) for name in messages}
     for cls in classes.values():
-        cls.__module__ = __name__  # So that messages pickle.
-    return classes | {name: EnumTypeWrapper(added.enum_types_by_name[name]) for name in _DECLARED_ENUMS}
+        cls.__module__ = module  # So that messages pickle.
+    return classes | {name: EnumTypeWrapper(added.enum_types_by_name[name]) for name in enums}
+
+
+@functools.cache
+def _declared() -> dict[str, Any]:
+    return declare("tf1", __name__, _DECLARED, _DECLARED_ENUMS)
 
 
 def __getattr__(name: str) -> Any:

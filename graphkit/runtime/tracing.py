@@ -38,7 +38,7 @@ def traced(graph: Graph, plan: Plan, feed_dict: Mapping[Any, Any], run_metadata:
         by_name[entry.node_name] = entry
         now += taken
     fed = {tensor: array.shape for tensor, array in zip(plan.feeds.tensors, plan.feeds.arrays(feed_dict))}
-    ops = [op for op in graph.get_operations() if op.name in plan.names or fed.keys() & op.outputs]
+    ops = [op for op in graph.get_operations() if op.name in plan.names]
     found = _shapes_in_run(ops, fed)
     for op in ops:
         entry = by_name.get(op.name) or _add(entries, op.name, "", began, 0)

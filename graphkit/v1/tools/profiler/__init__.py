@@ -1,0 +1,1 @@
+"""`tf.profiler` and `contrib.tfprof`."""
