@@ -35,6 +35,7 @@ class Graph:
 
     as_graph_def: Callable[..., Any]  # Installed by the API layer, as is `create_op`.
     building_function = False
+    traced_into: Graph | None = None  # While `wrap_function` traces: where ops on this graph's tensors go.
 
     def __init__(self) -> None:
         self._nodes: dict[str, Operation] = {}
@@ -444,7 +445,7 @@ def graph_of(values: Iterable[Any]) -> Graph:
     """The graph of the first value that belongs to one, or else the default graph."""
     for value in values:
         if isinstance(graph := getattr(value, "graph", None), Graph):
-            return graph
+            return graph.traced_into or graph
     return get_default_graph()
 
 

@@ -11,6 +11,7 @@ from graphkit.graph.tensor import Tensor
 def honour(fed: Sequence[Tensor]) -> None:
     """Gives fed tensors their overwritten shapes, and forgets the sizes that followed from the old ones."""
     changed = {tensor: shapes.plain(tensor._shape_val) for tensor in fed if tensor._shape_val is not None}
+    changed |= {old.stands_for: new for old, new in changed.items() if old.stands_for is not None}
     keeps_ranks = all(new is not None and len(new) == old.spec.rank for old, new in changed.items())
     seen, pending = set(changed), list(changed)
     while pending:
