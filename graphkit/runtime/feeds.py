@@ -12,6 +12,7 @@ from graphkit.graph.composite import Composite
 from graphkit.graph.errors import user_line
 from graphkit.graph.graph import Graph
 from graphkit.graph.tensor import Operand, Tensor
+from graphkit.ops.data.session_tensors import TensorHandle
 from graphkit.runtime.conversions import conversion_for
 
 _FLOAT32 = np.dtype(np.float32)
@@ -90,6 +91,8 @@ class Feeds:
 
 
 def _converted(tensor: Tensor, value: Any) -> np.ndarray:
+    if isinstance(value, TensorHandle):
+        value = value.eval()
     if isinstance(value, Operand):
         raise TypeError(
             f"The value of a feed cannot be a tf.Tensor object, but '{tensor.name}' was fed {value!r}. "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import threading
 import time
 import weakref
@@ -52,6 +53,8 @@ class Session:
         self._edits = self._graph.edits
         self._planning = threading.Lock()
         self._entered: list[contextlib.ExitStack] = []
+        self._partial_runs: dict[str, Any] = {}
+        self._partial_numbers = itertools.count()
         self.context = Context(self, config)
         self._release = weakref.finalize(self, self.context.store.close)
         self._release.atexit = False  # `lifetime` closes the session then, once its threads have been told.
@@ -155,12 +158,19 @@ class Session:
         return lambda *values, **options: self.run(fetches, dict(zip(keys, values, strict=True)), **options)
 
     def partial_run_setup(self, fetches: Any, feeds: Any = None) -> Any:
-        raise UnsupportedError(
-            "Session.partial_run is not supported; feed the first run's results to a second"
-        )
+        from graphkit.runtime.partial import PartialRun
+
+        handle = f"partial run {next(self._partial_numbers)}"
+        self._partial_runs[handle] = PartialRun(self._graph, fetches, feeds)
+        return handle
 
     def partial_run(self, handle: Any, fetches: Any, feed_dict: Any = None) -> Any:
-        return self.partial_run_setup(fetches)
+        if (run := self._partial_runs.get(handle)) is None:
+            raise errors.InvalidArgumentError.of(f"{handle!r} is over, or is not from partial_run_setup")
+        results = run.step(self, fetches, feed_dict or _NO_FEEDS)
+        if run.is_over:
+            del self._partial_runs[handle]
+        return results
 
     def list_devices(self) -> list[Any]:
         return self.context.devices.attributes("/job:localhost/replica:0/task:0")

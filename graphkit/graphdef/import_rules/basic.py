@@ -49,6 +49,11 @@ RENAMED.update(
     **_each("GatherNd StridedSliceAssign", "Resource{}", "{}"),
     **_each(_ONCE_BATCHED, "Batch{}", "{}"),
     **_each(_NOW_V2, "{}", "{}V2"),
+    **_each(
+        "ApplyGradient NumAccumulated SetGlobalStep TakeGradient", "Accumulator{}", "ResourceAccumulator{}"
+    ),
+    ConditionalAccumulator="ResourceConditionalAccumulator",
+    GetSessionHandle="GetSessionHandleV2",
     PlaceholderV2="Placeholder",
     Variable="VariableV2",
     VarHandleOp="VariableV2",
