@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -240,6 +241,9 @@ class Operation:
     """
 
     node_def: Any  # Installed by the API layer.
+    hints: Mapping[str, Any] = MappingProxyType(
+        {}
+    )  # Attributes for TensorFlow's runtime, which change nothing.
     colocated: tuple[bytes, ...] = ()  # The groups of the `colocate_with` blocks around it.
     hidden = False  # Whether it only serves to compute an imported node.
 
@@ -289,6 +293,8 @@ class Operation:
     def get_attr(self, name: str) -> Any:
         if name == "T" and name not in self.attrs:
             return (self.inputs or self.outputs)[0].dtype
+        if name in self.hints:
+            return self.hints[name]
         if name == "_class" and self.colocated:
             return list(self.colocated)
         if name not in self.attrs:

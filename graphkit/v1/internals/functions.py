@@ -20,6 +20,7 @@ from graphkit.graph.errors import UnsupportedError
 from graphkit.graph.graph import control_dependencies, get_default_graph, name_scope
 from graphkit.graph.tensor import Operation, Tensor, variable_behind
 from graphkit.v1.api import export
+from graphkit.v1.state import scopes
 from graphkit.v1.tensors.arrays import zeros_like
 from graphkit.v1.tensors.control_flow import group, no_op, with_dependencies
 from graphkit.v1.tensors.gradients import custom_gradient
@@ -112,6 +113,32 @@ def function(
     return call
 
 
+@export("python.eager.function.defun")
+def defun(
+    func: Any = None,
+    input_signature: Any = None,
+    autograph: bool = True,
+    experimental_autograph_options: Any = None,
+    experimental_relax_shapes: bool = False,
+) -> Any:
+    return function(func, input_signature)
+
+
+@contextlib.contextmanager
+def _as_at_first_call(func: Any) -> Iterator[None]:
+    """TensorFlow builds a Defun once per graph, so later calls get the variables that the first one made."""
+    firsts, store = get_default_graph().extras.setdefault("defuns", {}), scopes.get_variable_scope_store()
+    if func not in firsts:
+        first = store.current_scope, dict(store.variable_scopes_count)
+        yield
+        firsts[func] = first
+        return
+    scope, counts = firsts[func]
+    with scopes.pure_variable_scope(scope, reuse=scopes.AUTO_REUSE):
+        store.variable_scopes_count = dict(counts)
+        yield
+
+
 @export("python.framework.function.Defun")
 class Defun:
     """A decorator for a function of tensors, which may bring a gradient of its own."""
@@ -128,13 +155,15 @@ class Defun:
                 raise ValueError(f"{func.__name__} takes {len(self._types)} arguments, but got {len(args)}")
             inputs = [convert_to_tensor(*pair) for pair in itertools.zip_longest(args, self._types)]
             body = function(func)
-            with name_scope(name, self._name) if name or self._name else contextlib.nullcontext():
+            named = name_scope(name, self._name) if name or self._name else contextlib.nullcontext()
+            with named, _as_at_first_call(func):
                 return (
                     custom_gradient(partial(self._with_gradient, body))
                     if self._on_op or self._on_tensors
                     else body
                 )(*inputs)
 
+        vars(call).update(captured_inputs=[])  # The function reaches outer tensors by itself.
         return call
 
     def _with_gradient(self, body: Callable[..., Any], *inputs: Tensor) -> tuple[Any, Callable[..., Any]]:

@@ -11,6 +11,7 @@ from typing import Any
 
 from graphkit.graph import dtypes
 from graphkit.graph.build import raw
+from graphkit.graph.composite import Composite
 from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.errors import UnsupportedError
 from graphkit.graph.graph import Graph, name_scope
@@ -31,9 +32,11 @@ def _conditions(graph: Graph) -> dict[Tensor, Tensor]:
 
 
 @export(f"{_MODULE}.switch")
-def switch(data: Any, pred: Any, dtype: Any = None, name: str | None = None) -> tuple[Tensor, Tensor]:
+def switch(data: Any, pred: Any, dtype: Any = None, name: str | None = None) -> tuple[Any, ...]:
     """The data twice: live if `pred` is false, and live if it is true."""
     with name_scope(name, "Switch", [data, pred]):
+        if isinstance(data, Composite):
+            return tuple(map(data.with_parts, zip(*(switch(part, pred) for part in data.parts()))))
         data, pred = convert_to_tensor(data, dtype), convert_to_tensor(pred, dtypes.bool)
         outputs = []
         for live in (~pred, pred):
@@ -66,9 +69,12 @@ def _liveness(tensor: Tensor) -> Tensor:
 
 
 @export(f"{_MODULE}.merge")
-def merge(inputs: Sequence[Any], name: str | None = None) -> tuple[Tensor, Tensor]:
+def merge(inputs: Sequence[Any], name: str | None = None) -> tuple[Any, Tensor]:
     """The first live input, and its position. A run fails if none is live."""
     with name_scope(name, "Merge", inputs) as scope:
+        if all(isinstance(item, Composite) for item in inputs):
+            parts, indices = zip(*map(merge, zip(*(item.parts() for item in inputs), strict=True)))
+            return inputs[0].with_parts(parts), indices[0]
         tensors = [convert_to_tensor(item) for item in inputs]
         live = arrays.stack([_liveness(tensor) for tensor in tensors])
         index = argmax(to_int32(live), output_type=dtypes.int32)

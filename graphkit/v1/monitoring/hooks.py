@@ -351,12 +351,13 @@ class LoggingTensorHook(SessionRunHook):
 
     def _log_tensors(self, tensor_values: dict[Any, Any]) -> None:
         seconds, _ = self._timer.update_last_triggered_step(self._iter_count)
+        log = logging.as_patched("info")
         with np.printoptions(suppress=True):
             if self._formatter:
-                logging.info(self._formatter(tensor_values))
+                log(self._formatter(tensor_values))
             else:
                 text = ", ".join(f"{tag!s} = {tensor_values[tag]!s}" for tag in self._tag_order)
-                logging.info("%s%s", text, "" if seconds is None else f" ({seconds:.3f} sec)")
+                log("%s", text if seconds is None else f"{text} ({seconds:.3f} sec)")
 
     def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
         if self._should_trigger:

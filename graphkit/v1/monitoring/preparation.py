@@ -97,6 +97,11 @@ class Scaffold:
     default_local_init_op = staticmethod(default_local_init_op)
 
 
+@export("python.training.saver._get_saver_or_default")
+def default_saver() -> Saver:
+    return Scaffold.get_or_default("saver", *STANDARD_PARTS["saver"])
+
+
 def _unready(session: Session, report: Any) -> str:
     """What a ready op says is missing; empty if nothing is."""
     try:

@@ -55,6 +55,12 @@ def _log(level: int, msg: Any, args: tuple[Any, ...], **kwargs: Any) -> None:
     get_logger().log(level, msg, *args, stacklevel=kwargs.pop("stacklevel", 1) + 2, **kwargs)
 
 
+def as_patched(name: str) -> Any:
+    """One of this module's functions, or what a test has put in its place in `tf_logging`."""
+    module = sys.modules.get("tensorflow.python.platform.tf_logging")
+    return (vars(module) if module else {}).get(name) or globals()[name]
+
+
 def _earlier_calls() -> int:
     """How often the line of the caller's caller has come here before."""
     frame = sys._getframe(2)

@@ -55,6 +55,11 @@ def destroy_temporary_variable(ref: Any, var_name: str, name: str | None = None)
     return raw.Identity(target(ref), name=name or "DestroyTemporaryVariable")
 
 
+@export("python.ops.state_ops.is_variable_initialized")
+def is_variable_initialized(ref: Any, name: str | None = None) -> Tensor:
+    return raw.IsVariableInitialized(target(ref), name=name)
+
+
 @export("python.ops.state_ops.variable_op")
 def variable_op(
     shape: Any,

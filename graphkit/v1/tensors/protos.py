@@ -9,7 +9,7 @@ from typing import Any
 from graphkit.graph import nest
 from graphkit.graph.build import node
 from graphkit.graph.convert import constant, is_symbolic
-from graphkit.graph.errors import user_line
+from graphkit.graph.errors import UnsupportedError, user_line
 from graphkit.graph.graph import Graph
 from graphkit.graph.shapes import TensorShape, plain
 from graphkit.graph.tensor import Operation, Tensor
@@ -71,6 +71,17 @@ def _create_op(
         return op if results in (op.outputs, [op]) else node("IdentityN", results, name or op_type)
 
 
+def _set_attr(self: Operation, attr_name: str, attr_value: Any) -> None:
+    """Libraries mark nodes with attributes such as `_XlaCompile`, and read the marks again."""
+    from graphkit.graphdef import attributes
+
+    if not attr_name.startswith("_"):
+        raise UnsupportedError(f"graphkit cannot change the attribute {attr_name} of '{self.name}'")
+    if attr_name == "_gradient_op_type":
+        self.gradient = attr_value.s.decode()
+    self.hints = {**self.hints, attr_name: attributes.as_python(attr_value)}
+
+
 def _as_proto(self: TensorShape) -> Any:
     from graphkit.formats.tensor_proto import shape_to_proto
 
@@ -86,6 +97,7 @@ def _versions(self: Graph) -> Any:
 Graph.as_graph_def = _as_graph_def
 Graph.create_op = _create_op  # type: ignore[attr-defined]
 Graph.graph_def_versions = property(_versions)  # type: ignore[attr-defined]
+Operation._set_attr = _set_attr  # type: ignore[attr-defined]
 Operation.node_def = property(_node_def)
 TensorShape.as_proto = _as_proto
 

@@ -77,6 +77,10 @@ class TensorArray:
     def element_shape(self) -> shapes.TensorShape:
         return shapes.TensorShape(self._elements.shape)
 
+    @property
+    def _infer_shape(self) -> bool:
+        return self._elements.is_inferred
+
     def parts(self) -> list[Tensor]:
         return [self.flow]
 

@@ -61,6 +61,15 @@ def hessians(
     return found
 
 
+@export("python.ops.gradients_impl._hessian_vector_product")
+def hessian_vector_product(ys: Any, xs: Any, v: Any) -> list[Any]:
+    """The Hessian of `ys` times a vector that has a part per x, without building the Hessian."""
+    if len(xs) != len(v):
+        raise ValueError(f"v needs a part for each of the {len(xs)} xs, but has {len(v)} (at {user_line()})")
+    pairs = zip(gradients(ys, xs), v)
+    return gradients([raw.Mul(g, raw.StopGradient(part)) for g, part in pairs if g is not None], xs)
+
+
 @export("GradientTape")
 class GradientTape:
     """Differentiates through the nodes built while it recorded, from the tensors that it watches."""
@@ -107,7 +116,7 @@ class GradientTape:
     def watched_variables(self) -> tuple[Variable, ...]:
         found = [dependencies.owner(tensor) for tensor in self._watched]
         if self._watch_accessed_variables:
-            uses = [op for op in self._recorded() if not any(map(variable_behind, op.outputs))]
+            uses = [op for op in self._recorded() if all(variable_behind(y) is None for y in op.outputs)]
             read = (dependencies.owner(x) for op in uses for x in op.inputs[op.op_def.writes :])
             found += [variable for variable in read if variable is not None and variable.trainable]
         return tuple(sorted(set(found) - {None}, key=lambda variable: variable.op._id))

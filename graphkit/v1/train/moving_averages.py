@@ -102,7 +102,8 @@ class ExponentialMovingAverage:
             )
         with init_scope():
             if not isinstance(source, Variable):
-                return slots.create_zeros_slot(source, self._name)
+                is_variable = source.op.built.type == "VariableV2"
+                return slots.create_zeros_slot(source, self._name, colocate_with_primary=is_variable)
             source.graph.add_to_collection(GraphKeys.MOVING_AVERAGE_VARIABLES, source)
             return slots.create_slot(source, source.initialized_value(), self._name)
 

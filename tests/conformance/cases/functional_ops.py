@@ -3,7 +3,7 @@
 import numpy as np
 import tensorflow as tf
 from tensorflow.python.framework import function, ops, smart_cond
-from tensorflow.python.ops import functional_ops
+from tensorflow.python.ops import control_flow_ops, functional_ops, gradients_impl
 from tensorflow.python.util import nest
 
 
@@ -95,3 +95,55 @@ def refuse_function_that_returns_records():
 
 def refuse_flattened_keys_that_repeat():
     nest.flatten_dict_items({(1, (2, 1)): ("a", ("b", "c"))})
+
+
+def case_defun_makes_its_variables_once():
+    @function.Defun(tf.float32)
+    def layer(x):
+        x.set_shape([1, 2])
+        return tf.layers.dense(x, 1, kernel_initializer=tf.ones_initializer()) * tf.get_variable("w", [])
+
+    with tf.variable_scope("first", use_resource=True):
+        layer(tf.ones([1, 2]))
+    with tf.variable_scope("second", use_resource=True):
+        layer(tf.ones([1, 2]))
+    return [variable.name for variable in tf.global_variables()]
+
+
+def case_defun_of_contrib_eager():
+    x = tf.constant(3.0)
+    cubed = tf.contrib.eager.defun(lambda y: y * y * x)(x)
+    return run([cubed, tf.gradients(cubed, x)])
+
+
+def case_marks_on_a_node_can_be_read_again():
+    op = tf.constant(1).op
+    op._set_attr("_stage", tf.AttrValue(i=2))
+    return op.get_attr("_stage")
+
+
+def case_hessian_times_a_vector():
+    x = tf.constant([1.0, 2.0])
+    return run(gradients_impl._hessian_vector_product(x[0] ** 3 * x[1], [x], [tf.constant([1.0, -1.0])]))
+
+
+def case_tape_over_variables_made_while_it_records():
+    with tf.GradientTape() as tape:
+        weight = tf.Variable(3.0, use_resource=True)
+        loss = weight * weight
+    (watched,) = tape.watched_variables()
+    slope = tape.gradient(loss, watched)
+    with tf.Session() as sess:
+        sess.run(weight.initializer)
+        return sess.run(slope)
+
+
+def case_switch_and_merge_keep_slices():
+    rows = tf.IndexedSlices(tf.constant([[1.0]]), tf.constant([4]))
+    merged, port = control_flow_ops.merge(control_flow_ops.switch(rows, tf.constant(True)))
+    return run([merged.values, merged.indices])
+
+
+def case_structure_as_deep_as_a_function_goes():
+    goes = lambda x: [True, False] if isinstance(x, list) else not isinstance(x, dict)
+    return repr(nest.get_traverse_shallow_structure(goes, ([(1, {"a": 2}), (3,)], 4)))

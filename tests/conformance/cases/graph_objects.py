@@ -1,6 +1,7 @@
 """Graphs, tensors, dtypes, shapes, devices and sessions as Python objects."""
 
 import tensorflow as tf
+from tensorflow.python.util import object_identity
 
 
 def case_name_given_as_bytes():
@@ -90,3 +91,25 @@ def case_infer_shapes_writes_output_shapes():
     config = tf.ConfigProto(graph_options=tf.GraphOptions(infer_shapes=True))
     with tf.Session(config=config) as sess:
         return all("_output_shapes" in node.attr for node in sess.graph_def.node)
+
+
+def case_rarer_specs():
+    bounded = tf.contrib.framework.BoundedTensorSpec([2], tf.int8, 0, [3, 4])
+    widest = tf.contrib.framework.BoundedTensorSpec.from_spec(tf.TensorSpec([2], tf.int8))
+    slices = tf.IndexedSlices(tf.ones([2, 3]), tf.constant([0, 1]))
+    array = tf.TensorArray(tf.int32, 2, element_shape=[5])
+    fits = [tf.IndexedSlicesSpec([None, n], tf.float32, tf.int32).is_compatible_with(slices) for n in (3, 4)]
+    fits += [tf.TensorArraySpec([None], dtype).is_compatible_with(array) for dtype in (tf.int32, tf.int64)]
+    return [bounded.maximum, widest.minimum, bounded == widest, fits]
+
+
+def refuse_bounds_of_another_shape():
+    tf.contrib.framework.BoundedTensorSpec([2], tf.int8, 0, [3, 4, 5])
+
+
+def case_containers_by_identity():
+    first, second = [1], [1]
+    table, members = object_identity.ObjectIdentityDictionary(), object_identity.ObjectIdentitySet([first])
+    table[first], table[second] = "first", "second"
+    members.update([first, second])
+    return [len(table), table[second], len(members), [1] in members, len(members.difference([first]))]

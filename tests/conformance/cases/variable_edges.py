@@ -99,3 +99,14 @@ def refuse_plain_variable_made_in_a_custom_gradient():
         return x * tf.get_variable("w", []), lambda g, variables=None: (g, [g])
 
     scaled(tf.constant(1.0))
+
+
+def case_slots_stay_with_their_variable():
+    with tf.device("/job:ps"):
+        weight = tf.Variable(1.0)
+    with tf.device("/job:worker"):
+        optimizer, average = tf.train.MomentumOptimizer(0.1, 0.9), tf.train.ExponentialMovingAverage(0.5)
+        loss = weight * weight
+        optimizer.minimize(loss)
+        average.apply([weight, loss])
+    return [x.device for x in (optimizer.get_slot(weight, "momentum"), *map(average.average, (weight, loss)))]

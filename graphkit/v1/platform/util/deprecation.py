@@ -57,7 +57,7 @@ def _warning(
                 if not (warn_once and use in warned):
                     warned.add(use)
                     frame = sys._getframe(1)
-                    logging.warning(
+                    logging.as_patched("warning")(
                         f"From {frame.f_code.co_filename}:{frame.f_lineno}: {use} is deprecated and will be "
                         f"removed {when}.\nInstructions for updating:\n{instructions}"
                     )

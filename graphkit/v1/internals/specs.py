@@ -1,0 +1,150 @@
+"""The rarer type specs."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from graphkit.graph import dtypes
+from graphkit.graph.composite import IndexedSlices
+from graphkit.graph.dtypes import as_dtype
+from graphkit.graph.errors import user_line
+from graphkit.graph.shapes import TensorShape
+from graphkit.v1.api import export
+from graphkit.v1.tensors.arrays import broadcast_static_shape
+from graphkit.v1.tensors.specs import TensorSpec, TypeSpec
+from graphkit.v1.tensors.tensor_array import TensorArray
+
+
+@export("contrib.framework.BoundedTensorSpec")
+class BoundedTensorSpec(TensorSpec):
+    """A TensorSpec with a lowest and a highest value, which broadcast to its shape."""
+
+    def __init__(self, shape: Any, dtype: Any, minimum: Any, maximum: Any, name: str | None = None) -> None:
+        super().__init__(shape, dtype, name)
+        self.minimum, self.maximum = self._bound(minimum, "minimum"), self._bound(maximum, "maximum")
+
+    def _bound(self, value: Any, label: str) -> np.ndarray:
+        if value is None:
+            raise ValueError(f"A BoundedTensorSpec needs a {label} (at {user_line()})")
+        bound = np.array(value, self.dtype.numpy)
+        try:
+            broadcast_static_shape(TensorShape(bound.shape), self.shape)
+        except ValueError:
+            raise ValueError(
+                f"A {label} of shape {bound.shape} is not compatible with {self.shape} (at {user_line()})"
+            ) from None
+        bound.flags.writeable = False
+        return bound
+
+    @classmethod
+    def from_spec(cls, spec: Any) -> BoundedTensorSpec:  # type: ignore[override]
+        bounds = getattr(spec, "minimum", spec.dtype.min), getattr(spec, "maximum", spec.dtype.max)
+        return cls(spec.shape, spec.dtype, *bounds, spec.name)
+
+    def __eq__(self, other: Any) -> bool:
+        if type(other) is not type(self) or TensorSpec.from_spec(self) != TensorSpec.from_spec(other):
+            return False
+        return np.allclose(self.minimum, other.minimum) and np.allclose(self.maximum, other.maximum)
+
+    def __hash__(self) -> int:
+        return hash(TensorSpec.from_spec(self))
+
+    def __repr__(self) -> str:
+        return f"Bounded{super().__repr__()[:-1]}, minimum={self.minimum!r}, maximum={self.maximum!r})"
+
+
+class _PartsSpec(TypeSpec):
+    """A spec of shapes, which may be partly known, and of settings, which must agree."""
+
+    def _spec_of(self, value: Any) -> TypeSpec:
+        raise NotImplementedError
+
+    def _pairs(self, other: Any) -> list[tuple[Any, Any]] | None:
+        if type(other) is not type(self):
+            return None
+        pairs = list(zip(self._serialize(), other._serialize()))
+        return pairs if all(isinstance(a, TensorShape) or a == b for a, b in pairs) else None
+
+    def is_compatible_with(self, spec_or_value: Any) -> bool:
+        is_value = isinstance(spec_or_value, self.value_type)
+        pairs = self._pairs(self._spec_of(spec_or_value) if is_value else spec_or_value)
+        return pairs is not None and all(
+            a.is_compatible_with(b) for a, b in pairs if isinstance(a, TensorShape)
+        )
+
+    def most_specific_compatible_type(self, other: Any) -> Any:
+        if (pairs := self._pairs(other)) is None:
+            raise ValueError(f"No TypeSpec is compatible with both {self} and {other}")
+        return type(self)(
+            *(a.most_specific_compatible_shape(b) if isinstance(a, TensorShape) else a for a, b in pairs)
+        )
+
+
+@export("IndexedSlicesSpec")
+class IndexedSlicesSpec(_PartsSpec):
+    value_type = IndexedSlices
+
+    def __init__(
+        self,
+        shape: Any = None,
+        dtype: Any = dtypes.float32,
+        indices_dtype: Any = dtypes.int64,
+        dense_shape_dtype: Any = None,
+        indices_shape: Any = None,
+    ) -> None:
+        self._shape, self._indices_shape = TensorShape(shape), TensorShape(indices_shape).with_rank(1)
+        self._values_dtype, self._indices_dtype = as_dtype(dtype), as_dtype(indices_dtype)
+        self._dense_shape_dtype = None if dense_shape_dtype is None else as_dtype(dense_shape_dtype)
+
+    def _serialize(self) -> tuple[Any, ...]:
+        return (
+            self._shape,
+            self._values_dtype,
+            self._indices_dtype,
+            self._dense_shape_dtype,
+            self._indices_shape,
+        )
+
+    def _spec_of(self, value: IndexedSlices) -> TypeSpec:
+        values, indices, *dense_shape = value.parts()
+        shape = value.shape.merge_with(TensorShape([None]).concatenate(values.shape[1:]))
+        shape_dtype = dense_shape[0].dtype if dense_shape else None
+        return IndexedSlicesSpec(shape, values.dtype, indices.dtype, shape_dtype, indices.shape)
+
+
+@export("TensorArraySpec")
+class TensorArraySpec(_PartsSpec):
+    value_type = TensorArray
+
+    def __init__(
+        self,
+        element_shape: Any = None,
+        dtype: Any = dtypes.float32,
+        dynamic_size: bool = False,
+        infer_shape: bool = True,
+    ) -> None:
+        self._element_shape, self._dtype = TensorShape(element_shape), as_dtype(dtype)
+        self._dynamic_size, self._infer_shape = dynamic_size, infer_shape
+
+    def _serialize(self) -> tuple[Any, ...]:
+        return self._element_shape, self._dtype, self._dynamic_size, self._infer_shape
+
+    def _pairs(self, other: Any) -> list[tuple[Any, Any]] | None:
+        """Whether shapes are inferred makes no array unlike another."""
+        if not isinstance(other, TensorArraySpec):
+            return None
+        return super()._pairs(TensorArraySpec(*other._serialize()[:-1], self._infer_shape))
+
+    def is_compatible_with(self, other: Any) -> bool:
+        return super().is_compatible_with(other)
+
+    @staticmethod
+    def from_value(value: Any) -> TensorArraySpec:
+        if not isinstance(value, TensorArray):
+            raise TypeError(f"Expected a TensorArray, not {value!r:.200} (at {user_line()})")
+        return TensorArraySpec(value.element_shape, value.dtype, value.dynamic_size, value._infer_shape)
+
+    def _spec_of(self, value: TensorArray) -> TypeSpec:
+        return self.from_value(value)
