@@ -212,7 +212,12 @@ def _gather(
 
 @import_rule(*_versions("Concat"))
 def _concat(handle: Tensor, flow: Tensor, *, dtype: DType, node: Node, assembly: Assembly) -> Any:
-    return raw.ListConcat(_for_reading(node, assembly, flow), _element_shape(node, 1), element_dtype=dtype)
+    array, flow = _array_of(node), _for_reading(node, assembly, flow)
+    for user, _ in array.node.readers if array.is_gradient else ():
+        if user.kind == "TensorArraySplitV3" and user in assembly.values:
+            # Pieces without a gradient are zeros of their own lengths.
+            flow = raw.ListAdd(flow, raw.ListZerosLike(assembly.tensor(Edge(user))))
+    return raw.ListConcat(flow, _element_shape(node, 1), element_dtype=dtype)
 
 
 @import_rule(*_versions("Split"))

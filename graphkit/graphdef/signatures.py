@@ -69,6 +69,12 @@ class Signature:
     def output_types(self, attrs: Mapping[str, Any]) -> list[DType]:
         return [dtype for argument in self.outputs for dtype in argument.types(attrs)]
 
+    def with_implied(self, attrs: Mapping[str, Any], inputs: Sequence[DType]) -> dict[str, Any]:
+        """The attributes, and those that follow from inputs of these types."""
+        bound = dict(attrs)
+        _bind(self.inputs, inputs, bound)
+        return bound
+
     def bind(self, attrs: Mapping[str, Any], inputs: Sequence[DType], outputs: Sequence[DType]) -> Any:
         """All of a node's attributes, or None if these inputs and outputs do not fit the signature."""
         bound = dict(attrs)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -106,11 +105,12 @@ import_rule("NcclBroadcast")(lambda x, *, shape: x)
 import_rule("ParallelConcat")(lambda *rows, shape: raw.ConcatV2(*rows, 0))
 
 
-@import_rule("Bucketize")
-def _bucketize(x: Tensor, *, boundaries: Sequence[float]) -> Tensor:
-    dtype = x.dtype if x.dtype.is_floating else dtypes.float32
-    passed = raw.Cast(x, DstT=dtype)[..., None] >= constant(list(boundaries), dtype)
-    return raw.Sum(raw.Cast(passed, DstT=dtypes.int32), -1)
+@import_rule("GatherV2")
+def _chosen_queue(params: Tensor, indices: Tensor, axis: Tensor, *, batch_dims: int) -> Any:
+    """`QueueBase.from_list` picks one of a stack of handles."""
+    if params.dtype is not dtypes.resource or params.op.built.type != "Pack":
+        return NotImplemented
+    return raw.QueueSelect(indices, *params.op.built.inputs)
 
 
 @import_rule("SparseFillEmptyRowsGrad")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import collections
 import functools
-import inspect
 import keyword
 import operator
 import re
@@ -20,15 +19,17 @@ from graphkit.graph.graph import graph_of, name_scope
 from graphkit.graph.registry import OPS
 from graphkit.graph.tensor import Tensor
 from graphkit.graphdef import signatures
-from graphkit.graphdef.translation import HINTS, IMPORT_RULES, RENAMED
+from graphkit.graphdef.translation import HINTS, IMPORT_RULES, RENAMED, keywords_of
 from graphkit.v1 import names
 from graphkit.v1.api import export_family
 from graphkit.v1.saving import import_rules  # noqa: F401
 
 # Arguments that Python calls otherwise than the op does.
-_ARGUMENTS = {"reduction_indices": "axis", "split_dim": "axis", "squeeze_dims": "axis"}
+_ARGUMENTS = {"reduction_indices": "axis", "squeeze_dims": "axis"}
 _ARGUMENTS_BY_OP = {
     "ExpandDims": {"dim": "axis"},
+    "Split": {"split_dim": "axis"},
+    "SplitV": {"split_dim": "axis"},
     "Select": {"t": "x", "e": "y"},
     "Where": {"input": "condition"},
 }
@@ -78,22 +79,24 @@ def _accepted(kind: str, attrs: Mapping[str, Any], known: Iterable[str]) -> dict
     """The attributes that are known. The rest must make no difference."""
     described, known = signatures.signature(kind), set(known)
     assert described is not None
-    for key in attrs.keys() - known - HINTS:
+    for key in attrs.keys() - known - HINTS - described.implied:
         if "type" not in described.kinds[key] and attrs[key] != described.defaults.get(key):
             raise UnsupportedError(f"graphkit's {kind} has no attribute {key}={attrs[key]!r}")
     return {key: value for key, value in attrs.items() if key in known}
 
 
-def _build(kind: str, inputs: list[Any], attrs: Mapping[str, Any], name: str | None) -> list[Any]:
+def _build(
+    kind: str, described: signatures.Signature, inputs: list[Any], attrs: Mapping[str, Any], name: str | None
+) -> list[Any]:
     """The op's outputs, or if it has none the op."""
+    given = attrs.keys() - described.implied
     if kind in OPS or kind not in IMPORT_RULES:
         target = kind if kind in OPS else RENAMED[kind]
         own = OPS[target].attrs
-        op = node(target, inputs, name or kind, **_accepted(kind, attrs, attrs if own is None else own))
+        op = node(target, inputs, name or kind, **_accepted(kind, attrs, given if own is None else own))
         return list(op.outputs) or [op]
-    parameters = inspect.signature(IMPORT_RULES[kind]).parameters.values()
-    takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
-    known = attrs.keys() - HINTS if takes_all else [p.name for p in parameters if p.kind is p.KEYWORD_ONLY]
+    named, takes_all = keywords_of(IMPORT_RULES[kind])
+    known = given - HINTS if takes_all else named
     with name_scope(name, kind, inputs) as scope:
         results = nest.flatten(IMPORT_RULES[kind](*inputs, **_accepted(kind, attrs, known)))
         return (
@@ -103,23 +106,29 @@ def _build(kind: str, inputs: list[Any], attrs: Mapping[str, Any], name: str | N
         )
 
 
-def _grouped(kind: str, described: signatures.Signature, results: list[Any]) -> Any:
+def _grouped(kind: str, described: signatures.Signature, attrs: Mapping[str, Any], results: list[Any]) -> Any:
     """One output as it is, a list of them as a list, and several as a named tuple."""
     outputs = described.outputs
     if not outputs:
         return getattr(results[0], "op", results[0])
     if len(outputs) == 1:
         return results[0] if outputs[0].repeats is None else results
-    if len(outputs) != len(results) or any(output.repeats is not None for output in outputs):
+    lengths, rest = [output.length(attrs) or 0 for output in outputs], iter(results)
+    if sum(lengths) != len(results):
         raise UnsupportedError(f"graphkit cannot give the outputs of {kind} as TensorFlow groups them")
-    return collections.namedtuple(kind, [output.name for output in outputs])(*results)
+    return collections.namedtuple(kind, [output.name for output in outputs])(
+        *[
+            next(rest) if x.repeats is None else [next(rest) for _ in range(n)]
+            for x, n in zip(outputs, lengths)
+        ]
+    )
 
 
 @functools.cache
 def _function(kind: str) -> Callable[..., Any] | None:
     described = signatures.signature(kind)
     rule = IMPORT_RULES.get(kind)
-    needs_file = rule is not None and {"node", "assembly"} & set(inspect.signature(rule).parameters)
+    needs_file = rule is not None and kind not in OPS and {"node", "assembly"} & set(keywords_of(rule)[0])
     if described is None or needs_file or kind in _EXCLUDED or not (kind in OPS or kind in RENAMED or rule):
         return None
     if {"func", "list(func)"} & set(described.kinds.values()):
@@ -151,7 +160,10 @@ def _function(kind: str) -> Callable[..., Any] | None:
             for key in attributes
         }
         with graph_of(nest.flatten(values[: len(described.inputs)])).as_default():
-            return _grouped(kind, described, _build(kind, _operands(described, given), attrs, name))
+            inputs = _operands(described, given)
+            attrs |= {x.repeats: len(given[x.name]) for x in described.inputs if x.repeats}
+            attrs = described.with_implied(attrs, [x.dtype.base_dtype for x in inputs])
+            return _grouped(kind, described, attrs, _build(kind, described, inputs, attrs, name))
 
     vars(function)["__signature__"] = signature
     function.__name__ = function.__qualname__ = kind

@@ -187,6 +187,15 @@ def case_functions_and_their_gradients():
     return [stored, tf.Session().run(tf.gradients(y, x))]
 
 
+def case_raw_ops_that_are_built_from_others():
+    pieces = raw.SparseSplit(split_dim=1, indices=[[0, 0], [1, 2]], values=[1.0, 2.0], shape=[2, 3], num_split=2)
+    joined = raw.SparseConcat(indices=pieces.output_indices, values=pieces.output_values, shapes=pieces.output_shape, concat_dim=1)
+    element = dict(output_types=[tf.int64], output_shapes=[[]])
+    rows = raw.ShardDataset(input_dataset=raw.RangeDataset(start=0, stop=3, step=1, **element), num_shards=2, index=1, **element)
+    sums = raw.SparseSegmentSumWithNumSegments(data=given(2), indices=[1], segment_ids=[1], num_segments=3)
+    return tf.Session().run([list(pieces), list(joined), raw.DatasetToSingleElement(dataset=rows, **element), sums])
+
+
 def everything(dataset):
     """All elements as one row of numbers, which also stores a reduction."""
     flat = lambda element: [tf.reshape(tf.to_float(tf.sparse.to_dense(x) if isinstance(x, tf.SparseTensor) else x), [-1]) for x in tf.nest.flatten(element)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -84,6 +85,11 @@ def _cursor(xp: Backend, name: str, types: Types) -> Cursor:
 @stateful_op("IteratorV2", _HANDLE)
 def _iterator(xp: Backend, *, output_types: Types, output_shapes: Shapes, shared_name: str = "") -> Cursor:
     return _cursor(xp, shared_name or xp.node.name, output_types)
+
+
+@stateful_op("AnonymousIterator", _HANDLE)
+def _new_iterator(xp: Backend, *, output_types: Types, output_shapes: Shapes) -> Cursor:
+    return _cursor(xp, f"{xp.node.name}:{next(xp.resource(xp.node, itertools.count))}", output_types)
 
 
 @stateful_op("LazyIterator", _HANDLE)
