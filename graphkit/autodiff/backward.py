@@ -61,7 +61,9 @@ def _seed(y: Tensor, given: Any) -> Any:
         raise TypeError(f"The gradient for {y} has dtype {seed.dtype.name} (at {user_line()})")
     if isinstance(seed, Tensor) and not shapes.compatible(seed.spec.shape, y.spec.shape):
         # TensorFlow leaves such a seed to the first gradient function, which broadcasts or reshapes it.
-        return (raw.Reshape if seed.spec.rank > y.spec.rank else raw.BroadcastTo)(seed, shape_of(y))
+        is_as_large = shapes.size_of(seed.spec.shape) == (shapes.size_of(y.spec.shape) or -1)
+        reshapes = is_as_large or seed.spec.rank > y.spec.rank
+        return (raw.Reshape if reshapes else raw.BroadcastTo)(seed, shape_of(y))
     return seed
 
 

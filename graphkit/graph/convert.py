@@ -58,6 +58,8 @@ def _plain_array(value: Any) -> np.ndarray:
         return np.array(value.plain, np.int64)
     try:
         array = np.asarray(value)
+    except UnicodeDecodeError:  # Text beside bytes that are not ASCII.
+        return string_array(value)
     except ValueError:
         raise ValueError(
             f"Argument must be a dense tensor, but its rows differ in length: {value!r:.200}"

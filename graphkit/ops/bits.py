@@ -23,6 +23,26 @@ binary("RightShift", "iu", None)(lambda xp, x, y: x >> xp.clip(y, 0, 8 * x.dtype
 op("Invert", rules.unchanged, kinds="iu", grad=None, elementwise=True)(lambda xp, x: ~x)
 
 
+@op("PopulationCount", rules.giving(dtypes.uint8), kinds="iu", grad=None, elementwise=True)
+def _population_count(xp: Backend, x: Array) -> Array:
+    return xp.bitwise_count(xp.bitcast(x, f"u{x.dtype.itemsize}"))
+
+
+def _bitpack_rule(x: Spec, threshold: Spec) -> Spec:
+    rules.require_rank(x, 1)
+    threshold.dims(0, "The threshold")
+    if x.shape is None or x.shape[-1] is None:
+        return Spec(dtypes.uint8, x.shape)
+    if x.shape[-1] % 8:
+        raise ValueError(f"The last dimension must be a multiple of 8, but is {x.shape[-1]}")
+    return Spec(dtypes.uint8, rules.replaced(x.shape, -1, x.shape[-1] // 8))
+
+
+@op("CompareAndBitpack", _bitpack_rule, same=ALL, kinds="bif", grad=None)
+def _compare_and_bitpack(xp: Backend, input: Array, threshold: Array) -> Array:
+    return xp.packbits(input if input.dtype == bool else input > threshold, axis=-1)
+
+
 def _bitcast_rule(x: Spec, *, type: DType) -> Spec:
     if type.kind not in "iufcq":
         raise TypeError(f"Cannot bitcast to {type.name}")

@@ -83,6 +83,38 @@ _define_floats("RandomStandardNormal", "StatelessRandomNormal", _normal)
 _define_floats("TruncatedNormal", "StatelessTruncatedNormal", _truncated)
 
 
+def _cut_normal_rule(shape: Spec, *parameters: Spec) -> Spec:
+    sizes = rules.requested_shape(shape)
+    with rules.when_run(result := parameters[0].like(sizes)):
+        rules.require_rank(result, 1, "The result")
+        for x in parameters:
+            if x.shape not in ((), (1,)) and not shapes.compatible(x.shape, sizes and sizes[:1]):
+                raise ValueError("Each parameter must be one number, or one for each row of the result")
+    return result
+
+
+@op(
+    "ParameterizedTruncatedNormal",
+    _cut_normal_rule,
+    static=[0],
+    same=range(1, 5),
+    grad=None,
+    runs=Runs.HOST,
+    state=philox.start,
+)
+def _cut_normal(
+    xp: Backend, stream: Array, shape: Array, *parameters: Array, seed: int = 0, seed2: int = 0
+) -> Any:
+    """Inverts the distribution function, so the numbers are not those that TensorFlow finds by rejection."""
+    from scipy.stats import truncnorm
+
+    mean, stddev, low, high = (x.astype(np.float64).reshape(-1, *[1] * (shape.size - 1)) for x in parameters)
+    xp.check((stddev > 0) & (low < high), "Need stddev > 0 and minval < maxval")
+    shares = _floats(xp, _uniform, stream, shape, dtypes.float64)
+    drawn = truncnorm.ppf(shares, (low - mean) / stddev, (high - mean) / stddev, mean, stddev)
+    return philox.skip(stream, shares.size * RESERVED), np.clip(drawn, low, high)
+
+
 def _integers_rule(shape: Spec, *others: Spec) -> Spec:
     *seed, low, high = others
     _check_seed(*seed)

@@ -118,7 +118,9 @@ def _batch_norm_backward(
     g, x = (windows.moved_last(xp, array.astype(scale.dtype), data_format) for array in (y_backprop, x))
     centred, inverse = x - mean, 1 / xp.sqrt(variance + epsilon)
     doffset, dscale = xp.sum(g, _POSITIONS), xp.sum(g * centred, _POSITIONS) * inverse
-    if is_training and x.size:
+    if not x.size:  # The statistics of an empty batch are NaN.
+        dscale = xp.zeros_like(dscale)
+    elif is_training:
         count = math.prod(x.shape[:-1])
         g = g - doffset / count - centred * (dscale * inverse / count)
     nothing = np.zeros(0, scale.dtype)

@@ -22,6 +22,7 @@ export_value(_ARRAYS + "NEW_AXIS", -1)
 export_value(_ARRAYS + "SHRINK_AXIS", -2)
 export_value("python.ops.sparse_ops._DEFAULT_HASH_KEY", DEFAULT_KEY)
 export(_MATH + "sparse_matmul")(linalg.sparse_matmul)
+export(_ARRAYS + "ref_identity")(arrays.identity)
 
 
 def _measure(kind: str, function: Any, x: Any, name: Any, optimize: bool, **attrs: Any) -> Tensor:

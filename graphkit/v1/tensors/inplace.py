@@ -16,12 +16,13 @@ _MODULE = "python.ops.inplace_ops."
 
 def _define(verb: str, kind: str) -> None:
     def changed(x: Any, i: Any, v: Any) -> Tensor:
-        """`i` is a row, a vector of rows, or None for the whole of `x`."""
+        """`i` is a row, a vector of rows, or None for the whole of `x`. Rows wrap around."""
         x = convert_to_tensor(x)
         v = convert_to_tensor(v, x.dtype)
         if i is None:
             return changed(x[None], 0, raw.Reshape(v, raw.Shape(x)))[0]
-        return getattr(raw, kind)(x, arrays.cast(i, dtypes.int32)[..., None], v)
+        rows = arrays.cast(i, dtypes.int32) % arrays.shape(x)[0]
+        return getattr(raw, kind)(x, rows[..., None], v)
 
     export_as(f"{_MODULE}inplace_{verb}", changed)
     export(f"{_MODULE}alias_inplace_{verb}")(changed)

@@ -61,6 +61,8 @@ def matmul(
     with name_scope(name, "MatMul", [a, b]) as scope:
         a, b = convert_to_tensor(a, name="a"), convert_to_tensor(b, name="b")
         if all(x.spec.shape is not None and x.spec.rank <= 2 for x in (a, b)):
+            if {a.dtype, b.dtype} == {dtypes.bfloat16, dtypes.float32}:
+                return sparse_matmul(a, b, flip_a, flip_b, name=scope)
             a, b = conj(a) if adjoint_a else a, conj(b) if adjoint_b else b
             return raw.MatMul(a, b, transpose_a=flip_a, transpose_b=flip_b, name=scope)
         a, b = conj(a) if transpose_a else a, conj(b) if transpose_b else b
@@ -127,6 +129,16 @@ def cross(a: Any, b: Any, name: str | None = None) -> Tensor:
     return raw.Cross(a, b, name=name)
 
 
+def _drop_broadcast_axes(tensors: list[Tensor], terms: list[str], result: str) -> None:
+    """An axis of the result may have size 1 in some operands, which then do without it."""
+    for letter in result:
+        having = [i for i, term in enumerate(terms) if letter in term]
+        single = [i for i in having if tensors[i].shape[terms[i].index(letter)].value == 1]
+        for i in single if single != having else ():
+            tensors[i] = raw.Squeeze(tensors[i], squeeze_dims=(terms[i].index(letter),))
+            terms[i] = terms[i].replace(letter, "", 1)
+
+
 @export("linalg.einsum")
 def einsum(equation: str, *inputs: Any, **kwargs: Any) -> Tensor:
     """Operands are contracted two at a time, from the left. `optimize` is a hint, and changes nothing."""
@@ -135,6 +147,7 @@ def einsum(equation: str, *inputs: Any, **kwargs: Any) -> Tensor:
     with name_scope(kwargs.get("name"), "einsum", inputs):
         tensors = [convert_to_tensor(x) for x in inputs]
         terms, result = subscripts(equation, [x.spec.rank for x in tensors])
+        _drop_broadcast_axes(tensors, terms, result)
         total, held = tensors[0], terms[0]
         if len(tensors) == 1:
             # TensorFlow takes any such palindrome for a trace, over the last two axes.

@@ -113,6 +113,23 @@ def truncated_normal(
     return _bell(_stateful("TruncatedNormal", seed), shape, mean, stddev, dtype, name or "truncated_normal")
 
 
+@export("python.ops.random_ops.parameterized_truncated_normal")
+def parameterized_truncated_normal(
+    shape: Any,
+    means: Any = 0.0,
+    stddevs: Any = 1.0,
+    minvals: Any = -2.0,
+    maxvals: Any = 2.0,
+    dtype: Any = dtypes.float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Each parameter is a scalar, or has a value for each row."""
+    with name_scope(name, "parameterized_truncated_normal", [shape, means, stddevs, minvals, maxvals]):
+        parameters = [convert_to_tensor(x, dtype) for x in (means, stddevs, minvals, maxvals)]
+        return raw.ParameterizedTruncatedNormal(shape, *parameters, **seeds(seed))
+
+
 @export("random.stateless_uniform")
 def stateless_uniform(
     shape: Any,

@@ -135,7 +135,7 @@ def count_nonzero_v2(
 def _position(kind: str, public: str) -> Callable[..., Tensor]:
     """Export argmax or argmin in its three forms."""
 
-    @export(public.replace("arg", "arg_"))
+    @export(public.replace("arg", "arg_"), public.replace("arg", "python.ops.math_ops.arg_"))
     def plain(input: Any, dimension: Any, output_type: Any = dtypes.int64, name: str | None = None) -> Tensor:
         axis = 0 if dimension is None else dimension
         return getattr(raw, kind)(input, axis, output_type=as_dtype(output_type), name=name)

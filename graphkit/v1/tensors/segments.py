@@ -12,6 +12,7 @@ from graphkit.graph.build import raw
 from graphkit.graph.convert import convert_to_tensor, index_tensor
 from graphkit.graph.graph import control_dependencies, name_scope
 from graphkit.graph.tensor import Tensor
+from graphkit.ops import rules
 from graphkit.ops.segments import divided_by_counts
 from graphkit.v1.api import export, export_as
 from graphkit.v1.tensors import arrays, indexing
@@ -127,8 +128,9 @@ def histogram_fixed_width(
         values = convert_to_tensor(values, name="values")
         ends = convert_to_tensor(value_range, values.dtype, "value_range")
         ends.shape.assert_is_compatible_with([2])
-        if (known := arrays.static_int(nbins) if np.ndim(nbins) == 0 else 0) is not None and known < 1:
-            raise ValueError(f"nbins must be one positive integer, but is {nbins}")
+        nbins = convert_to_tensor(nbins, name="nbins")
+        if rules.count(folding.known_spec(nbins), "nbins") == 0:
+            raise ValueError("nbins must be at least 1, but is 0")
         ordered = raw.Assert(ends[0] < ends[1], "value_range should satisfy value_range[0] < value_range[1]")
         with control_dependencies([ordered]):
             bins = histogram_fixed_width_bins(arrays.to_double(values), arrays.to_double(ends), nbins)

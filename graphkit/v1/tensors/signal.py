@@ -98,7 +98,7 @@ def dct(
     name: str | None = None,
 ) -> Tensor:
     if axis != -1:
-        raise UnsupportedError(f"dct works on the last axis alone, not on axis {axis}")
+        raise NotImplementedError(f"dct works on the last axis alone, not on axis {axis}")
     if type not in (1, 2, 3) or norm not in (None, "ortho") or (type == 1 and norm):
         raise ValueError(f"There is no DCT of type {type} with norm {norm!r}")
     if n is not None and n < 1:

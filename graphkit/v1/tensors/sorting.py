@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from graphkit.graph import dtypes
+import numpy as np
+
+from graphkit.graph import dtypes, folding
 from graphkit.graph.build import raw
 from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.dtypes import as_dtype
@@ -46,6 +48,20 @@ def in_top_k(predictions: Any, targets: Any, k: Any, name: str | None = None) ->
     with name_scope(name, "in_top_k", [predictions, targets]):
         targets = convert_to_tensor(targets, name="targets")
         return raw.InTopKV2(predictions, targets, arrays.cast(k, targets.dtype), name=name)
+
+
+@export("python.ops.nn_ops.nth_element")
+def nth_element(input: Any, n: Any, reverse: bool = False, name: str | None = None) -> Tensor:
+    """The element that sorting the last axis would put at place `n`. Ties share the gradient."""
+    with name_scope(name, "NthElement", [input, n]) as scope:
+        x, n = convert_to_tensor(input, name="input"), convert_to_tensor(n, dtypes.int32, "n")
+        rules.require_rank(x.spec, 1)
+        place, size = rules.count(folding.known_spec(n), "n"), x.shape[-1].value
+        if place is not None and size is not None and place >= size:
+            raise ValueError(f"n must be less than the last dimension, {size}, but is {place}")
+        largest = top_k(x, n + 1 if reverse else arrays.shape(x)[-1] - n).values
+        lowest = -np.inf if x.dtype.is_floating else x.dtype.min
+        return raw.Max(raw.SelectV2(x <= largest[..., -1, None], x, lowest), -1, name=scope)
 
 
 def _sorted(values: Any, axis: Any, direction: str, output: int) -> Tensor:

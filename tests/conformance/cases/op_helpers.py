@@ -2,7 +2,7 @@
 
 import numpy as np
 import tensorflow as tf
-from tensorflow.python.ops import array_ops, ctc_ops, inplace_ops, math_ops, nn_ops, string_ops
+from tensorflow.python.ops import array_ops, ctc_ops, inplace_ops, math_ops, nn_ops, random_ops, string_ops
 from tensorflow.python.ops.losses import util as losses_util
 from tensorflow.python.ops.signal import util_ops
 
@@ -74,7 +74,7 @@ def case_histogram_bins_are_int32():
 
 def case_sparse_matmul_takes_bfloat16():
     a = tf.constant([[1.0, 0.0], [0.5, 2.0]])
-    return run(tf.sparse_matmul(a, tf.cast(a, tf.bfloat16)))
+    return run([multiply(a, tf.cast(a, tf.bfloat16)) for multiply in (tf.sparse_matmul, tf.matmul)])
 
 
 def case_einsum_of_a_palindrome_is_a_trace():
@@ -86,7 +86,7 @@ def case_rows_in_place():
     return run(
         [
             inplace_ops.inplace_update(x, 1, [7.0, 8.0]),
-            inplace_ops.inplace_add(x, [0, 2], tf.ones([2, 2])),
+            inplace_ops.inplace_add(x, [0, -1], tf.ones([2, 2])),
             inplace_ops.inplace_sub(x, None, tf.ones([3, 2])),
             inplace_ops.alias_inplace_update(x + 0.5, [2], [[1.0, 1.0]]),
             inplace_ops.empty_like(x, init=True),
@@ -150,3 +150,45 @@ def case_orthogonal_kernels():
             framework.convolutional_orthogonal_3d(seed=5)([2, 2, 2, 1, 3]),
         ]
     )
+
+
+def case_nth_element_shares_its_gradient():
+    x = tf.constant([[2.0, 9.0, 3.0, 9.0], [1.0, 4.0, -np.inf, 3.0]])
+    found = [nn_ops.nth_element(x, n, reverse) for n, reverse in ((2, False), (0, True), (1, False))]
+    return run([found, [tf.gradients(y, x) for y in found], nn_ops.nth_element([3, 1, 2], 0)])
+
+
+def case_text_beside_bytes():
+    return run(tf.constant([["one", b"\xff\x00"]], tf.string))
+
+
+def case_gradient_of_a_reshape_takes_a_seed_of_any_shape():
+    x = tf.ones([2, 3])
+    return run(tf.gradients(tf.reshape(x, [6, 1]), x, tf.reshape(tf.range(6.0), [2, 3])))
+
+
+def case_truncated_normals_with_parameters():
+    lows, highs = [-1.0, 8.0], [0.5, np.inf]
+    drawn = run(random_ops.parameterized_truncated_normal([2, 4000], [0.0, 2.0], 0.5, lows, highs, seed=1))
+    # The means are -0.115 and 8.041, each with a standard error under 0.006.
+    close = abs(drawn.mean(1) - [-0.115, 8.041]) < 0.03
+    return close, drawn.min(1) >= lows, drawn.max(1) <= highs
+
+
+def case_einsum_broadcasts_axes_of_the_result():
+    x, w = (tf.constant(np.random.rand(*shape), tf.float32) for shape in ([3, 2, 2], [1, 2, 2]))
+    found = [tf.einsum("bij,bjk->bik", x, w), tf.einsum("bij,bij->ijb", w, x)]
+    return run([found, tf.gradients(found, [x, w])])
+
+
+def case_histogram_with_a_fed_number_of_bins():
+    bins = tf.placeholder(tf.int32)
+    counts = tf.histogram_fixed_width([0.5, 3.0, 9.0], [0.0, 4.0], bins)
+    return str(counts.shape), run(counts, {bins: 2})
+
+
+def case_batch_norm_of_an_empty_batch():
+    x, scale, offset = tf.zeros([0, 2, 2, 3]), tf.ones([3]), tf.zeros([3])
+    fixed = tf.nn.fused_batch_norm(x, scale, offset, offset, scale, is_training=False)
+    outputs = [tf.nn.fused_batch_norm(x, scale, offset), fixed]
+    return run([outputs[0], [tf.gradients(y, [x, scale, offset]) for y, _, _ in outputs]])
