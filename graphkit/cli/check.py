@@ -15,6 +15,7 @@ _TITLES = {
     "eager": "Eager use (graphkit runs graphs only)",
     "python2": "Python 2 files (convert them to Python 3)",
     "unreadable": "Files that do not parse",
+    "keras": "Standalone Keras",
 }
 
 

@@ -8,7 +8,7 @@ import re
 import sys
 from types import ModuleType
 
-from graphkit.porting import generated_protos, legacy
+from graphkit.porting import generated_protos, keras_releases, legacy
 from graphkit.v1 import namespace
 
 _STARTUP = os.path.join(os.path.dirname(os.path.abspath(__file__)), "startup")
@@ -30,7 +30,7 @@ def install(*, tf_version: str | None = None, legacy_names: bool = True, childre
             "in a notebook, restart the kernel."
         )
     if _finder not in sys.meta_path:
-        sys.meta_path[:0] = [_finder, generated_protos.Finder()]
+        sys.meta_path[:0] = [_finder, generated_protos.Finder(), keras_releases.Finder()]
     _keep_libraries_off_tensorflow()
     if tf_version is not None:
         for path in ("", "version", "python.framework.versions"):

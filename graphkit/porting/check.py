@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
-from graphkit.porting import coverage, sources
+from graphkit.porting import coverage, keras_needs, sources
 from graphkit.porting.conditions import Conditions
 from graphkit.porting.coverage import Status
 from graphkit.porting.references import Import, Project, Use
@@ -39,6 +39,7 @@ class Report:
     eager: list[Finding] = field(default_factory=list)
     python2: list[Finding] = field(default_factory=list)
     unreadable: list[Finding] = field(default_factory=list)
+    keras: list[Finding] = field(default_factory=list)  # What to install, if the code imports `keras`.
 
     def sections(self) -> dict[str, list[Finding]]:
         return {item.name: getattr(self, item.name) for item in fields(self)[1:]}
@@ -50,7 +51,10 @@ class Report:
 
     def as_json(self) -> dict[str, Any]:
         lists = {key: [finding.as_json() for finding in found] for key, found in self.sections().items()}
-        return {"files": self.files, **lists}
+        return {
+            "files": self.files,
+            **{key: found for key, found in lists.items() if found or key != "keras"},
+        }
 
 
 def check(*paths: str) -> Report:
@@ -81,6 +85,7 @@ def check(*paths: str) -> Report:
                     report.eager.append(Finding(use.place, "eager execution", ".numpy()"))
         if name := _python_2_name(use, project):
             report.python2.append(Finding(use.place, f"uses {name}"))
+    report.keras += [Finding(*need) for need in keras_needs.find(project, files, paths)]
     _tidy(report)
     return report
 

@@ -12,6 +12,8 @@ from importlib.machinery import SourceFileLoader, SourcelessFileLoader
 from types import ModuleType, TracebackType
 from typing import Any
 
+from graphkit.porting import keras_releases
+
 # What the interpreter itself calls for `-m`. Unlike `runpy.run_module`, it runs in the real `__main__`, which
 # so outlives the last line for threads, exit handlers and pickles.
 _run_module_as_main = runpy._run_module_as_main  # type: ignore[attr-defined]
@@ -67,6 +69,7 @@ def _guarded(program: Callable[[], object]) -> int:
         traceback = error.__traceback__
         while traceback and traceback.tb_frame.f_globals.get("__name__") in (__name__, "runpy"):
             traceback = traceback.tb_next
+        keras_releases.advise(error)
         _report_with(error, traceback)
         raise
     return 0

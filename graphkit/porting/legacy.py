@@ -21,6 +21,8 @@ from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
 _IMMUTABLE = 1 << 8
+_OLD_PACKAGES = {"keras_preprocessing"}
+"""Installed packages that expect the old NumPy, as a script does."""
 _NUMPY_RENAMED = {
     "float_": "float64",
     "complex_": "complex128",
@@ -137,6 +139,8 @@ def _allowing_ragged(make: Callable[..., Any]) -> Callable[..., Any]:
 
 def _is_installed(code: CodeType) -> bool:
     path = Path(code.co_filename)
+    if not _OLD_PACKAGES.isdisjoint(path.parts):
+        return False
     is_own = path.is_relative_to(Path(__file__).parents[1])
     return is_own or not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
 
@@ -214,12 +218,48 @@ def _matplotlib(module: Any) -> None:
     validators["pgf.preamble"] = validators["text.latex.preamble"] = validate
 
 
+def _random(random: Any) -> None:
+    """A whole float is a bound, as in `random.randint(0, 1e6)`. Python 3.12 refuses that."""
+    draw = random.Random.randrange
+
+    @functools.wraps(draw)
+    def randrange(self: Any, *args: Any, **kwargs: Any) -> int:
+        try:
+            return draw(self, *args, **kwargs)
+        except TypeError:
+            whole = [int(x) if isinstance(x, float) and x.is_integer() else x for x in args]
+        return draw(self, *whole, **kwargs)
+
+    random.Random.randrange = randrange
+    random.randrange = random.randint.__self__.randrange
+
+
+def _h5py(h5py: Any) -> None:
+    _add(h5py.Dataset, value=property(lambda self: self[()]))
+    _add(h5py.File, fid=property(lambda self: self.id))
+
+
+def _keras(module: Any) -> None:
+    from graphkit.porting import keras_releases, legacy_keras
+
+    if keras_releases.is_for_tensorflow_1(getattr(module, "__version__", "")):
+        _OLD_PACKAGES.add("keras")
+        legacy_keras.mend_h5py()
+
+
+def _yaml(yaml: Any) -> None:
+    """`yaml.load(text)` needed no loader. This is the one that PyYAML 5 chose."""
+    load = yaml.load
+    yaml.load = functools.wraps(load)(lambda stream, Loader=yaml.FullLoader: load(stream, Loader))
+
+
 _MENDERS: dict[str, Callable[[Any], None]] = {
     "numpy": _numpy,
     "collections": _collections,
     "inspect": _inspect,
     "time": lambda module: _rename(module, {"clock": "process_time"}),
     "base64": lambda module: _rename(module, {"encodestring": "encodebytes", "decodestring": "decodebytes"}),
+    "random": _random,
     "fractions": lambda module: _add(module, gcd=math.gcd),
     "threading": lambda module: _rename(module.Thread, {"isAlive": "is_alive"}),
     "configparser": lambda module: _rename(module, {"SafeConfigParser": "ConfigParser"}),
@@ -229,6 +269,9 @@ _MENDERS: dict[str, Callable[[Any], None]] = {
     "scipy.sparse": _scipy_sparse,
     "scipy.sparse.linalg": _scipy_solvers,
     "matplotlib": _matplotlib,
+    "h5py": _h5py,
+    "keras": _keras,
+    "yaml": _yaml,
     "PIL.Image": lambda module: _rename(
         module, {"ANTIALIAS": "LANCZOS", "LINEAR": "BILINEAR", "CUBIC": "BICUBIC"}
     ),

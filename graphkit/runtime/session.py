@@ -157,6 +157,23 @@ class Session:
         Fetches(self._graph, fetches)
         return lambda *values, **options: self.run(fetches, dict(zip(keys, values, strict=True)), **options)
 
+    def _make_callable_from_options(self, callable_options: Any) -> Callable[..., Any]:
+        """What standalone Keras steps with. A connection feeds one tensor with the value of another."""
+        element, given = self._graph.as_graph_element, callable_options
+        feeds, fetches, targets = (
+            [*map(element, names)] for names in (given.feed, given.fetch, given.target)
+        )
+        sources = {element(link.to_tensor): element(link.from_tensor) for link in given.tensor_connection}
+        options = given.run_options if given.HasField("run_options") else None
+
+        def call(*values: Any, run_metadata: Any = None) -> list[Any]:
+            fed = dict(zip(feeds, values, strict=True))
+            if sources:
+                fed.update(self.run(sources, fed))
+            return self.run(fetches + targets, fed, options, run_metadata)[: len(fetches)]
+
+        return call
+
     def partial_run_setup(self, fetches: Any, feeds: Any = None) -> Any:
         from graphkit.runtime.partial import PartialRun
 

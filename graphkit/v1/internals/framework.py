@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import abc
 import contextlib
 import itertools
 import re
@@ -62,7 +63,6 @@ def convert_n_to_tensor_or_composite(values: Any, dtype: Any = None, name: str |
 
 
 export_value(f"{_OPS}.convert_to_tensor_or_composite", composite.convert_to_tensor_or_composite)
-export_value(f"{_OPS}._TensorLike", tensor.Operand)
 export_value(f"{_OPS}._get_graph_from_inputs", get_graph_from_inputs)
 export_value(f"{_OPS}.get_name_scope", get_name_scope)
 export_value(f"{_OPS}.NullContextmanager", lambda *args, **kwargs: contextlib.nullcontext())
@@ -73,6 +73,20 @@ export_value(f"{_OPS}.has_default_graph", lambda: bool(stacks.graphs.stack))
 export_value(f"{_OPS}.get_all_collection_keys", lambda: get_default_graph().get_all_collection_keys())
 export_value(f"{_OPS}.name_from_scope_name", lambda name: name and name.removesuffix("/"))
 export_value(f"{_OPS}.inside_function", lambda: get_default_graph().building_function)
+
+
+@export(f"{_OPS}._TensorLike")
+class TensorLike(abc.ABC):  # noqa: B024
+    """Tensors and variables, sparse or dense."""
+
+
+for _kind in (tensor.Operand, composite.SparseTensor, composite.IndexedSlices):
+    TensorLike.register(_kind)
+
+
+@export(f"{_OPS}._as_graph_element")
+def as_graph_element(obj: Any) -> Any:
+    return obj._as_graph_element() if hasattr(obj, "_as_graph_element") else None
 
 
 @export(f"{_OPS}._colocate_with_for_gradient")

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import functools
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
 from graphkit.graph import nest, shapes
 from graphkit.graph.composite import Composite
-from graphkit.graph.tensor import Operand
+from graphkit.graph.convert import is_symbolic
+from graphkit.graph.tensor import Operand, Operation, Tensor
 from graphkit.v1.api import export
 from graphkit.v1.layers import backend
 from graphkit.v1.layers.standard import as_shapes
@@ -57,3 +59,23 @@ def is_symbolic_tensor(tensor: Any) -> bool:
 @export(_UTILS + "are_all_symbolic_tensors")
 def are_all_symbolic_tensors(tensors: Any) -> bool:
     return all(map(is_symbolic_tensor, tensors))
+
+
+@export(_UTILS + "get_reachable_from_inputs")
+def get_reachable_from_inputs(inputs: Any, targets: Any = None) -> set[Any]:
+    """`inputs` and all that is computed from them. The search ends once it has met every target."""
+    reached = set(nest.flatten(inputs))
+    wanted = set(nest.flatten(targets)) - reached if targets else None
+    queue = deque(reached)
+    while queue and wanted != set():
+        item = queue.popleft()
+        if isinstance(item, Operation):
+            later = [*item.outputs, *([item.region.owner] if item.region and item.region.owner else [])]
+        else:
+            later = item.consumers() if isinstance(item, Tensor) else [item.op] if is_symbolic(item) else []
+        fresh = [each for each in later if each not in reached]
+        reached.update(fresh)
+        queue += fresh
+        if wanted:
+            wanted.difference_update(fresh)
+    return reached
