@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from graphkit.formats import image_segments
 from graphkit.graph.errors import InvalidArgumentError
 
 _MAGIC = {b"\xff\xd8\xff": "JPEG", b"\x89PNG\r\n\x1a\n": "PNG", b"GIF8": "GIF", b"BM": "BMP"}
@@ -80,8 +81,7 @@ def _pixels(image: Any, mode: str | None = None) -> np.ndarray:
 def decode_png(data: bytes, channels: int = 0, dtype: Any = np.uint8) -> np.ndarray:
     _require("channels", channels, (0, 1, 2, 3, 4))
     _require("dtype", np.dtype(dtype).name, ("uint8", "uint16"))
-    with _opened(data, "PNG") as image:
-        image.verify()  # Decoding alone skips the CRCs of the pixel chunks.
+    data = image_segments.essential_png(data)
     with _opened(data, "PNG") as image:
         depth, colour_type = data[24:26]
         key = image.info.get("transparency")
@@ -145,20 +145,31 @@ def _with_channels(
 
 def jpeg_shape(data: bytes) -> tuple[int, int, int]:
     """Height, width and channels, from the header alone."""
-    with _opened(data, "JPEG") as image:
+    with _opened(image_segments.essential_jpeg(data), "JPEG") as image:
         return image.height, image.width, len(image.getbands())
 
 
 def decode_jpeg(
-    data: bytes, channels: int = 0, ratio: int = 1, fancy_upscaling: bool = True, dct_method: str = ""
+    data: bytes,
+    channels: int = 0,
+    ratio: int = 1,
+    fancy_upscaling: bool = True,
+    dct_method: str = "",
+    try_recover_truncated: bool = False,
 ) -> np.ndarray:
+    """What a truncated file lacks is grey, or in a progressive one blurred."""
     _require("channels of a JPEG", channels, (0, 1, 3))
     _require("ratio", ratio, (1, 2, 4, 8))
     _require("dct_method", dct_method, ("", "INTEGER_FAST", "INTEGER_ACCURATE"))
     fast = dct_method != "INTEGER_ACCURATE"
     if ratio == 1 and (pixels := _turbo_jpeg(data, channels, fast, fancy_upscaling, strict=True)) is not None:
         return pixels
+    data = image_segments.essential_jpeg(data)
+    if try_recover_truncated:
+        data += image_segments.JPEG_END
     with _opened(data, "JPEG") as image:
+        if not image_segments.jpeg_ends(data):
+            raise EOFError("the file is truncated")
         mode = "L" if channels == 1 or image.mode == "L" else "RGB"
         size = (-(-image.width // ratio), -(-image.height // ratio))
         sampling = [layer[1:3] for layer in image.layer]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from graphkit.formats import images
-from graphkit.graph import dtypes, errors
+from graphkit.graph import dtypes
 from graphkit.graph.backend import Backend
 from graphkit.graph.dtypes import DType
 from graphkit.graph.registry import Array, Runs, Spec, op
@@ -22,10 +22,6 @@ def _decoded(contents: Spec, *window: Spec, **attrs: Any) -> Spec:
     contents.dims(0, "contents")
     if attrs["channels"] not in range(5):
         raise ValueError(f"channels must be between 0 and 4, but is {attrs['channels']}")
-    if attrs.get("try_recover_truncated"):
-        raise errors.UnsupportedError(
-            "Recovering truncated JPEG files (try_recover_truncated) is not supported"
-        )
     size = [None, None]
     for bounds in window:
         rules.equal_size(bounds.dims(1, "crop_window")[0], 4)
@@ -44,9 +40,8 @@ def _decode_jpeg(
     acceptable_fraction: float = 1.0,
     dct_method: str = "",
 ) -> Array:
-    pixels = images.decode(
-        contents.item(), channels, ratio=ratio, fancy_upscaling=fancy_upscaling, dct_method=dct_method
-    )
+    options = {"ratio": ratio, "fancy_upscaling": fancy_upscaling, "dct_method": dct_method}
+    pixels = images.decode(contents.item(), channels, try_recover_truncated=try_recover_truncated, **options)
     for window in crop_window:
         start, stop = window[:2], window[:2] + window[2:]
         fits = (start >= 0) & (start < stop) & (stop <= pixels.shape[:2])
