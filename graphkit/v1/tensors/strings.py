@@ -227,7 +227,7 @@ def fingerprint(data: Any, method: Any = "farmhash64", name: str | None = None) 
     return raw.Fingerprint(data, method, name=name)
 
 
-def _cross(inputs: Any, name: str | None, **attrs: Any) -> SparseTensor:
+def crossed(inputs: Any, name: str | None, **attrs: Any) -> SparseTensor:
     if not isinstance(inputs, (list, tuple)):
         raise TypeError("Inputs must be a list")
 
@@ -243,14 +243,14 @@ def _cross(inputs: Any, name: str | None, **attrs: Any) -> SparseTensor:
 
 @export("sparse.cross")
 def cross(inputs: Any, name: str | None = None) -> SparseTensor:
-    return _cross(inputs, name, hashed_output=False, num_buckets=0, hash_key=DEFAULT_KEY)
+    return crossed(inputs, name, hashed_output=False, num_buckets=0, hash_key=DEFAULT_KEY)
 
 
 @export("sparse.cross_hashed")
 def cross_hashed(
     inputs: Any, num_buckets: int = 0, hash_key: int | None = None, name: str | None = None
 ) -> SparseTensor:
-    return _cross(
+    return crossed(
         inputs, name, hashed_output=True, num_buckets=int(num_buckets), hash_key=hash_key or DEFAULT_KEY
     )
 
