@@ -18,6 +18,9 @@ class DeviceSpec:
     device_index: int | None = None
 
     def __post_init__(self) -> None:
+        for part in ("replica", "task", "device_index"):
+            if (number := getattr(self, part)) is not None:
+                setattr(self, part, int(number))
         if self.device_type in ("cpu", "gpu"):
             self.device_type = self.device_type.upper()
 

@@ -64,10 +64,14 @@ class OpError(Exception):
 
     def __init__(self, node_def: Any, op: Any, message: str, error_code: int | None = None) -> None:
         super().__init__(node_def, op, message)
-        self.node_def = node_def
+        self._node_def = node_def
         self.op = op
         self.message = message
         self.error_code = self.code if error_code is None else error_code
+
+    @property
+    def node_def(self) -> Any:
+        return getattr(self.op, "node_def", None) if self._node_def is None else self._node_def
 
     @classmethod
     def of(cls, message: str, op: Any = None) -> OpError:

@@ -100,7 +100,7 @@ class Graph:
     def node_name(self, name: str | bytes) -> str:
         if isinstance(name, bytes):
             name = name.decode()
-        if name.endswith("/"):
+        if _require_text(name).endswith("/"):
             return name[:-1]
         self._check_name(name)
         return self.unique_name(name)
@@ -390,10 +390,10 @@ class Graph:
 
 
 def _merged_device(device: Any, op: Any, placed: str) -> str:
+    """A name fills in what inner blocks left open. A function sees their choice, and has the last word."""
     chosen = device(op) if callable(device) else device
-    return devices.merged(
-        chosen.to_string() if isinstance(chosen, devices.DeviceSpec) else chosen or "", placed
-    )
+    name = chosen.to_string() if isinstance(chosen, devices.DeviceSpec) else chosen or ""
+    return name if callable(device) and chosen is not None else devices.merged(name, placed)
 
 
 def _require_text(name: Any) -> str:

@@ -240,7 +240,8 @@ class Operation:
     takes those of `built`, which for any other node is the node itself.
     """
 
-    node_def: Any  # Installed by the API layer.
+    node_def: Any  # Installed by the API layer, as is the next.
+    _described_attr: Callable[..., Any]
     hints: Mapping[str, Any] = MappingProxyType(
         {}
     )  # Attributes for TensorFlow's runtime, which change nothing.
@@ -291,16 +292,25 @@ class Operation:
         return tuple(self.outputs)
 
     def get_attr(self, name: str) -> Any:
-        if name == "T" and name not in self.attrs:
-            return (self.inputs or self.outputs)[0].dtype
+        """An attribute as TensorFlow gives it: text as bytes, and a shape or a tensor as a message."""
         if name in self.hints:
             return self.hints[name]
         if name == "_class" and self.colocated:
             return list(self.colocated)
+        value = self.attrs.get(name)
+        if isinstance(value, (str, int, float, DType)):
+            return value.encode() if isinstance(value, str) else value
+        if (described := self._described_attr(name)) is not None:
+            return described
+        if name == "T" and (self.inputs or self.outputs):
+            return (self.inputs or self.outputs)[0].dtype
         if name not in self.attrs:
             raise ValueError(f"Operation '{self.name}' has no attr named '{name}'.")
-        value = self.attrs[name]
-        return value.encode() if isinstance(value, str) else value
+        return list(value) if isinstance(value, tuple) else value
+
+    @property
+    def _input_types(self) -> list[DType]:
+        return [tensor.dtype for tensor in self.inputs]
 
     def colocation_groups(self) -> list[bytes]:
         return list(self.colocated) or [f"loc:@{self.name}".encode()]
@@ -336,6 +346,9 @@ class Operation:
 
     def __deepcopy__(self, memo: Any) -> Operation:
         return self
+
+    def __str__(self) -> str:
+        return str(self.node_def)
 
     def __repr__(self) -> str:
         return f"<tf.Operation '{self.name}' type={self.type}>"

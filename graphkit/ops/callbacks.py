@@ -76,7 +76,20 @@ def _call(token: str, arguments: Sequence[Any], count: int) -> Sequence[Any]:
     return results
 
 
-def _result(value: Any, dtype: DType, what: str) -> Array:
+def _was_so_in_numpy_1(array: Array, dtype: DType, inputs: Sequence[Array]) -> bool:
+    """Whether the arithmetic that gave this dtype may have given the declared one under NumPy 1.
+
+    There a Python number made a scalar 64 bits wide, and a 64-bit scalar left an array as narrow as it was.
+    """
+    found, declared = array.dtype, dtype.numpy
+    if found.kind not in "iuf" or found.kind.replace("u", "i") != declared.kind.replace("u", "i"):
+        return False
+    if array.ndim == 0:
+        return declared.itemsize == 8 > found.itemsize and any(x.dtype.kind in "iuf" for x in inputs)
+    return found == np.float64 and any(x.dtype == declared for x in inputs)
+
+
+def _result(value: Any, dtype: DType, what: str, inputs: Sequence[Array]) -> Array:
     with errors.as_invalid_argument(f"{what} is no array"):
         array = np.array(value)
     if array.dtype.kind in "SUTO":
@@ -87,6 +100,8 @@ def _result(value: Any, dtype: DType, what: str) -> Array:
     if array.dtype.names:
         raise errors.InternalError.of(f"{what} is an array of records, which no tensor can hold")
     if array.dtype != dtype.numpy:
+        if _was_so_in_numpy_1(array, dtype, inputs):
+            return array.astype(dtype.numpy)
         found = "string" if array.dtype == object else array.dtype.name
         raise errors.InvalidArgumentError.of(f"{what} is {found}, but expects {dtype.name}")
     return array
@@ -94,7 +109,8 @@ def _result(value: Any, dtype: DType, what: str) -> Array:
 
 def _py_func(xp: Backend, *inputs: Array, token: str, Tout: Sequence[DType]) -> Any:
     results = _call(token, [np.array(x)[()] if x.ndim == 0 else np.array(x) for x in inputs], len(Tout))
-    return [_result(x, t, f"{i}-th value returned by {token}") for i, (x, t) in enumerate(zip(results, Tout))]
+    pairs = enumerate(zip(results, Tout))
+    return [_result(x, t, f"{i}-th value returned by {token}", inputs) for i, (x, t) in pairs]
 
 
 op("PyFunc", _results_rule, runs=Runs.HOST, grad=None, stateful=True)(_py_func)

@@ -66,6 +66,8 @@ def blank(xp: Backend, element_shape: Array, dtype: DType, others: Sequence[Arra
 
 
 def blank_rows(xp: Backend, count: int, element_shape: Array, dtype: DType) -> Array:
+    if count == 0 and not element_shape.ndim:
+        raise errors.UnimplementedError.of("An empty TensorArray can be stacked only with an element_shape.")
     row = blank(xp, np.maximum(element_shape, 0) if count == 0 else element_shape, dtype)
     return xp.broadcast_to(row, (count, *row.shape))
 

@@ -153,6 +153,8 @@ class Session:
     def make_callable(
         self, fetches: Any, feed_list: Any = None, accept_options: bool = False
     ) -> Callable[..., Any]:
+        if not isinstance(feed_list, list | tuple | None):
+            raise TypeError(f"feed_list must be a list or a tuple, not {feed_list!r}")
         keys = list(feed_list or [])
         Fetches(self._graph, fetches)
         return lambda *values, **options: self.run(fetches, dict(zip(keys, values, strict=True)), **options)

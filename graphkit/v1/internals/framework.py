@@ -106,7 +106,11 @@ def _rescoped(name: Any, scope: Any, change: Callable[[str, str], str]) -> Any:
 
 @export(f"{_OPS}.strip_name_scope")
 def strip_name_scope(name: Any, export_scope: Any) -> Any:
-    return _rescoped(name, export_scope, str.removeprefix)
+    return _rescoped(
+        name,
+        export_scope,
+        lambda rest, scope: rest[len(scope) :].lstrip("/") if rest.startswith(scope) else rest,
+    )
 
 
 @export(f"{_OPS}.prepend_name_scope")
@@ -135,10 +139,11 @@ def smart_case(
             [(convert_to_tensor(pred), fn) for pred, fn in pairs], None, exclusive, name=name
         )
     left = [pair for pair in pairs if control_flow.smart_constant_value(pair[0]) is not False]
+    certain = [at for at, pair in enumerate(left) if control_flow.smart_constant_value(pair[0])]
+    if certain and (len(left) == 1 or not exclusive):
+        left, default = left[: certain[0]], left[certain[0]][1]
     if not left:
         return default()
-    if control_flow.smart_constant_value(left[0][0]) and (len(left) == 1 or not exclusive):
-        return left[0][1]()
     return control_flow.case(
         [(convert_to_tensor(pred), fn) for pred, fn in left], default, exclusive, name=name
     )

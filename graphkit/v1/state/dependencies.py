@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from graphkit.graph.build import raw
-from graphkit.graph.tensor import Operation, Tensor, variable_behind
+from graphkit.graph.tensor import Operation, Region, Tensor, variable_behind
 from graphkit.v1.tensors.control_flow import cond
 
 
@@ -29,7 +29,12 @@ def initialized_value(variable: Any) -> Tensor:
 
 def _is_opaque(op: Operation) -> bool:
     """Whether a node needs the variable itself, or cannot be copied."""
-    return bool(op.regions) or op.op_def.writes or op.type == "IsVariableInitialized"
+    if op.type == "Cond" and op.inputs[0].op.type == "IsVariableInitialized":
+        return True
+    for region in op.regions:
+        if region.kind == "function" or region.exposed or any(_is_opaque(x.built) for x in region.ops):
+            return True
+    return op.op_def.writes or op.type == "IsVariableInitialized"
 
 
 def guard(value: Tensor) -> Tensor:
@@ -48,14 +53,28 @@ def guard(value: Tensor) -> Tensor:
         elif missing := [source for source in op.inputs if source not in guarded]:
             pending += missing
         else:
-            guarded.update(zip(op.outputs, _rebuilt(op, [guarded[source] for source in op.inputs]).outputs))
+            is_same = all(guarded[source] is source for source in op.inputs)
+            guarded.update(zip(op.outputs, (op if is_same else _copy(op, guarded)).outputs))
     return guarded[value]
 
 
-def _rebuilt(op: Operation, inputs: list[Tensor]) -> Operation:
-    if inputs == op.inputs:
-        return op
-    copy = op.graph.add(op.op_def, inputs, op.attrs)
+def _copy(op: Operation, replaced: dict[Tensor, Tensor]) -> Operation:
+    """The node again, with the replacements for its inputs, and for those of the nodes in its regions."""
+    attrs = {key: _copy_region(x, replaced) if isinstance(x, Region) else x for key, x in op.attrs.items()}
+    copy = op.graph.add(op.op_def, [replaced[source] for source in op.inputs[: op.arity]], attrs)
     for new, old in zip(copy.outputs, op.outputs):
         new.set_shape(old.spec.shape)
     return copy
+
+
+def _copy_region(region: Region, replaced: dict[Tensor, Tensor]) -> Region:
+    graph, copies = region.owner.graph, dict[Operation, Operation]()
+    with graph.region(region.kind, [param.spec for param in region.params]) as new:
+        replaced.update(zip(region.params, new.params))
+        for op in region.ops:
+            if op.type != "Parameter":
+                with graph.control_dependencies([copies[x] for x in op.built.control_inputs if x in copies]):
+                    copies[op] = _copy(op.built, replaced)
+                replaced.update(zip(op.outputs, copies[op].outputs))
+        graph.finish([replaced[result] for result in region.results])
+    return new

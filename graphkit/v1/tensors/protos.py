@@ -11,6 +11,7 @@ from graphkit.graph.build import node
 from graphkit.graph.convert import constant, is_symbolic
 from graphkit.graph.errors import UnsupportedError, user_line
 from graphkit.graph.graph import Graph
+from graphkit.graph.registry import OpDef
 from graphkit.graph.shapes import TensorShape, plain
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1 import namespace
@@ -71,6 +72,29 @@ def _create_op(
         return op if results in (op.outputs, [op]) else node("IdentityN", results, name or op_type)
 
 
+def _described_attr(self: Operation, name: str) -> Any:
+    """An attribute that TensorFlow's op of this type has, or None."""
+    from graphkit.graphdef import attributes, signatures
+
+    known = signatures.signature(self.type)
+    if known is None or name not in known.kinds or self.regions:
+        return None
+    stored = self.node_def.attr
+    if name not in stored and name not in self.attrs and name in known.defaults:
+        attributes.write(stored[name], known.kinds[name], known.defaults[name])
+    return attributes.as_python(stored[name]) if name in stored else None
+
+
+def _field_of_op_def(field: str) -> property:
+    def read(self: OpDef) -> Any:
+        messages = namespace.resolve("python.framework.op_def_registry.get_registered_ops")()
+        if self.name not in messages:
+            raise UnsupportedError(f"{self.name} is graphkit's own op, and has no OpDef message")
+        return getattr(messages[self.name], field)
+
+    return property(read)
+
+
 def _set_attr(self: Operation, attr_name: str, attr_value: Any) -> None:
     """Libraries mark nodes with attributes such as `_XlaCompile`, and read the marks again."""
     from graphkit.graphdef import attributes
@@ -98,6 +122,9 @@ Graph.as_graph_def = _as_graph_def
 Graph.create_op = _create_op  # type: ignore[attr-defined]
 Graph.graph_def_versions = property(_versions)  # type: ignore[attr-defined]
 Operation._set_attr = _set_attr  # type: ignore[attr-defined]
+for _field in ("input_arg", "output_arg", "attr", "is_stateful"):
+    setattr(OpDef, _field, _field_of_op_def(_field))
+Operation._described_attr = _described_attr
 Operation.node_def = property(_node_def)
 TensorShape.as_proto = _as_proto
 

@@ -147,3 +147,22 @@ def case_switch_and_merge_keep_slices():
 def case_structure_as_deep_as_a_function_goes():
     goes = lambda x: [True, False] if isinstance(x, list) else not isinstance(x, dict)
     return repr(nest.get_traverse_shallow_structure(goes, ([(1, {"a": 2}), (3,)], 4)))
+
+
+def case_python_functions_keep_the_dtypes_of_numpy_1():
+    return run(
+        [
+            tf.py_func(lambda n: n + 1, [tf.constant(1)], tf.int64),
+            tf.py_func(lambda x: x[0] * 0.5, [tf.constant([3.0])], tf.float64),
+            tf.py_func(lambda x: x / np.sqrt(4), [tf.constant([3.0])], tf.float32),
+        ]
+    )
+
+
+def case_smart_case_never_builds_what_cannot_be_reached():
+    flag, never = tf.placeholder(tf.bool, []), lambda: 1 / 0
+    pairs = [(flag, lambda: tf.constant(1)), (False, never), (True, lambda: tf.constant(2))]
+    chosen = smart_cond.smart_case(pairs, default=never)
+    return [run(chosen, {flag: value}) for value in (True, False)]
+
+

@@ -113,3 +113,34 @@ def case_containers_by_identity():
     table[first], table[second] = "first", "second"
     members.update([first, second])
     return [len(table), table[second], len(members), [1] in members, len(members.difference([first]))]
+
+
+def case_attributes_in_tensorflows_forms():
+    joined, pooled = tf.concat([[1], [2]], 0).op, tf.nn.max_pool(tf.ones([1, 2, 2, 1]), 2, 2, "SAME").op
+    shape = tf.placeholder(tf.float32, [None, 2]).op.get_attr("shape")
+    return [
+        tf.make_ndarray(tf.constant([3, 4]).op.get_attr("value")),
+        [dim.size for dim in shape.dim],
+        [joined.get_attr("N"), joined.get_attr("Tidx").name, repr(pooled.get_attr("ksize"))],
+        tf.cast(joined.outputs[0], tf.float32).op.get_attr("SrcT").name,
+        tf.Variable(1).op.get_attr("container"),
+    ]
+
+
+def case_node_describes_itself_and_its_op():
+    op = tf.add(1, 2, name="sum").op
+    names = [[item.name for item in group] for group in (op.op_def.input_arg, op.op_def.attr)]
+    return [str(op), names, op.op_def.is_stateful]
+
+
+def case_error_holds_the_failed_node():
+    with tf.Session() as sess:
+        try:
+            sess.run(tf.placeholder(tf.float32, name="unfed"))
+        except tf.errors.OpError as error:
+            return error.node_def.name
+
+
+def case_device_function_has_the_last_word():
+    with tf.device(lambda op: "/gpu:1" if op.name == "moved" else op.device), tf.device("/job:a/cpu:0"):
+        return [tf.constant(1, name=name).device for name in ("moved", "left")]

@@ -91,3 +91,7 @@ def case_stopped_loop_variable_gives_zeros_and_an_unused_one_none():
     first, second, _ = tf.scan(step, tf.constant([1.0, 2.0]), (0.0, 0.0, 0.0))
     found = tf.gradients(first + tf.stop_gradient(second), [kept, stopped, unused])
     return [None if grad is None else run(grad) for grad in found]
+
+
+def refuse_stack_of_nothing_without_a_shape():
+    run(tf.TensorArray(tf.float32, 0, dynamic_size=True).stack())

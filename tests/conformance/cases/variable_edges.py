@@ -110,3 +110,12 @@ def case_slots_stay_with_their_variable():
         optimizer.minimize(loss)
         average.apply([weight, loss])
     return [x.device for x in (optimizer.get_slot(weight, "momentum"), *map(average.average, (weight, loss)))]
+
+
+def case_initial_value_reads_another_variable_in_a_branch():
+    first = tf.Variable(2.0)
+    inner = lambda: tf.cond(first > 5, lambda: first, lambda: first * 3)
+    second = tf.Variable(tf.cond(first > 0, inner, lambda: -first))
+    with tf.Session() as sess:
+        sess.run(second.initializer)
+        return sess.run(second)

@@ -50,3 +50,11 @@ def test_numpy_cannot_take_the_value_of_a_tensor(use):
 def test_cond_asks_for_functions():
     with pytest.raises(TypeError, match="true_fn must be callable"):
         tf.cond(tf.constant(True), tf.constant(1), tf.constant(2))
+
+
+def test_print_sorts_dicts_and_shows_sparse_tensors(capsys):
+    sparse = tf.SparseTensor([[1]], [7], [3])
+    with tf.Session() as session:
+        session.run(tf.print({"b": tf.constant(1), "a": "text"}, sparse))
+    shown = "{'a': 'text', 'b': 1} 'SparseTensor(indices=[[1]], values=[7], shape=[3])'\n"
+    assert capsys.readouterr().err == shown
