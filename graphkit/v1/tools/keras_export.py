@@ -36,15 +36,21 @@ def _config_path(folder: Any) -> str:
 def _ends(model: Any, input_signature: Any) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
     """The model's inputs and outputs for prediction, by name."""
     inputs, outputs = model.inputs, model.outputs
+    if isinstance(model, Sequential) and not model.built:
+        raise ValueError(
+            f"{model.name} has no weights yet: give its first layer an input_shape, or run it once"
+        )
     if input_signature is None and not inputs:
         raise ValueError(
             f"The inputs of {model.name} are not known yet: run it once, or give an input_signature"
         )
     if input_signature is not None or backend.state().learning_phase == 1 or not model._is_graph_network:
         placeholder = lambda x: raw.Placeholder(dtype=x.dtype, shape=x.shape.plain, name="input")
-        inputs = nest.map_structure(placeholder, list(input_signature or inputs))
+        inputs = nest.map_structure(placeholder, inputs if input_signature is None else input_signature)
         with backend.learning_phase_scope(0):
-            outputs = nest.flatten(model(inputs[0] if len(inputs) == 1 else inputs))
+            outputs = nest.flatten(
+                model(inputs[0] if isinstance(inputs, (list, tuple)) and len(inputs) == 1 else inputs)
+            )
         inputs = nest.flatten(inputs)
     numbered = lambda stem, tensors: [f"{stem}_{i + 1}" for i in range(len(tensors))]
     given = [spec.name for spec in nest.flatten(input_signature or [])]

@@ -35,9 +35,10 @@ class LoadedModel:
                 {saver.filename_tensor_name: source.variables_path}, [saver.restore_op_name]
             )
         assets = loader.get_asset_tensors(source.export_dir, described)
-        own = loader._init_op_names(described) or self.graph.get_collection(GraphKeys.TABLE_INITIALIZERS)
+        usual = [variable.initializer for variable in self.graph.get_collection(GraphKeys.LOCAL_VARIABLES)]
+        usual += self.graph.get_collection(GraphKeys.TABLE_INITIALIZERS)
         self.graph.lift_variables(restore)
-        self._initializer(assets, [*own, *self.graph.get_collection(GraphKeys.LOCAL_INIT_OP)], restore)
+        self._initializer(assets, loader._init_op_names(described) or usual, restore)
         self.variables, self.asset_paths = list(self.graph.variables), [*map(os.fsdecode, assets.values())]
         signatures = {
             key: x for key, x in described.signature_def.items() if not key.startswith("__saved_model_")

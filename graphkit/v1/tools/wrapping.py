@@ -179,11 +179,7 @@ class WrappedFunction:
         for feed, key, value in zip(
             self.inputs, self.keywords, [*args, *map(kwargs.get, self.keywords[len(args) :])]
         ):
-            if not is_symbolic(value):
-                raise ValueError(
-                    f"The argument '{key}' of '{self.name}' must be a tensor, not {value!r:.200}"
-                )
-            given[feed] = tensor = convert_to_tensor(value)
+            given[feed] = tensor = convert_to_tensor(value, None if is_symbolic(value) else feed.dtype)
             if tensor.dtype != feed.dtype or not shapes.compatible(tensor.spec.shape, feed.spec.shape):
                 raise ValueError(
                     f"The argument '{key}' of '{self.name}' must be like {feed!r}, not {tensor!r}"
@@ -243,6 +239,10 @@ def trace(fn: Callable[..., Any], signature: Sequence[Any], name: str) -> Wrappe
                 return raw.Identity(constant(0))
         return value if value is None or isinstance(value, Composite) else raw.Identity(value)
 
+    if graph.outer_graph.building_function:
+        raise errors.UnsupportedError(
+            "A function cannot be wrapped, nor a model loaded, inside wrap_function"
+        )
     graph.outer_graph.traced_into = graph
     try:
         with graph.as_default():

@@ -9,6 +9,7 @@ from typing import Any
 
 from graphkit.graph.errors import UnsupportedError
 from graphkit.v1.api import export, export_value
+from graphkit.v1.platform import logging
 from graphkit.v1.tools.profiler.records import TRAINABLE
 
 Settings = dict[str, Any]
@@ -58,8 +59,8 @@ class Options:
                 f"output is stdout, none, file:outfile=PATH or timeline:outfile=PATH, not {given['output']}"
             )
         if unknown := (self.select | {self.order_by} - {"name", ""}) - {*COUNTS, *_OTHER_COLUMNS}:
-            raise ValueError(
-                f"Cannot select or order by {sorted(unknown)}; there are {[*COUNTS, *_OTHER_COLUMNS]}"
+            logging.warning(
+                "The profiler has no columns %s, only %s.", sorted(unknown), [*COUNTS, *_OTHER_COLUMNS]
             )
 
     def least(self, count: str) -> int:

@@ -19,6 +19,18 @@ _UNITS = {
     "bytes": (("B", "KB", "MB"), ""),
     "micros": (("us", "ms", "sec"), ""),
 }
+_TITLES = {
+    **{name: count.replace("_", " ") for name, count in COUNTS.items()},
+    "params": "# parameters",
+    "float_ops": "# float_ops",
+    "micros": "total execution time",
+    "accelerator_micros": "accelerator execution time",
+    "cpu_micros": "cpu execution time",
+    "device": "assigned devices",
+    "op_types": "op types",
+    "occurrence": "op count (run|defined)",
+    "input_shapes": "input shapes",
+}
 
 
 def _input_shapes(row: Row, records: Records) -> dict[int, list[int]]:
@@ -95,8 +107,8 @@ def _cells(row: Row, whole: Row | None, records: Records, options: Options) -> I
 
 
 def as_text(root: Row, is_chain: bool, records: Records, options: Options) -> str:
-    columns = [*_selected(options), *(name for name in sorted(options.select) if name not in COUNTS)]
-    lines = ["Profile:", " | ".join(["node name", *columns])]
+    columns = [*_selected(options), *(name for name in _TITLES if name in options.select - COUNTS.keys())]
+    lines = ["Profile:", " | ".join(["node name", *map(_TITLES.__getitem__, columns)])]
     for row, depth in descend(root):
         cells = ", ".join(_cells(row, root if is_chain else None, records, options))
         if not is_chain:

@@ -67,6 +67,11 @@ def fold_constants(
         remove_attribute(draft, attribute_name="_output_shapes")
     draft.keep(draft.needed() | draft.ends)
     excluded = {*exclude_node, *(node.name for node in draft.of_type(*exclude_op, *_CONTROL_FLOW))}
+    for switch in draft.of_type("Switch", "RefSwitch"):  # The Switches of a branch must keep one predicate.
+        node = draft.maker(switch.input[1])
+        while node.op == "Identity" and node.name not in excluded:
+            excluded.add(node.name)
+            node = draft.maker(node.input[0])
     with Graph().as_default() as graph:
         import_graph_def(draft.graph_def(), name="")
     ops, sizes = _constant_ops(graph, excluded)

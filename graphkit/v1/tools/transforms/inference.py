@@ -36,6 +36,8 @@ def strip_unused(
             raise KeyError(f"The graph has no node '{name}' to make an input of")
         draft.put(new_node(name, "Placeholder", [], draft.nodes[name], "_output_shapes shape"))
         draft.nodes[name].attr["dtype"].type = number
+        if "shape" not in draft.nodes[name].attr:
+            draft.nodes[name].attr["shape"].shape.unknown_rank = True
     return extract_sub_graph(draft.graph_def(), output_node_names)
 
 
