@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from graphkit.graph import dtypes, shapes
-from graphkit.graph.convert import constant, convert_to_tensor, index_tensor, is_symbolic
+from graphkit.graph.convert import constant, convert_to_tensor, is_symbolic, size_tensor
 from graphkit.graph.errors import UnsupportedError
 from graphkit.graph.graph import graph_of
 from graphkit.graph.registry import OPS, positions
@@ -27,16 +27,18 @@ def node(kind: str, inputs: Sequence[Any], name: str | None = None, **attrs: Any
         if definition.writes and hasattr(tensors[0], "_as_graph_element"):
             tensors[0] = tensors[0]._as_graph_element()
         shared, static = positions(definition.same, len(inputs)), positions(definition.static, len(inputs))
-        dtype = None
+        dtype = dtypes.bool if definition.kinds == "b" and 0 in shared else None
         for i in sorted(range(len(inputs)), key=lambda i: not is_symbolic(inputs[i])):
             if i in shared:
                 tensors[i] = convert_to_tensor(
                     tensors[i], None if is_symbolic(inputs[i]) else dtype, labels[i]
                 )
                 dtype = dtype or tensors[i].dtype
+            elif i in static:
+                tensors[i] = size_tensor(tensors[i], labels[i])
             else:
-                convert = index_tensor if i in static else convert_to_tensor
-                tensors[i] = convert(tensors[i], name=labels[i])
+                hint = dtypes.bool if definition.kinds == "b" and i == 0 else None
+                tensors[i] = convert_to_tensor(tensors[i], name=labels[i], dtype_hint=hint)
         return graph.add(definition, tensors, attrs, scope)
 
 

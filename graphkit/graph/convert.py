@@ -180,6 +180,12 @@ def _convert(value: Any, dtype: DType | None, name: str | None, hint: Any) -> Te
     return constant(value, dtype, name=name)
 
 
+def size_tensor(value: Any, name: str | None = None) -> Tensor:
+    """`index_tensor` for sizes and axes, for which TensorFlow also takes NumPy's floats."""
+    is_float = isinstance(value, (np.ndarray, np.generic)) and value.dtype.kind == "f"
+    return index_tensor(value.astype(np.int32) if is_float else value, name)
+
+
 def index_tensor(value: Any, name: str | None = None) -> Tensor:
     """Sizes, axes or indices as a tensor. An empty list, which would be float32, becomes int32."""
     empty = (

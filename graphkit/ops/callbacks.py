@@ -159,7 +159,7 @@ def element_text(item: Any) -> str:
 def summarized(x: Any, edge: int, depth: int = 0) -> str:
     """An array with `edge` elements at both ends of each axis."""
     if np.ndim(x) == 0:
-        text = element_text(x)
+        text = element_text(x := x[()] if isinstance(x, np.ndarray) else x)
         return f'"{text}"' if isinstance(x, bytes) else text
     cut = 0 <= edge < len(x) / 2
     rows = [*x[:edge], None, *x[len(x) - edge :]] if cut else list(x)

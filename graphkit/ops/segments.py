@@ -129,14 +129,15 @@ def _reduce_sorted(xp: Backend, data: Array, ids: Array, how: str, power: float 
     return result
 
 
-def divided_by_counts(sums: Tensor, ids: Tensor, power: float) -> Tensor:
+def divided_by_counts(sums: Tensor, ids: Tensor, power: float, name: str | None = None) -> Tensor:
     """Each segment's row over its number of members to the `power`, which is 0, 0.5 or 1."""
     if not power:
         return sums
     ones = raw.Cast(raw.OnesLike(ids), DstT=sums.dtype)
     counts = raw.Maximum(raw.UnsortedSegmentSum(ones, ids, shape_of(sums)[0]), 1)
     column = raw.ConcatV2(shape_of(counts), raw.OnesLike(shape_of(sums)[1:]), 0)
-    quotient = sums / raw.Reshape(counts if power == 1 else raw.Sqrt(counts), column)
+    divisor = raw.Reshape(counts if power == 1 else raw.Sqrt(counts), column)
+    quotient = sums / divisor if name is None else raw.RealDiv(sums, divisor, name=name)
     quotient.set_shape(sums.spec.shape)
     return quotient
 

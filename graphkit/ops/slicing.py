@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.graph import folding, shapes
+from graphkit.graph import errors, folding, shapes
 from graphkit.graph.backend import Backend
 from graphkit.graph.build import raw, shape_of
 from graphkit.graph.registry import Array, Spec, op
@@ -237,10 +237,14 @@ def _strided_unslice(xp: Backend, shape: Array, key_for: Any, dy: Array) -> Arra
 
 
 def _assign_rule(ref: Spec, begin: Spec, end: Spec, strides: Spec, value: Spec, **masks: int) -> Spec:
-    shapes.merge(_sliced_shape(ref.shape, (begin, end, strides), masks), value.shape)
+    cells = _sliced_shape(ref.shape, (begin, end, strides), masks)
+    if 0 not in (cells or ()):  # An empty slice takes anything.
+        with rules.when_run(ref.like(ref.shape), error=errors.UnimplementedError):
+            shapes.merge(cells, value.shape)
     return ref.like(ref.shape)
 
 
 @_strided_op("StridedSliceAssign", _assign_rule, static=[1, 2, 3], same=[0, 4], grad=None, writes=True)
 def _strided_slice_assign(xp: Backend, ref: Array, key_for: Any, value: Array) -> Array:
-    return xp.scatter(ref, (*key_for(ref.shape), ...), value)
+    key = (*key_for(ref.shape), ...)
+    return xp.scatter(ref, key, value) if ref[key].size else ref

@@ -93,14 +93,15 @@ def _count_up_to(variable: Tensor, *, limit: int) -> Tensor:
 
 import_rule("ShapeN")(lambda *inputs, out_type: [raw.Shape(x, out_type=out_type) for x in inputs])
 import_rule("AccumulateNV2")(lambda *inputs, shape: raw.AddN(*inputs))
-import_rule("Empty")(lambda shape, *, dtype, init: raw.Fill(shape, constant(0, dtype)))
+import_rule("Empty")(lambda shape, *, dtype, init: raw.Fill(shape, constant([], dtype, ())))
 import_rule("FakeParam")(lambda *, dtype, shape: constant(0, dtype))
 import_rule("SparseTensorDenseAdd")(
     lambda indices, values, shape, b: raw.TensorScatterAdd(b, indices, values)
 )
-import_rule("InplaceUpdate")(lambda x, rows, new: raw.TensorScatterUpdate(x, rows[:, None], new))
-import_rule("InplaceAdd")(lambda x, rows, more: raw.TensorScatterAdd(x, rows[:, None], more))
-import_rule("InplaceSub")(lambda x, rows, less: raw.TensorScatterSub(x, rows[:, None], less))
+_wrapped = lambda rows, x: rows[:, None] % raw.Shape(x)[0]
+import_rule("InplaceUpdate")(lambda x, rows, new: raw.TensorScatterUpdate(x, _wrapped(rows, x), new))
+import_rule("InplaceAdd")(lambda x, rows, more: raw.TensorScatterAdd(x, _wrapped(rows, x), more))
+import_rule("InplaceSub")(lambda x, rows, less: raw.TensorScatterSub(x, _wrapped(rows, x), less))
 import_rule("NcclBroadcast")(lambda x, *, shape: x)
 import_rule("ParallelConcat")(lambda *rows, shape: raw.ConcatV2(*rows, 0))
 

@@ -41,7 +41,10 @@ for _op_type in ("Sqrt", "Rsqrt", "Reciprocal", "Inv"):
 def _concat_offsets(axis: Tensor, *sizes: Tensor) -> list[Tensor]:
     rank = raw.Size(sizes[0])
     along = raw.Cast(raw.Equal(raw.Range(0, rank, 1), raw.FloorMod(axis, rank)), DstT=dtypes.int32)
-    offsets = [raw.ZerosLike(sizes[0])]
+    agree = raw.All(raw.Equal((raw.Pack(*sizes) - sizes[0]) * (1 - along), 0), [0, 1])
+    valid = agree & (axis >= -rank) & (axis < rank)
+    with axis.graph.control_dependencies([raw.Assert(valid, "Cannot join shapes", *sizes, "along", axis)]):
+        offsets = [raw.ZerosLike(sizes[0])]
     for size in sizes[:-1]:
         offsets.append(offsets[-1] + size * along)
     return offsets

@@ -67,7 +67,8 @@ def _operands(described: signatures.Signature, given: Mapping[str, Any]) -> list
         dtype = found.get(argument.type) if isinstance(argument.type, str) else argument.type
         if is_symbolic(value) and (argument.is_ref or dtype is dtypes.resource):
             return value
-        tensor = convert_to_tensor(value, None if is_symbolic(value) else dtype, argument.name)
+        usual = described.defaults.get(argument.type) if isinstance(argument.type, str) else None
+        tensor = convert_to_tensor(value, None if is_symbolic(value) else dtype, argument.name, usual)
         if argument.repeats != "":
             found.setdefault(argument.type, tensor.dtype)
         return tensor
@@ -189,7 +190,8 @@ def _op_types() -> dict[str, str]:
 @export_family
 def _find(path: str) -> Callable[..., Any] | None:
     # A generated function has an underscore in front if it is named like a builtin, or in older releases.
-    if hidden := re.fullmatch(r"python\.ops\.gen_\w+\._(\w+)", path):
+    # Each is also there under the op's own name.
+    if hidden := re.fullmatch(r"python\.ops\.gen_\w+\.(_\w+|[A-Z]\w*)", path):
         kind = _op_types().get(_plain(hidden[1]))
     else:
         kind = _op_types().get(names.group(path)) if names.is_object(path) else None

@@ -24,9 +24,10 @@ def channels_first(data_format: Any, dims: int) -> bool:
 
 
 def integers(value: Any, name: str) -> tuple[int, ...]:
-    """An integer or a sequence of them, as a tuple."""
+    """An integer or a sequence of them, as a tuple. As in TensorFlow, `size / 2` will do for one."""
     try:
-        return tuple(map(operator.index, value if np.iterable(value) else [value]))
+        items = value if np.iterable(value) else [value]
+        return tuple(int(x) if isinstance(x, (float, np.floating)) else operator.index(x) for x in items)
     except TypeError:
         raise TypeError(f"{name} must be an integer or a list of integers, not {value!r}") from None
 

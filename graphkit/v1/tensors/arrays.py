@@ -11,7 +11,7 @@ import numpy as np
 from graphkit.graph import build, dtypes, folding, shapes
 from graphkit.graph.build import raw, shape_of
 from graphkit.graph.composite import Composite, IndexedSlices, SparseTensor, SparseTensorValue
-from graphkit.graph.convert import constant, convert_to_tensor, index_tensor, is_symbolic
+from graphkit.graph.convert import constant, convert_to_tensor, is_symbolic, size_tensor
 from graphkit.graph.dtypes import as_dtype
 from graphkit.graph.graph import name_scope
 from graphkit.graph.shapes import TensorShape
@@ -25,12 +25,6 @@ def either(name: str, value: Any, old_name: str, old_value: Any) -> Any:
     if value is not None and old_value is not None:
         raise ValueError(f"Cannot specify both '{old_name}' and '{name}'")
     return old_value if value is None else value
-
-
-def whole(value: Any) -> Any:
-    """Sizes or indices. Where an op has a usual integer type, TensorFlow casts NumPy's floats to it."""
-    is_float = isinstance(value, (np.ndarray, np.generic)) and value.dtype.kind == "f"
-    return value.astype(np.int32) if is_float else value
 
 
 @export("identity")
@@ -102,14 +96,14 @@ def rank(input: Any, name: str | None = None) -> Tensor:
 
 @export("fill")
 def fill(dims: Any, value: Any, name: str | None = None) -> Tensor:
-    return raw.Fill(whole(dims), value, name=name)
+    return raw.Fill(dims, value, name=name)
 
 
 def _filled(shape: Any, value: Any, dtype: Any, name: str | None, default_name: str) -> Tensor:
     with name_scope(name, default_name, [shape]) as scope:
         if isinstance(shape, float) or (isinstance(shape, (list, tuple)) and not is_symbolic(shape)):
             shape = TensorShape(shape)
-        sizes = index_tensor(whole(shape), "shape_as_tensor")
+        sizes = size_tensor(shape, "shape_as_tensor")
         if sizes.spec.rank != 1:
             sizes = raw.Reshape(sizes, [-1])
         return raw.Fill(sizes, constant(value, dtype), name=scope)
@@ -202,7 +196,7 @@ def range(
 
 @export("reshape")
 def reshape(tensor: Any, shape: Any, name: str | None = None) -> Tensor:
-    return raw.Reshape(tensor, whole(shape), name=name)
+    return raw.Reshape(tensor, shape, name=name)
 
 
 @export("expand_dims")
@@ -210,7 +204,7 @@ def expand_dims(input: Any, axis: Any = None, name: str | None = None, dim: Any 
     axis = either("axis", axis, "dim", dim)
     if axis is None:
         raise ValueError("Must specify an axis argument to tf.expand_dims()")
-    return raw.ExpandDims(input, whole(axis), name=name)
+    return raw.ExpandDims(input, axis, name=name)
 
 
 @export("squeeze")
@@ -228,7 +222,7 @@ def transpose(a: Any, perm: Any = None, name: str | None = "transpose", conjugat
             known = a.spec.rank
             perm = range(rank(a) - 1, -1, -1) if known is None else list(builtins.range(known))[::-1]
         kind = raw.ConjugateTranspose if conjugate and a.dtype.is_complex else raw.Transpose
-        return kind(a, whole(perm), name=scope)
+        return kind(a, perm, name=scope)
 
 
 @export("invert_permutation")
@@ -275,7 +269,8 @@ def concat(values: Any, axis: Any, name: str | None = "concat") -> Tensor:
             given = convert_to_tensor(axis)
             if not given.dtype.is_integer or given.spec.rank:
                 raise ValueError(f"tf.concat takes (values, axis), and {given} is no integer scalar")
-        return identity(convert_to_tensor(values[0]), name)
+        with name_scope(name, "concat", values):
+            return identity(convert_to_tensor(values[0]), name)
     if not is_symbolic(values):
         with name_scope(name, "concat", [axis]) as scope:
             typed = next((value for value in values if np.size(value)), values[0])
@@ -291,7 +286,7 @@ def split(
     if isinstance(num_or_size_splits, (int, np.integer, shapes.Dimension)):
         return list(build.node("Split", [axis, value], name, num_split=int(num_or_size_splits)).outputs)
     with name_scope(name, "split", [value]) as scope:
-        sizes = index_tensor(whole(num_or_size_splits), "size_splits")
+        sizes = size_tensor(num_or_size_splits, "size_splits")
         if sizes.spec.rank == 0:
             raise ValueError(f"num_or_size_splits must be a Python integer or a vector, but is {sizes}")
         num = sizes.spec.dims(1, "num_or_size_splits")[0] if num is None else num
@@ -302,14 +297,13 @@ def split(
 
 @export("tile")
 def tile(input: Any, multiples: Any, name: str | None = None) -> Tensor:
-    return raw.Tile(input, whole(multiples), name=name)
+    return raw.Tile(input, multiples, name=name)
 
 
 @export("pad")
 def pad(
     tensor: Any, paddings: Any, mode: str = "CONSTANT", name: str | None = None, constant_values: Any = 0
 ) -> Tensor:
-    paddings = whole(paddings)
     if mode.upper() != "CONSTANT":
         return raw.MirrorPad(tensor, paddings, mode=mode.upper(), name=name)
     if not is_symbolic(constant_values) and np.ndim(constant_values) == 0 and constant_values == 0:
@@ -319,12 +313,14 @@ def pad(
 
 @export("reverse")
 def reverse(tensor: Any, axis: Any, name: str | None = None) -> Tensor:
-    return raw.ReverseV2(tensor, whole(axis), name=name)
+    if isinstance(axis, (list, tuple)):  # TensorFlow reads the flags of its first releases as axes 0 and 1.
+        axis = [int(each) if isinstance(each, bool) else each for each in axis]
+    return raw.ReverseV2(tensor, axis, name=name)
 
 
 @export("broadcast_to")
 def broadcast_to(input: Any, shape: Any, name: str | None = None) -> Tensor:
-    return raw.BroadcastTo(input, whole(shape), name=name)
+    return raw.BroadcastTo(input, shape, name=name)
 
 
 @export("broadcast_static_shape")

@@ -51,6 +51,8 @@ def _comparison(public: str, kind: str, symbol: str) -> Assertion:
         x: Any, y: Any, data: Any = None, summarize: Any = None, message: Any = None, name: str | None = None
     ) -> Operation:
         with name_scope(name, public, [x, y]):
+            if x is y and kind == "Equal":
+                return raw.NoOp()
             holds = getattr(raw, kind)(x, y)
             x, y = holds.op.inputs
             return require(holds, _shown(data, message, f"x {symbol} y", x=x, y=y), summarize)
@@ -200,6 +202,8 @@ def assert_shapes(
         for x, wanted in shapes.items() if isinstance(shapes, dict) else shapes:
             if wanted is None:
                 continue
+            if not hasattr(wanted, "__iter__"):
+                raise ValueError(f"{message or ''}  A shape must be a sequence of sizes, not {wanted!r}")
             x, sizes = convert_to_tensor(x), list(wanted)
             open_ended = [size is ... or (isinstance(size, str) and size == "*") for size in sizes]
             if any(open_ended[1:]):

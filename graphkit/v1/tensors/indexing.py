@@ -10,7 +10,7 @@ import numpy as np
 
 from graphkit.graph import build, dtypes, folding
 from graphkit.graph.build import raw
-from graphkit.graph.convert import constant, convert_to_tensor, index_tensor, is_symbolic
+from graphkit.graph.convert import constant, convert_to_tensor, index_tensor, is_symbolic, size_tensor
 from graphkit.graph.dtypes import as_dtype
 from graphkit.graph.graph import name_scope
 from graphkit.graph.tensor import Operand, Tensor
@@ -337,8 +337,8 @@ def one_hot(
         dtype = found.pop() if found else dtypes.float32
         on, off = (constant(default, dtype) if x is None else x for x, default in zip(given, (1, 0)))
         return raw.OneHot(
-            index_tensor(arrays.whole(indices)),
-            arrays.whole(depth),
+            size_tensor(indices),
+            depth,
             on,
             off,
             axis=-1 if axis is None else axis,

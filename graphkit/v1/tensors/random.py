@@ -39,8 +39,8 @@ def get_seed(op_seed: int | None) -> tuple[Any, Any]:
 
 def seeds(op_seed: int | None) -> dict[str, int]:
     """The `seed` and `seed2` attributes of a random op."""
-    if op_seed is not None and not isinstance(op_seed, (int, np.integer)):
-        raise TypeError(f"A seed must be an integer or None, not {op_seed!r}")
+    if op_seed is not None and not isinstance(op_seed, (int, float, np.number)):
+        raise TypeError(f"A seed must be a number or None, not {op_seed!r}")
     first, second = get_seed(op_seed)
     return {"seed": int(first or 0), "seed2": int(second or 0)}
 

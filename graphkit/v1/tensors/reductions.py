@@ -9,12 +9,12 @@ import numpy as np
 
 from graphkit.graph import dtypes
 from graphkit.graph.build import raw
-from graphkit.graph.convert import constant, convert_to_tensor, index_tensor
+from graphkit.graph.convert import constant, convert_to_tensor, size_tensor
 from graphkit.graph.dtypes import as_dtype
 from graphkit.graph.graph import name_scope
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
-from graphkit.v1.tensors.arrays import either, whole
+from graphkit.v1.tensors.arrays import cast, either
 
 Reduce = Callable[[Tensor, Tensor, bool, str], Tensor]
 """`reduce(x, axes, keepdims, name)`."""
@@ -23,7 +23,7 @@ Reduce = Callable[[Tensor, Tensor, bool, str], Tensor]
 def axes_of(x: Tensor, axis: Any) -> Tensor:
     """An `axis` argument as a tensor, where None stands for every axis."""
     if axis is not None:
-        return index_tensor(whole(axis), "reduction_indices")
+        return size_tensor(axis, "reduction_indices")
     if x.spec.shape is None:
         return raw.Range(0, raw.Rank(x), 1)
     return constant(np.arange(x.spec.rank, dtype=np.int32))
@@ -77,16 +77,16 @@ def _logsumexp(x: Tensor, axes: Tensor, keepdims: bool, name: str) -> Tensor:
     top = raw.Max(x, axes, keep_dims=True)
     top = raw.StopGradient(raw.SelectV2(raw.IsFinite(top), top, 0))
     total = raw.Log(raw.Sum(raw.Exp(x - top), axes, keep_dims=keepdims))
-    return raw.Add(total, top if keepdims else raw.Sum(top, axes), name=name)
+    return raw.Add(total, top if keepdims else raw.Sum(top, axes))
 
 
-def _variance(x: Tensor, axes: Tensor, keepdims: bool, name: str | None) -> Tensor:
+def _variance(x: Tensor, axes: Tensor, keepdims: bool, name: str) -> Tensor:
     deviations = x - raw.Mean(x, axes, keep_dims=True)
-    return raw.Mean(raw.Square(deviations), axes, keep_dims=keepdims, name=name)
+    return raw.Mean(raw.Square(deviations), axes, keep_dims=keepdims)
 
 
 def _std(x: Tensor, axes: Tensor, keepdims: bool, name: str) -> Tensor:
-    return raw.Sqrt(_variance(x, axes, keepdims, None), name=name)
+    return raw.Sqrt(_variance(x, axes, keepdims, name))
 
 
 reduce_sum = _classic("reduce_sum", "Sum")
@@ -118,7 +118,7 @@ def count_nonzero(
         x = convert_to_tensor(x, name="input")
         nonzero = raw.Cast(raw.NotEqual(x, b"" if x.dtype.kind == "S" else 0), DstT=dtypes.int64)
         count = reduce_sum(nonzero, axis, keepdims, None, reduction_indices, keep_dims)
-        return raw.Cast(count, DstT=as_dtype(dtype))
+        return cast(count, dtype)
 
 
 @export("compat.v2.math.count_nonzero")

@@ -21,12 +21,14 @@ Reducer = Callable[..., Tensor]
 _POWERS = {"Sum": 0, "Mean": 1, "SqrtN": 0.5}
 
 
-def _unsorted(how: str, data: Any, ids: Any, count: Any, name: str | None) -> Tensor:
+def _unsorted(
+    how: str, data: Any, ids: Any, count: Any, name: str | None, result_name: str | None = None
+) -> Tensor:
     with name_scope(name, f"UnsortedSegment{how}", [data, ids, count]) as scope:
         ids = index_tensor(ids, "segment_ids")
         if not _POWERS.get(how):
             return getattr(raw, f"UnsortedSegment{how}")(data, ids, count, name=scope)
-        return divided_by_counts(raw.UnsortedSegmentSum(data, ids, count), ids, _POWERS[how])
+        return divided_by_counts(raw.UnsortedSegmentSum(data, ids, count), ids, _POWERS[how], result_name)
 
 
 def _unsorted_reducer(how: str, public: str) -> Reducer:
@@ -51,7 +53,7 @@ def _sorted_reducer(how: str, public: str) -> Reducer:
             count = _known_count(ids)
             fits = data.shape[:1].is_compatible_with(ids.shape)
             if count is not None and fits and data.dtype.is_floating:  # With a known size it compiles.
-                return _unsorted(how, data, ids, count, scope)
+                return _unsorted(how, data, ids, count, scope, scope)
             return getattr(raw, f"Segment{how}")(data, ids, name=scope)
 
     return export_as(public, function)
@@ -65,7 +67,7 @@ def _sparse_reducer(how: str, public: str) -> Reducer:
             ids = index_tensor(segment_ids, "segment_ids")
             if num_segments is None:
                 return getattr(raw, f"SparseSegment{how}")(data, index_tensor(indices), ids, name=scope)
-            return _unsorted(how, indexing.gather(data, indices), ids, num_segments, scope)
+            return _unsorted(how, indexing.gather(data, indices), ids, num_segments, scope, scope)
 
     return export_as(public, function)
 

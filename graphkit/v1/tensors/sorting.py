@@ -64,6 +64,15 @@ def nth_element(input: Any, n: Any, reverse: bool = False, name: str | None = No
         return raw.Max(raw.SelectV2(x <= largest[..., -1, None], x, lowest), -1, name=scope)
 
 
+def _with_last_swapped(x: Tensor, axis: int) -> Tensor:
+    """The axes of `x`, where one has changed places with the last."""
+    if x.spec.rank is not None:
+        rules.axis_in(axis, x.spec.rank)
+    axes = arrays.range(arrays.rank(x))
+    one, last = axes[axis], axes[-1]
+    return raw.SelectV2(raw.Equal(axes, one), last, raw.SelectV2(raw.Equal(axes, last), one, axes))
+
+
 def _sorted(values: Any, axis: Any, direction: str, output: int) -> Tensor:
     """The sorted values, or with `output` 1 their places. Equal elements keep their order."""
     if direction not in ("ASCENDING", "DESCENDING"):
@@ -71,11 +80,8 @@ def _sorted(values: Any, axis: Any, direction: str, output: int) -> Tensor:
     values, axis = convert_to_tensor(values), arrays.static_int(axis)
     if axis is None:
         raise ValueError("axis must be a constant scalar")
-    order = list(range(len(arrays.sizes_of(values)))) if axis != -1 else []
-    if order:
-        axis = rules.axis_in(axis, len(order))
-        order[axis], order[-1] = order[-1], order[axis]
-    swap = lambda x: raw.Transpose(x, order) if order else x
+    order = None if axis == -1 else _with_last_swapped(values, axis)
+    swap = lambda x: x if order is None else raw.Transpose(x, order)
     flip = (raw.Invert if values.dtype.is_integer else raw.Neg) if direction == "ASCENDING" else raw.Identity
     largest, places = top_k(flip(swap(values)), arrays.shape(values)[axis])
     return swap(places if output else flip(largest))

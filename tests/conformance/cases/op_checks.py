@@ -113,3 +113,16 @@ def case_a_node_that_never_runs_may_be_wrong():
     tf.cumsum(x, 5)
     with tf.Session() as sess:
         return sess.run(x + 1)
+
+
+def case_assignment_to_a_slice():
+    def assign(key, shape):
+        v = tf.Variable(tf.zeros([2, 3]))
+        with tf.control_dependencies([v.initializer]):
+            return v[key].assign(tf.ones(shape))
+
+    return outcomes(lambda: assign(np.s_[:, :2], [2, 3]), lambda: assign(np.s_[2:, :0], [1, 0]))
+
+
+def refuse_a_shape_that_is_no_sequence():
+    tf.debugging.assert_shapes([(tf.ones([2]), 2)])

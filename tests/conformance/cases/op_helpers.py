@@ -2,7 +2,8 @@
 
 import numpy as np
 import tensorflow as tf
-from tensorflow.python.ops import array_ops, ctc_ops, inplace_ops, math_ops, nn_ops, random_ops, string_ops
+from tensorflow.python.ops import array_ops, ctc_ops, gen_math_ops, inplace_ops, math_ops
+from tensorflow.python.ops import nn_ops, random_ops, string_ops
 from tensorflow.python.ops.losses import util as losses_util
 from tensorflow.python.ops.signal import util_ops
 
@@ -192,3 +193,44 @@ def case_batch_norm_of_an_empty_batch():
     fixed = tf.nn.fused_batch_norm(x, scale, offset, offset, scale, is_training=False)
     outputs = [tf.nn.fused_batch_norm(x, scale, offset), fixed]
     return run([outputs[0], [tf.gradients(y, [x, scale, offset]) for y, _, _ in outputs]])
+
+
+def case_floats_where_integers_are_meant():
+    x, w = tf.ones([1, 4, 4, 1]), tf.ones([2, 2, 1, 1])
+    tf.set_random_seed(1)
+    return run(
+        [
+            tf.nn.max_pool(x, [1, 4 / 2, 5 / 2, 1], [1, 2.0, np.float32(2), 1], "VALID"),
+            tf.nn.conv2d_transpose(x, w, np.array([1, 8.0, 8.0, 1]), 2.0),
+            tf.linspace(0.0, 1.0, np.float64(3)),
+            tf.random_uniform([2], seed=3.0),
+        ]
+    )
+
+
+def case_integers_and_booleans_for_each_other():
+    flags = np.array([1, 0])
+    turned = tf.reverse([[1, 2], [3, 4]], [False, True])
+    return run([tf.logical_not(flags), tf.logical_or(flags, flags), turned])
+
+
+def case_sort_along_an_axis_of_unknown_rank():
+    x = tf.placeholder(tf.int32)
+    return run([tf.sort(x, 0), tf.argsort(x, -2)], {x: [[[2, 1], [0, 5]], [[1, 7], [3, 4]]]})
+
+
+def case_a_scalar_string_is_formatted_in_quotes():
+    return run(tf.strings.format("{} {} {}", (tf.constant("a"), tf.constant(True), tf.constant(0.1))))
+
+
+def case_names_of_results():
+    x = tf.ones([2, 2])
+    functions = tf.reduce_logsumexp, tf.math.reduce_std, tf.math.reduce_variance, tf.count_nonzero
+    results = [function(x, name="f%d" % i) for i, function in enumerate(functions)]
+    results += [tf.concat([x], 0, name="joined"), tf.segment_mean(x, [0, 0], name="mean")]
+    return [result.name for result in results]
+
+
+def case_generated_functions_convert_to_the_usual_dtype():
+    total = math_ops.sparse_segment_sum_with_num_segments(tf.ones([2, 2]), [], [], 2)
+    return run([total, gen_math_ops.Sum(input=[1, 2], axis=np.float32(0))])
