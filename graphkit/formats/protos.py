@@ -23,7 +23,7 @@ _SHIPPED = {
     "function": "FunctionDef FunctionDefLibrary GradientDef",
     "graph": "GraphDef",
     "histogram": "HistogramProto",
-    "meta_graph": "AssetFileDef CollectionDef MetaGraphDef SignatureDef TensorInfo",
+    "meta_graph": "CollectionDef MetaGraphDef SignatureDef TensorInfo",
     "node_def": "NodeDef",
     "op_def": "OpDef OpList",
     "rewriter_config": "RewriterConfig",
@@ -90,6 +90,8 @@ _DECLARED_ENUMS = {
     "PERMISSION_DENIED RESOURCE_EXHAUSTED FAILED_PRECONDITION ABORTED OUT_OF_RANGE UNIMPLEMENTED INTERNAL "
     "UNAVAILABLE DATA_LOSS UNAUTHENTICATED",
 }
+# An `Any` in a file names its message in full, so these are in TensorFlow's package.
+_PACKED = {"AssetFileDef": "1 TensorInfo tensor_info, 2 string filename"}
 _PACKAGE = "graphkit"
 _lock = threading.RLock()
 
@@ -123,13 +125,15 @@ def _add_field(file: Any, message: Any, number: str, kind: str, name: str, oneof
         field.type_name = f".{file.package}.{base}"
 
 
-def declare(title: str, module: str, messages: dict[str, str], enums: dict[str, str]) -> dict[str, Any]:
+def declare(
+    title: str, module: str, messages: dict[str, str], enums: dict[str, str], package: str = _PACKAGE
+) -> dict[str, Any]:
     """The classes for tables like those above. `module` is where they are looked up."""
     from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
     from google.protobuf.internal.enum_type_wrapper import EnumTypeWrapper
 
     file = descriptor_pb2.FileDescriptorProto(
-        name=f"graphkit/{title}.proto", package=_PACKAGE, syntax="proto3"
+        name=f"graphkit/{title}.proto", package=package, syntax="proto3"
     )
     for name, values in enums.items():
         enum = file.enum_type.add(name=name)
@@ -148,11 +152,12 @@ def declare(title: str, module: str, messages: dict[str, str], enums: dict[str, 
 
 @functools.cache
 def _declared() -> dict[str, Any]:
-    return declare("tf1", __name__, _DECLARED, _DECLARED_ENUMS)
+    packed = declare("packed", __name__, _PACKED, {}, "tensorflow")
+    return declare("tf1", __name__, _DECLARED, _DECLARED_ENUMS) | packed
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _MODULE_OF and name not in _DECLARED and name not in _DECLARED_ENUMS:
+    if not any(name in table for table in (_MODULE_OF, _DECLARED, _DECLARED_ENUMS, _PACKED)):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     with _lock:
         globals()[name] = _shipped(name) if name in _MODULE_OF else _declared()[name]
@@ -160,4 +165,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted([*_MODULE_OF, *_DECLARED])
+    return sorted([*_MODULE_OF, *_DECLARED, *_PACKED])

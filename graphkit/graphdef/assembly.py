@@ -42,17 +42,21 @@ class Assembly:
         self.ops[node] = value.op if isinstance(value, Tensor) else value
 
     def add(self, nodes: Sequence[Node]) -> None:
-        for node in nodes:
-            if (name := self.prefix + node.name) not in self.graph._nodes:
-                self._reserved.add(name)
-                self.graph._names_in_use.setdefault(name.lower(), 1)
+        graph = self.graph
+        free = {name for node in nodes if (name := self.prefix + node.name) not in graph._nodes}
+        if any(name.lower() in graph._names_in_use for name in free):
+            free -= {name[:i] for name in graph._nodes for i, mark in enumerate(name) if mark == "/"}
+        self._reserved |= free
+        for name in free:
+            graph._names_in_use.setdefault(name.lower(), 1)
         self._scope(structure.analyse(nodes).nodes, 0)
 
     def name(self, node: Node) -> str:
-        """The node's own name the first time, unless the graph has it already."""
+        """The node's own name the first time, unless a node or a scope of the graph has it."""
         name = self.prefix + node.name
         if name in self._reserved and name not in self.graph._nodes:
             return name
+        self.graph._names_in_use.setdefault(name.lower(), 1)
         with self.graph.building(scope=""):
             return self.graph.unique_name(name)
 

@@ -216,7 +216,9 @@ def _concat(handle: Tensor, flow: Tensor, *, dtype: DType, node: Node, assembly:
     for user, _ in array.node.readers if array.is_gradient else ():
         if user.kind == "TensorArraySplitV3" and user in assembly.values:
             # Pieces without a gradient are zeros of their own lengths.
-            flow = raw.ListAdd(flow, raw.ListZerosLike(assembly.tensor(Edge(user))))
+            rows, lengths = map(assembly.tensor, user.inputs[1:3])
+            zeros = raw.ListSplit(raw.ListReserve(raw.Size(lengths)), raw.ZerosLike(rows), lengths)
+            flow = raw.ListAdd(flow, zeros)
     return raw.ListConcat(flow, _element_shape(node, 1), element_dtype=dtype)
 
 

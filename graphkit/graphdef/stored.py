@@ -16,9 +16,8 @@ from graphkit.graph.errors import UnsupportedError
 from graphkit.graph.graph import Graph
 from graphkit.graph.registry import Spec
 from graphkit.graph.tensor import Built, Operation, Tensor
-from graphkit.graphdef import attributes, translation
+from graphkit.graphdef import attributes, op_defs, translation
 from graphkit.graphdef.nodes import BOUND, Edge, Node
-from graphkit.graphdef.signatures import signature
 
 if TYPE_CHECKING:
     from graphkit.graphdef.assembly import Assembly
@@ -59,10 +58,7 @@ class StoredOperation(Operation):
         node.attr.pop("_output_shapes", None)
         if self.type == "Const" and "value" not in node.attr:
             attributes.write(node.attr["value"], "tensor", self.attrs["value"], self.outputs[0].dtype)
-        known = signature(self.type)
-        for name, default in known.defaults.items() if known else ():
-            if known and name not in node.attr and (default is not None or known.kinds[name] == "shape"):
-                attributes.write(node.attr[name], known.kinds[name], default)
+        op_defs.add_defaults(node)
         node.name, node.device = self.name, self.device
         names = [tensor.name.removesuffix(":0") for tensor in self.inputs]
         node.input[:] = [*names, *[f"^{op.name}" for op in self.control_inputs]]
@@ -216,5 +212,5 @@ def _place(graph: Graph, shown: dict[Node, Any], placers: Sequence[Any], keeps_d
         for node, op in shown.items():
             groups = op.colocation_groups() if node.has("_class") else ()
             found = [graph._nodes[group.decode().removeprefix("loc:@")].device for group in groups]
-            if any(found):
-                op._set_device(next(filter(None, found)))
+            if found:
+                op._set_device(next(filter(None, found), ""))

@@ -262,6 +262,10 @@ class MutableHashTable(_Stored):
                 self._create("MutableHashTableV2", name, default)
             if checkpoint:
                 default.graph.add_to_collection(GraphKeys.SAVEABLE_OBJECTS, _Saveable(self, name))
+        self._name = name
+
+    def _gather_saveables_for_checkpoint(self) -> dict[str, Any]:
+        return {"table": lambda name=None: _Saveable(self, self._name)}
 
     def insert(self, keys: Any, values: Any, name: str | None = None) -> Operation:
         given = convert_to_tensor(keys, self.key_dtype), convert_to_tensor(values, self.value_dtype)

@@ -2,44 +2,15 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 from collections.abc import Iterator, MutableMapping
 from typing import Any
 
-from graphkit.formats import protos
-from graphkit.graphdef import attributes, signatures
+from graphkit.graphdef import signatures
+from graphkit.graphdef.op_defs import op_def
 from graphkit.v1.api import export
 
 _MODULE = "python.framework.op_def_registry"
-
-
-def _describe(target: Any, argument: signatures.Argument) -> None:
-    target.name, target.is_ref, target.number_attr = argument.name, argument.is_ref, argument.repeats or ""
-    if not isinstance(argument.type, str):
-        target.type = argument.type.as_datatype_enum
-    elif argument.repeats == "":
-        target.type_list_attr = argument.type
-    else:
-        target.type_attr = argument.type
-
-
-def _op_def(op_type: str) -> Any:
-    described = signatures.signature(op_type)
-    assert described is not None
-    message = protos.OpDef(name=op_type, is_stateful=signatures.is_stateful(op_type))
-    for argument in described.inputs:
-        _describe(message.input_arg.add(), argument)
-    for argument in described.outputs:
-        _describe(message.output_arg.add(), argument)
-    for name, kind in described.kinds.items():
-        attribute = message.attr.add(name=name, type=kind)
-        if name in described.defaults:
-            with contextlib.suppress(
-                TypeError, ValueError
-            ):  # Defaults of tensors and functions are not kept.
-                attributes.write(attribute.default_value, kind, described.defaults[name])
-    return message
 
 
 class _Registry(MutableMapping[str, Any]):
@@ -50,7 +21,7 @@ class _Registry(MutableMapping[str, Any]):
 
     def __getitem__(self, op_type: str) -> Any:
         if self._messages[op_type] is None:
-            self._messages[op_type] = _op_def(op_type)
+            self._messages[op_type] = op_def(op_type)
         return self._messages[op_type]
 
     def __setitem__(self, op_type: str, message: Any) -> None:

@@ -30,7 +30,7 @@ _CLASSES = {
     "core.protobuf.cluster": "ClusterDef JobDef",
     "core.protobuf.config": "ConfigProto GPUOptions GraphOptions OptimizerOptions RunMetadata RunOptions",
     "core.protobuf.control_flow": "CondContextDef ControlFlowContextDef ValuesDef WhileContextDef",
-    "core.protobuf.meta_graph": "MetaGraphDef TensorInfo",
+    "core.protobuf.meta_graph": "AssetFileDef MetaGraphDef TensorInfo",
     "core.protobuf.named_tensor": "NamedTensorProto",
     "core.protobuf.queue_runner": "QueueRunnerDef",
     "core.protobuf.saved_model": "SavedModel",

@@ -11,8 +11,10 @@ from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.graph import Graph, get_default_graph, name_scope
 from graphkit.graph.shapes import TensorShape
 from graphkit.graph.tensor import Operation
+from graphkit.graphdef import op_defs
 from graphkit.graphdef.private_attributes import STAND_IN
 from graphkit.graphdef.reading import from_graph_def
+from graphkit.graphdef.signatures import signature
 from graphkit.v1.api import export
 from graphkit.v1.saving import import_rules  # noqa: F401
 from graphkit.v1.saving.transfer import raw_session, read_tensors
@@ -37,9 +39,12 @@ def import_nodes(
     return_elements: Sequence[Any] | None,
     name: str | None,
     keep_devices: bool = True,
+    op_list: Any = None,
 ) -> tuple[str, list[Any] | None]:
     """The scope that the nodes went into, and the elements that were asked for."""
     _require_graph_def(graph_def)
+    if op_list is not None:
+        graph_def = op_defs.without_newer_defaults(graph_def, op_list)
     if not isinstance(input_map or {}, Mapping):
         raise TypeError("input_map must be a dictionary from names to tensors")
     given = {_text(key, "The keys of input_map"): value for key, value in (input_map or {}).items()}
@@ -60,7 +65,7 @@ def import_graph_def(
     producer_op_list: Any = None,
 ) -> list[Any] | None:
     """Adds nodes to the default graph. An op that graphkit lacks fails only a run that needs it."""
-    return import_nodes(graph_def, input_map, return_elements, name)[1]
+    return import_nodes(graph_def, input_map, return_elements, name, op_list=producer_op_list)[1]
 
 
 @export("io.write_graph")
@@ -213,3 +218,9 @@ def ops_used_by_graph_def(graph_def: Any) -> list[str]:
             used.add(op_type)
             pending += [node.op for node in functions.get(op_type, ())]
     return sorted(used - functions.keys())
+
+
+@export("python.framework.meta_graph.stripped_op_list_for_graph")
+def stripped_op_list_for_graph(graph_def: Any) -> Any:
+    """An `OpList` of those of TensorFlow's ops that a graph uses."""
+    return protos.OpList(op=map(op_defs.op_def, filter(signature, ops_used_by_graph_def(graph_def))))

@@ -29,6 +29,9 @@ def generate_checkpoint_state_proto(
         all_model_checkpoint_timestamps,
         last_preserved_timestamp,
     )
+    if isinstance(all_model_checkpoint_paths, list) and all_model_checkpoint_paths:
+        # As in TensorFlow, the caller's list gets the newest path too.
+        all_model_checkpoint_paths += state.all_model_checkpoint_paths[len(all_model_checkpoint_paths) :]
     if not os.path.isabs(save_dir):
         paths = state.all_model_checkpoint_paths
         paths[:] = [path if os.path.isabs(path) else os.path.relpath(path, save_dir or ".") for path in paths]
@@ -94,6 +97,9 @@ def get_checkpoint_state(checkpoint_dir: Any, latest_filename: str | None = None
     try:
         return checkpoints.read_state(checkpoint_dir, latest_filename)
     except errors.OpError as error:
+        path = os.path.join(files.local_path(checkpoint_dir), latest_filename or "checkpoint")
+        if os.path.isfile(path) and not os.path.getsize(path):
+            raise ValueError(f"The list of checkpoints {path} is empty") from None
         logging.warning("Checkpoint ignored: %s", error.message)
         return None
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numbers
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -11,12 +12,12 @@ from graphkit.formats import messages, protos
 from graphkit.graph import errors
 from graphkit.graph.graph import Graph, get_default_graph
 from graphkit.graph.keys import GraphKeys
-from graphkit.graphdef import attributes
+from graphkit.graphdef import attributes, op_defs
 from graphkit.graphdef.signatures import signature
-from graphkit.v1.api import export
+from graphkit.v1.api import export, export_as
 from graphkit.v1.data.queue_runners import QueueRunner
 from graphkit.v1.platform import logging
-from graphkit.v1.saving.graphs import import_nodes
+from graphkit.v1.saving.graphs import import_nodes, stripped_op_list_for_graph
 from graphkit.v1.state.variables import Variable
 
 _MODULE = "python.framework.meta_graph"
@@ -40,11 +41,22 @@ def register_proto_function(key: str, message: Callable[[], Any], to_proto: Any,
     _codecs[key] = _Codec(message, to_proto, from_proto)
 
 
+def _export_lookup(name: str, part: Callable[[_Codec], Any]) -> None:
+    export_as(
+        f"python.framework.ops.{name}",
+        lambda collection_name: part(_codecs[collection_name]) if collection_name in _codecs else None,
+    )
+
+
+_export_lookup("get_collection_proto_type", lambda codec: codec.message())
+_export_lookup("get_to_proto_function", lambda codec: codec.to_proto)
+_export_lookup("get_from_proto_function", lambda codec: codec.from_proto)
+
 for _key in _VARIABLE_KEYS:
     register_proto_function(
         _key,
         lambda: protos.VariableDef,
-        lambda item, export_scope: item.to_proto(export_scope),
+        lambda item, export_scope=None: item.to_proto(export_scope),
         Variable.from_proto,
     )
 register_proto_function(
@@ -103,12 +115,15 @@ def add_collection_def(
 
 def _scoped(graph_def: Any, scope: str) -> tuple[Any, list[str]]:
     """The nodes of one scope, without its name, and the inputs that they take from elsewhere."""
-    inner, unbound = protos.GraphDef(versions=graph_def.versions), []
+    inner, unbound = protos.GraphDef(versions=graph_def.versions, library=graph_def.library), []
     for node in graph_def.node:
         if (name := _outside(scope, node.name)) is None:
             continue
         inner.node.append(node)
         inner.node[-1].name = name
+        if "_class" in node.attr:
+            places = [_outside(f"loc:@{scope}", text.decode()) for text in node.attr["_class"].list.s]
+            inner.node[-1].attr["_class"].list.s[:] = [f"loc:@{place}".encode() for place in places if place]
         for i, source in enumerate(node.input):
             hat, source = "^" * source.startswith("^"), source.lstrip("^")
             renamed = _outside(scope, source)
@@ -143,7 +158,10 @@ def create_meta_graph_def(
     graph = graph or get_default_graph()
     described = protos.MetaGraphDef(meta_info_def=meta_info_def, saver_def=saver_def)
     described.meta_info_def.tensorflow_version = "1.15.5"
+    described.meta_info_def.tensorflow_git_version = "graphkit"
     described.graph_def.CopyFrom(graph_def or graph.as_graph_def(add_shapes=True))
+    if not described.meta_info_def.stripped_op_list.op:
+        described.meta_info_def.stripped_op_list.CopyFrom(stripped_op_list_for_graph(described.graph_def))
     for key in graph.get_all_collection_keys() if collection_list is None else collection_list:
         if not (clear_extraneous_savers and key == GraphKeys.SAVERS):
             add_collection_def(described, key, graph, export_scope, exclude_nodes)
@@ -283,20 +301,37 @@ def load(
 ) -> Imported:
     """Add a meta graph's nodes and collections to a graph."""
     graph = graph or get_default_graph()
+    info, around = described.meta_info_def, graph.get_name_scope()
+    _require_bound(described.collection_def, unbound_inputs_col_name, input_map or {})
+    for node in described.graph_def.node if info.stripped_default_attrs else ():
+        op_defs.add_defaults(node)
     with graph.as_default():
         scope, elements = import_nodes(
             described.graph_def,
             input_map,
             return_elements,
-            import_scope or "",
+            import_scope or (around and f"{around}/"),
             keep_devices=not clear_devices,
+            op_list=info.stripped_op_list,
         )
         made: dict[bytes, Any] = {}  # A variable is one object, in however many collections.
         for key, collection in sorted(described.collection_def.items()):
             if key not in (unbound_inputs_col_name, *_IGNORED) and restore_collections_predicate(key):
                 for item in _items(key, collection, scope, made):
                     graph.add_to_collection(key, item)
+    if re.match(
+        r"0\.|1\.[0-8]\b", info.tensorflow_version
+    ):  # Variables did not say yet if they are trainable.
+        for variable in set(made.values()) & set(graph.get_collection(GraphKeys.TRAINABLE_VARIABLES)):
+            variable._trainable = True
     return Imported(scope, elements)
+
+
+def _require_bound(collections: Any, key: str | None, input_map: Mapping[Any, Any]) -> None:
+    plain = lambda name: os.fsdecode(name).removesuffix(":0")
+    stored = collections[key].bytes_list.value if key and key in collections else ()
+    if unbound := sorted({*map(plain, stored)} - {*map(plain, input_map)}):
+        raise ValueError(f"The graph was cut from a larger one, so input_map must give its inputs {unbound}")
 
 
 def _items(key: str, collection: Any, scope: str, made: dict[bytes, Any]) -> list[Any]:
@@ -332,3 +367,14 @@ def import_scoped_meta_graph_with_return_elements(meta_graph_or_file: Any, *args
 @export(f"{_MODULE}.import_scoped_meta_graph")
 def import_scoped_meta_graph(meta_graph_or_file: Any, *args: Any, **kwargs: Any) -> dict[str, Variable]:
     return import_scoped_meta_graph_with_return_elements(meta_graph_or_file, *args, **kwargs)[0]
+
+
+@export(f"{_MODULE}.copy_scoped_meta_graph")
+def copy_scoped_meta_graph(
+    from_scope: str, to_scope: str, from_graph: Graph | None = None, to_graph: Graph | None = None
+) -> dict[str, Variable]:
+    source, target = from_graph or get_default_graph(), to_graph or get_default_graph()
+    if source is target and from_scope == to_scope:
+        raise ValueError(f"The scope {from_scope!r} cannot be copied onto itself")
+    described = export_meta_graph(graph=source, export_scope=from_scope)
+    return import_scoped_meta_graph(described, graph=target, import_scope=to_scope)

@@ -45,6 +45,12 @@ def slice_info(item: Any) -> Any:
     return None if variable is None else variable._save_slice_info
 
 
+def _own_parts(item: Any) -> dict[str, Any] | None:
+    """For an object that says how it is saved, such as a table: each part, or a function that makes it."""
+    is_own = hasattr(item, "_gather_saveables_for_checkpoint") and not isinstance(item, Variable)
+    return item._gather_saveables_for_checkpoint() if is_own else None
+
+
 @export("python.training.saving.saveable_object_util.op_list_to_dict")
 def op_list_to_dict(op_list: Any, convert_variable_to_tensor: bool = True) -> dict[str, Any]:
     """Variables by their names in a checkpoint. The parts of a partitioned one make a list."""
@@ -54,6 +60,9 @@ def op_list_to_dict(op_list: Any, convert_variable_to_tensor: bool = True) -> di
     for item in dict.fromkeys(nest.flatten(list(op_list))):
         if isinstance(item, (SaveableObject, PartitionedVariable)):
             name = item.name
+        elif (parts := _own_parts(item)) is not None:
+            named |= op_list_to_dict([make() if callable(make) else make for make in parts.values()])
+            continue
         elif (info := slice_info(item)) is not None:
             if not isinstance(named.setdefault(info.full_name, []), list):
                 raise ValueError(f"Mixing slices and non-slices with the same name: {info.full_name}")
@@ -79,6 +88,10 @@ def _saveables_of(name: str, item: Any) -> Iterator[SaveableObject]:
             )
         for part, info in zip(item, infos):
             yield _VariableSaveable(variable_tensor(part), info.spec, name)
+    elif (parts := _own_parts(item)) is not None:
+        for key, make in parts.items():
+            label = name if key == "VARIABLE_VALUE" else f"{name}_{key}"
+            yield from _saveables_of(label, make(label) if callable(make) else make)
     else:
         yield _VariableSaveable(variable_tensor(item), "", name)
 
@@ -89,8 +102,10 @@ def saveables_of(var_list: Any) -> list[SaveableObject]:
     for name in sorted(named):
         for saveable in _saveables_of(name, named[name]):
             owner = saveable.op if isinstance(saveable, _VariableSaveable) else saveable
-            if found.setdefault(id(owner), saveable) is not saveable:
-                raise ValueError(f"The same saveable will be restored with two names: {name}")
+            if id(owner) in found:
+                first = found[id(owner)].name
+                raise ValueError(f"The same saveable will be restored with two names: {first} and {name}")
+            found[id(owner)] = saveable
     return list(found.values())
 
 

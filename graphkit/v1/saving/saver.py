@@ -44,7 +44,7 @@ class Saver:
         filename: str | None = None,
     ) -> None:
         if defer_build and var_list:
-            raise ValueError("If `var_list` is provided then build cannot be deferred.")
+            raise ValueError("With defer_build the variables are found later, so var_list must be None")
         self._var_list = var_list
         self._reshape = reshape
         self._sharded = sharded
@@ -129,8 +129,8 @@ class Saver:
             prefix += f"-{step:08d}" if self._pad_step_number else f"-{step}"
         elif os.path.basename(prefix) == (latest_filename or "checkpoint"):
             raise ValueError(f"'latest_filename' collides with 'save_path': '{prefix}'")
-        if self._is_empty:
-            return None
+        if os.path.isfile(folder := os.path.dirname(prefix)):
+            raise ValueError(f"Cannot save to {prefix}: {folder} is a file, not a folder")
         extra_files = {}
         if write_meta_graph:
             try:
@@ -140,12 +140,16 @@ class Saver:
                 logging.warning("The checkpoint %s is saved without its meta graph: %r", prefix, error)
 
         def write() -> None:
+            if self._is_empty:
+                for suffix, data in extra_files.items():
+                    files.write_atomically(prefix + suffix, data)
+                return
             self.transfer(session).save(session, prefix, extra_files)
             if write_state:
                 self._record(prefix, latest_filename, meta_graph_suffix)
 
         cluster.on_leader(write)
-        return prefix
+        return None if self._is_empty else prefix
 
     def _record(self, prefix: str, latest_filename: str | None, meta_graph_suffix: str) -> None:
         """List a new checkpoint in the state file, and only then delete the oldest."""

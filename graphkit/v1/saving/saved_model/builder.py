@@ -16,17 +16,17 @@ from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.api import export
 from graphkit.v1.saving.saved_model import constants
 from graphkit.v1.saving.saved_model.loader import variables_path
-from graphkit.v1.saving.saved_model.signatures import predict_signature_def
+from graphkit.v1.saving.saved_model.signatures import op_signature_def, predict_signature_def
 from graphkit.v1.saving.saver import Saver
 from graphkit.v1.saving.transfer import raw_session
 from graphkit.v1.state.collections import global_variables_initializer, local_variables_initializer
 from graphkit.v1.tensors.control_flow import group
 
-_ASSET_TYPE = "type.googleapis.com/tensorflow.AssetFileDef"
 
+@export("python.saved_model.builder._SavedModelBuilder")
+class _SavedModelBuilder:
+    """The builder that Estimators use, which lists assets and special ops in the meta graph itself."""
 
-@export("saved_model.Builder", "python.saved_model.builder._SavedModelBuilder")
-class SavedModelBuilder:
     def __init__(self, export_dir: Any) -> None:
         self._export_dir = export_dir
         self._folder = files.local_path(export_dir)
@@ -45,63 +45,67 @@ class SavedModelBuilder:
         sess: Any,
         tags: Iterable[str],
         signature_def_map: Mapping[str, Any] | None = None,
-        assets_collection: Sequence[Tensor] | None = None,
-        legacy_init_op: Operation | None = None,
+        assets_list: Sequence[Tensor] | None = None,
         clear_devices: bool = False,
-        main_op: Operation | None = None,
+        init_op: Any = None,
+        train_op: Any = None,
         strip_default_attrs: bool = False,
         saver: Saver | None = None,
     ) -> None:
-        if self._has_saved_variables:
-            raise AssertionError("The variables have been saved already. Call add_meta_graph instead.")
-        with raw_session(sess).graph.as_default():
-            saver = saver or Saver(allow_empty=True)
-            _require_complete(signature_def_map)
-            prefix = variables_path(self._folder)
-            with files.accessing(prefix):
-                os.makedirs(os.path.dirname(prefix), exist_ok=True)
-            if saver.saver_def is not None:
-                saver.transfer(sess).save(sess, prefix, {}, for_tensorflow=True)
-            self._has_saved_variables = True
-            self.add_meta_graph(
-                tags,
-                signature_def_map,
-                assets_collection,
-                legacy_init_op,
-                clear_devices,
-                main_op,
-                strip_default_attrs,
-                saver,
-            )
+        options = {"clear_devices": clear_devices, "strip_default_attrs": strip_default_attrs}
+        self._add(sess, tags, _with_ops(signature_def_map, init_op, train_op), assets_list, saver, options)
 
     def add_meta_graph(
         self,
         tags: Iterable[str],
         signature_def_map: Mapping[str, Any] | None = None,
-        assets_collection: Sequence[Tensor] | None = None,
-        legacy_init_op: Operation | None = None,
+        assets_list: Sequence[Tensor] | None = None,
         clear_devices: bool = False,
-        main_op: Operation | None = None,
-        strip_default_attrs: bool = False,
+        init_op: Any = None,
+        train_op: Any = None,
         saver: Saver | None = None,
     ) -> None:
-        if not self._has_saved_variables:
+        options = {"clear_devices": clear_devices, "strip_default_attrs": True}
+        self._add(None, tags, _with_ops(signature_def_map, init_op, train_op), assets_list, saver, options)
+
+    def _add(
+        self,
+        sess: Any,
+        tags: Iterable[str],
+        signatures: Mapping[str, Any],
+        assets: Sequence[Tensor] | None,
+        saver: Saver | None,
+        options: Mapping[str, bool],
+        main_op: Operation | None = None,
+    ) -> None:
+        """Add a meta graph. The first, and only that, comes with a session whose variables are saved."""
+        if sess is not None and self._has_saved_variables:
+            raise AssertionError("The variables have been saved already. Call add_meta_graph instead.")
+        if sess is None and not self._has_saved_variables:
             raise AssertionError(
                 "The variables have not been saved yet. Call add_meta_graph_and_variables first."
             )
-        _require_complete(signature_def_map)
-        _set_main_op(legacy_init_op if main_op is None else main_op)
-        described = (saver or Saver(allow_empty=True)).export_meta_graph(
-            clear_devices=clear_devices, strip_default_attrs=strip_default_attrs
-        )
+        with (get_default_graph() if sess is None else raw_session(sess).graph).as_default():
+            _set_main_op(main_op)
+            copies = [(self._copy_asset(tensor), tensor.name) for tensor in assets or ()]
+            saver = saver or Saver(allow_empty=True)
+            if sess is not None:
+                prefix = variables_path(self._folder)
+                with files.accessing(prefix):
+                    os.makedirs(os.path.dirname(prefix), exist_ok=True)
+                if saver.saver_def is not None:
+                    saver.transfer(sess).save(sess, prefix, {}, for_tensorflow=True)
+                self._has_saved_variables = True
+            described = saver.export_meta_graph(**options)  # type: ignore[arg-type]
         described.meta_info_def.tags.extend(tags)
-        for key, signature in (signature_def_map or {}).items():
+        for key, signature in signatures.items():
             described.signature_def[key].CopyFrom(signature)
-        for tensor in assets_collection or ():
-            asset = protos.AssetFileDef(filename=self._copy_asset(tensor), tensor_info={"name": tensor.name})
-            packed = described.collection_def[constants.ASSETS_KEY].any_list.value
-            packed.add(type_url=_ASSET_TYPE, value=asset.SerializeToString())
+        for filename, name in copies:
+            self._list_asset(described, {"filename": filename, "tensor_info": {"name": name}})
         self._saved_model.meta_graphs.append(described)
+
+    def _list_asset(self, described: Any, fields: Mapping[str, Any]) -> None:
+        described.asset_file_def.add(**fields)
 
     def _copy_asset(self, tensor: Tensor) -> str:
         """Gives the copy's name, which is numbered if another file has the same."""
@@ -124,11 +128,63 @@ class SavedModelBuilder:
         return os.fsencode(os.path.join(self._folder, name))
 
 
-def _require_complete(signatures: Mapping[str, Any] | None) -> None:
-    for signature in (signatures or {}).values():
+@export("saved_model.Builder")
+class SavedModelBuilder(_SavedModelBuilder):
+    """Keeps assets and the main op in collections."""
+
+    def add_meta_graph_and_variables(  # type: ignore[override]
+        self,
+        sess: Any,
+        tags: Iterable[str],
+        signature_def_map: Mapping[str, Any] | None = None,
+        assets_collection: Sequence[Tensor] | None = None,
+        legacy_init_op: Operation | None = None,
+        clear_devices: bool = False,
+        main_op: Operation | None = None,
+        strip_default_attrs: bool = False,
+        saver: Saver | None = None,
+    ) -> None:
+        options = {"clear_devices": clear_devices, "strip_default_attrs": strip_default_attrs}
+        first = legacy_init_op if main_op is None else main_op
+        self._add(
+            raw_session(sess), tags, _with_ops(signature_def_map), assets_collection, saver, options, first
+        )
+
+    def add_meta_graph(  # type: ignore[override]
+        self,
+        tags: Iterable[str],
+        signature_def_map: Mapping[str, Any] | None = None,
+        assets_collection: Sequence[Tensor] | None = None,
+        legacy_init_op: Operation | None = None,
+        clear_devices: bool = False,
+        main_op: Operation | None = None,
+        strip_default_attrs: bool = False,
+        saver: Saver | None = None,
+    ) -> None:
+        options = {"clear_devices": clear_devices, "strip_default_attrs": strip_default_attrs}
+        first = legacy_init_op if main_op is None else main_op
+        self._add(None, tags, _with_ops(signature_def_map), assets_collection, saver, options, first)
+
+    def _list_asset(self, described: Any, fields: Mapping[str, Any]) -> None:
+        described.collection_def[constants.ASSETS_KEY].any_list.value.add().Pack(
+            protos.AssetFileDef(**fields)
+        )
+
+
+def _with_ops(
+    signatures: Mapping[str, Any] | None, init_op: Any = None, train_op: Any = None
+) -> dict[str, Any]:
+    """The signatures, checked, and one more for each special op."""
+    signatures = dict(signatures or {})
+    special = {constants.INIT_OP_SIGNATURE_KEY: init_op, constants.TRAIN_OP_SIGNATURE_KEY: train_op}
+    if reserved := special.keys() & signatures.keys():
+        raise KeyError(f"A signature cannot have the reserved name {reserved.pop()}")
+    for signature in signatures.values():
         for info in [*signature.inputs.values(), *signature.outputs.values()]:
-            if info.WhichOneof("encoding") is None or not info.dtype:
-                raise AssertionError(f"Each TensorInfo of a signature needs a name and a dtype: {info}")
+            for part in info.composite_tensor.components or [info]:
+                if part.WhichOneof("encoding") is None or not part.dtype:
+                    raise AssertionError(f"Each TensorInfo of a signature needs a name and a dtype: {part}")
+    return signatures | {key: op_signature_def(op, key) for key, op in special.items() if op is not None}
 
 
 def _set_main_op(op: Operation | None) -> None:

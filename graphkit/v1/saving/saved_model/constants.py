@@ -9,6 +9,8 @@ LEGACY_INIT_OP_KEY = "legacy_init_op"
 MAIN_OP_KEY = "saved_model_main_op"
 SAVED_MODEL_FILENAME_PB = "saved_model.pb"
 SAVED_MODEL_FILENAME_PBTXT = "saved_model.pbtxt"
+TRAIN_OP_KEY = "saved_model_train_op"
+TRAIN_OP_SIGNATURE_KEY = "__saved_model_train_op"
 VARIABLES_DIRECTORY = VARIABLES_FILENAME = "variables"
 
 SERVING = "serve"
@@ -16,6 +18,8 @@ DEFAULT_SERVING_SIGNATURE_DEF_KEY = "serving_default"
 CLASSIFY_METHOD_NAME = "tensorflow/serving/classify"
 PREDICT_METHOD_NAME = "tensorflow/serving/predict"
 REGRESS_METHOD_NAME = "tensorflow/serving/regress"
+SUPERVISED_TRAIN_METHOD_NAME = "tensorflow/supervised/training"
+SUPERVISED_EVAL_METHOD_NAME = "tensorflow/supervised/eval"
 
 _BY_MODULE: dict[str, dict[str, str | int]] = {
     "constants": {
@@ -28,8 +32,8 @@ _BY_MODULE: dict[str, dict[str, str | int]] = {
         "SAVED_MODEL_FILENAME_PB": SAVED_MODEL_FILENAME_PB,
         "SAVED_MODEL_FILENAME_PBTXT": SAVED_MODEL_FILENAME_PBTXT,
         "SAVED_MODEL_SCHEMA_VERSION": 1,
-        "TRAIN_OP_KEY": "saved_model_train_op",
-        "TRAIN_OP_SIGNATURE_KEY": "__saved_model_train_op",
+        "TRAIN_OP_KEY": TRAIN_OP_KEY,
+        "TRAIN_OP_SIGNATURE_KEY": TRAIN_OP_SIGNATURE_KEY,
         "VARIABLES_DIRECTORY": VARIABLES_DIRECTORY,
         "VARIABLES_FILENAME": VARIABLES_FILENAME,
     },
@@ -48,8 +52,8 @@ _BY_MODULE: dict[str, dict[str, str | int]] = {
         "REGRESS_INPUTS": "inputs",
         "REGRESS_METHOD_NAME": REGRESS_METHOD_NAME,
         "REGRESS_OUTPUTS": "outputs",
-        "SUPERVISED_TRAIN_METHOD_NAME": "tensorflow/supervised/training",
-        "SUPERVISED_EVAL_METHOD_NAME": "tensorflow/supervised/eval",
+        "SUPERVISED_TRAIN_METHOD_NAME": SUPERVISED_TRAIN_METHOD_NAME,
+        "SUPERVISED_EVAL_METHOD_NAME": SUPERVISED_EVAL_METHOD_NAME,
     },
 }
 for _module, _values in _BY_MODULE.items():

@@ -8,10 +8,12 @@ from typing import Any
 
 from graphkit.formats import files, messages, protos
 from graphkit.graph import errors
-from graphkit.graph.graph import Graph
+from graphkit.graph.graph import Graph, get_default_graph
+from graphkit.graph.keys import GraphKeys
 from graphkit.v1.api import export
 from graphkit.v1.saving import meta_graph
 from graphkit.v1.saving.saved_model import constants
+from graphkit.v1.saving.saved_model.signatures import load_op_from_signature_def
 from graphkit.v1.saving.saver import Saver
 from graphkit.v1.saving.transfer import raw_session
 
@@ -74,12 +76,29 @@ def get_asset_tensors(export_dir: Any, meta_graph_def_to_load: Any, import_scope
     }
 
 
-def _init_op_names(described: Any) -> list[str]:
-    key = constants.INIT_OP_SIGNATURE_KEY
-    if key in described.signature_def:
-        return [info.name for info in described.signature_def[key].outputs.values()]
-    keys = [k for k in (constants.MAIN_OP_KEY, constants.LEGACY_INIT_OP_KEY) if k in described.collection_def]
-    return list(described.collection_def[keys[0]].node_list.value) if keys else []
+def _special_op(described: Any, scope: str | None, signature: str, *collections: str) -> Any:
+    """The op that a signature names, or else the first of some collections."""
+    if signature in described.signature_def:
+        return load_op_from_signature_def(described.signature_def[signature], signature, scope)
+    for key in filter(described.collection_def.__contains__, collections):
+        names = described.collection_def[key].node_list.value
+        if len(names) != 1:
+            raise RuntimeError(f"The collection {key} of a SavedModel must hold one op, not {list(names)}")
+        # Without a scope, the graph's own collection has it wherever it was imported to.
+        held = [] if scope else get_default_graph().get_collection(key)
+        return held[-1] if held else get_default_graph().as_graph_element(meta_graph.inside(scope, names[0]))
+    return None
+
+
+@export(f"{_MODULE}.get_init_op")
+def get_init_op(meta_graph_def: Any, import_scope: str | None = None) -> Any:
+    keys = constants.INIT_OP_SIGNATURE_KEY, constants.MAIN_OP_KEY, constants.LEGACY_INIT_OP_KEY
+    return _special_op(meta_graph_def, import_scope, *keys)
+
+
+@export(f"{_MODULE}.get_train_op")
+def get_train_op(meta_graph_def: Any, import_scope: str | None = None) -> Any:
+    return _special_op(meta_graph_def, import_scope, constants.TRAIN_OP_SIGNATURE_KEY, constants.TRAIN_OP_KEY)
 
 
 @export(f"{_MODULE}.SavedModelLoader")
@@ -112,20 +131,26 @@ class SavedModelLoader:
     def restore_variables(self, sess: Any, saver: Saver | None, import_scope: str | None = None) -> None:
         if saver is not None:
             saver.restore(sess, self.variables_path)
+        elif raw_session(sess).graph.get_collection(GraphKeys.GLOBAL_VARIABLES, import_scope):
+            raise ValueError("The graph has variables, so restoring them needs a Saver")
 
     def run_init_ops(self, sess: Any, tags: Iterable[str], import_scope: str | None = None) -> None:
         described = self.get_meta_graph_def_from_tags(tags)
-        if names := [meta_graph.inside(import_scope, name) for name in _init_op_names(described)]:
-            sess.run(names, get_asset_tensors(self.export_dir, described, import_scope))
+        with raw_session(sess).graph.as_default():
+            first = get_init_op(described, import_scope)
+        if first is not None:
+            sess.run(first, get_asset_tensors(self.export_dir, described, import_scope))
 
     def load(
         self, sess: Any, tags: Iterable[str], import_scope: str | None = None, **saver_kwargs: Any
     ) -> Any:
         tags = list(tags)
-        saver, _ = self.load_graph(raw_session(sess).graph, tags, import_scope, **saver_kwargs)
-        self.restore_variables(sess, saver)
-        self.run_init_ops(sess, tags, import_scope)
-        return self.get_meta_graph_def_from_tags(tags)
+        described, graph = self.get_meta_graph_def_from_tags(tags), raw_session(sess).graph
+        scope, _ = meta_graph.load(described, graph=graph, import_scope=import_scope, **saver_kwargs)
+        if described.HasField("saver_def"):
+            Saver(saver_def=described.saver_def, name=scope).restore(sess, self.variables_path)
+        self.run_init_ops(sess, tags, scope)
+        return described
 
 
 @export("saved_model.load")

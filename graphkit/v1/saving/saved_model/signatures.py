@@ -6,14 +6,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from graphkit.formats import protos
-from graphkit.graph import dtypes
+from graphkit.graph import dtypes, errors
 from graphkit.graph.composite import SparseTensor
 from graphkit.graph.graph import Graph, get_default_graph
 from graphkit.graph.tensor import Tensor
-from graphkit.v1.api import export
+from graphkit.v1.api import export, export_as
 from graphkit.v1.saving.meta_graph import inside
 from graphkit.v1.saving.saved_model import constants
 
+_MODULE = "python.saved_model.signature_def_utils_impl"
 _SPARSE_PARTS = ("indices", "values", "dense_shape")
 
 
@@ -86,6 +87,33 @@ def classification_signature_def(examples: Tensor, classes: Tensor | None, score
     for key, tensor in outputs.items():
         _require(tensor, key == "classes", f"Classification {key}")
     return _signature({"inputs": examples}, outputs, constants.CLASSIFY_METHOD_NAME)
+
+
+def _export_supervised(mode: str, method_name: str) -> None:
+    def signature_def(inputs: Any, loss: Any, predictions: Any = None, metrics: Any = None) -> Any:
+        if not inputs:
+            raise ValueError(f"A signature for {mode} needs inputs")
+        return _signature(inputs, {**(loss or {}), **(predictions or {}), **(metrics or {})}, method_name)
+
+    export_as(f"{_MODULE}.supervised_{mode}_signature_def", signature_def)
+
+
+_export_supervised("train", constants.SUPERVISED_TRAIN_METHOD_NAME)
+_export_supervised("eval", constants.SUPERVISED_EVAL_METHOD_NAME)
+
+
+@export(f"{_MODULE}.op_signature_def")
+def op_signature_def(op: Any, key: str) -> Any:
+    return build_signature_def(outputs={key: build_tensor_info_from_op(op)})
+
+
+@export(f"{_MODULE}.load_op_from_signature_def")
+def load_op_from_signature_def(signature_def: Any, key: str, import_scope: str | None = None) -> Any:
+    name = inside(import_scope, signature_def.outputs[key].name)
+    try:
+        return get_default_graph().as_graph_element(name)
+    except KeyError:
+        raise errors.NotFoundError.of(f"The graph has no {name}, which the signature {key} names") from None
 
 
 @export("saved_model.is_valid_signature")
