@@ -46,6 +46,7 @@ class Context:
     def __init__(self, session: object, config: Any) -> None:
         self.session: Any = weakref.proxy(session)
         self.store = Store()
+        self._config = config
         self.devices = Devices(settings.current, config)
         self.bfloat16 = settings.current.bfloat16
         self.clock = Clock()
@@ -61,6 +62,14 @@ class Context:
     @property
     def conditions(self) -> Conditions:
         return replace(self._conditions, is_forked=True) if lifetime.is_forked else self._conditions
+
+    def follow_settings(self) -> None:
+        """Starts to share batches among devices, if sessions made from now on do. Variables are kept."""
+        devices = Devices(settings.current, self._config)
+        if devices.is_data_parallel and not self.devices.is_data_parallel:
+            self.devices = devices
+            vars(self).pop("_conditions", None)
+            self.session.graph.edits += 1  # So that its steps are planned again.
 
     def given(self, **conditions: Any) -> Context:
         """The same under other conditions."""

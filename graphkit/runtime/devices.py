@@ -16,7 +16,7 @@ from graphkit.compiler.ir import Function, Node
 from graphkit.compiler.staging import stage
 from graphkit.graph import errors
 from graphkit.graph.devices import DeviceSpec
-from graphkit.runtime import cluster
+from graphkit.runtime import cluster, settings
 from graphkit.runtime.settings import Settings
 
 if TYPE_CHECKING:
@@ -68,6 +68,30 @@ def local_gpus() -> list[Device]:
             "graphkit's `cuda` extra, and check that `nvidia-smi` shows a driver for CUDA 12 or later."
         )
     return gpus
+
+
+def replica_names() -> list[str]:
+    """The devices of a strategy that names none: the GPUs, or the CPU devices that were asked for."""
+    if _may_have_accelerators() and (gpus := local_gpus()):
+        return [f"/device:GPU:{i}" for i in range(len(gpus))]
+    return [f"/device:CPU:{i}" for i in range(settings.current.devices or 1)]
+
+
+def share_batches(specs: Sequence[DeviceSpec]) -> None:
+    """Has later sessions share each batch among as many of these devices as there are."""
+    if len(specs) < 2 or settings.current.devices != 1:
+        return
+    if all(spec.device_type == "CPU" for spec in specs):
+        split_cpu(len(specs))
+    elif not (_may_have_accelerators() and local_gpus()):
+        _warn_once(f"There is no GPU, so one device does the work of all {len(specs)} replicas.")
+        return
+    count = min(len(specs), len(Devices(settings.current, None).usable))
+    if sorted(spec.device_index or 0 for spec in specs)[:count] != list(range(count)):
+        raise errors.UnsupportedError(
+            "Replicas take the first devices; choose others with CUDA_VISIBLE_DEVICES"
+        )
+    settings.change(devices=count)
 
 
 class Devices:

@@ -193,7 +193,22 @@ class Estimator:
 
     def _build(self, input_fn: Callable[..., Any], mode: str) -> tuple[EstimatorSpec, list[SessionRunHook]]:
         """The model over its input, and the hooks that start that input."""
-        inputs, hooks = call_with(input_fn, mode=mode, params=self._params_for(mode), config=self.config), []
+        config = self.config
+        strategy = {ModeKeys.TRAIN: config.train_distribute, ModeKeys.EVAL: config.eval_distribute}.get(mode)
+        offered = {"mode": mode, "params": self._params_for(mode), "config": config}
+        if strategy is None:
+            return self._build_over(call_with(input_fn, **offered), mode)
+        inputs = strategy.experimental_distribute_datasets_from_function(
+            lambda context: call_with(input_fn, **offered, input_context=context)
+        )
+        with strategy._replicas(is_estimator=True) as replicas:
+            spec, hooks = self._build_over(inputs, mode)
+        loss = replicas.total(spec.loss)
+        is_mean = replicas.count > 1 and (replicas.averages or mode == ModeKeys.EVAL)
+        return spec._replace(loss=loss / replicas.count if is_mean else loss), hooks
+
+    def _build_over(self, inputs: Any, mode: str) -> tuple[EstimatorSpec, list[SessionRunHook]]:
+        hooks: list[SessionRunHook] = []
         if hasattr(inputs, "make_initializable_iterator"):
             iterator = inputs.make_initializable_iterator()
             inputs, hooks = iterator.get_next(), checked([_IteratorInitializer(iterator)])

@@ -10,11 +10,12 @@ from typing import Any, Self
 from graphkit.graph.errors import UnsupportedError, user_line
 from graphkit.v1.api import export
 from graphkit.v1.monitoring.clusters import INSTEAD, ClusterSpec
+from graphkit.v1.monitoring.strategies import Strategy
 
 _UNSET: Any = object()
 _INTERVALS = ("save_checkpoints_steps", "save_checkpoints_secs")
 _COUNTS = (*_INTERVALS, "save_summary_steps", "keep_checkpoint_max", "keep_checkpoint_every_n_hours")
-_STRATEGIES = ("train_distribute", "eval_distribute", "experimental_distribute")
+_STRATEGIES = ("train_distribute", "eval_distribute")
 
 
 @export("estimator.RunConfig")
@@ -39,6 +40,8 @@ class RunConfig:
     keep_checkpoint_every_n_hours: float
     log_step_count_steps: int | None
     device_fn: Any
+    train_distribute: Strategy | None
+    eval_distribute: Strategy | None
 
     def __init__(
         self,
@@ -74,9 +77,11 @@ class RunConfig:
             raise ValueError(
                 f"Give save_checkpoints_steps or save_checkpoints_secs, not both (at {user_line()})"
             )
+        if settings.get("experimental_distribute") is not None:
+            raise UnsupportedError(f"experimental_distribute describes a cluster. {INSTEAD}")
         for key, value in settings.items():
-            if value is not None and key in _STRATEGIES:
-                raise UnsupportedError(f"RunConfig cannot take a strategy as {key}. {INSTEAD}")
+            if value is not None and key in _STRATEGIES and not isinstance(value, Strategy):
+                raise UnsupportedError(f"{key} must be a strategy for one process, not {value!r}. {INSTEAD}")
             if value is not None and ((key in _COUNTS and value < 0) or (key == "model_dir" and not value)):
                 raise ValueError(f"{key} cannot be {value!r} (at {user_line()})")
         if any(settings.get(key) is not None for key in _INTERVALS):

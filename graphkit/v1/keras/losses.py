@@ -17,7 +17,7 @@ from graphkit.v1.layers.config import epsilon, floatx
 from graphkit.v1.nn import weights
 from graphkit.v1.nn.activations import softplus
 from graphkit.v1.nn.normalization import l2_normalize
-from graphkit.v1.tensors import arithmetic, arrays, indexing, math, reductions
+from graphkit.v1.tensors import arithmetic, arrays, indexing, math, reductions, replicas
 
 T = TypeVar("T", bound=Callable[..., Any])
 
@@ -185,6 +185,7 @@ def compute_weighted_loss(
         if reduction == Reduction.NONE:
             return losses
         total = reductions.reduce_sum(losses)
+        replicas.note_reduction(reduction)
         if reduction == Reduction.SUM:
             return total
         return arithmetic.div_no_nan(total, arrays.cast(arrays.size(losses), total.dtype), name="value")

@@ -10,7 +10,6 @@ from graphkit.formats import protos
 from graphkit.graph import devices
 from graphkit.graph.errors import UnsupportedError, user_line
 from graphkit.v1.api import export, export_value
-from graphkit.v1.train.optimizer import Optimizer
 
 INSTEAD = "To train on several devices or hosts, use `graphkit run --devices`; see docs/devices.md"
 _PS_OPS = export_value(
@@ -122,9 +121,3 @@ class Server:
     @staticmethod
     def create_local_server(config: Any = None, start: bool = True) -> Server:
         return Server()
-
-
-@export("train.SyncReplicasOptimizer")
-class SyncReplicasOptimizer(Optimizer):
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        raise UnsupportedError(f"graphkit has no parameter servers, so no SyncReplicasOptimizer. {INSTEAD}")

@@ -13,6 +13,7 @@ from graphkit.graph.graph import name_scope
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.nn.activations import move_axis
+from graphkit.v1.tensors import replicas
 from graphkit.v1.tensors.arrays import cast
 from graphkit.v1.tensors.reductions import either, reduce_prod, reduce_sum
 
@@ -154,5 +155,6 @@ def log_poisson_loss(
 
 @export("nn.scale_regularization_loss")
 def scale_regularization_loss(regularization_loss: Any) -> Tensor:
-    """The sum, shared among the replicas, of which a graph has one."""
-    return reduce_sum(regularization_loss)
+    """The sum, shared among the replicas."""
+    total = reduce_sum(regularization_loss)
+    return total / replicas.count() if replicas.count() > 1 else total

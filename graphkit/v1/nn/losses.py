@@ -13,6 +13,7 @@ from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.nn import cross_entropy
 from graphkit.v1.nn.weights import broadcast_weights, fitted, remove_squeezable_dimensions, squeezed
+from graphkit.v1.tensors import replicas
 from graphkit.v1.tensors.arrays import cast
 from graphkit.v1.tensors.math import add_n
 from graphkit.v1.tensors.reductions import either, reduce_sum
@@ -93,6 +94,7 @@ def compute_weighted_loss(
     reduction: str = _USUAL,
 ) -> Tensor:
     Reduction.validate(reduction)
+    replicas.note_reduction(reduction)
     with name_scope(scope, "weighted_loss", [losses, weights]):
         given = convert_to_tensor(losses)
         losses, weights = cast(given, dtypes.float32), cast(weights, dtypes.float32)
@@ -300,7 +302,11 @@ def compute_average_loss(
 ) -> Tensor:
     losses = convert_to_tensor(per_example_loss)
     losses.shape.with_rank_at_least(1)
-    count = cast(raw.Shape(losses)[0] if global_batch_size is None else global_batch_size, losses.dtype)
+    if global_batch_size is None:  # As a replica would compute it, from its own share.
+        count = cast(raw.Shape(losses)[0], losses.dtype)
+        count = count * replicas.count() if replicas.count() > 1 else count
+    else:
+        count = cast(global_batch_size, losses.dtype)
     if sample_weight is not None:
         losses *= broadcast_weights(fitted(cast(sample_weight, losses.dtype), losses), losses)
     return reduce_sum(losses) / count

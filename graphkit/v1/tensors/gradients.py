@@ -18,6 +18,7 @@ from graphkit.graph.keys import GraphKeys
 from graphkit.graph.registry import OPS
 from graphkit.graph.tensor import Operation, Tensor, variable_behind
 from graphkit.v1.api import export, export_value
+from graphkit.v1.tensors import replicas
 
 
 @export("UnconnectedGradients")
@@ -55,7 +56,7 @@ def gradients(
     as_zero = UnconnectedGradients(unconnected_gradients) is UnconnectedGradients.ZERO
     seeds = None if grad_ys is None else _as_list(grad_ys)
     stops = [] if stop_gradients is None else _as_list(stop_gradients)
-    found = backward.gradients(_as_list(ys), _as_list(xs), seeds, name, stops)
+    found = backward.gradients(replicas.totals(_as_list(ys)), _as_list(xs), seeds, name, stops)
     return [
         zeros_like(convert_to_tensor(x)) if g is None and as_zero else g for g, x in zip(found, _as_list(xs))
     ]

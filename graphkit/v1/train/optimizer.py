@@ -16,7 +16,7 @@ from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.api import export
 from graphkit.v1.state.assignments import assign_add
 from graphkit.v1.state.variables import ResourceVariable, Variable
-from graphkit.v1.tensors import control_flow
+from graphkit.v1.tensors import control_flow, replicas
 from graphkit.v1.tensors.gradients import gradients
 from graphkit.v1.train import slots
 from graphkit.v1.train.gradient_tape import GradientTape
@@ -111,7 +111,7 @@ class Optimizer:
         variables = nest.flatten(var_list)
         if not variables:
             raise ValueError(f"No variables to optimize (at {user_line()})")
-        pairs = list(zip(gradients(loss, variables, grad_loss), variables))
+        pairs = list(zip(gradients(replicas.share_of(loss), variables, grad_loss), variables))
         self._assert_valid_dtypes([variable for grad, variable in pairs if grad is not None])
         return pairs
 

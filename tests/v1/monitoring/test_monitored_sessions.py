@@ -97,7 +97,6 @@ def test_supervisors_threads_write_a_checkpoint_and_summaries_at_the_start(tmp_p
     [
         lambda: tf.train.Server({}),
         lambda: tf.train.Server.create_local_server(),
-        lambda: tf.train.SyncReplicasOptimizer(tf.train.AdamOptimizer(), 2),
         lambda: tf.train.MonitoredTrainingSession(is_chief=False),
         lambda: tf.estimator.RunConfig(train_distribute=object()),
     ],

@@ -21,6 +21,7 @@ from graphkit.v1.keras.saving import weights as saved_weights
 from graphkit.v1.layers import backend, config, nodes, serialization
 from graphkit.v1.layers.base import Layer
 from graphkit.v1.layers.standard import arguments
+from graphkit.v1.monitoring import strategies
 from graphkit.v1.tensors.graphs import is_tensor
 
 
@@ -35,6 +36,14 @@ def _placeholder_for(name: str, sample: Any) -> Any:
     dtype = dtypes.string if array.dtype.kind in "OSU" else dtypes.as_dtype(array.dtype)
     shape = (None, *(array.shape[1:] or [1]))
     return placeholder(shape, dtype=config.floatx() if dtype.is_floating else dtype, name=name)
+
+
+def _join_strategy(strategy: strategies.Strategy) -> None:
+    """A batch is shared among the replicas, which is what the data-parallel path does by itself."""
+    if strategy.num_replicas_in_sync > 1:
+        if not strategy._batches_are_global:
+            raise UnsupportedError("For Keras, use tf.distribute.MirroredStrategy in place of contrib's")
+        backend.get_session().context.follow_settings()
 
 
 @export("keras.Model")
@@ -125,8 +134,7 @@ class Model(Network):
         kwargs.pop("experimental_run_tf_function", None)
         if kwargs.pop("run_eagerly", False):
             raise UnsupportedError("run_eagerly=True needs eager execution, and graphkit runs graphs only")
-        if distribute is not None:
-            raise UnsupportedError("Distribution strategies are not supported; see `graphkit run --devices`")
+        _join_strategy(distribute or strategies.get_strategy())
         with self._home_graph().as_default():
             self.optimizer = optimizers.get(optimizer)
         # These bypass tracking, or the variables and metrics in them would count as the model's weights.
