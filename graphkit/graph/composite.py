@@ -42,6 +42,15 @@ class Composite:
         """What a session returns, given an array per part."""
         raise NotImplementedError
 
+    def parts_fed(self, value: Any) -> Sequence[Any]:
+        """The inverse of `value_of`."""
+        return value
+
+    def loop_shapes(self, given: Any) -> list[Any]:
+        """The shape that each part keeps in a loop, under the invariant that was given or else None."""
+        rank = self.dense_shape.spec.dims(1)[0] if given is None else (shapes.plain(given) or [None])[0]
+        return [(None, rank), (None,), (rank,)]
+
     @property
     def dtype(self) -> dtypes.DType:
         return self.values.dtype

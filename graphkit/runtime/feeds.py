@@ -21,7 +21,7 @@ _FLOAT32 = np.dtype(np.float32)
 def _flat(key: Any, value: Any) -> list[tuple[Any, Any]]:
     """Each tensor of a key that may hold several, with its value."""
     if isinstance(key, Composite):
-        return list(zip(key.parts(), value))
+        return list(zip(key.parts(), key.parts_fed(value)))
     if (conversion := conversion_for(key)) and conversion.feed:
         return list(conversion.feed(key, value))
     if isinstance(key, tuple):

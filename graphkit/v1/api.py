@@ -7,7 +7,7 @@ that is the same object in TensorFlow 1.15. A name that TensorFlow 1.15 lacks ma
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -18,6 +18,17 @@ exports: dict[str, Any] = {}
 
 finders: list[Callable[[str], Any]] = []
 """Functions that give the object for a canonical path, or None. They are asked about what no export has."""
+
+
+@dataclass
+class Dispatch:
+    """Lets public functions take other things than tensors, with no cost to the functions behind them."""
+
+    wrappers: dict[str, Callable[[Any], Any]] = field(default_factory=dict)  # By any name of the function.
+    is_needed: bool = False  # Whether such a thing has been made.
+
+
+dispatch = Dispatch()
 
 
 @dataclass

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import importlib
+import inspect
 import pkgutil
 import sys
 import threading
 from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.machinery import ModuleSpec
-from types import CodeType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from graphkit.v1 import api, api_packages, missing, names
@@ -55,6 +56,7 @@ _index = _Index()
 _modules: dict[str, Namespace] = {}
 _stand_ins: dict[str, missing.Missing] = {}
 _own_names: dict[str, str] = {}
+_dispatchers: dict[Any, Any] = {}
 
 
 def _force(value: Any) -> Any:
@@ -78,12 +80,30 @@ def load_all() -> None:
         api_packages.load(package)
 
 
+@cache
+def _wrappers() -> dict[str, Any]:
+    return {names.group(names.canonical(name)): wrap for name, wrap in api.dispatch.wrappers.items()}
+
+
+def _dispatching(group: str, function: Any) -> Any:
+    """The function as users get it. Its module holds the same object, so that it can be pickled."""
+    if not isinstance(function, FunctionType) or group not in _wrappers():
+        return function
+    if function not in _dispatchers:
+        wrapped = _dispatchers[function] = _wrappers()[group](function)
+        wrapped.__signature__ = inspect.signature(function)  # For `getfullargspec`.
+        home = vars(sys.modules[function.__module__])
+        if home.get(function.__name__) is function:
+            home[function.__name__] = wrapped
+    return _dispatchers[function]
+
+
 def implementation(path: str) -> Any:
     """graphkit's object for a canonical path, or `ABSENT`."""
     for _ in api_packages.search(path):
         value = _index.refresh().get(path)
         if value is not ABSENT:
-            return _force(value)
+            return _dispatching(names.group(path), _force(value))
     return next((found for find in api.finders if (found := find(path)) is not None), ABSENT)
 
 

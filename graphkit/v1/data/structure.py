@@ -1,7 +1,7 @@
 """The elements of datasets: their nested specs, and the tensor that carries each component.
 
-Only tuples and dicts nest; a list is a tensor. A sparse tensor, a dataset or an optional value travels as a
-variant.
+Only tuples and dicts nest; a list is a tensor. A sparse or ragged tensor, a dataset or an optional value
+travels as a variant.
 """
 
 from __future__ import annotations
@@ -11,14 +11,15 @@ from typing import Any
 
 from graphkit.graph import dtypes, folding, nest, shapes
 from graphkit.graph.build import raw
-from graphkit.graph.composite import Composite, SparseTensor, SparseTensorValue
+from graphkit.graph.composite import SparseTensor, SparseTensorValue
 from graphkit.graph.convert import convert_to_tensor
-from graphkit.graph.errors import UnsupportedError
 from graphkit.graph.graph import control_dependencies, get_default_graph
 from graphkit.graph.registry import Spec
 from graphkit.graph.shapes import TensorShape
 from graphkit.graph.tensor import Region, Tensor
 from graphkit.v1.data.decoding import deserialize_sparse, serialize_many_sparse, serialize_sparse
+from graphkit.v1.tensors.ragged.factories import RaggedTensorSpec, to_variant
+from graphkit.v1.tensors.ragged.tensor import as_ragged_or_dense, is_ragged
 from graphkit.v1.tensors.specs import SparseTensorSpec, TensorSpec, TypeSpec
 
 
@@ -35,10 +36,8 @@ def map_leaves(function: Callable[[Any], Any], value: Any) -> Any:
 def _component(value: Any) -> Any:
     if isinstance(value, (SparseTensor, SparseTensorValue)):
         return SparseTensor.from_value(value)
-    if isinstance(value, Composite) and not hasattr(value, "indices"):
-        raise UnsupportedError(
-            f"A dataset cannot hold a {type(value).__name__}; convert it to a dense or sparse one"
-        )
+    if is_ragged(value):
+        return as_ragged_or_dense(value)
     return value if hasattr(value, "_type_spec") else convert_to_tensor(value)
 
 
@@ -62,6 +61,8 @@ def carriers(value: Any, by_row: bool = False) -> list[Tensor]:
     def carrier(leaf: Any) -> Tensor:
         if isinstance(leaf, SparseTensor):
             return (serialize_many_sparse if by_row else serialize_sparse)(leaf, out_type=dtypes.variant)
+        if is_ragged(leaf):
+            return to_variant(leaf, by_row)
         return leaf if isinstance(leaf, Tensor) else leaf._variant_tensor
 
     return list(map(carrier, nest.flatten(value)))
@@ -94,8 +95,10 @@ def rebuilt(specs: Any, tensors: Sequence[Tensor] | Iterator[Tensor]) -> Any:
 
 def reshaped(specs: Any, change: Callable[[TensorShape], Any]) -> Any:
     def one(spec: Any) -> Any:
+        if isinstance(spec, RaggedTensorSpec):
+            return spec.reshaped(change(spec.shape), change(TensorShape([1, 1])).ndims - 2)
         if not isinstance(spec, (TensorSpec, SparseTensorSpec)):
-            raise TypeError(f"Only tensors and sparse tensors can be batched or sliced, not {spec}")
+            raise TypeError(f"Only dense, sparse and ragged tensors can be batched or sliced, not {spec}")
         return type(spec)(change(spec.shape), spec.dtype)
 
     return nest.map_structure(one, specs)

@@ -226,8 +226,7 @@ def _invariants(leaf: Any, given: Any) -> list[Spec]:
         kept[:2] = [shapes.plain(given)] if given is not None else kept[:1]
         kept.insert(1, kept[0] and kept[0][:1])
     elif isinstance(leaf, Composite):
-        rank = leaf.dense_shape.spec.dims(1)[0] if given is None else (shapes.plain(given) or [None])[0]
-        kept = [(None, rank), (None,), (rank,)]
+        kept = leaf.loop_shapes(given)
     elif given is not None and isinstance(leaf, Tensor):
         kept = [shapes.plain(given)]
     for part, shape in zip(parts, kept):

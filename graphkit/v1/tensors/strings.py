@@ -6,18 +6,19 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from graphkit.formats.hashes import DEFAULT_KEY
-from graphkit.graph import dtypes
+from graphkit.graph import dtypes, nest
 from graphkit.graph.build import raw
 from graphkit.graph.composite import SparseTensor, convert_to_tensor_or_composite
 from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.dtypes import as_dtype
-from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.errors import user_line
 from graphkit.graph.graph import name_scope
 from graphkit.graph.tensor import Tensor
 from graphkit.ops.data.common import as_text
 from graphkit.v1.api import export
-from graphkit.v1.tensors import arrays, sparse
-from graphkit.v1.tensors.ragged import RaggedTensor
+from graphkit.v1.tensors import arrays
+from graphkit.v1.tensors.ragged.arithmetic import fully_ragged, map_flat_values
+from graphkit.v1.tensors.ragged.tensor import RaggedTensor, as_ragged_or_dense, is_ragged
 
 _REPLACEMENT = 0xFFFD
 
@@ -110,20 +111,23 @@ def split(
     source: Any = None,
     name: str | None = None,
 ) -> Any:
-    text = _text(arrays.either("input", input, "source", source))
+    text = as_ragged_or_dense(arrays.either("input", input, "source", source), dtypes.string)
+    if result_type == "RaggedTensor" and text.shape.ndims not in (None, 0, 1):
+        return split_v2(text, sep, maxsplit, name)
     with name_scope(name, "StringSplit", [text]):
+        text = _text(text)
         rows = arrays.expand_dims(text, 0) if text.spec.shape == () else text
         return _tokens(raw.StringSplitV2(rows, "" if sep is None else sep, maxsplit=maxsplit), result_type)
 
 
-def _per_string(input: Any, function: Callable[[Tensor], RaggedTensor]) -> Any:
-    """The pieces of a scalar as a vector, and those of a vector as a ragged matrix."""
-    text = _text(input)
-    if text.spec.rank is None:
-        raise ValueError("The rank of the input must be statically known.")
-    if text.spec.rank > 1:
-        raise UnsupportedError("Only a scalar or a vector of strings can be split; reshape it first")
-    return function(text) if text.spec.rank else function(arrays.expand_dims(text, 0)).values
+def _per_string(input: Any, function: Callable[[Tensor], Any]) -> Any:
+    """Puts each string's pieces in its place. `function` takes a vector, and gives ragged matrices."""
+    text = fully_ragged(as_ragged_or_dense(input, dtypes.string))
+    if isinstance(text, RaggedTensor):
+        return nest.map_structure(text.with_flat_values, function(text.flat_values))
+    if text.spec.rank:
+        return function(text)
+    return nest.map_structure(lambda pieces: pieces.values, function(arrays.expand_dims(text, 0)))
 
 
 @export("compat.v2.strings.split")
@@ -258,14 +262,14 @@ def cross_hashed(
 # Unicode
 
 
-def _ragged_rows(data: Any) -> RaggedTensor:
-    """A ragged matrix as it is, a dense one by rows, and a vector as one row."""
-    if isinstance(data, RaggedTensor):
-        return data
-    if data.spec.rank not in (1, 2):
-        raise UnsupportedError(f"Only a vector or a matrix is supported here, not the shape {data.shape}")
-    rows, width = arrays.sizes_of(data, 2) if data.spec.rank == 2 else (1, arrays.size(data))
-    return RaggedTensor(arrays.reshape(data, [-1]), arrays.range(rows + 1) * width)
+def _per_row(data: Any, function: Callable[[RaggedTensor], Any]) -> Any:
+    """Replaces the last dimension. `function` takes a ragged matrix, and gives something for each row."""
+    data = fully_ragged(data)
+    if data.shape.ndims == 0:
+        raise ValueError(f"The input must have a rank of at least 1 (at {user_line()})")
+    if not isinstance(data, RaggedTensor):
+        return function(RaggedTensor.from_tensor(data[None]))[0]
+    return function(data) if data.ragged_rank == 1 else data.with_values(_per_row(data.values, function))
 
 
 @export("strings.unicode_decode_with_offsets")
@@ -277,18 +281,18 @@ def unicode_decode_with_offsets(
     replace_control_characters: bool = False,
     name: str | None = None,
 ) -> tuple[Any, Any]:
-    splits, points, offsets = raw.UnicodeDecodeWithOffsets(
-        text := _text(input),
-        input_encoding=input_encoding,
-        errors=errors,
-        replacement_char=replacement_char,
-        replace_control_characters=replace_control_characters,
-        name=name,
-    )
-    return (
-        _per_string(text, lambda rows: RaggedTensor(points, splits)),
-        _per_string(text, lambda rows: RaggedTensor(offsets, splits)),
-    )
+    def decode(text: Tensor) -> tuple[RaggedTensor, RaggedTensor]:
+        splits, points, offsets = raw.UnicodeDecodeWithOffsets(
+            text,
+            input_encoding=input_encoding,
+            errors=errors,
+            replacement_char=replacement_char,
+            replace_control_characters=replace_control_characters,
+            name=name,
+        )
+        return RaggedTensor(points, splits), RaggedTensor(offsets, splits)
+
+    return _per_string(input, decode)
 
 
 @export("strings.unicode_decode")
@@ -312,10 +316,10 @@ def unicode_encode(
     replacement_char: int = _REPLACEMENT,
     name: str | None = None,
 ) -> Tensor:
-    points = convert_to_tensor_or_composite(input, dtypes.int32)
+    points = as_ragged_or_dense(input, dtypes.int32)
     attrs = {"output_encoding": output_encoding, "errors": errors, "replacement_char": replacement_char}
-    text = raw.UnicodeEncode(*_ragged_rows(points).parts(), **attrs, name=name)
-    return text[0] if points.shape.ndims == 1 else text
+    text = _per_row(points, lambda rows: raw.UnicodeEncode(*rows.parts(), **attrs, name=name))
+    return text.to_tensor() if is_ragged(text) and not is_ragged(points) else text
 
 
 @export("strings.unicode_split_with_offsets")
@@ -327,10 +331,10 @@ def unicode_split_with_offsets(
     name: str | None = None,
 ) -> tuple[Any, Any]:
     points, offsets = unicode_decode_with_offsets(input, input_encoding, errors, replacement_char, name=name)
-    is_ragged = isinstance(points, RaggedTensor)
-    column = arrays.expand_dims(points.values if is_ragged else points, 1)
-    characters = unicode_encode(column, input_encoding, errors, replacement_char)
-    return points.with_values(characters) if is_ragged else characters, offsets
+    encode = lambda flat: unicode_encode(
+        arrays.expand_dims(flat, 1), input_encoding, errors, replacement_char
+    )
+    return map_flat_values(encode, points), offsets
 
 
 @export("strings.unicode_split")
@@ -379,21 +383,14 @@ def ngrams(
     if min(widths) < 1 or (padding_width is not None and (padding_width < 1 or pad_values is None)):
         raise ValueError("ngram_width and padding_width must be positive, and the latter needs pad_values.")
     left, right = pad_values if isinstance(pad_values, (list, tuple)) else [pad_values or ""] * 2
-    data = convert_to_tensor_or_composite(data, dtypes.string)
-    found = raw.StringNGrams(
-        *_ragged_rows(data).parts(),
-        separator=as_text(separator),
-        ngram_widths=widths,
-        left_pad=as_text(left),
-        right_pad=as_text(right),
-        pad_width=0 if pad_values is None else padding_width or -1,
-        preserve_short_sequences=preserve_short_sequences,
-        name=name,
-    )
-    if isinstance(data, RaggedTensor):
-        return RaggedTensor(*found)
-    return (
-        found[0]
-        if data.spec.rank == 1
-        else sparse.sparse_tensor_to_dense(RaggedTensor(*found).to_sparse(), "")
-    )
+    data = as_ragged_or_dense(data, dtypes.string)
+    attrs = {
+        "separator": as_text(separator),
+        "ngram_widths": widths,
+        "left_pad": as_text(left),
+        "right_pad": as_text(right),
+        "pad_width": 0 if pad_values is None else padding_width or -1,
+        "preserve_short_sequences": preserve_short_sequences,
+    }
+    found = _per_row(data, lambda rows: RaggedTensor(*raw.StringNGrams(*rows.parts(), **attrs, name=name)))
+    return found.to_tensor() if is_ragged(found) and not is_ragged(data) else found

@@ -76,7 +76,9 @@ def looped(loss_of, make_iterator):
 
 
 def case_a_loop_of_ones_own_adds_the_replicas_gradients():
-    average = lambda error, w: tf.nn.compute_average_loss(error[:, 0] ** 2) + tf.nn.scale_regularization_loss(w**2)
+    def average(error, w):
+        return tf.nn.compute_average_loss(error[:, 0] ** 2) + tf.nn.scale_regularization_loss(w**2)
+
     shared = lambda strategy: strategy.make_dataset_iterator(batches(8))
     return {name: looped(loss, shared) for name, loss in dict(LOSSES, average=average).items()}
 
@@ -104,7 +106,7 @@ def case_keras_shares_each_batch():
     with tf.Session(config=SOFT) as session:
         tf.keras.backend.set_session(session)
         with two().scope():
-            model = tf.keras.Sequential([tf.keras.layers.Dense(1, input_shape=[3], kernel_initializer="ones")])
+            model = tf.keras.Sequential([tf.keras.layers.Dense(1, None, True, "ones", input_shape=[3])])
             model.compile(tf.keras.optimizers.SGD(0.1), "mse")
         history = model.fit(batches(8).repeat(), epochs=2, steps_per_epoch=2, verbose=0).history
         return history["loss"], model.get_weights()

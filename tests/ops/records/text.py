@@ -41,7 +41,15 @@ def ngrams(text):
     return [tf.strings.ngrams(rows, [2, 3], **chosen).to_sparse() for chosen in options]
 
 
+def ragged_batch(text):
+    rows = tf.data.Dataset.from_tensor_slices(tf.strings.split(text, ",", result_type="RaggedTensor"))
+    return tf.data.experimental.get_single_element(rows.skip(1).batch(9)).to_sparse()
+
+
 RECORDS = {
+    "ragged_batch": Record(
+        "RaggedTensorToVariant RaggedTensorFromVariant", ragged_batch, np.array([b"a", b"b,c", b"d"], object)
+    ),
     "as_string": Record(
         "AsString",
         lambda x, n: [

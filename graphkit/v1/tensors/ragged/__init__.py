@@ -1,0 +1,1 @@
+"""Ragged tensors, composed of dense ops on their values and row splits."""
