@@ -132,7 +132,7 @@ def case_datasets():
     sets = [slices(nested), slices(nested).skip(1).batch(2).map(lambda x: x * 2)]
     sets.append(slices(["a b", "c"]).batch(2).map(lambda x: tf.strings.split(x, result_type="RaggedTensor")))
     sets.append(tf.data.Dataset.from_tensors(nested).unbatch())
-    return run(*[each.make_one_shot_iterator().get_next() for each in sets])
+    return run(*[tf.data.make_one_shot_iterator(each).get_next() for each in sets])
 
 
 def refuse_rows_of_other_lengths():
