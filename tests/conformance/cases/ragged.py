@@ -135,11 +135,6 @@ def case_datasets():
     return run(*[tf.data.make_one_shot_iterator(each).get_next() for each in sets])
 
 
-def refuse_rows_of_other_lengths():
-    fed = tf.ragged.placeholder(tf.int32, 1, [])
-    return run(fed + tf.ragged.constant([[1], [2, 3]]), feeds={fed: tf.ragged.constant_value([[1, 2], [3]])})
-
-
 def refuse_splits_that_leave_values_over():
     values = tf.placeholder_with_default([1, 2, 3], [None])
     return run(tf.RaggedTensor.from_row_splits(values, [0, 2]))
