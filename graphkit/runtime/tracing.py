@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import time
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -67,7 +68,8 @@ def _add(entries: Any, name: str, call: str, start: float, seconds: float) -> An
 
 def _shapes_in_run(ops: list[Operation], fed: Mapping[Tensor, shapes.Shape]) -> dict[Tensor, shapes.Shape]:
     """The shapes that follow from those of the feeds, found by building the ops again on top of them."""
-    scratch, twins = Graph(), {}
+    scratch = Graph()
+    twins: dict[Tensor, Tensor] = {}
 
     def given(tensor: Tensor) -> Tensor:
         attrs = {"dtype": tensor.dtype, "shape": fed.get(tensor, tensor.spec.shape)}
@@ -92,4 +94,4 @@ def _describe(description: Any, tensor: Tensor, shape: Any) -> None:
     for size in shape:
         description.shape.dim.add(size=size)
     allocation = description.allocation_description
-    allocation.allocator_name, allocation.requested_bytes = "cpu", shapes.size_of(shape) * tensor.dtype.size
+    allocation.allocator_name, allocation.requested_bytes = "cpu", math.prod(shape) * tensor.dtype.size

@@ -84,7 +84,7 @@ def _spans(device: Any, pid: int) -> list[_Span]:
 
 
 def _show_memory(trace: ChromeTrace, outputs: dict[str, _Output]) -> dict[str, AllocationMaximum]:
-    changes = defaultdict(list)
+    changes: dict[str, list[tuple[int, int, str]]] = defaultdict(list)
     for number, (name, output) in enumerate(outputs.items()):
         maker, allocation = output.maker, output.description.allocation_description
         snapshot = {"snapshot": {"tensor_description": str(output.description).replace('"', "")}}
@@ -95,7 +95,8 @@ def _show_memory(trace: ChromeTrace, outputs: dict[str, _Output]) -> dict[str, A
         changes[allocation.allocator_name] += [(maker.start, size, name), (output.last_use, -size, name)]
     peaks = {}
     for allocator, steps in changes.items():
-        total, alive, peaks[allocator] = 0, set(), AllocationMaximum(0, 0, set())
+        alive: set[str] = set()
+        total, peaks[allocator] = 0, AllocationMaximum(0, 0, set())
         for time, size, name in sorted(steps):
             total += size
             (alive.discard if size < 0 else alive.add)(name)

@@ -223,7 +223,8 @@ class WrappedFunction:
 
 def trace(fn: Callable[..., Any], signature: Sequence[Any], name: str) -> WrappedFunction:
     """Its variables are still in its own graph."""
-    graph, inputs = FunctionGraph(name), []
+    graph = FunctionGraph(name)
+    inputs: list[Tensor] = []
 
     def argument(spec: Any) -> Any:
         if not isinstance(spec, TensorSpec):

@@ -29,6 +29,7 @@ def command(monkeypatch, tool, *flags):
     runpy.run_module(f"tensorflow.python.tools.{tool}", run_name="__main__")
 
 
+@pytest.mark.slow
 def test_commands_freeze_strip_and_optimize(tmp_path, monkeypatch):
     inner = tf.identity(tf.placeholder(tf.float32, [2], "source") + 1, "x")
     tf.multiply(tf.identity(inner), tf.Variable(3.0), name="y")
@@ -163,7 +164,9 @@ def test_a_shape_is_overwritten_as_before_tensorflow_1_8():
     "use",
     [
         lambda x: graph_editor.reroute_ts([x], [x]),
-        lambda x: graph_editor.copy(tf.cond(x > 0, lambda: -x, lambda: x).op.regions[0].ops),
+        lambda x: graph_editor.copy(
+            tf.cond(x > 0, lambda: -x, lambda: x).graph.get_operation_by_name("cond/Neg")
+        ),
         lambda x: TransformGraph(x.graph.as_graph_def(), [], [], ["quantize_nodes"]),
         lambda x: tf.profiler.profile(options={"output": "pprof:outfile=a"}),
     ],

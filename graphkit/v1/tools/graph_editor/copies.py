@@ -155,7 +155,9 @@ class Transformer:
         sgv, dst_graph = make_view(sgv), elements.require_graph(dst_graph)
         if dst_scope and not reuse_dst_scope:
             dst_scope = dst_graph.unique_name(dst_scope.removesuffix("/"))
-        info = Progress(sgv, dst_graph, *map(elements.scope_finalize, (dst_scope, src_scope)), self)
+        info = Progress(
+            sgv, dst_graph, elements.scope_finalize(dst_scope), elements.scope_finalize(src_scope), self
+        )
         copier = info.copier
         for op in _to_copy(info.ops, dst_graph):
             inputs = [copier.tensor(tensor) for tensor in op.built.inputs]

@@ -50,7 +50,7 @@ class Options:
         self.max_depth, self.step = given.get("max_depth", 10), given.get("step", -1)
         self.displayed_only = given.get("account_displayed_op_only", False)
         self.order_by, self.select = given.get("order_by", "name"), set(given.get("select", ()))
-        self.output, _, place = (given.get("output") or "none").partition(":")
+        self.output, _, place = str(given.get("output") or "none").partition(":")
         self.path = place.removeprefix("outfile=")
         if self.output == "pprof" or "tensor_value" in self.select:
             raise UnsupportedError("graphkit's profiler neither writes pprof files nor shows tensor_value")

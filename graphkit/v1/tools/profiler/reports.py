@@ -90,7 +90,7 @@ def _cells(row: Row, whole: Row | None, records: Records, options: Options) -> I
         else:
             percent = 100 / (whole.total[COUNTS[name]] or 1)
             yield f"{_amount(own, units)}{word} ({total * percent:.2f}%, {own * percent:.2f}%)".rjust(30)
-    others = {
+    others: dict[str, list[Any]] = {
         "device": sorted({record.device for record in row.records} - {""}),
         "op_types": sorted({kind for record in row.records for kind in record.types}),
         "occurrence": [

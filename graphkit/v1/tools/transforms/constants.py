@@ -30,7 +30,7 @@ _CONTROL_FLOW = ("Switch", "Merge", "Enter", "Exit", "NextIteration", "LoopCond"
 def _constant_ops(graph: Graph, excluded: Collection[str]) -> tuple[set[Operation], dict[Tensor, Any]]:
     """The ops that need no input, and the values of those among them that only read a known shape."""
     found: set[Operation] = set()
-    sizes = {}
+    sizes: dict[Tensor, Any] = {}
     for op in graph._nodes.values():
         built, definition = op.built, op.op_def
         if op.name in excluded or op.region or op.regions or definition.stateful or op.type == "Placeholder":
