@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 
 from graphkit.formats import files
-from graphkit.graph.errors import UnsupportedError
 
 _SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _ATTRIBUTE_BYTES = 64512  # An attribute must fit in its object's header, so a longer list is cut up.
@@ -30,6 +29,8 @@ class Contents:
     optimizer_weights: Named = field(default_factory=list)
     model_config: Any = None  # None in a file of weights alone.
     training_config: Any = None
+    keras_version: str = _KERAS_VERSION
+    backend: str = "tensorflow"
 
 
 def is_open_file(source: Any) -> bool:
@@ -126,10 +127,6 @@ def _read_arrays(group: Any) -> Named:
 
 def _read(root: Any) -> Contents:
     weights = _member(root, "model_weights") if "model_weights" in root else root
-    if _text(weights.attrs.get("backend", "tensorflow")) == "theano":
-        raise UnsupportedError(
-            "The file holds Theano's weights, whose kernels are flipped; convert it in Keras"
-        )
     layers = [(name, _read_arrays(_member(weights, name))) for name in _read_names(weights, "layer_names")]
     own, optimizer = (
         _read_arrays(_member(group, name)) if name in group else []
@@ -139,7 +136,8 @@ def _read(root: Any) -> Contents:
         json.loads(_text(root.attrs[key])) if key in root.attrs else None
         for key in ("model_config", "training_config")
     )
-    return Contents(layers, own, optimizer, model, training)
+    version = _text(weights.attrs.get("keras_version", "1"))  # Keras 1 did not write it.
+    return Contents(layers, own, optimizer, model, training, version, _text(weights.attrs.get("backend", "")))
 
 
 @contextlib.contextmanager
@@ -159,6 +157,6 @@ def read(source: Any) -> Contents:
         with _opened(source) as root:
             return _read(root)
     except (OSError, ValueError, KeyError, TypeError, RuntimeError, AttributeError) as error:
-        if isinstance(error, (UnsupportedError, FileNotFoundError, PermissionError)):
+        if isinstance(error, (FileNotFoundError, PermissionError)):
             raise
         raise OSError(f"{source} is not a whole Keras HDF5 file: {error}") from None

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from graphkit.formats import files
+from graphkit.graph.errors import UnsupportedError
 from graphkit.v1.api import export
 from graphkit.v1.keras.engine.network import Network
 from graphkit.v1.keras.engine.summary import shape_or_multiple
@@ -48,6 +49,32 @@ def _statements(model: Any, expand: bool, *shown: bool) -> Iterator[str]:
         yield f"{end(source, -1)} -> {end(target, 0)};"
 
 
+def _drawing(model: Any, shapes: bool, names: bool, rankdir: str, expand: bool, dpi: int) -> str:
+    head = f"digraph {{ rankdir={json.dumps(rankdir)}; dpi={int(dpi)}; node [shape=box];"
+    return "\n".join([head, *_statements(model, expand, bool(shapes), bool(names)), "}\n"])
+
+
+@export("keras.utils.model_to_dot")
+def model_to_dot(
+    model: Any,
+    show_shapes: bool = False,
+    show_layer_names: bool = True,
+    rankdir: str = "TB",
+    expand_nested: bool = False,
+    dpi: int = 96,
+    subgraph: bool = False,
+) -> Any:
+    if subgraph:
+        raise UnsupportedError("model_to_dot gives whole graphs; for nested models, use expand_nested=True")
+    try:
+        import pydot
+    except ImportError:
+        raise ImportError("model_to_dot needs the pydot package. `plot_model` does not.") from None
+    return pydot.graph_from_dot_data(
+        _drawing(model, show_shapes, show_layer_names, rankdir, expand_nested, dpi)
+    )[0]
+
+
 @export("keras.utils.plot_model")
 def plot_model(
     model: Any,
@@ -59,9 +86,7 @@ def plot_model(
     dpi: int = 96,
 ) -> None:
     """A path that ends in `.dot` gets the text. Any other format needs Graphviz's `dot` program."""
-    lines = [f"digraph {{ rankdir={json.dumps(rankdir)}; dpi={int(dpi)}; node [shape=box];"]
-    lines += [*_statements(model, expand_nested, bool(show_shapes), bool(show_layer_names)), "}\n"]
-    drawing = "\n".join(lines).encode()
+    drawing = _drawing(model, show_shapes, show_layer_names, rankdir, expand_nested, dpi).encode()
     kind = os.path.splitext(to_file)[1][1:] or "png"
     if kind != "dot":
         if shutil.which("dot") is None:

@@ -48,6 +48,8 @@ class HDF5Matrix:
     def __getitem__(self, key: Any) -> Any:
         rows = range(self.start, self.end)
         if isinstance(key, slice):
+            if (key.stop or 0) > len(rows):
+                raise IndexError(f"The matrix has {len(rows)} rows, so a slice cannot end at {key.stop}")
             index: Any = slice(rows[key].start, rows[key].stop, rows[key].step)
         else:
             index = rows[key] if np.ndim(key) == 0 else [rows[each] for each in key]
@@ -55,3 +57,20 @@ class HDF5Matrix:
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
         return np.asarray(self[:], dtype)
+
+
+@export("python.keras.utils.generic_utils.slice_arrays")
+def slice_arrays(arrays: Any, start: Any = None, stop: Any = None) -> Any:
+    """The rows from `start` to `stop`, or those that `start` lists, of an array or of each in a list."""
+    if isinstance(start, list) and stop is not None:
+        raise ValueError("With a list of rows as `start`, there can be no `stop`.")
+    rows = np.asarray(start).tolist() if np.iterable(start) else slice(start, stop)
+    if isinstance(arrays, list):
+        return [x[rows] if hasattr(x, "__getitem__") else None for x in arrays]
+    return arrays[rows] if hasattr(arrays, "__getitem__") else [None]
+
+
+@export("keras.experimental.terminate_keras_multiprocessing_pools")
+def terminate_keras_multiprocessing_pools(grace_period: float = 0.1, use_sigkill: bool = False) -> list[str]:
+    """The errors met in ending worker processes. Workers are threads here, so there are none to end."""
+    return []

@@ -19,7 +19,7 @@ from graphkit.graph.graph import graph_of, init_scope, name_scope
 from graphkit.graph.shapes import TensorShape
 from graphkit.graph.tensor import Operation, OperatorNotAllowedInGraphError, Tensor
 from graphkit.v1.api import export
-from graphkit.v1.layers import backend, config, constraints, nodes, regularizers, serialization
+from graphkit.v1.layers import backend, config, constraints, nodes, policies, regularizers, serialization
 from graphkit.v1.layers.input_spec import check_inputs
 from graphkit.v1.layers.nodes import Connected
 from graphkit.v1.layers.tracking import Tracking
@@ -27,6 +27,7 @@ from graphkit.v1.state import assignments, keras_initializers
 from graphkit.v1.state.partitions import PartitionedVariable
 from graphkit.v1.state.variables import Variable, VariableAggregation, VariableSynchronization
 from graphkit.v1.tensors import arrays, control_flow
+from graphkit.v1.tensors.specs import TensorSpec
 
 _OPTIONS = {"input_shape", "batch_input_shape", "batch_size", "weights", "activity_regularizer", "autocast"}
 
@@ -87,6 +88,9 @@ class Layer(Tracking, Connected):
     _compute_output_and_mask_jointly = False
     _is_graph_network = False
     _batch_input_shape: Any
+    _policy: Any = None  # Only one under which the layer computes in another dtype than that of its weights.
+    _mixed_dtype: str | None = None
+    _castable: tuple[Any, ...] = ()
 
     def __init__(
         self,
@@ -103,6 +107,11 @@ class Layer(Tracking, Connected):
                 "A layer with dynamic=True needs eager execution; use tf.cond or tf.py_func"
             )
         self._trainable = trainable
+        dtype = dtype or policies.global_policy()
+        if isinstance(dtype, policies.Policy):
+            if dtype.should_cast_variables:
+                self._policy, self._mixed_dtype = dtype, dtype.compute_dtype
+            dtype = dtype.variable_dtype
         self._dtype = dtypes.as_dtype(dtype).name if dtype else None
         self._autocast = kwargs.get("autocast", False)
         self._initial_weights = kwargs.get("weights")
@@ -130,7 +139,9 @@ class Layer(Tracking, Connected):
         """The name of the weights' dtype. Unless it was given, it is the first input's."""
         return self._dtype
 
-    _compute_dtype = dtype
+    @property
+    def _compute_dtype(self) -> Any:
+        return self._mixed_dtype if self._policy else self._dtype
 
     @property
     def dynamic(self) -> bool:
@@ -154,6 +165,15 @@ class Layer(Tracking, Connected):
 
     def compute_output_shape(self, input_shape: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} must define compute_output_shape")
+
+    def compute_output_signature(self, input_signature: Any) -> Any:
+        specs = nest.flatten(input_signature)
+        if not all(isinstance(spec, TensorSpec) for spec in specs):
+            raise TypeError(f"An input signature is made of TensorSpecs, got {input_signature!r}")
+        found = self.compute_output_shape(nest.map_structure(lambda spec: spec.shape, input_signature))
+        return nest.map_structure(
+            lambda shape: TensorSpec(shape, self._compute_dtype or specs[0].dtype), found
+        )
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
         if self.supports_masking:
@@ -223,6 +243,8 @@ class Layer(Tracking, Connected):
             aggregation=aggregation,
         )
         self._keep_weight(variable, trainable)
+        if self._policy and dtype.is_floating and kwargs.get("experimental_autocast", True):
+            vars(self)["_castable"] = (*self._castable, variable)
         if regularizer is not None:
             self._regularize(variable.name.partition(":")[0], variable, regularizers.get(regularizer))
         return variable
@@ -336,7 +358,8 @@ class Layer(Tracking, Connected):
             with current_call.entered(self, inputs, training), graph.name_scope(self._name_scope()):
                 self._maybe_build(inputs)
                 self._check_inputs(inputs)
-                outputs = self._run(self._cast(inputs), args, kwargs)
+                with policies.weights_cast(self) if self._castable else contextlib.nullcontext():
+                    outputs = self._run(self._cast(inputs), args, kwargs)
                 if outputs is None:
                     raise ValueError(f"The call method of layer {self.name} must return tensors, not None.")
                 if flat and all(map(nodes.has_history, flat)):
@@ -378,8 +401,9 @@ class Layer(Tracking, Connected):
         if not self.built:
             self._check_inputs(inputs)
             flat = nest.flatten(inputs)
-            if self._dtype is None and flat and isinstance(getattr(flat[0], "dtype", None), dtypes.DType):
-                self._dtype = flat[0].dtype.base_dtype.name
+            if flat and isinstance(getattr(flat[0], "dtype", None), dtypes.DType):
+                self._dtype = self._dtype or flat[0].dtype.base_dtype.name
+                self._mixed_dtype = self._mixed_dtype or flat[0].dtype.base_dtype.name
             has_shapes = all(hasattr(x, "shape") for x in flat)
             self.build(nest.map_structure(lambda x: x.shape, inputs) if has_shapes else None)
             self.built = True
@@ -388,10 +412,11 @@ class Layer(Tracking, Connected):
             self._initial_weights = None
 
     def _cast(self, inputs: Any) -> Any:
-        if not (self._autocast and self._dtype and dtypes.as_dtype(self._dtype).is_floating):
+        dtype = self._compute_dtype
+        if not (self._autocast and dtype and dtypes.as_dtype(dtype).is_floating):
             return inputs
         return nest.map_structure(
-            lambda x: arrays.cast(x, self._dtype) if is_symbolic(x) and x.dtype.is_floating else x, inputs
+            lambda x: arrays.cast(x, dtype) if is_symbolic(x) and x.dtype.is_floating else x, inputs
         )
 
     def _run(self, inputs: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.layers import config, serialization
-from graphkit.v1.tensors import arrays, clip, math, reductions
+from graphkit.v1.tensors import arrays, clip, indexing, math, reductions
 
 
 def _norms(w: Any, axis: Any) -> Tensor:
@@ -76,9 +78,24 @@ class MinMaxNorm(Constraint):
         return {key: getattr(self, key) for key in ("min_value", "max_value", "rate", "axis")}
 
 
+@export("keras.constraints.RadialConstraint")
+class RadialConstraint(Constraint):
+    """Gives each ring of a square kernel the value of one cell on the diagonal."""
+
+    def __call__(self, w: Any) -> Any:
+        if w.shape.rank != 4 or w.shape[0] != w.shape[1]:
+            raise ValueError(f"RadialConstraint needs a square kernel of rank 4, got the shape {w.shape}")
+        size = int(w.shape[0])
+        distances = np.abs(2 * np.arange(size) - (size - 1)) // 2
+        rings = np.maximum.outer(distances, distances)
+        # As in TensorFlow, the centre takes the cell before it, and so do the rings of an odd kernel.
+        sources = np.where(rings == 0, size // 2 - 1, size // 2 + rings - size % 2).clip(0)
+        return indexing.gather_nd(w, np.stack([sources, sources], -1))
+
+
 _BY_NAME = {
     name: kind
-    for kind in (MaxNorm, NonNeg, UnitNorm, MinMaxNorm)
+    for kind in (MaxNorm, NonNeg, UnitNorm, MinMaxNorm, RadialConstraint)
     for name in (kind.__name__, kind.__name__.lower(), serialization.to_snake_case(kind.__name__))
 }
 

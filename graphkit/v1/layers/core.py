@@ -72,7 +72,9 @@ class Dense(Standard):
         return outputs if self.activation is None else self.activation(outputs)
 
     def compute_output_shape(self, input_shape: Any) -> Any:
-        return TensorShape(input_shape).with_rank_at_least(2)[:-1].concatenate(self.units)
+        shape = TensorShape(input_shape).with_rank_at_least(2)
+        known_size(self, shape, -1)
+        return shape[:-1].concatenate(self.units)
 
 
 @keras_layer

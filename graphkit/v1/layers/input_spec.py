@@ -26,7 +26,13 @@ class InputSpec:
         self.ndim = ndim if shape is None else len(shape)
         self.max_ndim = max_ndim
         self.min_ndim = min_ndim
-        self.axes = {int(axis): size for axis, size in (axes or {}).items()}
+        try:
+            self.axes = {int(axis): size for axis, size in (axes or {}).items()}
+        except (TypeError, ValueError):
+            raise TypeError(f"`axes` must map whole numbers to sizes, got {axes!r}") from None
+        rank = self.ndim or max_ndim
+        if rank and max(self.axes, default=0) >= rank:
+            raise ValueError(f"An input of rank {rank} has no axis {max(self.axes)}")
 
     def get_config(self) -> dict[str, Any]:
         return dict(vars(self))

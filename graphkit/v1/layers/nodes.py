@@ -37,7 +37,7 @@ def static_shape(x: Any) -> shapes.Shape:
 def depends_on(target: Any, sources: Iterable[Any]) -> bool:
     """Whether a tensor or operation is computed from any of `sources`."""
     wanted = {
-        part
+        part._as_graph_element() if hasattr(part, "_as_graph_element") else part
         for source in sources
         if is_symbolic(source) or isinstance(source, SparseTensor)
         for part in parts(source)

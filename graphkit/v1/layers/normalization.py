@@ -117,16 +117,16 @@ class BatchNormalization(Standard):
             shape.insert(1, 1)
         elif len(sizes) == 1:
             shape = list(sizes.values())
-        self.gamma = self._weight("gamma", shape, dtype=self._param_dtype) if self.scale else None
-        self.beta = self._weight("beta", shape, dtype=self._param_dtype) if self.center else None
+        exact = {"dtype": self._param_dtype, "experimental_autocast": False}
+        self.gamma = self._weight("gamma", shape, **exact) if self.scale else None
+        self.beta = self._weight("beta", shape, **exact) if self.center else None
         self._build_statistics(shape)
         self.built = True
 
     def _build_statistics(self, shape: list[int]) -> None:
         def statistic(name: str, initializer: Any) -> Any:
-            return self.add_weight(
-                name=name, shape=shape, dtype=self._param_dtype, initializer=initializer, trainable=False
-            )
+            exact = {"dtype": self._param_dtype, "experimental_autocast": False}
+            return self.add_weight(name=name, shape=shape, initializer=initializer, trainable=False, **exact)
 
         def stddev(*args: Any, **kwargs: Any) -> Any:
             return math.sqrt(self.moving_variance_initializer(*args, **kwargs))

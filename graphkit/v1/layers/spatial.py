@@ -43,6 +43,8 @@ def normalize_padding(value: Any) -> Any:
 @export("python.keras.utils.conv_utils.convert_data_format", "python.layers.utils.convert_data_format")
 def convert_data_format(data_format: str, ndim: int) -> str:
     """The op's name for a layer's data format, such as NHWC."""
+    if data_format not in ("channels_first", "channels_last") or ndim not in (3, 4, 5):
+        raise ValueError(f"There is no layout for the data format {data_format!r} at rank {ndim}")
     space = "DHW"[5 - ndim :]
     return f"NC{space}" if data_format == "channels_first" else f"N{space}C"
 
@@ -56,6 +58,16 @@ def conv_output_length(
     reach = (filter_size - 1) * dilation
     length = input_length + {"valid": -reach, "full": reach, "same": 0, "causal": 0}[padding]
     return (length + stride - 1) // stride
+
+
+@export("python.keras.utils.conv_utils.conv_input_length", "python.layers.utils.conv_input_length")
+def conv_input_length(output_length: Any, filter_size: int, padding: str, stride: int) -> Any:
+    return deconv_output_length(output_length, filter_size, padding, 0, stride)
+
+
+@export("python.layers.utils.deconv_output_length")
+def plain_deconv_output_length(input_length: Any, filter_size: int, padding: str, stride: int) -> Any:
+    return deconv_output_length(input_length, filter_size, padding, None, stride)
 
 
 @export("python.keras.utils.conv_utils.deconv_output_length")

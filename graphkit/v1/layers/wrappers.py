@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from graphkit.graph import nest
+from graphkit.graph import dtypes, nest
 from graphkit.graph.graph import name_scope
 from graphkit.graph.shapes import TensorShape
 from graphkit.graph.tensor import Tensor
@@ -65,7 +65,8 @@ class TimeDistributed(Wrapper):
         self.input_spec = InputSpec(
             shape=[None, None, *TensorShape(input_shape).with_rank_at_least(3).as_list()[2:]]
         )
-        self.layer._dtype = self.layer._dtype or self.dtype
+        if self.dtype and dtypes.as_dtype(self.dtype).is_floating:
+            self.layer._dtype = self.layer._dtype or self.dtype
         super().build(self._step_shape(input_shape).plain)
 
     def compute_output_shape(self, input_shape: Any) -> Any:
@@ -78,23 +79,33 @@ class TimeDistributed(Wrapper):
             outputs = time_steps.rnn(lambda x, _: (self.layer(x, **taken), []), inputs, [])[1]
             outputs._keras_mask = mask
             return outputs
-
-        def folded(x: Any) -> Tensor:
-            return arrays.reshape(x, [-1, *arrays.sizes_of(x)[2:]])
-
-        def unfolded(y: Any) -> Tensor:
-            return arrays.reshape(y, [*arrays.sizes_of(inputs)[:2], *arrays.sizes_of(y)[1:]])
-
-        inner = self.layer(
-            folded(inputs),
-            **_taken(self.layer, training=training, mask=None if mask is None else folded(mask)),
-        )
-        outputs = nest.map_structure(unfolded, inner)
-        if mask is not None and mask.shape.rank > 2:
-            mask = reductions.reduce_any(mask, list(range(2, mask.shape.rank)))
+        inner = self.layer(_folded(inputs), **_taken(self.layer, training=training, mask=_folded(mask)))
+        outputs = nest.map_structure(lambda y: _unfolded(y, inputs), inner)
         for y, output in zip(nest.flatten(inner), nest.flatten(outputs)):
-            output._keras_mask = mask if nodes.mask_of(y) is None else unfolded(nodes.mask_of(y))
+            output._keras_mask = _over_steps(nodes.mask_of(y), inputs, mask)
         return outputs
+
+    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+        computes = not self.layer.stateful and type(self.layer).compute_mask is not Layer.compute_mask
+        inner = self.layer.compute_mask(_folded(inputs), _folded(mask)) if computes else None
+        return _over_steps(inner, inputs, mask)
+
+
+def _folded(x: Any) -> Any:
+    return None if x is None else arrays.reshape(x, [-1, *arrays.sizes_of(x)[2:]])
+
+
+def _unfolded(y: Any, inputs: Any) -> Tensor:
+    return arrays.reshape(y, [*arrays.sizes_of(inputs)[:2], *arrays.sizes_of(y)[1:]])
+
+
+def _over_steps(inner_mask: Any, inputs: Any, mask: Any) -> Any:
+    """The mask that a wrapped layer gave, or else the steps of which `mask` keeps anything."""
+    if inner_mask is not None:
+        return _unfolded(inner_mask, inputs)
+    if mask is None or mask.shape.rank <= 2:
+        return mask
+    return reductions.reduce_any(mask, list(range(2, mask.shape.rank)))
 
 
 _MERGES: dict[str | None, Callable[[Any, Any], list[Any]]] = {
@@ -197,7 +208,7 @@ class Bidirectional(TakesStates, Wrapper):
 
     def compute_output_shape(self, input_shape: Any) -> Any:
         (forward, *first), (backward, *second) = (
-            nest.flatten(one.compute_output_shape(input_shape))
+            nest.flatten(standard.as_shapes(one.compute_output_shape(input_shape)))
             for one in (self.forward_layer, self.backward_layer)
         )
         merged = [forward] if self.merge_mode else [forward, backward]

@@ -330,6 +330,7 @@ def broadcast_static_shape(shape_x: Any, shape_y: Any) -> TensorShape:
 
 def sizes_of(x: Tensor, rank: int | None = None) -> list[Any]:
     """A tensor's sizes: ints where they are known, and scalar tensors elsewhere."""
+    x = convert_to_tensor(x)
     if rank is None and x.spec.shape is None:
         raise ValueError(f"The rank of '{x.name}' must be known")
     known = x.spec.dims(x.spec.rank if rank is None else rank, f"'{x.name}'")

@@ -97,6 +97,17 @@ def _inputs(model: Any, x: Any) -> list[Any]:
     return arrays
 
 
+def _target(endpoint: Endpoint, value: Any) -> Any:
+    """Its placeholder has the output's rank, which class numbers may lack by their last axis."""
+    array = _with_column(as_array(value))
+    is_short = isinstance(array, np.ndarray) and array.ndim + 1 == endpoint.target.shape.rank
+    return (
+        array[..., None]
+        if is_short and endpoint.function is losses.sparse_categorical_crossentropy
+        else array
+    )
+
+
 def _check_target(endpoint: Endpoint, target: Any) -> None:
     shape = endpoint.output.spec.shape
     if endpoint.function is losses.categorical_crossentropy and target.shape[-1] == 1:
@@ -162,7 +173,7 @@ def standardize(model: Any, mode: str, data: Sequence[Any], class_weight: Any = 
     if mode != "predict":
         fed = model._require_compiled().fed
         names = [endpoint.name for endpoint in fed]
-        targets = [_with_column(as_array(target)) for target in _listed(y, names, "target")]
+        targets = list(map(_target, fed, _listed(y, names, "target")))
         for endpoint, target in zip(fed, targets) if model._is_graph_network else ():
             _check_target(endpoint, target)
         by_sample = _weights_by_output(sample_weight, names, "sample_weight")

@@ -16,6 +16,7 @@ from graphkit.v1.keras.engine import arrays, configs, loops, sources, summary
 from graphkit.v1.keras.engine.network import Network
 from graphkit.v1.keras.engine.objective import Objective
 from graphkit.v1.keras.optimizers import standard as optimizers
+from graphkit.v1.keras.optimizers.loss_scaling import LossScaleOptimizer
 from graphkit.v1.keras.saving import models as saving
 from graphkit.v1.keras.saving import weights as saved_weights
 from graphkit.v1.layers import backend, config, nodes, serialization
@@ -132,11 +133,10 @@ class Model(Network):
         **kwargs: Any,
     ) -> None:
         kwargs.pop("experimental_run_tf_function", None)
-        if kwargs.pop("run_eagerly", False):
-            raise UnsupportedError("run_eagerly=True needs eager execution, and graphkit runs graphs only")
+        self.run_eagerly = kwargs.pop("run_eagerly", False)
         _join_strategy(distribute or strategies.get_strategy())
         with self._home_graph().as_default():
-            self.optimizer = optimizers.get(optimizer)
+            self.optimizer = self._optimizer_for(optimizer)
         # These bypass tracking, or the variables and metrics in them would count as the model's weights.
         vars(self).update(
             loss=loss or {},
@@ -151,6 +151,11 @@ class Model(Network):
         self.predict_function = self._objective = None
         if self.inputs:
             self._finish_compiling()
+
+    def _optimizer_for(self, identifier: Any) -> Any:
+        optimizer, scale = optimizers.get(identifier), self._policy and self._policy.loss_scale
+        is_scaled = isinstance(optimizer, LossScaleOptimizer)
+        return LossScaleOptimizer(optimizer, scale) if scale and not is_scaled else optimizer
 
     def _finish_compiling(self) -> None:
         with self._home_graph().as_default():
@@ -176,6 +181,11 @@ class Model(Network):
     @property
     def run_eagerly(self) -> bool:
         return False
+
+    @run_eagerly.setter
+    def run_eagerly(self, value: Any) -> None:
+        if value:
+            raise UnsupportedError("run_eagerly=True needs eager execution, and graphkit runs graphs only")
 
     @property
     def metrics(self) -> list[Any]:
@@ -256,7 +266,7 @@ class Model(Network):
             if validation_split and validation_data is None:
                 kept, held_out = sources.split(self, data, class_weight, validation_split)
                 source = sources.rows_of(self, kept, batch_size, steps_per_epoch, shuffle)
-                validation = sources.rows_of(self, held_out, batch_size, validation_steps)
+                validation = sources.rows_of(self, held_out, batch_size, validation_steps, shuffle=True)
             else:
                 source = sources.source_of(
                     self, "train", data, batch_size, steps_per_epoch, class_weight, shuffle, **options

@@ -37,6 +37,8 @@ class Network(Layer):
     _topology: Any = None
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
+        if len(args) == 1 and args[0] is self:  # `super().__init__(self)`, a slip that TensorFlow lets pass.
+            args = ()
         options = {**dict(zip(("inputs", "outputs", "name"), args)), **kwargs}
         if ("inputs" in options) != ("outputs" in options):
             raise TypeError("A functional model needs both `inputs` and `outputs`.")
@@ -96,6 +98,11 @@ class Network(Layer):
                 "its first layer an `input_shape`, call `build(input_shape)`, or run it on some data."
             )
 
+    def _gather(self, attribute: str) -> list[Any]:
+        if attribute.endswith("weights") and "build" in vars(type(self)):
+            self._require_built()
+        return super()._gather(attribute)
+
     @property
     def weights(self) -> list[Any]:
         return tracking.unique(self._gather("weights") + self._own_weights(True) + self._own_weights(False))
@@ -154,7 +161,13 @@ class Network(Layer):
             super()._keep_loss(loss)
 
     def add_metric(self, value: Any, aggregation: Any = None, name: Any = None) -> None:
-        if not hasattr(value, "_metric_obj") and self._takes_as_layer(value):
+        is_result = hasattr(value, "_metric_obj")
+        if is_result and self._is_graph_network and current_call.layer is None:
+            raise ValueError(
+                "A functional model takes a tensor to average, not the result of a Metric: "
+                "add_metric(tensor, name='mean_x', aggregation='mean')"
+            )
+        if not is_result and self._takes_as_layer(value):
             self._add_extra(AddMetric(aggregation, name)(value))
         else:
             super().add_metric(value, aggregation, name)
@@ -178,7 +191,7 @@ class Network(Layer):
         return config.floatx()
 
     def _maybe_build(self, inputs: Any) -> None:
-        if type(self).build.__module__.startswith("graphkit."):
+        if type(self).build.__module__.startswith("graphkit.v1.keras.engine."):
             self.built = True  # The call itself builds the layers.
         super()._maybe_build(inputs)
 

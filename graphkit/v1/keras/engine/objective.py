@@ -142,6 +142,8 @@ class Objective:
         with name_scope("metrics"):
             self._add_compiled_metrics()
             self._add_layers_metrics()
+        self.test_fetches: list[Any] = []  # What callbacks watch, whichever outputs have sample weights.
+        self.fetch_callbacks: dict[Any, Any] = {}
         self._weightings: dict[tuple[bool, ...], Weighting] = {}
         self.unweighted = self.weighting((False,) * len(self.fed))
 
@@ -211,8 +213,14 @@ class Objective:
     def _add_layers_metrics(self) -> None:
         own, *inner = self._model._all_layers()
         by_name: dict[str, list[Any]] = {}
-        for added in (added for layer in (*inner, own) for added in layer._added_metrics):
-            by_name.setdefault(added.name, []).append(added)
+        for layer in (*inner, own):
+            held = (
+                layer._sublayers() if hasattr(layer, "layers") else []
+            )  # A model lists its attributes first.
+            for added in sorted(
+                layer._added_metrics, key=lambda added: (*held, added.metric).index(added.metric)
+            ):
+                by_name.setdefault(added.name, []).append(added)
         for name, calls in by_name.items():
             relevant = (added for added in calls if nodes.depends_on(added.value, self._model.inputs))
             added = next(relevant, calls[-1])
@@ -272,12 +280,15 @@ class Objective:
                 weighting.steps[mode] = self._step(mode, weighting)
         return weighting.steps[mode]
 
+    def training_updates(self, loss: Tensor) -> list[Any]:
+        return [*self.optimizer.get_updates(loss=loss, params=self.trainable_weights), *self._updates]
+
     def _step(self, mode: str, weighting: Weighting) -> Function:
         model, loss = self._model, weighting.total_loss
         reset = graphs.placeholder_with_default(False, (), "reset_metrics")
         feeds = {**(self._session_kwargs.get("feed_dict") or {}), reset: np.array(False)}
         if mode == "train":
-            updates = [*self.optimizer.get_updates(loss=loss, params=self.trainable_weights), *self._updates]
+            updates = self.training_updates(loss)
             if isinstance(phase := backend.learning_phase(), Tensor):
                 feeds[phase] = np.array(True)
         else:
@@ -286,6 +297,10 @@ class Objective:
         # A loss that is no scalar is trained on by its sum, and reported by its mean.
         outputs = [loss if loss.spec.rank == 0 else reductions.reduce_mean(loss), *weighting.results]
         options = {**self._session_kwargs, "feed_dict": feeds}
-        return Function(
+        step = Function(
             inputs, outputs, updates + self._resets(reset, outputs), f"{mode}_function", **options
         )
+        if mode == "test":
+            self.test_fetches += [fetch for fetch in step.fetches if fetch not in self.test_fetches]
+            step.fetches, step.fetch_callbacks = self.test_fetches, self.fetch_callbacks
+        return step

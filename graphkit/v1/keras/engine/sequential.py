@@ -24,6 +24,12 @@ def _declared_input(layer: Any) -> tuple[Any, Any]:
     return getattr(layer, "_batch_input_shape", None), layer.dtype
 
 
+def _only(output: Any, error: type[Exception]) -> Any:
+    if len(nest.flatten(output)) != 1:
+        raise error("Each layer of a Sequential model must have one output. Use the functional API.")
+    return output
+
+
 @export("keras.Sequential")
 class Sequential(Model):
     """It is a functional model if its first layer gives an input shape. Otherwise a call builds it."""
@@ -56,18 +62,17 @@ class Sequential(Model):
                 raise ValueError("An input can only be the first layer of a Sequential model.")
             self._connect(layer.output, layer.output)
         elif self._is_graph_network:
-            self._extend(self.inputs[0], layer(self.outputs[0]))
+            self._connect(self.inputs[0], _only(layer(self.outputs[0]), TypeError))
+        elif self.outputs:  # Data has built it.
+            self._nested_outputs = _only(layer(self.outputs[0]), TypeError)
+            self.outputs = nest.flatten(self._nested_outputs)
+            self.predict_function = self._objective = None
         elif not self._added_layers and (declared := _declared_input(layer))[0]:
             start = Input(batch_shape=declared[0], dtype=declared[1], name=f"{layer.name}_input")
-            self._extend(start, layer(start))
+            self._connect(start, _only(layer(start), ValueError))
         else:
             self._disconnect()
         self._added_layers.append(layer)
-
-    def _extend(self, start: Any, output: Any) -> None:
-        if len(nest.flatten(output)) != 1:
-            raise ValueError("Each layer of a Sequential model must have one output. Use the functional API.")
-        self._connect(start, output)
 
     def _disconnect(self) -> None:
         self.inputs = self.outputs = self.predict_function = self._objective = None

@@ -56,7 +56,7 @@ class Rows(BatchSource):
         elif self._shuffle:
             order = np.random.permutation(count)
             return (self._data.rows(order[start : start + size]) for start in starts.tolist())
-        return (self._data.rows(slice(start, start + size)) for start in starts.tolist())
+        return (self._data.rows(slice(start, min(start + size, count))) for start in starts.tolist())
 
 
 class Repeated(BatchSource):
@@ -272,4 +272,5 @@ def for_validation(
         )
     if isinstance(training, Stream) and training.logs_sizes and not any(map(arrays.holds_tensors, data)):
         return RowsAfterGenerator(arrays.standardize(model, "test", data), training)
-    return source_of(model, "test", tuple(data), training.batch_size, steps, **options)
+    # TensorFlow shuffles these too, which moves NumPy's generator and so the next epoch's batches.
+    return source_of(model, "test", tuple(data), training.batch_size, steps, shuffle=True, **options)

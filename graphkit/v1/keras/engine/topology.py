@@ -72,6 +72,9 @@ def _check_ends(inputs: list[Any], outputs: list[Any]) -> None:
             raise ValueError(f"The inputs of a model must come from `tf.keras.Input`, got {x}")
     if len({id(x) for x in inputs}) < len(inputs):
         raise ValueError(f"Each input of a model may be given only once, got {inputs}")
+    sizes = {x._keras_history.layer.batch_size for x in inputs} - {None}
+    if len(sizes) > 1:
+        raise ValueError(f"The inputs of a model must agree in their batch size, but have {sorted(sizes)}")
     for y in outputs:
         if not has_history(y):
             raise ValueError(f"The outputs of a model must be computed from its inputs, got {y}")

@@ -168,6 +168,7 @@ class MeanTensor(Metric):
         values = convert_to_tensor(values)
         if self.total is None:
             self.total, self.count = self._zeros("total", values.shape), self._zeros("count", values.shape)
+            backend.get_session([values])  # No initializer that the program made before now covers them.
         elif not values.shape.is_compatible_with(self.total.shape):
             raise ValueError(f"{self.name} averages tensors of shape {self.total.shape}, not {values.shape}")
         values, weight = self._weighted(values, sample_weight, reductions.reduce_mean)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from graphkit.v1.api import export
 from graphkit.v1.keras.optimizers import standard
 
@@ -19,7 +21,14 @@ def _older(kind: Any, fixed: dict[str, Any] | None = None, **defaults: Any) -> N
         kind.__init__(self, **settings)
         self._sparse_moves = "all"
 
-    export(f"python.keras.optimizers.{kind.__name__}")(type(kind.__name__, (kind,), {"__init__": __init__}))
+    def get_config(self: Any) -> dict[str, Any]:
+        config = kind.get_config(self)
+        config = {**config, "lr": config["learning_rate"], "schedule_decay": config["decay"]}
+        kept = {key: config[key] for key in ("clipnorm", "clipvalue", *defaults) if key in config}
+        return {key: float(x) if isinstance(x, np.floating) else x for key, x in kept.items()}
+
+    methods = {"__init__": __init__, "get_config": get_config}
+    export(f"python.keras.optimizers.{kind.__name__}")(type(kind.__name__, (kind,), methods))
 
 
 _older(standard.SGD, lr=0.01, momentum=0.0, decay=0.0, nesterov=False)

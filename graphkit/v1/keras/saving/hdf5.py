@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from graphkit.formats import keras_hdf5
 from graphkit.formats.keras_hdf5 import Contents, Named
-from graphkit.v1.keras.saving.restoring import ByLayer, Pairs, mismatch, own_weights
+from graphkit.v1.api import export
+from graphkit.v1.keras.saving import layouts
+from graphkit.v1.keras.saving.restoring import ByLayer, Pairs, assign, mismatch, own_weights
 from graphkit.v1.layers import backend, tracking
 from graphkit.v1.platform import logging
-
-
-def _weights_of(layer: Any) -> list[Any]:
-    return tracking.unique(layer.trainable_weights + layer.non_trainable_weights)
 
 
 def _optimizer_weights(model: Any) -> list[Any]:
@@ -26,7 +26,7 @@ def _optimizer_weights(model: Any) -> list[Any]:
 
 def contents_of(model: Any, with_optimizer: bool = False, **configs: Any) -> Contents:
     groups = [own_weights(model), _optimizer_weights(model) if with_optimizer else []]
-    groups += map(_weights_of, model.layers)
+    groups += map(layouts.listed, model.layers)
     variables = tracking.unique(variable for group in groups for variable in group)
     values = dict(zip(variables, backend.get_session(variables).snapshot([v._variable for v in variables])))
     own, optimizer, *layers = [[(v.name, values[v]) for v in group] for group in groups]
@@ -37,44 +37,20 @@ def _arrays(named: Named) -> list[Any]:
     return [array for _, array in named]
 
 
-def _from_cudnn(layer: Any, arrays: list[Any]) -> list[Any]:
-    """The weights of a CuDNNLSTM or CuDNNGRU as an LSTM or GRU has them. Any others are left as they are."""
-    if hasattr(layer, "forward_layer"):
-        half = len(arrays) // 2
-        return _from_cudnn(layer.forward_layer, arrays[:half]) + _from_cudnn(
-            layer.backward_layer, arrays[half:]
-        )
-    gates = {"LSTM": 4, "GRU": 3}.get(type(layer).__name__)
-    if not gates or len(arrays) != 3 or arrays[2].shape != (2 * gates * layer.units,):
-        return arrays
-    kernel, recurrent = (np.split(array, gates, axis=1) for array in arrays[:2])
-    bias = arrays[2].reshape(2, -1)
-    return [
-        np.hstack([gate.T.reshape(gate.shape, order="F") for gate in kernel]),
-        np.hstack([gate.T for gate in recurrent]),
-        bias.sum(0) if gates == 4 else bias,
-    ]
-
-
-def _in_stored_order(layer: Any, named: Named) -> list[Any]:
-    """A layer's weights as the file lists them.
-
-    The file's order depends on what was frozen when it was saved, so names decide where they all match.
-    """
-    weights = _weights_of(layer)
-    by_name = {weight.name: weight for weight in weights}
-    names = [name for name, _ in named]
-    return [by_name[name] for name in names] if sorted(names) == sorted(by_name) else weights
-
-
 class Stored(ByLayer):
     def __init__(self, contents: Contents) -> None:
         self.layers, self._own = contents.layers, _arrays(contents.own_weights)
         self.model_config, self.training_config = contents.model_config, contents.training_config
+        self._origin = contents.keras_version, contents.backend
         self.optimizer = _arrays(contents.optimizer_weights) or None
 
     def _of_layer(self, layer: Any, stored: Named) -> tuple[list[Any], list[Any]]:
-        return _in_stored_order(layer, stored), _from_cudnn(layer, _arrays(stored))
+        variables, arrays = layouts.listed(layer), _arrays(stored)
+        by_name = dict(stored)
+        # The file's order depends on what was frozen when it was saved, so names decide where they all match.
+        if sorted(name for name, _ in stored) == sorted({variable.name for variable in variables}):
+            arrays = [by_name[variable.name] for variable in variables]
+        return variables, layouts.converted(layer, arrays, *self._origin)
 
     def _of_model(self, model: Any) -> tuple[list[Any], list[Any]]:
         if own_weights(model) and not self._own:
@@ -93,3 +69,29 @@ class Stored(ByLayer):
             logging.warning("The optimizer starts afresh. %s", problem)
             return []
         return list(zip(weights, arrays))
+
+
+# For programs that open the file themselves, to leave some layers out, as Mask R-CNN does.
+
+_FORMAT = "python.keras.saving.hdf5_format."
+
+
+def _as_model(layers: Any) -> Any:
+    return SimpleNamespace(name="of these layers", layers=list(layers), _own_weights=lambda trainable: [])
+
+
+@export(_FORMAT + "save_weights_to_hdf5_group")
+def save_weights_to_hdf5_group(f: Any, layers: Any) -> None:
+    keras_hdf5.write(f, contents_of(_as_model(layers)))
+
+
+@export(_FORMAT + "load_weights_from_hdf5_group")
+def load_weights_from_hdf5_group(f: Any, layers: Any) -> None:
+    contents = keras_hdf5.read(f)
+    contents.own_weights = []
+    assign(Stored(contents).weights(_as_model(layers)))
+
+
+@export(_FORMAT + "load_weights_from_hdf5_group_by_name")
+def load_weights_from_hdf5_group_by_name(f: Any, layers: Any) -> None:
+    assign(Stored(keras_hdf5.read(f)).weights_by_name(_as_model(layers), skip_mismatch=False))

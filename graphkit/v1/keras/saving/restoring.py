@@ -100,7 +100,8 @@ class Restoration:
 
     def resume(self) -> None:
         model = self._model
-        if not model.built or model._restoration is not self:
+        is_ready = model.built or (own_weights(model) and not model.layers)
+        if not is_ready or model._restoration is not self:
             return
         model._restoration = None  # So a failure is reported once.
         if self._weights_wait:

@@ -7,8 +7,9 @@ from typing import Any
 
 from graphkit.formats import checkpoints, files, keras_hdf5, protos
 from graphkit.runtime import cluster
+from graphkit.v1.api import export
 from graphkit.v1.keras.saving import hdf5, native, object_based
-from graphkit.v1.keras.saving.restoring import ByLayer, Pairs, Restoration, assign, paired
+from graphkit.v1.keras.saving.restoring import ByLayer, Pairs, Restoration, assign, own_weights, paired
 from graphkit.v1.saving.reading import OBJECT_GRAPH_KEY
 
 _HDF5_SUFFIXES = (".h5", ".hdf5", ".keras")
@@ -42,7 +43,12 @@ def may_write(target: Any, overwrite: bool) -> bool:
         return True
     if not (os.path.isfile(target) or checkpoints.checkpoint_exists(target)):
         return True
-    return input(f"{target} already exists. Overwrite it? [y/n] ").strip().lower() in ("y", "yes")
+    return ask_to_proceed_with_overwrite(target)
+
+
+@export("python.keras.utils.io_utils.ask_to_proceed_with_overwrite")
+def ask_to_proceed_with_overwrite(filepath: Any) -> bool:
+    return input(f"{filepath} already exists. Overwrite it? [y/n] ").strip().lower() in ("y", "yes")
 
 
 def write_hdf5(target: Any, model: Any, with_optimizer: bool, **configs: Any) -> None:
@@ -58,7 +64,8 @@ def write_checkpoint(target: str, model: Any, with_optimizer: bool, **configs: A
 
 def require_weights(model: Any) -> None:
     """Refuse to save a model that a load is still waiting to fill, or that has nothing to save yet."""
-    if not (model.layers and all(layer.built for layer in model.layers)) or model._restoration:
+    has_parts = model.layers or own_weights(model)
+    if not (has_parts and all(layer.built for layer in model.layers)) or model._restoration:
         model._require_built()
 
 
