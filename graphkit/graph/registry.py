@@ -120,6 +120,7 @@ class OpDef:
     writes_rows: bool = False
     takes_uninitialized: bool = False
     enqueues: bool = False
+    dequeues: bool = False
     state: Callable[..., Any] | None = None
     missing: bool = False
     attrs: dict[str, Any] | None = field(init=False)
@@ -199,6 +200,7 @@ def op(
     writes_rows: writes through `xp.scatter_rows`, which costs by the rows and not by the variable.
     takes_uninitialized: the kernel gets None for a variable that has no value yet.
     enqueues: puts its inputs in a queue, so that a run of it alone is part of an input pipeline.
+    dequeues: takes from a queue, and so may wait for another node to fill it.
     state: `state(attrs)` starts an array that each session keeps for the node. The kernel is then
         `kernel(xp, state, *inputs)` and returns `(new_state, *outputs)`.
     missing: stands for an imported op that graphkit lacks; a run that needs it is refused.

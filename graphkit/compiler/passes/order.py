@@ -1,4 +1,7 @@
-"""Orders nodes: writes run as late as the edges allow, and otherwise all run in the order they were built."""
+"""Orders nodes as they were built, but for two kinds that run as late as the edges allow.
+
+Writes come last. Before them come nodes that may wait on a queue, so that a check that fails ends the run.
+"""
 
 from __future__ import annotations
 
@@ -9,6 +12,10 @@ from dataclasses import replace
 from graphkit.compiler.ir import Function, Node
 from graphkit.compiler.rewrite import with_regions
 from graphkit.graph import errors
+
+
+def _lateness(node: Node) -> int:
+    return 2 if node.writes_variables else node.op.enqueues or node.op.dequeues
 
 
 def order(function: Function) -> Function:
@@ -22,7 +29,7 @@ def order(function: Function) -> Function:
         for maker in earlier:
             followers[maker].append(position)
 
-    ready = sorted((node.writes_variables, i) for i, node in enumerate(nodes) if not waiting[i])
+    ready = sorted((_lateness(node), i) for i, node in enumerate(nodes) if not waiting[i])
     ordered = []
     while ready:
         node = nodes[heapq.heappop(ready)[1]]
@@ -30,7 +37,7 @@ def order(function: Function) -> Function:
         for follower in followers[node]:
             waiting[follower] -= 1
             if not waiting[follower]:
-                heapq.heappush(ready, (nodes[follower].writes_variables, follower))
+                heapq.heappush(ready, (_lateness(nodes[follower]), follower))
     if len(ordered) < len(nodes):
         stuck = next(node for node, count in zip(nodes, waiting) if count)
         raise errors.InvalidArgumentError.of("The graph has a cycle.", stuck.origin)

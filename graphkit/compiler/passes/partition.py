@@ -71,10 +71,15 @@ def _edges(function: Function, host: set[Node], staging: Staging, devices: dict[
     makers, edges = function.makers, {}
     writer: dict[Cell, Node] = {}
     readers: dict[Cell, list[Node]] = defaultdict(list)
+    checks: list[Node] = []  # If one fails, the enqueue that a dequeue is about to wait for may never come.
+    fills_queues = any(node.op.enqueues for node in function.nodes)
     for node in function.nodes:
         earlier = [makers[value] for value in (*node.uses, *node.after) if value in makers]
         earlier += [writer[cell] for cell in node.cells if cell in writer]
         earlier += [reader for cell in node.writes for reader in readers.pop(cell, ())]
+        earlier += checks if node.op.dequeues else ()
+        if fills_queues and node.op.stateful and not node.outputs and not node.is_effect:
+            checks.append(node)
         if node in host:
             edges[node] = [(other, 0) for other in earlier]
         else:

@@ -221,9 +221,11 @@ class _PriorityQueue(Queue):
 
 
 def _shared(xp: Backend, shared_name: str, kind: type[Queue], *arguments: Any) -> Queue:
-    return xp.resource(
-        ("queue", shared_name or xp.node), lambda: kind(shared_name or xp.node.name, *arguments)
-    )
+    make = lambda: kind(shared_name or xp.node.name, *arguments)
+    if shared_name:
+        first = xp.resource(("queue settings", shared_name), lambda: (kind, arguments))
+        xp.check(first == (kind, arguments), "The shared queue {} was made with other settings", shared_name)
+    return xp.resource(("queue", shared_name or xp.node), make)
 
 
 def _define(name: str, kind: type[Queue], *options: Any) -> None:
@@ -252,6 +254,9 @@ def _shuffle_queue(
     shared_name: str = "",
 ) -> Queue:
     seeds = {"seed": seed, "seed2": seed2}
+    if shared_name:  # With no seeds of its own, it takes those of the queue that it shares.
+        first = xp.resource(("queue seeds", shared_name), seeds.copy)
+        seeds = seeds if seed or seed2 else first
     return _shared(
         xp, shared_name, _ShuffleQueue, component_types, shapes, capacity, min_after_dequeue, seeds
     )
@@ -278,17 +283,17 @@ def _components(*inputs: Spec, component_types: Types) -> list[Spec]:
     return [Spec(dtype, None) for dtype in component_types]
 
 
-@stateful_op("QueueDequeueV2", _components)
+@stateful_op("QueueDequeueV2", _components, dequeues=True)
 def _dequeue(xp: Backend, handle: Queue, *, component_types: Types) -> Any:
     return handle.take(1, xp.deadline)[0]
 
 
-@stateful_op("QueueDequeueManyV2", _components)
+@stateful_op("QueueDequeueManyV2", _components, dequeues=True)
 def _dequeue_many(xp: Backend, handle: Queue, n: Array, *, component_types: Types) -> Any:
     return handle.batch(single(n, "The number of elements"), xp.deadline, fewer=False)
 
 
-@stateful_op("QueueDequeueUpToV2", _components)
+@stateful_op("QueueDequeueUpToV2", _components, dequeues=True)
 def _dequeue_up_to(xp: Backend, handle: Queue, n: Array, *, component_types: Types) -> Any:
     return handle.batch(single(n, "The number of elements"), xp.deadline, fewer=True)
 

@@ -108,8 +108,7 @@ def _require_self_contained(variant: Tensor) -> None:
 def make_one_shot_iterator(dataset: Any) -> Iterator:
     _require_self_contained(variant := _require_current_graph(dataset))
     with init_scope():
-        types = structure.output_attrs(dataset.element_spec)["output_types"]
-        resource = raw.LazyIterator(output_types=types, name="OneShotIterator")
+        resource = raw.LazyIterator(**structure.output_attrs(dataset.element_spec), name="OneShotIterator")
         raw.Identity(variant, name=f"{resource.op.name}/dataset/")
     return Iterator(resource, None, dataset.output_types, dataset.output_shapes, dataset.output_classes)
 

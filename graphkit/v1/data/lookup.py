@@ -35,6 +35,8 @@ export("initialize_all_tables")(tables_initializer)
 
 @export("contrib.lookup.TableInitializerBase")
 class TableInitializerBase:
+    _shared_name = ""  # Tables whose initializers have the same one are one table.
+
     def __init__(self, key_dtype: Any, value_dtype: Any) -> None:
         self.key_dtype, self.value_dtype = as_dtype(key_dtype), as_dtype(value_dtype)
 
@@ -56,6 +58,7 @@ class KeyValueTensorInitializer(TableInitializerBase):
         with init_scope():
             self._keys = convert_to_tensor(keys, key_dtype, "keys")
             self._values = convert_to_tensor(values, value_dtype, "values")
+        self._keys.shape.assert_is_compatible_with(self._values.shape)
         super().__init__(self._keys.dtype, self._values.dtype)
 
     def initialize(self, table: Any) -> Operation:
@@ -103,6 +106,8 @@ class TextFileInitializer(TableInitializerBase):
         self._name = name or "text_file_init"
         self._attrs = {"key_index": key_index, "value_index": value_index, "delimiter": delimiter}
         self._attrs["vocab_size"] = -1 if vocab_size is None else int(vocab_size)
+        settings = [self._filename, vocab_size, key_index, value_index]
+        self._shared_name = "_".join(["hash_table", *(str(x) for x in settings if x is not None)])
 
     def initialize(self, table: Any) -> Operation:
         with name_scope(self._name):
@@ -203,7 +208,8 @@ class InitializableLookupTableBase(_Stored):
         super().__init__(initializer.key_dtype, initializer.value_dtype)
         with init_scope():
             with name_scope(self._name, "hash_table") as scope:
-                self._create("HashTableV2", scope, default_value, shared_name=self._shared_name or "")
+                shared = self._shared_name or initializer._shared_name
+                self._create("HashTableV2", scope, default_value, shared_name=shared)
             self.default_value.set_shape(())
             self.initializer = self.init = initializer.initialize(self)
 

@@ -179,6 +179,8 @@ def _batches(
     if not sources or not all(isinstance(source, dict) or len(list(source)) for source in sources):
         raise ValueError("Expected at least one tensor to batch.")
     keys = sorted(sources[0], key=str) if isinstance(sources[0], dict) else None
+    if any((sorted(source, key=str) if isinstance(source, dict) else None) != keys for source in sources):
+        raise ValueError("The sources of a batch must all be lists, or all be dicts with the same keys.")
     with name_scope(name) as scope:
         given = [[source[key] for key in keys] if keys else list(source) for source in sources]
         given = [list(map(convert_to_tensor_or_composite, values)) for values in given]

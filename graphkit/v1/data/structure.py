@@ -20,7 +20,9 @@ from graphkit.graph.tensor import Region, Tensor
 from graphkit.v1.data.decoding import deserialize_sparse, serialize_many_sparse, serialize_sparse
 from graphkit.v1.tensors.ragged.factories import RaggedTensorSpec, to_variant
 from graphkit.v1.tensors.ragged.tensor import as_ragged_or_dense, is_ragged
+from graphkit.v1.tensors.rare_specs import TensorArraySpec
 from graphkit.v1.tensors.specs import SparseTensorSpec, TensorSpec, TypeSpec
+from graphkit.v1.tensors.tensor_array import TensorArray
 
 
 def is_nested(value: Any) -> bool:
@@ -38,7 +40,9 @@ def _component(value: Any) -> Any:
         return SparseTensor.from_value(value)
     if is_ragged(value):
         return as_ragged_or_dense(value)
-    return value if hasattr(value, "_type_spec") else convert_to_tensor(value)
+    return (
+        value if hasattr(value, "_type_spec") or isinstance(value, TensorArray) else convert_to_tensor(value)
+    )
 
 
 def normalized(value: Any) -> Any:
@@ -48,6 +52,8 @@ def normalized(value: Any) -> Any:
 def _spec(value: Any) -> TypeSpec:
     if isinstance(value, Tensor):
         return TensorSpec(value.shape, value.dtype)
+    if isinstance(value, TensorArray):
+        return TensorArraySpec.from_value(value)
     return SparseTensorSpec.from_value(value) if isinstance(value, SparseTensor) else value._type_spec
 
 
@@ -61,6 +67,8 @@ def carriers(value: Any, by_row: bool = False) -> list[Tensor]:
     def carrier(leaf: Any) -> Tensor:
         if isinstance(leaf, SparseTensor):
             return (serialize_many_sparse if by_row else serialize_sparse)(leaf, out_type=dtypes.variant)
+        if isinstance(leaf, TensorArray):
+            return leaf.flow
         if is_ragged(leaf):
             return to_variant(leaf, by_row)
         return leaf if isinstance(leaf, Tensor) else leaf._variant_tensor

@@ -117,9 +117,9 @@ class Assembler:
     def _instruction(self, node: Node, last: Collection[Value], is_final: bool) -> Instruction:
         """`last` are the values that nothing needs after the node."""
         (op, *attrs), inputs, regions = self._choose(node)
-        writes = (
-            [] if node.op in (COND, WHILE) or node.is_effect else [c for c in node.writes if c.is_variable]
-        )
+        # The others' writes are made inside: by a loop's body, or when a dataset's function is called.
+        gives_values = not node.is_effect and (not node.regions or node.op in (PREPARED, CHAIN, GROUP))
+        writes = [cell for cell in node.writes if cell.is_variable and gives_values]
         captured = (
             {v for region in node.regions.values() for v in region.captures} if node.op is WHILE else ()
         )

@@ -33,14 +33,16 @@ def _element(*inputs: Spec, output_types: Types, output_shapes: Shapes) -> list[
 
 @host_op("Dataset", _VARIANT)
 def _dataset(xp: Backend, *inputs: Any, stage: str, **attrs: Any) -> Stage:
-    return Stage.kinds[stage](*inputs, **attrs)
+    made = Stage.kinds[stage](*inputs, **attrs)
+    made.draws = frozenset().union(*(getattr(x, "draws", ()) for x in (*inputs, *attrs.values())))
+    return made
 
 
 class Cursor:
     """A session's place in a pipeline."""
 
-    def __init__(self, name: str, types: Types) -> None:
-        self.name, self.types = name, list(types)
+    def __init__(self, name: str, types: Types, sizes: Shapes) -> None:
+        self.name, self.types, self.shapes = name, list(types), sizes
         self.lock = threading.RLock()
         self.scope: Scope | None = None
         self.stream: Stream | None = None
@@ -49,6 +51,8 @@ class Cursor:
     def start(self, xp: Backend, stage: Stage) -> None:
         self.close()
         with self.lock:
+            for name in stage.draws:  # TensorFlow makes the functions' kernels anew, seeds and all.
+                xp.session.context.store.streams.pop(name, None)
             self.scope = Scope(xp)
             self.stream = stage.stream(self.scope)
             if isinstance(stage, Prefetch) and (devices := xp.session.context.devices).takes_input_ahead:
@@ -78,24 +82,25 @@ class Cursor:
         self.stream = None
 
 
-def _cursor(xp: Backend, name: str, types: Types) -> Cursor:
-    return xp.resource(("iterator", name), lambda: Cursor(name, types))
+def _cursor(xp: Backend, name: str, types: Types, sizes: Shapes) -> Cursor:
+    return xp.resource(("iterator", name), lambda: Cursor(name, types, sizes))
 
 
 @stateful_op("IteratorV2", _HANDLE)
 def _iterator(xp: Backend, *, output_types: Types, output_shapes: Shapes, shared_name: str = "") -> Cursor:
-    return _cursor(xp, shared_name or xp.node.name, output_types)
+    return _cursor(xp, shared_name or xp.node.name, output_types, output_shapes)
 
 
 @stateful_op("AnonymousIterator", _HANDLE)
 def _new_iterator(xp: Backend, *, output_types: Types, output_shapes: Shapes) -> Cursor:
-    return _cursor(xp, f"{xp.node.name}:{next(xp.resource(xp.node, itertools.count))}", output_types)
+    number = next(xp.resource(xp.node, itertools.count))
+    return _cursor(xp, f"{xp.node.name}:{number}", output_types, output_shapes)
 
 
 @stateful_op("LazyIterator", _HANDLE)
-def _one_shot(xp: Backend, *, output_types: Types) -> Cursor:
+def _one_shot(xp: Backend, *, output_types: Types, output_shapes: Shapes = ()) -> Cursor:
     """Starts itself from the node `NAME/dataset`. That is no input, so later runs leave its nodes alone."""
-    cursor = _cursor(xp, xp.node.name, output_types)
+    cursor = _cursor(xp, xp.node.name, output_types, output_shapes)
     if cursor.scope is None:
         with cursor.lock:
             if cursor.scope is None:
@@ -133,6 +138,10 @@ def _from_handle(
     if output_types and cursor.types != list(output_types):
         raise errors.InvalidArgumentError.of(
             f"Data type mismatch: expected {output_types}, but the iterator has {cursor.types}"
+        )
+    if not all(map(shapes.compatible, output_shapes, cursor.shapes)):
+        raise errors.InvalidArgumentError.of(
+            f"Expected the shapes {list(output_shapes)}, but the iterator has {list(cursor.shapes)}"
         )
     return cursor
 

@@ -83,6 +83,7 @@ class Stage:
 
     kinds: dict[str, type[Stage]] = {}
     is_instant = False  # Reads memory alone, so another thread would only slow it down.
+    draws: frozenset[str] = frozenset()  # The random streams of its functions, and of its sources'.
 
     def __init_subclass__(cls) -> None:
         Stage.kinds[cls.__name__] = cls

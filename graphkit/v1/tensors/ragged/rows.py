@@ -18,6 +18,7 @@ from graphkit.v1.tensors.ragged.tensor import (
     RaggedTensor,
     as_ragged_or_dense,
     deepened,
+    is_ragged,
     nrows,
     parts_of,
     positive_axis,
@@ -261,6 +262,7 @@ def stack_dynamic_partitions(data: Any, partitions: Any, num_partitions: Any, na
     with name_scope(name, "SegmentStack", parts_of([data, partitions])):
         data, partitions = as_ragged_or_dense(data), as_ragged_or_dense(partitions)
         rank, dtype = _known_rank(partitions, "partitions"), splits_dtype(data, partitions)
+        dtype = dtype if is_ragged(data) or is_ragged(partitions) else partitions.dtype
         convert_to_tensor(num_partitions).shape.assert_has_rank(0)
         if rank == 0:
             return stack_dynamic_partitions(expand_dims(data, 0), partitions[None], num_partitions)

@@ -146,5 +146,9 @@ class TensorArraySpec(_PartsSpec):
             raise TypeError(f"Expected a TensorArray, not {value!r:.200} (at {user_line()})")
         return TensorArraySpec(value.element_shape, value.dtype, value.dynamic_size, value._infer_shape)
 
+    def _from_variant(self, tensor: Any) -> TensorArray:
+        settings = {"infer_shape": self._infer_shape, "element_shape": self._element_shape}
+        return TensorArray(self._dtype, None, self._dynamic_size, flow=tensor, **settings)
+
     def _spec_of(self, value: TensorArray) -> TypeSpec:
         return self.from_value(value)
