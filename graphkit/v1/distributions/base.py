@@ -72,10 +72,10 @@ def floats(*values: Any) -> list[Any]:
 def _of_value(public: str, otherwise: Callable[..., Tensor] | None = None) -> Callable[..., Tensor]:
     """A method that calls the subclass's `_<public>(value)`, or failing that `otherwise(self, value)`."""
 
-    def method(self: Distribution, value: Any, name: str = public) -> Tensor:
+    def method(self: Distribution, value: Any, name: str = public, **condition_kwargs: Any) -> Tensor:
         with self._name_scope(name, [value]):
             value = convert_to_tensor(value, name="value", dtype_hint=self.dtype)
-            return self._evaluate(public, otherwise, value)
+            return self._evaluate(public, otherwise, value, **condition_kwargs)
 
     method.__name__ = public
     return method
@@ -133,13 +133,15 @@ class Distribution:
         with name_scope(self.name, values=self._graph_parents), name_scope(name) as scope:
             yield scope
 
-    def _evaluate(self, what: str, otherwise: Callable[..., Tensor] | None, *values: Tensor) -> Tensor:
+    def _evaluate(
+        self, what: str, otherwise: Callable[..., Tensor] | None, *values: Tensor, **kwargs: Any
+    ) -> Tensor:
         try:
-            return getattr(self, f"_{what}")(*values)
+            return getattr(self, f"_{what}")(*values, **kwargs)
         except NotImplementedError:
             if otherwise is None:
                 raise
-            return otherwise(self, *values)
+            return otherwise(self, *values, **kwargs)
 
     def _undefined(self, *args: Any, **kwargs: Any) -> Any:
         raise UndefinedError(f"{type(self).__name__} has no formula for this")
@@ -161,12 +163,14 @@ class Distribution:
     _batch_shape_tensor: Any = _undefined
     _event_shape_tensor: Any = _undefined
 
-    log_prob = _of_value("log_prob", lambda d, x: raw.Log(d._prob(x)))
-    prob = _of_value("prob", lambda d, x: raw.Exp(d._log_prob(x)))
-    log_cdf = _of_value("log_cdf", lambda d, x: raw.Log(d._cdf(x)))
-    cdf = _of_value("cdf", lambda d, x: raw.Exp(d._log_cdf(x)))
-    log_survival_function = _of_value("log_survival_function", lambda d, x: raw.Log1p(-d.cdf(x)))
-    survival_function = _of_value("survival_function", lambda d, x: 1 - d.cdf(x))
+    log_prob = _of_value("log_prob", lambda d, x, **given: raw.Log(d._prob(x, **given)))
+    prob = _of_value("prob", lambda d, x, **given: raw.Exp(d._log_prob(x, **given)))
+    log_cdf = _of_value("log_cdf", lambda d, x, **given: raw.Log(d._cdf(x, **given)))
+    cdf = _of_value("cdf", lambda d, x, **given: raw.Exp(d._log_cdf(x, **given)))
+    log_survival_function = _of_value(
+        "log_survival_function", lambda d, x, **given: raw.Log1p(-d.cdf(x, **given))
+    )
+    survival_function = _of_value("survival_function", lambda d, x, **given: 1 - d.cdf(x, **given))
     quantile = _of_value("quantile")
     entropy = _statistic("entropy")
     mean = _statistic("mean")
@@ -205,10 +209,12 @@ class Distribution:
     def is_scalar_event(self, name: str = "is_scalar_event") -> Tensor:
         return raw.Equal(raw.Size(self.event_shape_tensor(name)), 0)
 
-    def sample(self, sample_shape: Any = (), seed: int | None = None, name: str = "sample") -> Tensor:
+    def sample(
+        self, sample_shape: Any = (), seed: int | None = None, name: str = "sample", **condition_kwargs: Any
+    ) -> Tensor:
         with self._name_scope(name, [sample_shape]):
             sizes = raw.Reshape(arrays.cast(index_tensor(sample_shape), dtypes.int32), [-1])
-            samples = self._sample_n(raw.Prod(sizes, 0), seed)
+            samples = self._sample_n(raw.Prod(sizes, 0), seed, **condition_kwargs)
             samples = raw.Reshape(samples, arrays.concat([sizes, raw.Shape(samples)[1:]], 0))
             known = TensorShape(folding.constant_shape(sizes))
             samples.set_shape(known.concatenate(self.batch_shape).concatenate(self.event_shape))
@@ -221,6 +227,9 @@ class Distribution:
     def cross_entropy(self, other: Distribution, name: str = "cross_entropy") -> Tensor:
         with self._name_scope(name):
             return self.entropy() + self.kl_divergence(other)
+
+    def _where_defined(self, x: Tensor, holds: Tensor, message: str) -> Tensor:
+        return raw.SelectV2(holds, x, np.nan) if self.allow_nan_stats else checked(x, holds, message)
 
     def __repr__(self) -> str:
         sizes = f"batch_shape={self.batch_shape} event_shape={self.event_shape}"
@@ -273,9 +282,6 @@ class Family(Distribution):
 
     def _valid(self, x: Tensor, holds: Tensor, message: str) -> Tensor:
         return checked(x, holds, message) if self.validate_args else x
-
-    def _where_defined(self, x: Tensor, holds: Tensor, message: str) -> Tensor:
-        return raw.SelectV2(holds, x, np.nan) if self.allow_nan_stats else checked(x, holds, message)
 
 
 def positive(x: Tensor, what: str, validate: bool) -> Tensor:

@@ -16,6 +16,7 @@ from graphkit.v1.nn.activations import log_softmax, softmax, softplus
 from graphkit.v1.nn.cross_entropy import sparse_softmax_cross_entropy_with_logits
 from graphkit.v1.tensors import arrays
 from graphkit.v1.tensors.arrays import cast, concat, reshape
+from graphkit.v1.tensors.functional import map_fn
 from graphkit.v1.tensors.indexing import one_hot
 from graphkit.v1.tensors.math import abs, lbeta, lgamma, log, log1p, sigmoid
 from graphkit.v1.tensors.random import categorical, random_gamma, random_uniform
@@ -176,7 +177,14 @@ class Multinomial(Classes):
         self._start(locals(), self.total_count, event=self.logits)
 
     def _sample_n(self, n: Any, seed: int | None = None) -> Tensor:
-        return _draw_counts(raw.BroadcastTo(self.logits, self._sample_shape(n)), self.total_count, seed)
+        def draw(member: list[Tensor]) -> Tensor:
+            classes = reshape(categorical(member[0][None], n * member[1], seed=seed), [n, member[1]])
+            return raw.Sum(one_hot(classes, self.event_size, dtype=self.dtype), 1)
+
+        logits = reshape(raw.BroadcastTo(self.logits, self._sample_shape(n)[1:]), [-1, self.event_size])
+        totals = reshape(cast(self._full(self.total_count), dtypes.int32), [-1])
+        counts = map_fn(draw, [logits, totals], self.dtype)
+        return reshape(arrays.transpose(counts, [1, 0, 2]), self._sample_shape(n))
 
     def _log_prob(self, x: Tensor) -> Tensor:
         return raw.Sum(raw.MulNoNan(log_softmax(self.logits), x), -1) + _log_orderings(self, x)
@@ -211,7 +219,7 @@ class DirichletMultinomial(Family):
 
     def _sample_n(self, n: Any, seed: int | None = None) -> Tensor:
         gammas = random_gamma(
-            [], raw.BroadcastTo(self.concentration, self._sample_shape(n)), None, self.dtype, seed
+            [n], raw.BroadcastTo(self.concentration, self._sample_shape(n)[1:]), None, self.dtype, seed
         )
         return _draw_counts(log(gammas), self.total_count, salted(seed, "dirichlet_multinomial"))
 

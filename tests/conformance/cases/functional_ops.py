@@ -164,5 +164,3 @@ def case_smart_case_never_builds_what_cannot_be_reached():
     pairs = [(flag, lambda: tf.constant(1)), (False, never), (True, lambda: tf.constant(2))]
     chosen = smart_cond.smart_case(pairs, default=never)
     return [run(chosen, {flag: value}) for value in (True, False)]
-
-

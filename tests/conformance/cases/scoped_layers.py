@@ -5,7 +5,6 @@ import tensorflow as tf
 from layer_classes import run, sketch, values
 
 
-
 def names(items):
     return [item.name for item in items]
 

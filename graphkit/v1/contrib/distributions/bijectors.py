@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from graphkit.graph.build import raw
@@ -27,13 +27,15 @@ from graphkit.v1.tensors.math import abs, exp, log, log1p, sigmoid
 T = TypeVar("T", bound=type)
 
 
-def _bijector(cls: T) -> T:
+def bijector(cls: T) -> T:
     return export(f"contrib.distributions.bijectors.{cls.__name__}")(cls)
 
 
-@_bijector
+@bijector
 class Bijector:
     """A subclass defines `_forward`, `_inverse` and either of the two `_*_log_det_jacobian`."""
+
+    _is_injective = True  # If not, the inverse and its log determinant are tuples, with an item per source.
 
     def __init__(
         self,
@@ -46,6 +48,8 @@ class Bijector:
         name: str | None = None,
     ) -> None:
         ranks = [rank for rank in (forward_min_event_ndims, inverse_min_event_ndims) if rank is not None]
+        if not all(isinstance(rank, int) for rank in ranks):
+            raise TypeError(f"The least ranks of events must be Python integers, not {ranks}")
         if not ranks or min(ranks) < 0:
             raise ValueError("Must give forward_min_event_ndims or inverse_min_event_ndims, at least 0.")
         self.forward_min_event_ndims, self.inverse_min_event_ndims = ranks[0], ranks[-1]
@@ -55,10 +59,10 @@ class Bijector:
         self.dtype = dtype
         self.name = name or type(self).__name__.lower()
         # Each result's source, so that a sample's density needs no inverse that might lose precision.
-        self._sources: dict[Tensor, Tensor] = {}
-        self._images: dict[Tensor, Tensor] = {}
+        self._sources: dict[Tensor, Any] = {}
+        self._images: dict[Tensor, Any] = {}
 
-    def _undefined(self, *args: Any) -> Any:
+    def _undefined(self, *args: Any, **kwargs: Any) -> Any:
         raise UndefinedError(f"{type(self).__name__} has no formula for this")
 
     _forward: Any = _undefined
@@ -74,22 +78,29 @@ class Bijector:
     _forward_event_shape_tensor: Any = _unchanged
     _inverse_event_shape_tensor: Any = _unchanged
 
-    def _map(
-        self, function: Any, value: Any, known: dict[Tensor, Tensor], undo: dict[Tensor, Tensor], name: str
-    ) -> Tensor:
+    def _operand(self, value: Any) -> Tensor:
+        value = convert_to_tensor(value)
+        if self.dtype is not None and value.dtype != self.dtype:
+            raise TypeError(f"{self.name} needs an input of dtype {self.dtype}, not {value.dtype.name}")
+        return value
+
+    def _map(self, direction: str, value: Any, name: str, conditions: Mapping[str, Any]) -> Any:
+        known, undo = (self._images, self._sources)[:: 1 if direction == "forward" else -1]
+        remembers = self._is_injective and not conditions
         with name_scope(f"{self.name}/{name}", values=[value]):
-            value = convert_to_tensor(value)
-            if value in known:
+            value = self._operand(value)
+            if remembers and value in known:
                 return known[value]
-            result = function(value)
-            undo[result] = value
+            result = getattr(self, f"_{direction}")(value, **conditions)
+            if remembers:
+                known[value], undo[result] = result, value
             return result
 
-    def forward(self, x: Any, name: str = "forward") -> Tensor:
-        return self._map(self._forward, x, self._images, self._sources, name)
+    def forward(self, x: Any, name: str = "forward", **condition_kwargs: Any) -> Tensor:
+        return self._map("forward", x, name, condition_kwargs)
 
-    def inverse(self, y: Any, name: str = "inverse") -> Tensor:
-        return self._map(self._inverse, y, self._sources, self._images, name)
+    def inverse(self, y: Any, name: str = "inverse", **condition_kwargs: Any) -> Any:
+        return self._map("inverse", y, name, condition_kwargs)
 
     def _over_event(self, value: Tensor, log_det: Any, event_ndims: Any, least: int) -> Tensor:
         """Sum over the event's axes that the bijector itself treats as a batch."""
@@ -102,27 +113,30 @@ class Bijector:
         ones = arrays.ones(raw.Shape(value)[raw.Rank(value) - event_ndims : end], value.dtype)
         return raw.Sum(log_det * ones, arrays.range(least - event_ndims, 0))
 
-    def forward_log_det_jacobian(
-        self, x: Any, event_ndims: Any, name: str = "forward_log_det_jacobian"
-    ) -> Tensor:
-        with name_scope(f"{self.name}/{name}", values=[x]):
-            x = convert_to_tensor(x)
+    def _log_det(self, direction: str, value: Any, event_ndims: Any, name: str, conditions: Any) -> Any:
+        other = "inverse" if direction == "forward" else "forward"
+        with name_scope(f"{self.name}/{name}", values=[value]):
+            value, least = self._operand(value), getattr(self, f"{direction}_min_event_ndims")
             try:
-                log_det = self._forward_log_det_jacobian(x)
+                log_det = getattr(self, f"_{direction}_log_det_jacobian")(value, **conditions)
             except NotImplementedError:
-                log_det = -self._inverse_log_det_jacobian(self.forward(x))
-            return self._over_event(x, log_det, event_ndims, self.forward_min_event_ndims)
+                image = getattr(self, direction)(value, **conditions)
+                log_det = -getattr(self, f"_{other}_log_det_jacobian")(image, **conditions)
+            if self._is_injective:
+                return self._over_event(value, log_det, event_ndims, least)
+            return tuple(self._over_event(value, item, event_ndims, least) for item in log_det)
+
+    def forward_log_det_jacobian(
+        self, x: Any, event_ndims: Any, name: str = "forward_log_det_jacobian", **condition_kwargs: Any
+    ) -> Tensor:
+        if not self._is_injective:
+            raise UndefinedError(f"{self.name} is not injective, so it has no forward log determinant")
+        return self._log_det("forward", x, event_ndims, name, condition_kwargs)
 
     def inverse_log_det_jacobian(
-        self, y: Any, event_ndims: Any, name: str = "inverse_log_det_jacobian"
-    ) -> Tensor:
-        with name_scope(f"{self.name}/{name}", values=[y]):
-            y = convert_to_tensor(y)
-            try:
-                log_det = self._inverse_log_det_jacobian(y)
-            except NotImplementedError:
-                log_det = -self._forward_log_det_jacobian(self.inverse(y))
-            return self._over_event(y, log_det, event_ndims, self.inverse_min_event_ndims)
+        self, y: Any, event_ndims: Any, name: str = "inverse_log_det_jacobian", **condition_kwargs: Any
+    ) -> Any:
+        return self._log_det("inverse", y, event_ndims, name, condition_kwargs)
 
     def forward_event_shape(self, input_shape: Any) -> TensorShape:
         return self._forward_event_shape(TensorShape(input_shape))
@@ -141,7 +155,12 @@ class Bijector:
         return self._inverse_event_shape_tensor(index_tensor(output_shape, name))
 
 
-@_bijector
+@bijector
+class ConditionalBijector(Bijector):
+    """A bijector whose functions take keyword arguments, which any bijector passes on here."""
+
+
+@bijector
 class Inline(Bijector):
     """A bijector made of functions."""
 
@@ -175,7 +194,7 @@ class Inline(Bijector):
         )
 
 
-class _Formula(Bijector):
+class Formula(Bijector):
     """A bijector on scalars or vectors, from its function, its inverse and its forward log determinant."""
 
     def __init__(
@@ -190,22 +209,22 @@ class _Formula(Bijector):
         self._forward, self._inverse, self._forward_log_det_jacobian = functions
 
 
-@_bijector
-class Identity(_Formula):
+@bijector
+class Identity(Formula):
     def __init__(self, validate_args: bool = False, name: str = "identity") -> None:
         super().__init__(0, validate_args, name, lambda x: x, lambda y: y, lambda x: 0.0, linear=True)
 
 
-@_bijector
-class Exp(_Formula):
+@bijector
+class Exp(Formula):
     def __init__(self, validate_args: bool = False, name: str = "exp") -> None:
         super().__init__(
             0, validate_args, name, exp, lambda y: log(positive(y, "y", validate_args)), lambda x: x
         )
 
 
-@_bijector
-class Sigmoid(_Formula):
+@bijector
+class Sigmoid(Formula):
     def __init__(self, validate_args: bool = False, name: str = "sigmoid") -> None:
         super().__init__(
             0,
@@ -217,8 +236,8 @@ class Sigmoid(_Formula):
         )
 
 
-@_bijector
-class Softplus(_Formula):
+@bijector
+class Softplus(Formula):
     def __init__(
         self, hinge_softness: Any = None, validate_args: bool = False, name: str = "softplus"
     ) -> None:
@@ -228,15 +247,15 @@ class Softplus(_Formula):
         super().__init__(0, validate_args, name, *functions, lambda x: -softplus(-x / c))
 
 
-@_bijector
-class Softsign(_Formula):
+@bijector
+class Softsign(Formula):
     def __init__(self, validate_args: bool = False, name: str = "softsign") -> None:
         functions = lambda x: x / (1 + abs(x)), lambda y: y / (1 - abs(y))
         super().__init__(0, validate_args, name, *functions, lambda x: -2 * log1p(abs(x)))
 
 
-@_bijector
-class AffineScalar(_Formula):
+@bijector
+class AffineScalar(Formula):
     def __init__(
         self, shift: Any = None, scale: Any = None, validate_args: bool = False, name: str = "affine_scalar"
     ) -> None:
@@ -246,8 +265,8 @@ class AffineScalar(_Formula):
         super().__init__(0, validate_args, name, *functions, linear=True)
 
 
-@_bijector
-class Permute(_Formula):
+@bijector
+class Permute(Formula):
     def __init__(self, permutation: Any, validate_args: bool = False, name: str | None = None) -> None:
         self.permutation = index_tensor(permutation)
         back = arrays.invert_permutation(self.permutation)
@@ -275,7 +294,7 @@ def scale_operator(
     return base if factor is None else LinearOperatorLowRankUpdate(base, factor, weights)
 
 
-@_bijector
+@bijector
 class AffineLinearOperator(Bijector):
     def __init__(
         self,
@@ -302,7 +321,7 @@ class AffineLinearOperator(Bijector):
         return self._operator(x).log_abs_determinant()
 
 
-@_bijector
+@bijector
 class Affine(AffineLinearOperator):
     def __init__(
         self,
@@ -326,7 +345,7 @@ class Affine(AffineLinearOperator):
         return scale_operator(raw.Shape(x)[-1], x.dtype, *self._parts)
 
 
-@_bijector
+@bijector
 class SoftmaxCentered(Bijector):
     """A softmax with one more logit, which is zero."""
 
@@ -347,7 +366,7 @@ class SoftmaxCentered(Bijector):
         return -raw.Sum(log(y), -1)
 
 
-@_bijector
+@bijector
 class Invert(Bijector):
     def __init__(self, bijector: Bijector, validate_args: bool = False, name: str | None = None) -> None:
         self.bijector = bijector
@@ -367,7 +386,7 @@ class Invert(Bijector):
         self._inverse_log_det_jacobian = lambda y: bijector.forward_log_det_jacobian(y, ranks[1])
 
 
-@_bijector
+@bijector
 class Chain(Bijector):
     """A composition, applied from the last bijector to the first."""
 

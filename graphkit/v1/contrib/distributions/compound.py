@@ -25,7 +25,7 @@ from graphkit.v1.distributions.discrete import Categorical
 from graphkit.v1.nn.activations import log_softmax
 from graphkit.v1.tensors import arrays
 from graphkit.v1.tensors.arrays import concat, stack
-from graphkit.v1.tensors.indexing import one_hot
+from graphkit.v1.tensors.indexing import gather, one_hot
 from graphkit.v1.tensors.math import square
 from graphkit.v1.tensors.reductions import reduce_logsumexp
 
@@ -40,7 +40,12 @@ def _sum_last(x: Tensor, count: int) -> Tensor:
     return raw.Sum(x, list(range(-count, 0))) if count else x
 
 
-class _Derived(Distribution):
+@export("contrib.distributions.ConditionalDistribution")
+class ConditionalDistribution(Distribution):
+    """One whose formulas take keyword arguments, which any distribution passes on here."""
+
+
+class Derived(Distribution):
     def _derive(self, arguments: dict[str, Any], source: Distribution, name: str, kind: Any = None) -> None:
         """Initialize from the constructor's `locals()`, with the dtype of `source`."""
         nan_stats = arguments.get("allow_nan_stats", source.allow_nan_stats)
@@ -57,7 +62,7 @@ class _Derived(Distribution):
 
 
 @export("contrib.distributions.TransformedDistribution")
-class TransformedDistribution(_Derived):
+class TransformedDistribution(Derived):
     """A bijector's image of a distribution, whose scalar batch or event can first be repeated to a shape."""
 
     def __init__(
@@ -150,7 +155,7 @@ class TransformedDistribution(_Derived):
 
 
 @export("contrib.distributions.Independent")
-class Independent(_Derived):
+class Independent(Derived):
     """A distribution whose last batch axes count as part of the event."""
 
     def __init__(
@@ -204,11 +209,10 @@ def _between_independents(p: Independent, q: Independent, name: str | None = Non
     return _sum_last(kl_divergence(p.distribution, q.distribution), p.reinterpreted_batch_ndims)
 
 
-class _Mixed(_Derived):
+class _Mixed(Derived):
     """A subclass gives `_each(method, *values)`: the components' results, along the axis after the batch."""
 
     _each: Any
-    _draw_each: Any
 
     def _mix(self, arguments: dict[str, Any], chooser: Categorical, example: Distribution) -> None:
         self._chooser, self._example = chooser, example
@@ -224,15 +228,6 @@ class _Mixed(_Derived):
     def _weighted(self, weights: Tensor, x: Tensor) -> Tensor:
         return raw.Sum(weights[..., *[None] * (-1 - self._axis)] * x, self._axis)
 
-    def _sample_n(self, n: Any, seed: int | None = None) -> Tensor:
-        draws = self._draw_each(n, seed)
-        logits = (
-            self._chooser.logits
-            + arrays.zeros(self.batch_shape_tensor(), self._chooser.logits.dtype)[..., None]
-        )
-        chosen = Categorical(logits).sample(n, salted(seed, "mixture"))
-        return self._weighted(one_hot(chosen, self._chooser.event_size, dtype=self.dtype), draws)
-
     def _log_prob(self, x: Tensor) -> Tensor:
         return reduce_logsumexp(self._each("log_prob", x) + log_softmax(self._chooser.logits), -1)
 
@@ -245,6 +240,16 @@ class _Mixed(_Derived):
     def _variance(self) -> Tensor:
         deviations = self._each("mean") - raw.ExpandDims(self._mean(), self._axis)
         return self._weighted(self._chooser.probs, self._each("variance") + square(deviations))
+
+
+def _drawn_for(chosen: Tensor, index: int, component: Distribution, seed: int | None) -> Tensor:
+    """Samples in the places that chose a component. It draws one whole batch for each, as in TensorFlow."""
+    mine = arrays.to_int32(raw.Equal(raw.Reshape(chosen, [-1]), index))
+    members, event = raw.Prod(raw.Shape(chosen)[1:], 0), component.event_shape_tensor()
+    draws = component.sample(raw.Maximum(raw.Sum(mine, 0), 1), seed)
+    rows = (raw.Cumsum(mine, 0) - 1) * mine * members + arrays.range(raw.Size(mine)) % members
+    picked = gather(raw.Reshape(draws, concat([[-1], event], 0)), rows)
+    return raw.Reshape(picked, concat([raw.Shape(chosen), event], 0))
 
 
 @export("contrib.distributions.Mixture")
@@ -265,6 +270,10 @@ class Mixture(_Mixed):
                 f"cat has {cat.logits.shape[-1]} classes, but there are {len(components)} components"
             )
         self.cat, self.components, self.num_components = cat, list(components), len(components)
+        if len({component.dtype for component in components}) > 1:
+            raise TypeError("The components must all have one dtype")
+        functools.reduce(TensorShape.merge_with, [component.event_shape for component in components])
+        self._static = use_static_graph
         self._mix(locals(), cat, components[0])
         self._batch_shape()
 
@@ -277,8 +286,16 @@ class Mixture(_Mixed):
     def _each(self, method: str, *values: Tensor) -> Tensor:
         return stack([getattr(c, method)(*values) for c in self.components], -1 if values else self._axis)
 
-    def _draw_each(self, n: Any, seed: int | None) -> Tensor:
-        return stack([c.sample(n, salted(seed, str(i))) for i, c in enumerate(self.components)], self._axis)
+    def _sample_n(self, n: Any, seed: int | None = None) -> Tensor:
+        chosen, draws = self.cat.sample(n, seed), []
+        for index, component in enumerate(self.components):
+            seed = salted(seed, "mixture")
+            draws.append(
+                component.sample(n, seed) if self._static else _drawn_for(chosen, index, component, seed)
+            )
+        return self._weighted(
+            one_hot(chosen, self.num_components, dtype=self.dtype), stack(draws, self._axis)
+        )
 
     def entropy_lower_bound(self, name: str = "entropy_lower_bound") -> Tensor:
         with self._name_scope(name):
@@ -313,5 +330,18 @@ class MixtureSameFamily(_Mixed):
     def _each(self, method: str, *values: Tensor) -> Tensor:
         return getattr(self._example, method)(*[raw.ExpandDims(x, self._axis) for x in values])
 
-    def _draw_each(self, n: Any, seed: int | None) -> Tensor:
-        return self._example.sample(n, seed)
+    def _sample_n(self, n: Any, seed: int | None = None) -> Tensor:
+        draws = self._example.sample(n, seed)
+        logits = (
+            self._chooser.logits
+            + arrays.zeros(self.batch_shape_tensor(), self._chooser.logits.dtype)[..., None]
+        )
+        chosen = Categorical(logits).sample(n, salted(seed, "mixture"))
+        return self._weighted(one_hot(chosen, self._chooser.event_size, dtype=self.dtype), draws)
+
+    def _covariance(self) -> Tensor:
+        if self._axis != -2:
+            self._undefined()
+        deviations = self._each("mean") - raw.ExpandDims(self._mean(), -2)
+        each = self._each("covariance") + deviations[..., :, None] * deviations[..., None, :]
+        return raw.Sum(self._chooser.probs[..., None, None] * each, -3)

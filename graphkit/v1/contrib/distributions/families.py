@@ -1,4 +1,4 @@
-"""More families: scalar ones, one-hot classes and their relaxations."""
+"""More families of scalars."""
 
 from __future__ import annotations
 
@@ -7,33 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.graph import dtypes
 from graphkit.graph.build import raw
 from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
-from graphkit.v1.contrib.distributions import bijectors
-from graphkit.v1.contrib.distributions.compound import TransformedDistribution
-from graphkit.v1.distributions.base import Family, RegisterKL, checked, floats, positive, salted
+from graphkit.v1.distributions.base import Family, checked, floats, positive, salted
 from graphkit.v1.distributions.continuous import (
     LOG_TAU,
     Gamma,
-    Laplace,
     LocationScale,
-    Normal,
     open_uniform,
 )
 from graphkit.v1.distributions.discrete import (
-    Classes,
-    between_classes,
-    class_entropy,
     counted,
-    draw_classes,
     logits_and_probs,
 )
-from graphkit.v1.nn.activations import log_softmax, softplus
+from graphkit.v1.nn.activations import softplus
 from graphkit.v1.tensors.arrays import cast
-from graphkit.v1.tensors.indexing import one_hot
 from graphkit.v1.tensors.math import (
     abs,
     atan,
@@ -49,7 +39,6 @@ from graphkit.v1.tensors.math import (
     tan,
 )
 from graphkit.v1.tensors.random import random_gamma, random_normal, random_poisson, random_uniform
-from graphkit.v1.tensors.reductions import argmax
 
 
 @export("contrib.distributions.Logistic")
@@ -203,32 +192,6 @@ class Chi2(Gamma):
         self._parameters = dict(locals())
 
 
-@export("contrib.distributions.NormalWithSoftplusScale")
-class NormalWithSoftplusScale(Normal):
-    def __init__(
-        self,
-        loc: Any,
-        scale: Any,
-        validate_args: bool = False,
-        allow_nan_stats: bool = True,
-        name: str = "NormalWithSoftplusScale",
-    ) -> None:
-        self._place(locals(), *floats(loc, softplus(scale)))
-
-
-@export("contrib.distributions.LaplaceWithSoftplusScale")
-class LaplaceWithSoftplusScale(Laplace):
-    def __init__(
-        self,
-        loc: Any,
-        scale: Any,
-        validate_args: bool = False,
-        allow_nan_stats: bool = True,
-        name: str = "LaplaceWithSoftplusScale",
-    ) -> None:
-        self._place(locals(), *floats(loc, softplus(scale)))
-
-
 @export("contrib.distributions.Poisson")
 class Poisson(Family):
     _reparameterized = False
@@ -376,7 +339,13 @@ class Deterministic(Family):
             convert_to_tensor(0 if x is None else x, self.loc.dtype) for x in (atol, rtol)
         )
         self._slack = self.atol + self.rtol * abs(self.loc)
-        self._start(locals(), self.loc)
+        if validate_args:
+            valid = (self.atol >= 0) & (self.rtol >= 0)
+            self._slack = checked(self._slack, valid, "atol and rtol must not be negative")
+        self._place(locals())
+
+    def _place(self, arguments: dict[str, Any]) -> None:
+        self._start(arguments, self.loc)
 
     def _sample_n(self, n: Any, seed: int | None = None) -> Tensor:
         return raw.BroadcastTo(self.loc, self._sample_shape(n))
@@ -396,98 +365,31 @@ class Deterministic(Family):
     _mode, _entropy = _mean, _variance
 
 
-@export("contrib.distributions.OneHotCategorical")
-class OneHotCategorical(Classes):
+@export("contrib.distributions.VectorDeterministic")
+class VectorDeterministic(Deterministic):
     def __init__(
         self,
-        logits: Any = None,
-        probs: Any = None,
-        dtype: Any = dtypes.int32,
+        loc: Any,
+        atol: Any = None,
+        rtol: Any = None,
         validate_args: bool = False,
         allow_nan_stats: bool = True,
-        name: str = "OneHotCategorical",
+        name: str = "VectorDeterministic",
     ) -> None:
-        self._weigh(logits, probs, validate_args)
-        self._start(locals(), event=self.logits, dtype=dtype)
+        super().__init__(loc, atol, rtol, validate_args, allow_nan_stats, name)
 
-    def _sample_n(self, n: Any, seed: int | None = None) -> Tensor:
-        return one_hot(draw_classes(self.logits, n, seed), self.event_size, dtype=self.dtype)
+    def _place(self, arguments: dict[str, Any]) -> None:
+        self.loc.shape.with_rank_at_least(1)
+        self._start(arguments, event=self.loc)
 
-    def _log_prob(self, x: Tensor) -> Tensor:
-        x = cast(x, self.logits.dtype)
-        x = self._valid(x, raw.Equal(raw.Sum(x, -1), 1), "A sample must sum to 1")
-        return raw.Sum(raw.MulNoNan(log_softmax(self.logits), x), -1)
+    def _prob(self, x: Tensor) -> Tensor:
+        x = self._valid(x, raw.Rank(x) >= 1, "A sample must be a vector")
+        x = self._valid(
+            x, raw.Equal(raw.Shape(x)[-1:], self.event_shape_tensor()), "A sample has the wrong size"
+        )
+        return cast(raw.All(abs(x - self.loc) <= self._slack, -1), self.dtype)
+
+    _cdf = Family._undefined
 
     def _entropy(self) -> Tensor:
-        return class_entropy(self)
-
-    def _mode(self) -> Tensor:
-        return one_hot(argmax(self.logits, -1), self.event_size, dtype=self.dtype)
-
-
-RegisterKL(OneHotCategorical, OneHotCategorical)(between_classes)
-
-
-@export("contrib.distributions.ExpRelaxedOneHotCategorical")
-class ExpRelaxedOneHotCategorical(Classes):
-    """The logarithm of a Gumbel-softmax sample."""
-
-    _reparameterized = True
-
-    def __init__(
-        self,
-        temperature: Any,
-        logits: Any = None,
-        probs: Any = None,
-        dtype: Any = None,
-        validate_args: bool = False,
-        allow_nan_stats: bool = True,
-        name: str = "ExpRelaxedOneHotCategorical",
-    ) -> None:
-        self._weigh(logits, probs, validate_args)
-        self.temperature = positive(cast(temperature, self.logits.dtype), "temperature", validate_args)
-        self._start(locals(), event=self.logits, dtype=dtype)
-
-    def _sample_n(self, n: Any, seed: int | None = None) -> Tensor:
-        gumbel = -log(-log(open_uniform(self, n, seed)))
-        return log_softmax((gumbel + self.logits) / self.temperature[..., None])
-
-    def _log_prob(self, x: Tensor) -> Tensor:
-        k = cast(self.event_size, x.dtype)
-        terms = log_softmax(self.logits - x * self.temperature[..., None])
-        return lgamma(k) + (k - 1) * log(self.temperature) + raw.Sum(terms, -1)
-
-
-@export("contrib.distributions.RelaxedOneHotCategorical")
-class RelaxedOneHotCategorical(TransformedDistribution):
-    def __init__(
-        self,
-        temperature: Any,
-        logits: Any = None,
-        probs: Any = None,
-        dtype: Any = None,
-        validate_args: bool = False,
-        allow_nan_stats: bool = True,
-        name: str = "RelaxedOneHotCategorical",
-    ) -> None:
-        base = ExpRelaxedOneHotCategorical(temperature, logits, probs, dtype, validate_args, allow_nan_stats)
-        super().__init__(base, bijectors.Exp(), validate_args=validate_args, name=name)
-        self._parameters = dict(locals())
-
-
-@export("contrib.distributions.RelaxedBernoulli")
-class RelaxedBernoulli(TransformedDistribution):
-    def __init__(
-        self,
-        temperature: Any,
-        logits: Any = None,
-        probs: Any = None,
-        validate_args: bool = False,
-        allow_nan_stats: bool = True,
-        name: str = "RelaxedBernoulli",
-    ) -> None:
-        self.logits, self.probs = logits_and_probs(logits, probs, validate_args)
-        self.temperature = floats(self.logits, temperature)[1]
-        base = Logistic(self.logits / self.temperature, 1 / self.temperature, validate_args, allow_nan_stats)
-        super().__init__(base, bijectors.Sigmoid(), validate_args=validate_args, name=name)
-        self._parameters = dict(locals())
+        return raw.Sum(self._variance(), -1)

@@ -21,7 +21,7 @@ from graphkit.v1.tensors import arrays
 from graphkit.v1.tensors.arrays import cast, concat, reshape
 from graphkit.v1.tensors.clip import clip_by_value
 from graphkit.v1.tensors.indexing import gather
-from graphkit.v1.tensors.reductions import reduce_sum
+from graphkit.v1.tensors.reductions import reduce_max, reduce_sum
 from graphkit.v1.tensors.sorting import sort
 
 
@@ -45,6 +45,16 @@ def triangle_side(count: int) -> int:
     if size * (size + 1) != 2 * count:
         raise ValueError(f"{count} elements do not fill a triangular matrix")
     return size
+
+
+def vector_size_to_side(d: Any, validate_args: bool, name: str | None = None) -> Any:
+    """`triangle_side`, also of a tensor."""
+    if not isinstance(d, Tensor):
+        return triangle_side(int(d))
+    with name_scope(name, "triangle_side", [d]):
+        side = cast(raw.Sqrt(cast(2 * d, dtypes.float64)), d.dtype)
+        fills = raw.Equal(side * (side + 1), 2 * d)
+        return checked(side, fills, "The elements do not fill a triangular matrix") if validate_args else side
 
 
 @export("contrib.distributions.fill_triangular")
@@ -78,6 +88,41 @@ def softplus_inverse(x: Any, name: str | None = None) -> Tensor:
     with name_scope(name, "softplus_inverse", [x]):
         x = convert_to_tensor(x, name="x")
         return x + raw.Log(-raw.Expm1(-x))
+
+
+@export("contrib.distributions.tridiag")
+def tridiag(below: Any = None, diag: Any = None, above: Any = None, name: str | None = None) -> Tensor:
+    with name_scope(name, "tridiag", [below, diag, above]):
+        parts = [] if diag is None else [raw.MatrixDiag(diag)]
+        for side, shift in ((below, slice(-1)), (above, slice(1, None))):
+            if side is not None:
+                side = convert_to_tensor(side)
+                edge = raw.ZerosLike(side[..., :1])
+                other = slice(1, None) if shift.start is None else slice(-1)
+                parts.append(raw.MatrixDiag(concat([edge, side, edge], -1))[..., shift, other])
+        if not parts:
+            raise ValueError("Give at least one of below, diag and above")
+        return sum(parts[1:], parts[0])
+
+
+@export("contrib.distributions.reduce_weighted_logsumexp")
+def reduce_weighted_logsumexp(
+    logx: Any,
+    w: Any = None,
+    axis: Any = None,
+    keep_dims: bool = False,
+    return_sign: bool = False,
+    name: str | None = None,
+) -> Any:
+    with name_scope(name, "reduce_weighted_logsumexp", [logx, w]):
+        logx = convert_to_tensor(logx, name="logx")
+        w = convert_to_tensor(1 if w is None else w, logx.dtype, "w")
+        logs = logx + raw.Log(raw.Abs(w))
+        top = reduce_max(logs, axis, keepdims=True)
+        top = raw.StopGradient(raw.SelectV2(raw.IsInf(top), 0, top))
+        total = reduce_sum(raw.Sign(w) * raw.Exp(logs - top), axis, keep_dims)
+        result = reshape(top, raw.Shape(total)) + raw.Log(raw.Abs(total))
+        return (result, raw.Sign(total)) if return_sign else result
 
 
 @export("contrib.distributions.percentile")
