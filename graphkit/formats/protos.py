@@ -156,6 +156,13 @@ def _declared() -> dict[str, Any]:
     return declare("tf1", __name__, _DECLARED, _DECLARED_ENUMS) | packed
 
 
+def tensorflow_name(descriptor: Any) -> str:
+    """A message's full name: in TensorFlow's package, if it is one of these."""
+    package, _, name = descriptor.full_name.rpartition(".")
+    is_ours = package == _PACKAGE or (package == "tensorboard" and name in _MODULE_OF)
+    return f"tensorflow.{name}" if is_ours else descriptor.full_name
+
+
 def __getattr__(name: str) -> Any:
     if not any(name in table for table in (_MODULE_OF, _DECLARED, _DECLARED_ENUMS, _PACKED)):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

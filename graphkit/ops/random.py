@@ -243,7 +243,7 @@ def _samples(xp: Backend, stream: Array, shape: Array, parameter: Array, sample:
     count = math.prod(shape.tolist())
     offsets = xp.arange(parameter.size * count, dtype=np.uint64) * np.uint64(RESERVED)
     drawn = sample(xp, stream, offsets, xp.repeat(parameter.reshape(-1), count))
-    result = drawn.reshape(parameter.size, count).T.reshape(*shape.tolist(), *parameter.shape)
+    result = drawn.reshape(parameter.size, count).T.reshape((*shape.tolist(), *parameter.shape))
     return philox.skip(stream, result.size * RESERVED), result
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -15,6 +16,10 @@ from graphkit.graph.dtypes import DType
 from graphkit.graph.registry import Array, Runs, Spec, op
 from graphkit.ops import rules
 from graphkit.ops.values import file_name
+
+# Under an outer scope, TensorFlow names an optimizer's slot by the tail of one part's name, as in
+# `kernel/t_0/Adagrad`. Only that part is ever read from it.
+_SLOT_OF_A_PART = r"/(part_|art_|rt_|t_|_)?\d+/[^/]+$"
 
 
 class Slot(NamedTuple):
@@ -60,11 +65,13 @@ def joined(values: Iterable[tuple[Slot, np.ndarray]]) -> dict[str, np.ndarray]:
             arrays[slot.name] = value
             continue
         if slot.name not in arrays:
-            arrays[slot.name] = np.empty(slot.whole, value.dtype)
+            arrays[slot.name] = np.full(slot.whole, b"" if value.dtype.hasobject else 0, value.dtype)
             unfilled[slot.name] = arrays[slot.name].size
         arrays[slot.name][slot.part] = value
         unfilled[slot.name] -= value.size
-    if partial := [name for name, count in unfilled.items() if count]:
+    if partial := [
+        name for name, count in unfilled.items() if count and not re.search(_SLOT_OF_A_PART, name)
+    ]:
         raise errors.UnsupportedError(f"Saving only some parts of the partitioned variables {partial}")
     return arrays
 

@@ -20,6 +20,8 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
+from graphkit.porting import legacy_cloudpickle
+
 _IMMUTABLE = 1 << 8
 _OLD_PACKAGES = {"keras_preprocessing"}
 """Installed packages that expect the old NumPy, as a script does."""
@@ -253,6 +255,22 @@ def _yaml(yaml: Any) -> None:
     yaml.load = functools.wraps(load)(lambda stream, Loader=yaml.FullLoader: load(stream, Loader))
 
 
+def _protobuf_any(module: Any) -> None:
+    """An `Any` names its message by TensorFlow's package, which graphkit's classes are not in."""
+    from graphkit.formats import protos
+
+    pack, holds = module.Any.Pack, module.Any.Is
+
+    def Pack(self: Any, msg: Any, *args: Any, **kwargs: Any) -> None:
+        pack(self, msg, *args, **kwargs)
+        self.type_url = f"{self.type_url.rpartition('/')[0]}/{protos.tensorflow_name(msg.DESCRIPTOR)}"
+
+    def Is(self: Any, descriptor: Any) -> bool:
+        return holds(self, descriptor) or self.type_url.endswith(f"/{protos.tensorflow_name(descriptor)}")
+
+    module.Any.Pack, module.Any.Is = Pack, Is
+
+
 _MENDERS: dict[str, Callable[[Any], None]] = {
     "numpy": _numpy,
     "collections": _collections,
@@ -269,6 +287,8 @@ _MENDERS: dict[str, Callable[[Any], None]] = {
     "scipy.sparse": _scipy_sparse,
     "scipy.sparse.linalg": _scipy_solvers,
     "matplotlib": _matplotlib,
+    "google.protobuf.internal.well_known_types": _protobuf_any,
+    "cloudpickle.cloudpickle": legacy_cloudpickle.mend,
     "h5py": _h5py,
     "keras": _keras,
     "yaml": _yaml,
@@ -291,7 +311,9 @@ class _MendingLoader:
 
     def exec_module(self, module: Any) -> None:
         module.__loader__ = module.__spec__.loader = self._loader
-        self._loader.exec_module(module)
+        is_pickler = module.__spec__.name == "cloudpickle.cloudpickle"
+        with legacy_cloudpickle.importing(self._loader.get_source(module.__name__) if is_pickler else None):
+            self._loader.exec_module(module)
         _MENDERS[module.__spec__.name](module)
 
 

@@ -127,6 +127,7 @@ class Estimator:
             config.replace(model_dir=model_dir),
         )
         self._params, self._warm_start_settings = copy.deepcopy(params or {}), warm_start_from
+        self._session_config = self._config.session_config
 
     @property
     def model_dir(self) -> str:

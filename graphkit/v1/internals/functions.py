@@ -9,17 +9,17 @@ import re
 import types
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
 from graphkit.graph import nest
 from graphkit.graph.composite import convert_to_tensor_or_composite
 from graphkit.graph.convert import constant, convert_to_tensor
-from graphkit.graph.errors import UnsupportedError
 from graphkit.graph.graph import control_dependencies, get_default_graph, name_scope
 from graphkit.graph.tensor import Operation, Tensor, variable_behind
 from graphkit.v1.api import export
+from graphkit.v1.internals.concrete import ConcreteFunction
 from graphkit.v1.state import scopes
 from graphkit.v1.tensors.arrays import zeros_like
 from graphkit.v1.tensors.control_flow import group, no_op, with_dependencies
@@ -106,8 +106,8 @@ def function(
         with name_scope(re.sub(r"[^\w.-]", "", getattr(func, "__name__", "")).lstrip("_") or "function"):
             return _in_program_order(partial(func, *args, **kwargs))
 
-    def get_concrete_function(*args: Any, **kwargs: Any) -> NoReturn:
-        raise UnsupportedError("graphkit has no concrete functions; call the function on placeholders")
+    def get_concrete_function(*args: Any, **kwargs: Any) -> ConcreteFunction:
+        return ConcreteFunction(call, *(args or (() if kwargs else input_signature or ())), **kwargs)
 
     vars(call).update(python_function=func, get_concrete_function=get_concrete_function)
     return call

@@ -8,6 +8,7 @@ from typing import Any
 
 from graphkit.graph import nest
 from graphkit.graph.graph import name_scope
+from graphkit.graph.shapes import TensorShape
 from graphkit.v1.api import export
 from graphkit.v1.layers import serialization
 from graphkit.v1.state.variables import Variable
@@ -26,6 +27,15 @@ class Module:
         with name_scope(self._name) as self._scope_name:
             pass
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        try:
+            super().__setattr__(name, value)
+        except AttributeError:
+            # A read-only property may be given the value that it has. A tensor's shape is new at each look.
+            current = getattr(self, name)
+            if current is not value and not (isinstance(value, TensorShape) and str(value) == str(current)):
+                raise
+
     @property
     def name(self) -> Any:
         return self._name
@@ -42,6 +52,10 @@ class Module:
                 return method(self, *args, **kwargs)
 
         return scoped
+
+    def _no_dependency(self, value: Any) -> Any:
+        """TensorFlow wraps the lists and dicts in attributes unless told so. Here they stay as they are."""
+        return value
 
     def _contents(self, seen: set[int]) -> Iterator[Any]:
         """The variables and modules in the attributes, by name, and then those inside each such module."""

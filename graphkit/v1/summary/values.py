@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from graphkit.formats import protos
@@ -21,12 +22,32 @@ def clean_tag(name: Any) -> Any:
     return name and re.sub(r"[^-/\w.]", "_", name).lstrip("/")
 
 
-def _summary(kind: str, name: Any, family: Any, collections: Any, *inputs: Any, **attrs: Any) -> Tensor:
-    """A summary whose tag is its node's name, with the family in front."""
+@export("python.ops.summary_op_util.summary_scope")
+@contextlib.contextmanager
+def summary_scope(
+    name: Any, family: Any = None, default_name: Any = None, values: Any = None
+) -> Iterator[tuple[str, str]]:
+    """Gives a summary's tag, which is its node's name with the family in front, and that name."""
     name, prefix = clean_tag(name), f"{clean_tag(family)}/" if family else ""
-    with name_scope(name and prefix + name, kind, inputs) as scope:
-        summary = getattr(raw, kind)(prefix + scope.rstrip("/"), *inputs, name=scope, **attrs)
-    summary.graph.add_to_collections([GraphKeys.SUMMARIES] if collections is None else collections, summary)
+    with name_scope(name and prefix + name, default_name, values) as scope:
+        yield prefix + scope.rstrip("/"), scope
+
+
+@export("python.ops.summary_op_util.collect")
+def collect(val: Tensor, collections: Any, default_collections: Any) -> None:
+    val.graph.add_to_collections(default_collections if collections is None else collections, val)
+
+
+@export("python.distribute.summary_op_util.skip_summary")
+def skip_summary() -> bool:
+    """Only replicas after the first skip theirs, and a graph is built for one."""
+    return False
+
+
+def _summary(kind: str, name: Any, family: Any, collections: Any, *inputs: Any, **attrs: Any) -> Tensor:
+    with summary_scope(name, family, kind, inputs) as (tag, scope):
+        summary = getattr(raw, kind)(tag, *inputs, name=scope, **attrs)
+    collect(summary, collections, [GraphKeys.SUMMARIES])
     return summary
 
 

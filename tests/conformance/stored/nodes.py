@@ -17,16 +17,28 @@ def trained():
 
 
 def outline(op):
-    return " ".join([op.name, op.type] + [x.name for x in op.inputs] + sorted("^" + c.name for c in op.control_inputs))
+    return " ".join(
+        [op.name, op.type] + [x.name for x in op.inputs] + sorted("^" + c.name for c in op.control_inputs)
+    )
 
 
 def of_type(*kinds):
-    return sorted((op for op in tf.get_default_graph().get_operations() if op.type in kinds), key=lambda op: op.name)
+    return sorted(
+        (op for op in tf.get_default_graph().get_operations() if op.type in kinds), key=lambda op: op.name
+    )
 
 
 def case_nodes_keep_their_types_and_inputs_under_a_scope():
     tf.train.import_meta_graph(trained() + ".meta", import_scope="net")
-    kinds = "ApplyAdam", "ResourceApplyAdam", "VarHandleOp", "ResourceGather", "Switch", "Merge", "ReadVariableOp"
+    kinds = (
+        "ApplyAdam",
+        "ResourceApplyAdam",
+        "VarHandleOp",
+        "ResourceGather",
+        "Switch",
+        "Merge",
+        "ReadVariableOp",
+    )
     return [len(tf.get_default_graph().get_operations()), [outline(op) for op in of_type(*kinds)]]
 
 
@@ -36,7 +48,11 @@ def case_attributes_are_those_of_the_file():
     return [
         [update.get_attr("use_nesterov"), update.get_attr("use_locking"), update.get_attr("T").name],
         [update.colocation_groups(), sorted(update.node_def.attr), list(update.node_def.input)],
-        [product.get_attr("transpose_a"), handle.get_attr("shared_name"), [d.size for d in handle.get_attr("shape").dim]],
+        [
+            product.get_attr("transpose_a"),
+            handle.get_attr("shared_name"),
+            [d.size for d in handle.get_attr("shape").dim],
+        ],
         sorted(op.name for op in update.inputs[0].consumers()),
     ]
 
@@ -100,8 +116,12 @@ def tripled(op, gradient):
 
 
 def case_override_of_an_op_that_is_built_from_others():
-    with tf.get_default_graph().gradient_override_map({"Concat": "StoredNodesTripled", "ConcatV2": "Identity"}):
-        x, y, *parts = tf.import_graph_def(several_outputs(), return_elements=["x:0", "y:0", "top:0", "mul:0"])
+    with tf.get_default_graph().gradient_override_map(
+        {"Concat": "StoredNodesTripled", "ConcatV2": "Identity"}
+    ):
+        x, y, *parts = tf.import_graph_def(
+            several_outputs(), return_elements=["x:0", "y:0", "top:0", "mul:0"]
+        )
     with tf.Session() as sess:
         return sess.run(tf.gradients(y, parts), {x: numbers(2, 3)})
 
@@ -109,7 +129,9 @@ def case_override_of_an_op_that_is_built_from_others():
 def case_control_dependencies_around_an_import():
     count = tf.Variable(0)
     with tf.control_dependencies([count.assign_add(1)]):
-        (y,) = tf.import_graph_def(frozen("constant", lambda: [tf.add(1.0, 2.0, name="y").op.name]), None, ["y:0"])
+        (y,) = tf.import_graph_def(
+            frozen("constant", lambda: [tf.add(1.0, 2.0, name="y").op.name]), None, ["y:0"]
+        )
     with tf.Session() as sess:
         sess.run(count.initializer)
         return [sess.run(y), sess.run(count)]

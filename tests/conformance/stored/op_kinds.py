@@ -24,7 +24,11 @@ def family(name, build, producer=134, feeds=None, first=()):
         return tf.get_default_graph().as_graph_def()
 
     graph_def = frozen(name, graph)
-    names = [node.name + ":0" for node in graph_def.node if node.name.startswith("result_") and "/" not in node.name]
+    names = [
+        node.name + ":0"
+        for node in graph_def.node
+        if node.name.startswith("result_") and "/" not in node.name
+    ]
     return run(graph_def, names, feeds, first)
 
 
@@ -60,12 +64,36 @@ def case_fused_ops():
         window = dict(strides=ONES, padding=b"SAME")
         return [
             private("_FusedConv2D", [x, w, column[0]], num_args=1, fused_ops=[b"BiasAdd", b"Elu"], **window),
-            private("_FusedConv2D", [x, w] + column, num_args=4, fused_ops=[b"FusedBatchNorm", b"Relu6"], epsilon=0.1, **window),
-            private("_FusedMatMul", [x[0, 0], w[0, 0], column[1]], num_args=1, fused_ops=[b"BiasAdd"], transpose_b=True),
+            private(
+                "_FusedConv2D",
+                [x, w] + column,
+                num_args=4,
+                fused_ops=[b"FusedBatchNorm", b"Relu6"],
+                epsilon=0.1,
+                **window,
+            ),
+            private(
+                "_FusedMatMul",
+                [x[0, 0], w[0, 0], column[1]],
+                num_args=1,
+                fused_ops=[b"BiasAdd"],
+                transpose_b=True,
+            ),
             private("_UnaryOpsComposition", [column[0]], op_names=[b"Sqrt", b"Log", b"Tanh"]),
-            raw.FusedResizeAndPadConv2D(input=x, size=[4, 5], paddings=[[0, 0], [1, 0], [0, 1], [0, 0]], filter=w, mode="SYMMETRIC", strides=ONES, padding="VALID", resize_align_corners=True),
+            raw.FusedResizeAndPadConv2D(
+                input=x,
+                size=[4, 5],
+                paddings=[[0, 0], [1, 0], [0, 1], [0, 0]],
+                filter=w,
+                mode="SYMMETRIC",
+                strides=ONES,
+                padding="VALID",
+                resize_align_corners=True,
+            ),
             raw.DataFormatDimMap(x=[-1, 0, 1, 2]),
-            raw.DataFormatVecPermute(x=[[1, 2], [3, 4], [5, 6], [7, 8]], src_format="NCHW", dst_format="NHWC"),
+            raw.DataFormatVecPermute(
+                x=[[1, 2], [3, 4], [5, 6], [7, 8]], src_format="NCHW", dst_format="NHWC"
+            ),
         ]
 
     return family("fused_ops", build)
@@ -74,8 +102,14 @@ def case_fused_ops():
 def case_ops_of_2016():
     def build():
         x, square = given(1, 2, 3, 2), tf.constant([[4.0, 1.0, 0.5], [1.0, 3.0, 0.2], [0.5, 0.2, 1.0]])
-        volume, kernel, column = given(1, 2, 2, 2, 1), given(2, 1, 1, 1, 2), [given(2, seed=i) + 1.5 for i in range(3)]
-        window = dict(input=volume, filter=kernel, out_backprop=given(1, 2, 2, 2, 2), strides=[1] * 5, padding="SAME")
+        volume, kernel, column = (
+            given(1, 2, 2, 2, 1),
+            given(2, 1, 1, 1, 2),
+            [given(2, seed=i) + 1.5 for i in range(3)],
+        )
+        window = dict(
+            input=volume, filter=kernel, out_backprop=given(1, 2, 2, 2, 2), strides=[1] * 5, padding="SAME"
+        )
         total = raw.TemporaryVariable(shape=[2], dtype=tf.float32, var_name="total")
         zeroed = tf.assign(total, column[0])
         with tf.control_dependencies([tf.assign_add(zeroed, term) for term in column[1:]]):
@@ -87,9 +121,22 @@ def case_ops_of_2016():
             raw.BatchMatrixSolveLs(matrix=square, rhs=given(3, 1), l2_regularizer=np.float64(0.5)),
             raw.Conv3DBackpropInput(**window),
             raw.Conv3DBackpropFilter(**window),
-            [raw.BatchNormWithGlobalNormalizationGrad(t=x, m=column[0], v=column[1], gamma=column[2], backprop=x * x, variance_epsilon=0.1, scale_after_normalization=scaled) for scaled in (True, False)],
+            [
+                raw.BatchNormWithGlobalNormalizationGrad(
+                    t=x,
+                    m=column[0],
+                    v=column[1],
+                    gamma=column[2],
+                    backprop=x * x,
+                    variance_epsilon=0.1,
+                    scale_after_normalization=scaled,
+                )
+                for scaled in (True, False)
+            ],
             raw.QuantizeAndDequantize(input=x, num_bits=3, range_given=True, input_min=-0.5, input_max=0.6),
-            raw.SampleDistortedBoundingBox(image_size=[20, 30, 3], bounding_boxes=[[[0.1, 0.2, 0.6, 0.9]]], seed=1, seed2=2),
+            raw.SampleDistortedBoundingBox(
+                image_size=[20, 30, 3], bounding_boxes=[[[0.1, 0.2, 0.6, 0.9]]], seed=1, seed2=2
+            ),
             tf.shape(raw.RandomCrop(image=x[0], size=np.int64([1, 2]))),
             tf.size(raw.AudioSummary(tag="a", tensor=given(1, 4), sample_rate=8000.0)),
             total,
@@ -115,7 +162,10 @@ def case_ops_behind_public_functions():
             pools,
             [slopes(pool[0], x) for pool in pools],
             raw.MaxPoolGradGradV2(orig_input=x, orig_output=pooled, grad=x * x, **window),
-            [f(rows, [0, 2, 1], [0, 0, 2], num_segments=4) for f in (tf.sparse_segment_sum, tf.sparse_segment_mean, tf.sparse_segment_sqrt_n)],
+            [
+                f(rows, [0, 2, 1], [0, 0, 2], num_segments=4)
+                for f in (tf.sparse_segment_sum, tf.sparse_segment_mean, tf.sparse_segment_sqrt_n)
+            ],
             tf.linalg.tridiagonal_matmul(given(3, 3), rows),
             tf.contrib.seq2seq.gather_tree(steps, np.int32([[[0, 0]], [[1, 0]], [[1, 0]]]), [3], 9),
             tf.contrib.image.transform(x, [1, 0.2, 0, 0, 1, 1, 0, 0], "BILINEAR", [2, 3]),
@@ -139,15 +189,25 @@ def case_sparse_ops():
         from tensorflow.contrib.layers.python.ops.sparse_feature_cross_op import sparse_feature_cross as cross
 
         values = [given(3), given(2, seed=1)]
-        a, b = (tf.SparseTensor(at, x, [2, 5]) for at, x in zip([[[0, 1], [0, 4], [1, 2]], [[0, 4], [1, 0]]], values))
+        a, b = (
+            tf.SparseTensor(at, x, [2, 5])
+            for at, x in zip([[[0, 1], [0, 4], [1, 2]], [[0, 4], [1, 0]]], values)
+        )
         words = tf.SparseTensor([[0, 0], [0, 1], [1, 0]], ["a", "b", "c"], [2, 2])
         results = tf.sparse_split(sp_input=a, num_split=2, axis=1)
-        results += [cross([words, tf.constant([[7], [-8]], tf.int64)], hashed, 1000, hash_key=key) for hashed, key in [(False, None), (True, None), (True, 5)]]
-        handles = raw.AddManySparseToTensorsMap(sparse_indices=a.indices, sparse_values=a.values, sparse_shape=a.dense_shape, name="held")
+        results += [
+            cross([words, tf.constant([[7], [-8]], tf.int64)], hashed, 1000, hash_key=key)
+            for hashed, key in [(False, None), (True, None), (True, 5)]
+        ]
+        handles = raw.AddManySparseToTensorsMap(
+            sparse_indices=a.indices, sparse_values=a.values, sparse_shape=a.dense_shape, name="held"
+        )
         return [
             [[x.indices, x.values, x.dense_shape] for x in results],
             slopes([tf.sparse_add(a, b).values, tf.sparse_slice(a, [0, 2], [2, 3]).values], values),
-            raw.TakeManySparseFromTensorsMap(sparse_handles=handles[::-1], dtype=tf.float32, shared_name="held"),
+            raw.TakeManySparseFromTensorsMap(
+                sparse_handles=handles[::-1], dtype=tf.float32, shared_name="held"
+            ),
         ]
 
     return family("sparse_ops", build)
@@ -157,16 +217,34 @@ def case_gradients_of_fused_cells():
     def build():
         x, state = given(3, 2, 2), [given(2, 2, seed=1), given(2, 2, seed=2)]
         w, peepholes, bias = given(4, 8), [given(2, seed=i) for i in range(3)], given(8)
-        common = dict(cs_prev=state[0], h_prev=state[1], w=w, wci=peepholes[0], wcf=peepholes[1], wco=peepholes[2], b=bias)
+        common = dict(
+            cs_prev=state[0],
+            h_prev=state[1],
+            w=w,
+            wci=peepholes[0],
+            wcf=peepholes[1],
+            wco=peepholes[2],
+            b=bias,
+        )
         gru = [given(4, 4), given(4, 2), given(4), given(2)]
-        results = [slopes(raw.GRUBlockCell(x=x[0], h_prev=state[1], w_ru=gru[0], w_c=gru[1], b_ru=gru[2], b_c=gru[3])[3], [x, state[1]] + gru)]
+        results = [
+            slopes(
+                raw.GRUBlockCell(x=x[0], h_prev=state[1], w_ru=gru[0], w_c=gru[1], b_ru=gru[2], b_c=gru[3])[
+                    3
+                ],
+                [x, state[1]] + gru,
+            )
+        ]
         for kind, more in [
             (raw.LSTMBlockCell, dict(x=x[0], use_peephole=True)),
             (raw.BlockLSTM, dict(x=x, seq_len_max=np.int64(3), use_peephole=False)),
             (raw.BlockLSTMV2, dict(x=x, seq_len_max=np.int64(3), use_peephole=True)),
         ]:
             found = kind(**dict(common, **more))
-            results += [found.h, slopes([found.cs, found.h], [x, w, bias] + state + peepholes * more["use_peephole"])]
+            results += [
+                found.h,
+                slopes([found.cs, found.h], [x, w, bias] + state + peepholes * more["use_peephole"]),
+            ]
         return results
 
     return family("cell_gradients", build)
@@ -188,17 +266,28 @@ def case_functions_and_their_gradients():
 
 
 def case_raw_ops_that_are_built_from_others():
-    pieces = raw.SparseSplit(split_dim=1, indices=[[0, 0], [1, 2]], values=[1.0, 2.0], shape=[2, 3], num_split=2)
-    joined = raw.SparseConcat(indices=pieces.output_indices, values=pieces.output_values, shapes=pieces.output_shape, concat_dim=1)
+    pieces = raw.SparseSplit(
+        split_dim=1, indices=[[0, 0], [1, 2]], values=[1.0, 2.0], shape=[2, 3], num_split=2
+    )
+    joined = raw.SparseConcat(
+        indices=pieces.output_indices, values=pieces.output_values, shapes=pieces.output_shape, concat_dim=1
+    )
     element = dict(output_types=[tf.int64], output_shapes=[[]])
-    rows = raw.ShardDataset(input_dataset=raw.RangeDataset(start=0, stop=3, step=1, **element), num_shards=2, index=1, **element)
+    rows = raw.ShardDataset(
+        input_dataset=raw.RangeDataset(start=0, stop=3, step=1, **element), num_shards=2, index=1, **element
+    )
     sums = raw.SparseSegmentSumWithNumSegments(data=given(2), indices=[1], segment_ids=[1], num_segments=3)
-    return tf.Session().run([list(pieces), list(joined), raw.DatasetToSingleElement(dataset=rows, **element), sums])
+    return tf.Session().run(
+        [list(pieces), list(joined), raw.DatasetToSingleElement(dataset=rows, **element), sums]
+    )
 
 
 def everything(dataset):
     """All elements as one row of numbers, which also stores a reduction."""
-    flat = lambda element: [tf.reshape(tf.to_float(tf.sparse.to_dense(x) if isinstance(x, tf.SparseTensor) else x), [-1]) for x in tf.nest.flatten(element)]
+    flat = lambda element: [
+        tf.reshape(tf.to_float(tf.sparse.to_dense(x) if isinstance(x, tf.SparseTensor) else x), [-1])
+        for x in tf.nest.flatten(element)
+    ]
     return dataset.reduce(tf.zeros([0]), lambda row, element: tf.concat([row] + flat(element), 0))
 
 
@@ -213,7 +302,11 @@ def case_stages_of_pipelines():
             rows.apply(more.shuffle_and_repeat(4, 2, seed=3)),
             rows.apply(more.scan(limit, lambda total, i: (total + i, total * limit))),
             rows.apply(more.group_by_window(lambda i: i % 2, lambda key, window: window.batch(2), 2)),
-            rows.apply(more.group_by_reducer(lambda i: i % 3, more.Reducer(lambda key: key, tf.add, lambda total: -total))),
+            rows.apply(
+                more.group_by_reducer(
+                    lambda i: i % 3, more.Reducer(lambda key: key, tf.add, lambda total: -total)
+                )
+            ),
             rows.apply(more.parallel_interleave(lambda i: Dataset.range(i), 2, 2)),
             rows.map(lambda i: tf.check_numerics(1 / tf.to_float(i), "")).apply(more.ignore_errors()),
             more.choose_from_datasets([rows, rows.skip(5)], rows.map(lambda i: i % 2)),
@@ -253,13 +346,28 @@ def case_records_are_read_and_parsed():
 
     def build():
         path, records = tf.placeholder(tf.string, [], "path"), tf.placeholder(tf.string, [2], "records")
-        context = {"size": tf.FixedLenFeature([], tf.int64), "tags": tf.VarLenFeature(tf.float32), "weight": tf.FixedLenFeature([1], tf.float32, [7.0])}
+        context = {
+            "size": tf.FixedLenFeature([], tf.int64),
+            "tags": tf.VarLenFeature(tf.float32),
+            "weight": tf.FixedLenFeature([1], tf.float32, [7.0]),
+        }
         lists = {"first": tf.FixedLenSequenceFeature([], tf.int64), "all": tf.VarLenFeature(tf.int64)}
-        parsed = [tf.parse_single_example(records[0], context), tf.io.parse_sequence_example(records, context, lists)]
+        parsed = [
+            tf.parse_single_example(records[0], context),
+            tf.io.parse_sequence_example(records, context, lists),
+        ]
         return [
             everything(tf.data.experimental.CsvDataset(path, [0.0, 9], header=True)),
-            everything(tf.data.FixedLengthRecordDataset(path, 3, 1, 2).map(lambda record: tf.decode_raw(record, tf.uint8))),
-            everything(tf.data.Dataset.from_tensors(records).apply(tf.data.experimental.parse_example_dataset(context))),
+            everything(
+                tf.data.FixedLengthRecordDataset(path, 3, 1, 2).map(
+                    lambda record: tf.decode_raw(record, tf.uint8)
+                )
+            ),
+            everything(
+                tf.data.Dataset.from_tensors(records).apply(
+                    tf.data.experimental.parse_example_dataset(context)
+                )
+            ),
             [tf.sparse.to_dense(x) if isinstance(x, tf.SparseTensor) else x for x in tf.nest.flatten(parsed)],
         ]
 
@@ -269,14 +377,21 @@ def case_records_are_read_and_parsed():
 
 def case_dense_table_restores_from_its_buckets():
     def write(folder):
-        table = tf.contrib.lookup.MutableDenseHashTable(tf.int64, tf.float32, -1.0, 0, -9, initial_num_buckets=8)
-        tf.identity([*tf.unstack(table.lookup(tf.constant([3, 4, 5], tf.int64))), tf.to_float(table.size())], "y")
+        table = tf.contrib.lookup.MutableDenseHashTable(
+            tf.int64, tf.float32, -1.0, 0, -9, initial_num_buckets=8
+        )
+        tf.identity(
+            [*tf.unstack(table.lookup(tf.constant([3, 4, 5], tf.int64))), tf.to_float(table.size())], "y"
+        )
         with tf.Session() as sess:
             sess.run(table.insert(tf.constant([3, 5, 6], tf.int64), [0.5, 1.5, 2.5]))
             sess.run(table.remove(tf.constant([5], tf.int64)))
             tf.train.Saver(sharded=True, save_relative_paths=True).save(sess, os.path.join(folder, "model"))
 
-    prefix, again = os.path.join(written("dense_table", write), "model"), os.path.join(tempfile.mkdtemp(), "model")
+    prefix, again = (
+        os.path.join(written("dense_table", write), "model"),
+        os.path.join(tempfile.mkdtemp(), "model"),
+    )
     saver = tf.train.import_meta_graph(prefix + ".meta")
     with tf.Session() as sess:
         saver.restore(sess, prefix)
@@ -289,15 +404,29 @@ def case_dense_table_restores_from_its_buckets():
 def case_rows_are_loaded_for_a_new_vocabulary():
     def build():
         old, new, prefix = (tf.placeholder(tf.string, [], name) for name in ("old", "new", "prefix"))
-        rows, count = raw.GenerateVocabRemapping(new_vocab_file=new, old_vocab_file=old, new_vocab_offset=1, num_new_vocab=3)
-        load = lambda columns, fresh: raw.LoadAndRemapMatrix(ckpt_path=prefix, old_tensor_name="w", row_remapping=rows, col_remapping=np.int64(columns), initializing_values=fresh, num_rows=3, num_cols=2)
+        rows, count = raw.GenerateVocabRemapping(
+            new_vocab_file=new, old_vocab_file=old, new_vocab_offset=1, num_new_vocab=3
+        )
+        load = lambda columns, fresh: raw.LoadAndRemapMatrix(
+            ckpt_path=prefix,
+            old_tensor_name="w",
+            row_remapping=rows,
+            col_remapping=np.int64(columns),
+            initializing_values=fresh,
+            num_rows=3,
+            num_cols=2,
+        )
         return [count, load([], [8.0, 9.0]), load([-1, 0], [6.0, 7.0, 8.0, 9.0])]
 
     weights = tf.Variable(numbers(3, 2), name="w")
     with tf.Session() as sess:
         sess.run(weights.initializer)
         prefix = tf.train.Saver().save(sess, os.path.join(tempfile.mkdtemp(), "model"))
-    return family("remapping", build, feeds={"old:0": file_with(b"a\nb\nc\n"), "new:0": file_with(b"z\nc\nd\na\n"), "prefix:0": prefix})
+    return family(
+        "remapping",
+        build,
+        feeds={"old:0": file_with(b"a\nb\nc\n"), "new:0": file_with(b"z\nc\nd\na\n"), "prefix:0": prefix},
+    )
 
 
 def case_summaries_are_written_as_the_graph_runs():
@@ -319,7 +448,9 @@ def case_summaries_are_written_as_the_graph_runs():
         sess.run("start", {create.inputs[1]: folder})
         sess.run("write")
         events = tf.train.summary_iterator(os.path.join(folder, os.listdir(folder)[0]))
-        return sorted([event.step, value.tag, value.simple_value] for event in events for value in event.summary.value)
+        return sorted(
+            [event.step, value.tag, value.simple_value] for event in events for value in event.summary.value
+        )
 
 
 def case_tensor_arrays_of_2015():
@@ -349,7 +480,9 @@ def case_gradient_of_a_loop_with_the_tensor_arrays_of_2016():
         arrays = {name for name, node in nodes.items() if node.op == "TensorArrayV3"}
         graph_def.node.extend([tf.constant(0.0, name="flow").op.node_def])
         for node in nodes.values():
-            node.input[:] = ["flow" if name[:-2] in arrays and name[-2:] == ":1" else name for name in node.input]
+            node.input[:] = [
+                "flow" if name[:-2] in arrays and name[-2:] == ":1" else name for name in node.input
+            ]
             if node.op.startswith("TensorArray"):
                 node.op = node.op.replace("V3", "V2")
                 node.attr.pop("identical_element_shapes", None)
@@ -364,7 +497,9 @@ def case_gradient_of_a_loop_with_the_tensor_arrays_of_2016():
 
 
 def on_a_gpu(name, build, equivalent):
-    frozen(name, lambda: (tf.identity_n(tf.nest.flatten(build()), "y"), tf.get_default_graph().as_graph_def())[1])
+    frozen(
+        name, lambda: (tf.identity_n(tf.nest.flatten(build()), "y"), tf.get_default_graph().as_graph_def())[1]
+    )
     if "graphkit" not in sys.modules:
         return tf.Session().run(tf.nest.flatten(equivalent()))
     (results,) = tf.import_graph_def(frozen(name, None), return_elements=["y"])
@@ -374,7 +509,9 @@ def on_a_gpu(name, build, equivalent):
 def case_second_gradient_of_a_pool_with_places():
     window = dict(ksize=[1, 2, 2, 1], strides=[1, 2, 2, 1], padding="VALID")
     x = numbers(2, 2, 4, 1)
-    build = lambda: raw.MaxPoolGradGradWithArgmax(input=x, grad=x * x, argmax=tf.nn.max_pool_with_argmax(x, **window)[1], **window)
+    build = lambda: raw.MaxPoolGradGradWithArgmax(
+        input=x, grad=x * x, argmax=tf.nn.max_pool_with_argmax(x, **window)[1], **window
+    )
     return on_a_gpu("pool_places", build, lambda: tf.square(tf.nn.max_pool(x, **window)))
 
 
@@ -387,13 +524,20 @@ def case_sums_across_devices():
             with tf.device("/cpu:%d" % i):
                 towers.append(given(2, seed=i))
         with tf.device("/cpu:0"):
-            found = [nccl_ops.all_sum(towers), nccl_ops.all_max(towers), nccl_ops.reduce_sum(towers), nccl_ops.broadcast(towers[0])]
+            found = [
+                nccl_ops.all_sum(towers),
+                nccl_ops.all_max(towers),
+                nccl_ops.reduce_sum(towers),
+                nccl_ops.broadcast(towers[0]),
+            ]
         for op in tf.get_default_graph().get_operations():
             op._set_device("")
         return found
 
     a, b = numbers(2), numbers(2, seed=1)
-    return on_a_gpu("nccl", build, lambda: [tf.constant(x) for x in [a + b] * 2 + [np.maximum(a, b)] * 2 + [a + b, a]])
+    return on_a_gpu(
+        "nccl", build, lambda: [tf.constant(x) for x in [a + b] * 2 + [np.maximum(a, b)] * 2 + [a + b, a]]
+    )
 
 
 def cudnn(mode, layers, ways, lengths=None):
@@ -407,7 +551,10 @@ def cudnn(mode, layers, ways, lengths=None):
             shapes = [[(n + 2, 4), (n, 2), (2, 2)] for n in widths], [[(4,), (2,), (2,)] for n in widths]
         else:
             shapes = [[(n + 2, 2 * gates)] for n in widths], [[(2 * gates,)] for n in widths]
-        return [[[given(*shape, seed=i + j) for j, shape in enumerate(cell)] for i, cell in enumerate(kind)] for kind in shapes]
+        return [
+            [[given(*shape, seed=i + j) for j, shape in enumerate(cell)] for i, cell in enumerate(kind)]
+            for kind in shapes
+        ]
 
     def inputs():
         return given(3, 2, 3), given(layers * ways, 2, 2, seed=1), given(layers * ways, 2, 2, seed=2)
@@ -419,7 +566,9 @@ def cudnn(mode, layers, ways, lengths=None):
         converter = getattr(ops, "CudnnParamsFormatConverter" + kind)(layers, 2, 3, direction=direction)
         params = converter.tf_canonical_to_opaque(tf.nest.flatten(weights()))
         x, h, c = inputs()
-        y, last_h, last_c = ops._cudnn_rnn(x, h, c, params, True, mode, sequence_lengths=lengths, direction=direction)
+        y, last_h, last_c = ops._cudnn_rnn(
+            x, h, c, params, True, mode, sequence_lengths=lengths, direction=direction
+        )
         size = ops.cudnn_rnn_opaque_params_size(mode, layers, 2, 3, direction=direction)
         found = [y, last_h] + [last_c] * (mode == "lstm") + slopes(y, [x, h])
         found += [tf.equal(size, tf.size(params)), converter.opaque_to_tf_canonical(params)[0][-1]]
@@ -434,7 +583,11 @@ def cudnn(mode, layers, ways, lengths=None):
             outputs = []
             for i in range(first, first + ways):
                 values = iter(kernels[i][:1] + biases[i][:1] + kernels[i][1:] + biases[i][1:])
-                cell = {"lstm": tf.contrib.cudnn_rnn.CudnnCompatibleLSTMCell, "gru": tf.contrib.cudnn_rnn.CudnnCompatibleGRUCell, "rnn_tanh": tf.nn.rnn_cell.BasicRNNCell}[mode](2)
+                cell = {
+                    "lstm": tf.contrib.cudnn_rnn.CudnnCompatibleLSTMCell,
+                    "gru": tf.contrib.cudnn_rnn.CudnnCompatibleGRUCell,
+                    "rnn_tanh": tf.nn.rnn_cell.BasicRNNCell,
+                }[mode](2)
                 cell._dtype, cell.add_variable = "float32", lambda *args, **kwargs: next(values)
                 cell.build(y.shape[1:])
                 cell.built = True
@@ -444,7 +597,13 @@ def cudnn(mode, layers, ways, lengths=None):
                 outputs.append(ordered(output))
                 finals.append(tf.nest.flatten(final)[::-1])
             y = tf.concat(outputs, 2)
-        return [y, [tf.stack(column) for column in zip(*finals)], slopes(y, [x, h]), tf.constant(True), kernels[-1][-1]]
+        return [
+            y,
+            [tf.stack(column) for column in zip(*finals)],
+            slopes(y, [x, h]),
+            tf.constant(True),
+            kernels[-1][-1],
+        ]
 
     return on_a_gpu("cudnn_" + mode, build, equivalent)
 

@@ -109,7 +109,7 @@ def _target(endpoint: Endpoint, value: Any) -> Any:
 
 
 def _check_target(endpoint: Endpoint, target: Any) -> None:
-    shape = endpoint.output.spec.shape
+    shape = endpoint.output.shape.plain
     if endpoint.function is losses.categorical_crossentropy and target.shape[-1] == 1:
         raise ValueError(
             f"The target of {endpoint.name} has shape {target.shape}, but categorical_crossentropy needs "

@@ -76,7 +76,9 @@ class Endpoint:
         if isinstance(identifier, str) and identifier in _SHORTHANDS:
             name = _SHORTHANDS[identifier]
             binary, sparse, one_hot = _BY_TASK[name]
-            if (self.output.spec.shape or ())[-1:] == (1,) or self.function is losses.binary_crossentropy:
+            if (nodes.static_shape(self.output) or ())[-1:] == (
+                1,
+            ) or self.function is losses.binary_crossentropy:
                 found: Any = binary
             else:
                 found = sparse if self.function is losses.sparse_categorical_crossentropy else one_hot
@@ -171,7 +173,7 @@ class Objective:
                     logging.warning("The output %s is not in the `loss` dict, so it takes no target.", name)
                 continue
             if target is None:
-                target = placeholder(ndim=output.spec.rank, dtype=output.dtype, name=f"{name}_target")
+                target = placeholder(ndim=output.shape.rank, dtype=output.dtype, name=f"{name}_target")
             loss_weight = 1.0 if loss_weight is None else loss_weight
             endpoints.append(Endpoint(name, output, _as_loss(loss), loss_weight, target, mode == "temporal"))
         return endpoints
