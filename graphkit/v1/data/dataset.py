@@ -82,6 +82,8 @@ class Dataset(structure.Described):
 
     @staticmethod
     def from_tensor_slices(tensors: Any) -> Dataset:
+        if isinstance(tensors, list) and tensors and all(isinstance(item, Dataset) for item in tensors):
+            return functools.reduce(Dataset.concatenate, map(Dataset.from_tensors, tensors))
         value = structure.normalized(tensors)
         specs = structure.reshaped(structure.specs_of(value), structure.without_first_axis)
         functools.reduce(TensorShape.merge_with, [leaf.shape[:1] for leaf in nest.flatten(value)])
@@ -197,6 +199,7 @@ class Dataset(structure.Described):
 
     def unbatch(self) -> Dataset:
         specs, batches = structure.reshaped(self.element_spec, structure.without_first_axis), self
+        functools.reduce(TensorShape.merge_with, [spec.shape[:1] for spec in nest.flatten(self.element_spec)])
         if not all(isinstance(spec, TensorSpec) for spec in nest.flatten(specs)):
             batches = self._then("Map", f=structure.traced(lambda x: x, (self.element_spec,), by_row=True)[0])
         return batches._then("Unbatch", specs=specs)

@@ -159,6 +159,8 @@ class PaddingFIFOQueue(QueueBase):
         shared_name: str | None = None,
         name: str = "padding_fifo_queue",
     ) -> None:
+        if shapes is None:
+            raise ValueError("A PaddingFIFOQueue needs a shape, of known rank, for each component.")
         self._create("PaddingFIFOQueueV2", dtypes, shapes, names, shared_name, name, capacity=capacity)
 
 

@@ -13,10 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.graph import nest
+from graphkit.graph import dtypes, nest
 from graphkit.graph.composite import convert_to_tensor_or_composite
 from graphkit.graph.convert import constant, convert_to_tensor
 from graphkit.graph.graph import control_dependencies, get_default_graph, name_scope
+from graphkit.graph.registry import Runs
 from graphkit.graph.tensor import Operation, Tensor, variable_behind
 from graphkit.v1.api import export
 from graphkit.v1.internals.concrete import ConcreteFunction
@@ -35,11 +36,14 @@ def _inner(op: Operation) -> Iterator[Operation]:
 
 def has_effects(op: Operation) -> bool:
     """Whether an op, or one inside it, changes a variable or acts on the world."""
-    acts = lambda node: (
-        node.type in ("Print", "PyFunc", "EagerPyFunc")
-        or (node.op_def.stateful and not node.outputs and node.type != "Assert")
-    )
-    return any(node.op_def.writes or acts(node) for node in _inner(op))
+    return any(node.op_def.writes or _acts(node) for node in _inner(op))
+
+
+def _acts(op: Operation) -> bool:
+    if op.type in ("Print", "PyFunc", "EagerPyFunc"):
+        return True
+    gives_handle = any(tensor.dtype is dtypes.resource for tensor in op.outputs)
+    return op.op_def.stateful and op.op_def.where(op.attrs) is Runs.HOST and not gives_handle
 
 
 def _in_program_order(build: Callable[[], Any]) -> Any:

@@ -102,3 +102,36 @@ def refuse_a_shared_queue_of_another_capacity():
 
 def refuse_batches_from_dicts_with_other_keys():
     tf.train.batch_join([{"a": 1}, {"b": 1}], 2)
+
+
+def case_slices_of_a_list_of_datasets():
+    inner = [tf.data.Dataset.range(n) for n in (1, 3, 2)]
+    data = tf.data.Dataset.from_tensor_slices(inner).flat_map(lambda each: each).batch(9)
+    return run(data.make_one_shot_iterator().get_next())
+
+
+def case_libraries_compare_the_specs_of_elements():
+    from tensorflow.python.data.util import structure
+
+    spec = structure.type_spec_from_value({"x": tf.zeros([2]), "y": (1, "a")})
+    types = {"x": tf.float32, "y": (tf.int32, tf.string)}
+    classes = tf.nest.map_structure(lambda _: tf.Tensor, types)
+    others = [{"x": tf.TensorShape([n]), "y": (tf.TensorShape([]),) * 2} for n in (None, 3)]
+    others = [structure.convert_legacy_structure(types, shapes, classes) for shapes in others]
+    return [structure.are_compatible(spec, other) for other in [*others, spec["x"]]]
+
+
+def refuse_unbatching_components_of_other_lengths():
+    tf.data.Dataset.from_tensors(([1, 2], [1, 2, 3])).unbatch()
+
+
+def case_a_function_reads_a_dataset_whose_result_it_drops():
+    count = tf.Variable(0, use_resource=True)
+
+    @tf.function
+    def read():
+        tf.data.Dataset.range(4).map(lambda _: count.assign_add(1)).reduce(0, lambda a, b: a + b)
+        return 1
+
+    with tf.Session() as sess:
+        return [sess.run(fetch) for fetch in (count.initializer, read(), count)]
