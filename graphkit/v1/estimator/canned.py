@@ -13,7 +13,8 @@ from graphkit.graph.graph import control_dependencies
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.estimator.estimator import Estimator
-from graphkit.v1.estimator.heads import Head, RegressionHead, classification_head
+from graphkit.v1.estimator.head_kinds import RegressionHead, classification_head
+from graphkit.v1.estimator.heads import Head
 from graphkit.v1.estimator.spec import EstimatorSpec, ModeKeys
 from graphkit.v1.layers import scoped_layers as layers
 from graphkit.v1.layers.feature_columns.models import input_layer, linear_model
@@ -138,7 +139,7 @@ def _model(head: Head, *towers: _Tower, slot_scope: str | None = None) -> Callab
         for tower in towers:
             with scopes.variable_scope(tower.scope, partitioner=tower.partitioner):
                 parts.append(tower.logits(features, mode, head))
-        return head.create_estimator_spec(features, mode, raw.AddN(*parts), labels, train)
+        return head.create_estimator_spec(features, mode, raw.AddN(*parts), labels, train_op_fn=train)
 
     return model_fn
 
@@ -171,7 +172,7 @@ class BaselineRegressor(Estimator):
         config: Any = None,
         loss_reduction: str = "weighted_sum",
     ) -> None:
-        head = RegressionHead(label_dimension, weight_column, loss_reduction)
+        head = RegressionHead(label_dimension, weight_column, loss_reduction).older()
         model = _model(head, _Tower("baseline", _bias_alone, optimizer, 0.3, None))
         super().__init__(model, model_dir, config)
 
@@ -253,7 +254,7 @@ class DNNLinearCombinedRegressor(Estimator):
         batch_norm: bool = False,
         linear_sparse_combiner: str = "sum",
     ) -> None:
-        head = RegressionHead(label_dimension, weight_column, loss_reduction)
+        head = RegressionHead(label_dimension, weight_column, loss_reduction).older()
         network = (dnn_feature_columns, dnn_hidden_units, dnn_activation_fn, dnn_dropout, batch_norm)
         linear = (linear_feature_columns, linear_optimizer, linear_sparse_combiner)
         model = _model(head, *_wide_and_deep(*linear, dnn_optimizer, *network, input_layer_partitioner))
@@ -278,7 +279,7 @@ class DNNRegressor(Estimator):
         loss_reduction: str = "weighted_sum",
         batch_norm: bool = False,
     ) -> None:
-        head = RegressionHead(label_dimension, weight_column, loss_reduction)
+        head = RegressionHead(label_dimension, weight_column, loss_reduction).older()
         network = _network(
             feature_columns, hidden_units, activation_fn, dropout, batch_norm, input_layer_partitioner
         )
@@ -325,9 +326,81 @@ class LinearRegressor(Estimator):
         loss_reduction: str = "weighted_sum",
         sparse_combiner: str = "sum",
     ) -> None:
-        head = RegressionHead(label_dimension, weight_column, loss_reduction)
+        head = RegressionHead(label_dimension, weight_column, loss_reduction).older()
         tower = _Tower(
             "linear", _linear(feature_columns, sparse_combiner), optimizer, 0.2, partitioner or _WHOLE
         )
         model = _model(head, tower, slot_scope="linear")
         super().__init__(model, model_dir, config, warm_start_from=warm_start_from)
+
+
+@export("estimator.BaselineEstimator")
+class BaselineEstimator(Estimator):
+    def __init__(self, head: Any, model_dir: Any = None, optimizer: Any = "Ftrl", config: Any = None) -> None:
+        super().__init__(
+            _model(head, _Tower("baseline", _bias_alone, optimizer, 0.3, None)), model_dir, config
+        )
+
+
+@export("estimator.DNNEstimator")
+class DNNEstimator(Estimator):
+    def __init__(
+        self,
+        head: Any,
+        hidden_units: Sequence[int],
+        feature_columns: Iterable[Any],
+        model_dir: Any = None,
+        optimizer: Any = "Adagrad",
+        activation_fn: Any = relu,
+        dropout: Any = None,
+        input_layer_partitioner: Any = None,
+        config: Any = None,
+        warm_start_from: Any = None,
+        batch_norm: bool = False,
+    ) -> None:
+        network = _network(
+            feature_columns, hidden_units, activation_fn, dropout, batch_norm, input_layer_partitioner
+        )
+        model = _model(head, _Tower("dnn", network, optimizer, 0.05), slot_scope="dnn")
+        super().__init__(model, model_dir, config, warm_start_from=warm_start_from)
+
+
+@export("estimator.DNNLinearCombinedEstimator")
+class DNNLinearCombinedEstimator(Estimator):
+    def __init__(
+        self,
+        head: Any,
+        model_dir: Any = None,
+        linear_feature_columns: Any = None,
+        linear_optimizer: Any = "Ftrl",
+        dnn_feature_columns: Any = None,
+        dnn_optimizer: Any = "Adagrad",
+        dnn_hidden_units: Sequence[int] | None = None,
+        dnn_activation_fn: Any = relu,
+        dnn_dropout: Any = None,
+        input_layer_partitioner: Any = None,
+        config: Any = None,
+        linear_sparse_combiner: str = "sum",
+    ) -> None:
+        network = (dnn_feature_columns, dnn_hidden_units, dnn_activation_fn, dnn_dropout, False)
+        linear = (linear_feature_columns, linear_optimizer, linear_sparse_combiner)
+        model = _model(head, *_wide_and_deep(*linear, dnn_optimizer, *network, input_layer_partitioner))
+        super().__init__(model, model_dir, config)
+
+
+@export("estimator.LinearEstimator")
+class LinearEstimator(Estimator):
+    def __init__(
+        self,
+        head: Any,
+        feature_columns: Iterable[Any],
+        model_dir: Any = None,
+        optimizer: Any = "Ftrl",
+        config: Any = None,
+        partitioner: Any = None,
+        sparse_combiner: str = "sum",
+    ) -> None:
+        tower = _Tower(
+            "linear", _linear(feature_columns, sparse_combiner), optimizer, 0.2, partitioner or _WHOLE
+        )
+        super().__init__(_model(head, tower, slot_scope="linear"), model_dir, config)

@@ -7,6 +7,7 @@ from typing import Any
 
 from graphkit.graph.composite import SparseTensor
 from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.errors import UnsupportedError
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.estimator.estimator import Estimator, call_with
@@ -59,10 +60,10 @@ def forward_features(estimator: Estimator, keys: Any = None, sparse_default_valu
     return Estimator(model_fn, config=estimator.config)
 
 
-class _Clipping(Optimizer):
-    def __init__(self, optimizer: Optimizer, clip_norm: Any) -> None:
-        super().__init__(False, "ClipByNorm" + optimizer.get_name())
-        self._optimizer, self._clip_norm = optimizer, clip_norm
+class _Wrapping(Optimizer):
+    def __init__(self, optimizer: Optimizer, prefix: str) -> None:
+        super().__init__(False, prefix + optimizer.get_name())
+        self._optimizer = optimizer
 
     def compute_gradients(self, *args: Any, **kwargs: Any) -> Any:
         return self._optimizer.compute_gradients(*args, **kwargs)
@@ -70,9 +71,7 @@ class _Clipping(Optimizer):
     def apply_gradients(
         self, grads_and_vars: Iterable[Any], global_step: Any = None, name: str | None = None
     ) -> Any:
-        gradients, variables = zip(*grads_and_vars)
-        clipped, _ = clip_by_global_norm(gradients, self._clip_norm)
-        return self._optimizer.apply_gradients(list(zip(clipped, variables)), global_step, name)
+        return self._optimizer.apply_gradients(grads_and_vars, global_step, name)
 
     def get_slot(self, var: Any, name: str) -> Any:
         return self._optimizer.get_slot(var, name)
@@ -84,10 +83,50 @@ class _Clipping(Optimizer):
         return self._optimizer.variables()
 
 
+class _Clipping(_Wrapping):
+    def __init__(self, optimizer: Optimizer, clip_norm: Any) -> None:
+        super().__init__(optimizer, "ClipByNorm")
+        self._clip_norm = clip_norm
+
+    def apply_gradients(
+        self, grads_and_vars: Iterable[Any], global_step: Any = None, name: str | None = None
+    ) -> Any:
+        gradients, variables = zip(*grads_and_vars)
+        clipped, _ = clip_by_global_norm(gradients, self._clip_norm)
+        return super().apply_gradients(list(zip(clipped, variables)), global_step, name)
+
+
 @export(f"{_MODULE}.clip_gradients_by_norm")
 def clip_gradients_by_norm(optimizer: Optimizer, clip_norm: Any) -> Optimizer:
     """An optimizer that limits the norm of all the gradients together before it applies them."""
     return _Clipping(optimizer, clip_norm)
+
+
+@export(f"{_MODULE}.replicate_model_fn")
+def replicate_model_fn(
+    model_fn: Callable[..., Any], loss_reduction: str = "weighted_sum_by_nonzero_weights", devices: Any = None
+) -> Callable[..., Any]:
+    """The model as one tower, on the whole batch."""
+    if loss_reduction == "none":
+        raise ValueError("loss_reduction must reduce the loss to a scalar")
+    if devices is not None and len(devices) > 1:
+        raise UnsupportedError(
+            "replicate_model_fn takes one device; give RunConfig a MirroredStrategy instead"
+        )
+
+    def replicated(features: Any, labels: Any, mode: str, params: Any = None, config: Any = None) -> Any:
+        return call_with(model_fn, features=features, labels=labels, mode=mode, params=params, config=config)
+
+    return replicated
+
+
+@export(f"{_MODULE}.TowerOptimizer")
+class TowerOptimizer(_Wrapping):
+    """With one tower there is nothing to gather."""
+
+    def __init__(self, optimizer_or_optimizer_fn: Any) -> None:
+        given = optimizer_or_optimizer_fn
+        super().__init__(given() if callable(given) else given, "")
 
 
 @export(f"{_MODULE}.call_logit_fn")

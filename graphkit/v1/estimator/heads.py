@@ -1,33 +1,42 @@
-"""Heads: from a model's logits to its predictions, loss, metrics and signatures."""
+"""What every head does: from a model's logits to its predictions, loss, metrics and signatures."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from graphkit.graph import dtypes
 from graphkit.graph.build import raw, shape_of
-from graphkit.graph.convert import constant, convert_to_tensor
-from graphkit.graph.errors import user_line
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.errors import UnsupportedError, user_line
 from graphkit.graph.graph import control_dependencies, name_scope
 from graphkit.graph.keys import GraphKeys
 from graphkit.graph.tensor import Tensor
-from graphkit.v1.data.vocabularies import index_table_from_tensor
+from graphkit.v1.api import export
 from graphkit.v1.estimator import signatures
 from graphkit.v1.estimator.spec import EstimatorSpec, ModeKeys
-from graphkit.v1.nn import cross_entropy
 from graphkit.v1.nn.losses import compute_weighted_loss
-from graphkit.v1.nn.metrics.confusion import auc, precision, recall
-from graphkit.v1.nn.metrics.means import accuracy, mean
+from graphkit.v1.nn.metrics.means import mean
+from graphkit.v1.platform.util.inspection import fn_args
 from graphkit.v1.summary.values import scalar
-from graphkit.v1.tensors.arrays import cast
+from graphkit.v1.tensors.arrays import cast, split
 from graphkit.v1.tensors.control_flow import group
 from graphkit.v1.tensors.reductions import reduce_sum
+from graphkit.v1.train.global_step import get_global_step
 
 Named = dict[str, Any]
+MEAN = "sum_over_batch_size"
+_REDUCTIONS = {MEAN: "weighted_sum_over_batch_size", "sum": "weighted_sum"}
 
 
-def _columns(value: Any, what: str, logits: Tensor, widths: Sequence[int]) -> Tensor:
+class LossSpec(NamedTuple):
+    training_loss: Any
+    unreduced_loss: Any
+    weights: Any
+    processed_labels: Any
+
+
+def columns(value: Any, what: str, logits: Tensor, widths: Sequence[int]) -> Tensor:
     """Labels or weights as a matrix, with a row for each row of the logits."""
     if value is None:
         raise ValueError(f"The input function must give {what} (at {user_line()})")
@@ -45,12 +54,63 @@ def _columns(value: Any, what: str, logits: Tensor, widths: Sequence[int]) -> Te
         return raw.EnsureShape(value, shape=(None, width or widths[0]))
 
 
+@export("estimator.Head")
 class Head:
-    def __init__(self, logits_dimension: int, weight_column: Any, loss_reduction: str) -> None:
+    """A subclass gives `_spec`, from the logits and a function that makes the training op."""
+
+    name: Any
+    logits_dimension: Any
+
+    def _spec(self, features: Any, mode: str, logits: Any, labels: Any, penalties: Any, train: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} must define create_estimator_spec")
+
+    def create_estimator_spec(
+        self,
+        features: Any,
+        mode: str,
+        logits: Any,
+        labels: Any = None,
+        optimizer: Any = None,
+        trainable_variables: Any = None,
+        train_op_fn: Callable[[Tensor], Any] | None = None,
+        update_ops: Any = None,
+        regularization_losses: Any = None,
+    ) -> EstimatorSpec:
+        def train(loss: Tensor) -> Any:
+            if (optimizer is None) == (train_op_fn is None):
+                raise ValueError(f"Training needs either an optimizer or a train_op_fn (at {user_line()})")
+            if train_op_fn is not None:
+                step = train_op_fn(loss)
+            elif hasattr(optimizer, "get_updates"):
+                if not trainable_variables:
+                    raise ValueError(f"A Keras optimizer needs trainable_variables (at {user_line()})")
+                step = optimizer.get_updates(loss, trainable_variables)
+            else:
+                step = optimizer.minimize(loss, get_global_step(), trainable_variables)
+            collected = loss.graph.get_collection(GraphKeys.UPDATE_OPS) if self._is_older else ()
+            return group(step, *(update_ops or ()), *collected)
+
+        return self._spec(features, mode, logits, labels, regularization_losses, train)
+
+    _is_older = False
+
+    def older(self) -> Self:
+        """As in `tf.contrib` and the ready-made estimators: it runs the graph's update ops, and has
+        trapezoids under its curve of precision."""
+        self._is_older = True
+        return self
+
+
+class SingleHead(Head):
+    def __init__(
+        self, logits_dimension: int, weight_column: Any, loss_reduction: str, loss_fn: Any, name: str | None
+    ) -> None:
         if loss_reduction == "none":
             raise ValueError(f"loss_reduction must reduce the loss to a scalar (at {user_line()})")
-        self.logits_dimension, self._loss_reduction = logits_dimension, loss_reduction
-        self._weight_column = weight_column
+        if loss_fn and set(fn_args(loss_fn)) - {"features"} != {"labels", "logits"}:
+            raise ValueError(f"loss_fn takes labels, logits and perhaps features (at {user_line()})")
+        self.logits_dimension, self.name, self.loss_reduction = logits_dimension, name, loss_reduction
+        self._weight_column, self._loss_fn = weight_column, loss_fn
         self._weight_key = getattr(weight_column, "key", weight_column)
 
     def _predictions(self, logits: Tensor) -> Named:
@@ -60,8 +120,10 @@ class Head:
         """The export outputs other than `predict`, the default one first."""
         raise NotImplementedError
 
-    def _losses(self, labels: Any, logits: Tensor) -> tuple[Tensor, Tensor]:
-        """The labels as numbers, and the loss of each."""
+    def _labels(self, labels: Any, logits: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def _losses(self, labels: Tensor, logits: Tensor) -> Tensor:
         raise NotImplementedError
 
     def _metrics(self, labels: Tensor, predictions: Named, weights: Tensor) -> Named:
@@ -75,142 +137,116 @@ class Head:
                 f"The weight column '{self._weight_key}' is not among the features (at {user_line()})"
             )
         normalize = getattr(self._weight_column, "normalizer_fn", None) or convert_to_tensor
-        weights = _columns(
+        weights = columns(
             normalize(features[self._weight_key]), "weights", losses, (1, losses.shape[1].value)
         )
         return cast(weights, dtypes.float32) * raw.OnesLike(losses)
 
-    def create_estimator_spec(
+    def _checked(self, logits: Any) -> Tensor:
+        logits = convert_to_tensor(logits)
+        if (logits.shape.ndims or 0) > 2:
+            raise UnsupportedError(
+                f"A head takes one row of logits per example, not the shape {logits.shape}"
+            )
+        return raw.EnsureShape(logits, shape=(None, self.logits_dimension))
+
+    def key(self, label: str) -> str:
+        return f"{label}/{self.name}" if self.name else label
+
+    def predictions(self, logits: Any, keys: Any = None) -> Named:
+        found = self._predictions(self._checked(logits))
+        return {key: found[key] for key in keys or found}
+
+    def create_loss(self, features: Any, mode: str | None, logits: Any, labels: Any) -> LossSpec:
+        labels = self._labels(labels, logits := self._checked(logits))
+        if self._loss_fn:
+            more = {"features": features} if "features" in fn_args(self._loss_fn) else {}
+            given = self._loss_fn(labels=labels, logits=logits, **more)
+            losses = columns(given, "losses", logits, (self._losses(labels, logits).shape[1].value,))
+        else:
+            losses = self._losses(labels, logits)
+        weights = self._weights(features, losses)
+        reduction = _REDUCTIONS.get(self.loss_reduction, self.loss_reduction)
+        return LossSpec(compute_weighted_loss(losses, weights, reduction=reduction), losses, weights, labels)
+
+    def loss(
         self,
-        features: Mapping[str, Any],
-        mode: str,
-        logits: Tensor,
         labels: Any,
-        train_op_fn: Callable[[Tensor], Any],
-    ) -> EstimatorSpec:
-        with name_scope("head"):
-            predictions = self._predictions(logits)
+        logits: Any,
+        features: Any = None,
+        mode: Any = None,
+        regularization_losses: Any = None,
+    ) -> Tensor:
+        return raw.AddN(self.create_loss(features, mode, logits, labels)[0], *(regularization_losses or ()))
+
+    def _spec(self, features: Any, mode: str, logits: Any, labels: Any, penalties: Any, train: Any) -> Any:
+        with name_scope(self.name or "head"):
+            predictions = self.predictions(logits)
             if mode == ModeKeys.PREDICT:
                 outputs = {**self._outputs(predictions), "predict": signatures.PredictOutput(predictions)}
                 outputs[signatures.DEFAULT_SIGNATURE] = next(iter(outputs.values()))
                 return EstimatorSpec(mode, predictions, export_outputs=outputs)
-            labels, losses = self._losses(labels, logits)
-            weights = self._weights(features, losses)
-            loss = compute_weighted_loss(losses, weights, reduction=self._loss_reduction)
+            loss, losses, weights, labels = self.create_loss(features, mode, logits, labels)
+            extra = {"regularization_loss": raw.AddN(*penalties)} if penalties else {}
+            loss = sum(extra.values(), loss)
             if mode == ModeKeys.EVAL:
                 metrics = {
                     "average_loss": mean(losses, weights),
                     **self._metrics(labels, predictions, weights),
                 }
-                return EstimatorSpec(mode, predictions, loss, eval_metric_ops=metrics)
-            train_op = group(train_op_fn(loss), *loss.graph.get_collection(GraphKeys.UPDATE_OPS))
+                metrics |= {label: mean(value) for label, value in extra.items()}
+                named = {self.key(label): metric for label, metric in metrics.items()}
+                return EstimatorSpec(mode, predictions, loss, eval_metric_ops=named)
+            train_op = train(loss)
         with name_scope(""):
-            scalar("loss", loss)
-            scalar("average_loss", reduce_sum(losses * weights) / reduce_sum(weights))
+            shown = {
+                "loss": loss,
+                "average_loss": reduce_sum(losses * weights) / reduce_sum(weights),
+                **extra,
+            }
+            for label, value in shown.items():
+                scalar(self.key(label), value)
         return EstimatorSpec(mode, predictions, loss, train_op)
 
 
-class RegressionHead(Head):
-    def _predictions(self, logits: Tensor) -> Named:
-        return {"predictions": logits}
+@export("estimator.MultiHead")
+class MultiHead(Head):
+    def __init__(self, heads: Sequence[Any], head_weights: Sequence[float] | None = None) -> None:
+        if not heads or not all(head.name for head in heads):
+            raise ValueError(f"Give one head or more, each with a name (at {user_line()})")
+        if head_weights and len(head_weights) != len(heads):
+            raise ValueError(f"{len(heads)} heads cannot have the weights {head_weights} (at {user_line()})")
+        self._heads, self._head_weights = list(heads), head_weights or [1.0] * len(heads)
+        self.name = "_".join(head.name for head in heads)
+        self.logits_dimension = sum(head.logits_dimension for head in heads)
 
-    def _outputs(self, predictions: Named) -> Named:
-        return {"regression": signatures.RegressionOutput(predictions["predictions"])}
-
-    def _losses(self, labels: Any, logits: Tensor) -> tuple[Tensor, Tensor]:
-        labels = cast(_columns(labels, "labels", logits, [self.logits_dimension]), dtypes.float32)
-        return labels, raw.SquaredDifference(logits, labels)
-
-    def _metrics(self, labels: Tensor, predictions: Named, weights: Tensor) -> Named:
-        return {
-            "label/mean": mean(labels, weights),
-            "prediction/mean": mean(predictions["predictions"], weights),
+    def _spec(self, features: Any, mode: str, logits: Any, labels: Any, penalties: Any, train: Any) -> Any:
+        if not isinstance(labels, Mapping | None):
+            raise ValueError(f"The labels must be a dictionary by the heads' names (at {user_line()})")
+        if not isinstance(logits, Mapping):
+            parts = split(logits, [head.logits_dimension for head in self._heads], -1)
+            logits = {head.name: part for head, part in zip(self._heads, parts)}
+        specs = {
+            head.name: head.create_estimator_spec(
+                features, mode, logits[head.name], labels and labels[head.name], train_op_fn=lambda _: group()
+            )
+            for head in self._heads
         }
-
-
-class _MultiClassHead(Head):
-    def __init__(self, n_classes: int, vocabulary: Sequence[str] | None, *settings: Any) -> None:
-        super().__init__(1 if n_classes == 2 else n_classes, *settings)
-        self._n_classes, self._vocabulary = n_classes, vocabulary
-
-    def _predictions(self, logits: Tensor) -> Named:
-        names = constant(self._vocabulary or [str(i) for i in range(self._n_classes)])
-        ids = raw.ExpandDims(raw.ArgMax(logits, 1), -1)
-        return {
-            "logits": logits,
-            "probabilities": raw.Softmax(logits),
-            "class_ids": ids,
-            "classes": raw.GatherV2(names, ids, 0),
-            "all_class_ids": raw.BroadcastTo(list(range(self._n_classes)), shape_of(logits)),
-            "all_classes": raw.BroadcastTo(names, shape_of(logits)),
-        }
-
-    def _outputs(self, predictions: Named) -> Named:
-        scores, classes = predictions["probabilities"], predictions["all_classes"]
-        return {"classification": signatures.ClassificationOutput(scores, classes)}
-
-    def _label_ids(self, labels: Any, logits: Tensor) -> Tensor:
-        labels = _columns(labels, "labels", logits, [1])
-        if (labels.dtype == dtypes.string) != (self._vocabulary is not None):
-            raise ValueError(f"String labels and a label_vocabulary go together (at {user_line()})")
-        if self._vocabulary is not None:
-            labels = index_table_from_tensor(tuple(self._vocabulary)).lookup(labels)
-        numbers = cast(labels, dtypes.float32)
-        known = raw.All((numbers >= 0) & (numbers <= self._n_classes - 1), [0, 1])
-        with control_dependencies(
-            [raw.Assert(known, f"Labels must name one of {self._n_classes} classes:", labels)]
-        ):
-            return raw.Identity(labels)
-
-    def _losses(self, labels: Any, logits: Tensor) -> tuple[Tensor, Tensor]:
-        ids = self._label_ids(labels, logits)
-        if not ids.dtype.is_integer:
-            raise ValueError(f"The labels must be integers, not {ids.dtype.name} (at {user_line()})")
-        losses = cross_entropy.sparse_softmax_cross_entropy_with_logits(labels=ids[:, 0], logits=logits)
-        return ids, raw.ExpandDims(losses, -1)
-
-    def _metrics(self, labels: Tensor, predictions: Named, weights: Tensor) -> Named:
-        return {"accuracy": accuracy(labels, predictions["class_ids"], weights)}
-
-
-class _BinaryHead(_MultiClassHead):
-    """One logit, which is that of the second class."""
-
-    def _predictions(self, logits: Tensor) -> Named:
-        both = super()._predictions(raw.ConcatV2(raw.ZerosLike(logits), logits, 1))
-        return {**both, "logits": logits, "logistic": raw.Sigmoid(logits)}
-
-    def _outputs(self, predictions: Named) -> Named:
-        return {
-            **super()._outputs(predictions),
-            "regression": signatures.RegressionOutput(predictions["logistic"]),
-        }
-
-    def _losses(self, labels: Any, logits: Tensor) -> tuple[Tensor, Tensor]:
-        labels = cast(self._label_ids(labels, logits), dtypes.float32)
-        return labels, cross_entropy.sigmoid_cross_entropy_with_logits(labels=labels, logits=logits)
-
-    def _metrics(self, labels: Tensor, predictions: Named, weights: Tensor) -> Named:
-        chosen, chance, positives = predictions["class_ids"], predictions["logistic"], mean(labels, weights)
-        return {
-            **super()._metrics(labels, predictions, weights),
-            "accuracy_baseline": tuple(raw.Maximum(share, 1 - share) for share in positives),
-            "auc": auc(labels, chance, weights),
-            "auc_precision_recall": auc(labels, chance, weights, curve="PR"),
-            "label/mean": positives,
-            "precision": precision(labels, chosen, weights),
-            "prediction/mean": mean(chance, weights),
-            "recall": recall(labels, chosen, weights),
-        }
-
-
-def classification_head(
-    n_classes: int, vocabulary: Sequence[str] | None, weight_column: Any, loss_reduction: str
-) -> Head:
-    if n_classes is None or n_classes < 2 or (vocabulary is not None and len(vocabulary) != n_classes):
-        raise ValueError(
-            f"n_classes must be at least 2, and the length of any label_vocabulary, but is {n_classes} "
-            f"(at {user_line()})"
-        )
-    kind = _BinaryHead if n_classes == 2 else _MultiClassHead
-    return kind(n_classes, vocabulary and list(vocabulary), weight_column, loss_reduction)
+        predictions = {(name, key): x for name, spec in specs.items() for key, x in spec.predictions.items()}
+        if mode == ModeKeys.PREDICT:
+            default = signatures.DEFAULT_SIGNATURE
+            outputs = {
+                name if key == default else f"{name}/{key}": output
+                for name, spec in specs.items()
+                for key, output in spec.export_outputs.items()
+            }
+            outputs[default] = outputs[self._heads[0].name]
+            outputs["predict"] = signatures.PredictOutput({"/".join(k): x for k, x in predictions.items()})
+            return EstimatorSpec(mode, predictions, export_outputs=outputs)
+        loss = raw.AddN(*(s.loss * w for s, w in zip(specs.values(), self._head_weights)), *(penalties or ()))
+        if mode == ModeKeys.TRAIN:
+            return EstimatorSpec(mode, predictions, loss, train(loss))
+        metrics = {"regularization_loss": mean(raw.AddN(*penalties))} if penalties else {}
+        for name, spec in specs.items():
+            metrics |= {f"loss/{name}": mean(spec.loss), **spec.eval_metric_ops}
+        return EstimatorSpec(mode, predictions, loss, eval_metric_ops=metrics)
