@@ -92,6 +92,18 @@ RECORDS = {
         grad=False,
     ),
     "combined_suppression": Record("CombinedNonMaxSuppression", combined, BOXES, SCORES, grad=False),
+    "bipartite_match": Record(
+        "BipartiteMatch",
+        lambda x: [tf.contrib.image.bipartite_match(x, *limits) for limits in [(-1.0,), (2.0,), (4.0, 1)]],
+        floats(4, 3),
+        grad=False,
+    ),
+    "regions": Record(
+        "ImageConnectedComponents",
+        lambda x: tf.contrib.image.connected_components(tf.reshape(x, [5, 6, 3]) // 90),
+        PIXELS,
+        grad=False,
+    ),
     "sampled_box": Record(
         "SampleDistortedBoundingBoxV2",
         lambda boxes: [

@@ -5,8 +5,10 @@ from __future__ import annotations
 import contextlib
 import time
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
+from graphkit.formats import protos
 from graphkit.graph import errors
 from graphkit.graph.build import raw
 from graphkit.graph.convert import constant
@@ -16,7 +18,9 @@ from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.contrib.training import steps
 from graphkit.v1.monitoring.supervisor import Supervisor
+from graphkit.v1.monitoring.sync_replicas import SyncReplicasOptimizer
 from graphkit.v1.platform import logging
+from graphkit.v1.platform.timeline import Timeline
 from graphkit.v1.train.global_step import get_or_create_global_step
 from graphkit.v1.train.optimizer import Optimizer
 
@@ -54,13 +58,28 @@ def create_train_op(
     return steps.create_train_op(transform_grads_fn=transform, **options)
 
 
+def _traced(session: Any, fetches: list[Any], arguments: Mapping[str, Any]) -> Any:
+    if "logdir" not in arguments:
+        raise ValueError("With should_trace, train_step_kwargs needs a logdir")
+    options, metadata = protos.RunOptions(trace_level=protos.RunOptions.FULL_TRACE), protos.RunMetadata()
+    loss, step = session.run(fetches, options=options, run_metadata=metadata)
+    trace = Timeline(metadata.step_stats).generate_chrome_trace_format()
+    Path(arguments["logdir"], f"tf_trace-{step}.json").write_text(trace)
+    if "summary_writer" in arguments:
+        arguments["summary_writer"].add_run_metadata(metadata, f"run_metadata-{step}")
+    return loss, step
+
+
 @export(f"{_MODULE}.train_step")
 def train_step(
     sess: Any, train_op: Any, global_step: Any, train_step_kwargs: Mapping[str, Any]
 ) -> tuple[Any, Any]:
     """Takes a step, and gives the loss and whether to stop."""
     start = time.monotonic()
-    loss, step = sess.run([train_op, global_step])
+    if "should_trace" in train_step_kwargs and sess.run(train_step_kwargs["should_trace"]):
+        loss, step = _traced(sess, [train_op, global_step], train_step_kwargs)
+    else:
+        loss, step = sess.run([train_op, global_step])
     seconds = time.monotonic() - start
     wanted = {
         key: train_step_kwargs[key] for key in ("should_log", "should_stop") if key in train_step_kwargs
@@ -109,22 +128,26 @@ def train(
     ignore_live_threads: bool = False,
 ) -> Any:
     """Trains under a `Supervisor`, going on from any checkpoint in `logdir`. Gives the last loss."""
-    if sync_optimizer is not None or not is_chief:
-        raise UnsupportedError(
-            "graphkit has no parameter servers: train needs is_chief and no sync_optimizer"
-        )
-    if trace_every_n_steps is not None:
-        raise UnsupportedError("graphkit writes no step traces; use `graphkit run --profile`")
+    if not is_chief:
+        raise UnsupportedError("graphkit has no parameter servers: train needs is_chief")
+    if isinstance(sync_optimizer, SyncReplicasOptimizer):
+        sync_optimizer = [sync_optimizer]
+    if not all(isinstance(each, SyncReplicasOptimizer) for each in sync_optimizer or ()):
+        raise ValueError(f"sync_optimizer must be one SyncReplicasOptimizer or a list, not {sync_optimizer}")
+    if sync_optimizer and startup_delay_steps > 0:
+        raise ValueError("startup_delay_steps must be zero with a sync_optimizer")
     if train_op is None or (number_of_steps is not None and number_of_steps <= 0):
         raise ValueError(
             f"train needs a train_op and a positive number_of_steps, got {train_op} and {number_of_steps}"
         )
-    if logdir is None and (summary_op is not DEFAULT or saver is not None):
-        raise ValueError("A summary_op or a saver needs a logdir")
+    if logdir is None and (summary_op is not DEFAULT or saver is not None or trace_every_n_steps):
+        raise ValueError("A summary_op, a saver or trace_every_n_steps needs a logdir")
     with (graph or get_default_graph()).as_default():
         step = get_or_create_global_step() if global_step is None else global_step
         if train_step_kwargs is DEFAULT:
             train_step_kwargs = _step_arguments(step, number_of_steps, log_every_n_steps)
+            if trace_every_n_steps:
+                train_step_kwargs.update(should_trace=raw.Equal(step % trace_every_n_steps, 0), logdir=logdir)
         supervisor = Supervisor(
             logdir=logdir,
             init_op=init_op,
@@ -143,6 +166,7 @@ def train(
         train_step_kwargs["summary_writer"] = supervisor.summary_writer
     loss, done = None, False
     with supervisor.managed_session(master, session_config) as session:
+        session.run([each.get_init_tokens_op() for each in sync_optimizer or ()])
         session = session_wrapper(session) if session_wrapper else session
         with contextlib.suppress(errors.OutOfRangeError):
             while not (done or supervisor.should_stop()):

@@ -137,9 +137,32 @@ def average_precision_at_k(
         best = cast(raw.TopKV2(predictions, k)[1], dtypes.int64)
         rows = _label_rows(labels, best)
         rows = raw.SelectV2(rows >= cast(raw.Shape(predictions)[-1], dtypes.int64), -1, rows)
-        relevant = _sizes(raw.NotEqual(_as_sets(rows), _ABSENT) if _is_sparse(labels) else rows >= 0)
-        hits = cast(_among(best, rows), dtypes.float64)
-        precisions = hits * raw.Cumsum(hits, -1) / np.arange(1.0, k + 1)
-        averages = reduce_sum(precisions, -1) / raw.Minimum(relevant, k)
-        count, total = _total("max_1", raw.OnesLike(averages), weights), _total("total", averages, weights)
-        return published(derived(raw.DivNoNan, [total, count]), metrics_collections, updates_collections)
+        return published(
+            _average_precision(labels, rows, best, k, weights), metrics_collections, updates_collections
+        )
+
+
+def _average_precision(labels: Any, rows: Tensor, best: Tensor, k: int, weights: Any) -> Metric:
+    relevant = _sizes(raw.NotEqual(_as_sets(rows), _ABSENT) if _is_sparse(labels) else rows >= 0)
+    hits = cast(_among(best, rows), dtypes.float64)
+    precisions = hits * raw.Cumsum(hits, -1) / np.arange(1.0, k + 1)
+    averages = reduce_sum(precisions, -1) / raw.Minimum(relevant, k)
+    count, total = _total("max_1", raw.OnesLike(averages), weights), _total("total", averages, weights)
+    return derived(raw.DivNoNan, [total, count])
+
+
+@export("contrib.metrics.streaming_sparse_average_precision_at_top_k")
+def streaming_sparse_average_precision_at_top_k(
+    top_k_predictions: Any,
+    labels: Any,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> Metric:
+    with name_scope(name, "average_precision_at_top_k", [top_k_predictions, labels, weights]):
+        best = cast(top_k_predictions, dtypes.int64)
+        if not (k := best.shape.with_rank_at_least(1)[-1].value):
+            raise ValueError(f"top_k_predictions needs a known last size, but has the shape {best.shape}")
+        metric = _average_precision(labels, _label_rows(labels, best), best, k, weights)
+        return published(metric, metrics_collections, updates_collections)
