@@ -77,3 +77,28 @@ def case_swapping_saver_writes_a_partitioned_variable_whole():
         sess.run(step)
         path = optimizer.swapping_saver().save(sess, os.path.join(tempfile.mkdtemp(), "model"))
     return {name: tf.train.load_variable(path, name) for name, _ in tf.train.list_variables(path)}
+
+
+def shampoo(shape, rows=None, **settings):
+    first = np.random.RandomState(0).uniform(1, 2, shape).astype(np.float32)
+    weight, count = tf.Variable(first), tf.Variable(0, trainable=False)
+    used = weight if rows is None else tf.gather(weight, rows)
+    optimizer = tf.contrib.opt.ShampooOptimizer(count, learning_rate=0.1, epsilon=0.1, **settings)
+    step = optimizer.minimize(tf.reduce_sum(tf.sin(3 * used)), var_list=[weight])
+    return [after([step, count.assign_add(1)] * 3, weight), optimizer.get_slot_names()]
+
+
+def case_shampoo():
+    return [
+        shampoo([3]),
+        shampoo([2, 3, 2], gbar_decay=0.9, gbar_weight=0.1, mat_gbar_decay=lambda step: 1 - 0.1 / step),
+        shampoo([3, 2], svd_interval=2, precond_update_interval=2),
+    ]
+
+
+def case_shampoo_with_iterated_roots():
+    return shampoo([3, 2], use_iterative_root=True)
+
+
+def case_shampoo_keeps_a_diagonal_for_a_long_axis():
+    return [shampoo([5, 2], rows, max_matrix_size=3) for rows in (None, [4, 1, 4])]
