@@ -10,6 +10,7 @@ import numpy as np
 
 from graphkit.formats import checkpoints, files
 from graphkit.graph import dtypes
+from graphkit.graph.convert import string_array
 from graphkit.graph.errors import user_line
 from graphkit.graph.graph import get_default_graph
 from graphkit.graph.registry import Spec
@@ -20,6 +21,7 @@ from graphkit.v1.layers import backend
 from graphkit.v1.saving import management, objects
 from graphkit.v1.saving.reading import OBJECT_GRAPH_KEY, object_graph
 from graphkit.v1.saving.transfer import raw_session
+from graphkit.v1.state.trackable import PythonState
 from graphkit.v1.state.variables import Variable
 
 
@@ -34,6 +36,10 @@ class LoadStatus:
         self._root = root
         self._reader = None if save_path is None else checkpoints.open_checkpoint(save_path)
         self._stored = None if self._reader is None else object_graph(self._reader)
+        if self._reader is not None and self._stored is not None:  # It needs no session, so it is set now.
+            states = dict(objects.match(root, self._stored, PythonState))
+            for key, value in self._reader.read_many(states).items():
+                states[key].deserialize(np.asarray(value, object).item())
 
     def _variables(self) -> list[Variable]:
         return list(objects.describe(self._root)[1].values())
@@ -108,9 +114,11 @@ class Checkpoint(objects.AutoTrackable):
         return vars(self)["save_counter"]
 
     def write(self, file_prefix: Any, session: Any = None) -> str:
-        described, keyed = objects.describe(self)
+        described, _, valued = objects.survey(self)
+        keyed = {key: item for key, item in valued.items() if isinstance(item, Variable)}
         values = _session(session).snapshot([variable._ref() for variable in keyed.values()])
         arrays = {**dict(zip(keyed, values)), OBJECT_GRAPH_KEY: described.SerializeToString()}
+        arrays |= {key: string_array(item.serialize()) for key, item in valued.items() if key not in keyed}
         checkpoints.write_checkpoint(file_prefix, arrays)
         return files.local_path(file_prefix)
 

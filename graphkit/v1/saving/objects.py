@@ -8,20 +8,29 @@ from collections.abc import Iterator
 from typing import Any
 
 from graphkit.formats import protos
+from graphkit.graph import dtypes
+from graphkit.graph.errors import user_line
 from graphkit.v1.api import export
 from graphkit.v1.layers.module import Module
 from graphkit.v1.layers.tracking import Tracking
+from graphkit.v1.state.store import VariableStore
+from graphkit.v1.state.trackable import PythonState, Trackable, TrackableReference
 from graphkit.v1.state.variables import Variable
 from graphkit.v1.train.loss_scales import LossScale
 from graphkit.v1.train.loss_scaling import WithLossScale
 from graphkit.v1.train.optimizer import Optimizer
 
-_VALUE = "VARIABLE_VALUE"
+_VALUE, _PYTHON_STATE = "VARIABLE_VALUE", "py_state"
 
 
 @export("python.training.tracking.tracking.AutoTrackable")
-class AutoTrackable:
+class AutoTrackable(Trackable):
     """An object whose attributes are saved with it."""
+
+    @property
+    def _checkpoint_dependencies(self) -> list[TrackableReference]:
+        found = {name: x for name, x in vars(self).items() if name != "_dependencies" and is_trackable(x)}
+        return [TrackableReference(*pair) for pair in (self._named_dependencies() | found).items()]
 
 
 def _is_keras_optimizer(item: Any) -> bool:
@@ -31,9 +40,7 @@ def _is_keras_optimizer(item: Any) -> bool:
 def is_trackable(item: Any) -> bool:
     if isinstance(item, (list, tuple, dict)):
         return any(map(is_trackable, item.values() if isinstance(item, dict) else item))
-    return isinstance(item, (Variable, Module, Optimizer, LossScale, AutoTrackable)) or _is_keras_optimizer(
-        item
-    )
+    return isinstance(item, (Variable, Module, Optimizer, LossScale, Trackable)) or _is_keras_optimizer(item)
 
 
 def _of_layer(layer: Tracking) -> dict[str, Any]:
@@ -69,6 +76,8 @@ def children(item: Any) -> dict[str, Any]:
         found = {name: variable for (name, _), variable in item._non_slot_dict.items()}
     elif _is_keras_optimizer(item) and hasattr(item, "_hyper"):
         found = {"iter": item._iterations, **item._hyper}
+    elif isinstance(item, Trackable) and not isinstance(item, Module):
+        found = dict(item._checkpoint_dependencies)
     else:
         found = _of_layer(item) if isinstance(item, Tracking) else vars(item)
     return {str(name): child for name, child in found.items() if is_trackable(child)}
@@ -89,6 +98,12 @@ def _escaped(name: str) -> str:
 
 def describe(root: Any) -> tuple[Any, dict[str, Variable]]:
     """The `TrackableObjectGraph` from a root, and each variable in it by its key in the checkpoint."""
+    graph, _, keyed = survey(root)
+    return graph, {key: item for key, item in keyed.items() if isinstance(item, Variable)}
+
+
+def survey(root: Any) -> tuple[Any, list[Any], dict[str, Any]]:
+    """The graph, all its objects, and by their keys those that have a value: variables and Python state."""
     graph = protos.TrackableObjectGraph()
     items, paths, numbers = [root], [""], {id(root): 0}
 
@@ -114,25 +129,26 @@ def describe(root: Any) -> tuple[Any, dict[str, Variable]]:
     keyed = {}
     for i, (item, path) in enumerate(zip(items, paths)):
         node = graph.nodes[i] if i < len(graph.nodes) else graph.nodes.add()
-        if isinstance(item, Variable):
-            key = f"{path}/.ATTRIBUTES/{_VALUE}"
-            node.attributes.add(name=_VALUE, full_name=item.op.name, checkpoint_key=key)
+        if isinstance(item, (Variable, PythonState)):
+            name, full_name = (_VALUE, item.op.name) if isinstance(item, Variable) else (_PYTHON_STATE, "")
+            key = f"{path}/.ATTRIBUTES/{name}"
+            node.attributes.add(name=name, full_name=full_name, checkpoint_key=key)
             keyed[key] = item
-    return graph, keyed
+    return graph, items, keyed
 
 
-def value_keys(graph: Any) -> dict[int, str]:
+def value_keys(graph: Any, name: str = _VALUE) -> dict[int, str]:
     """The key of each variable of a stored graph, by its node."""
     return {
         i: value.checkpoint_key
         for i, node in enumerate(graph.nodes)
         for value in node.attributes
-        if value.name == _VALUE
+        if value.name == name
     }
 
 
-def match(root: Any, graph: Any) -> Iterator[tuple[str, Variable]]:
-    """Each variable that the same edges lead to in a stored graph, with its key there."""
+def match(root: Any, graph: Any, kind: type = Variable) -> Iterator[tuple[str, Any]]:
+    """Each variable, or PythonState, that the same edges lead to in a stored graph, with its key there."""
     found, order = {0: root}, [0] if graph.nodes else []
     for number in order:
         own = children(found[number])
@@ -144,6 +160,32 @@ def match(root: Any, graph: Any) -> Iterator[tuple[str, Variable]]:
         for slot in graph.nodes[number].slot_variables:
             if isinstance(variable := found.get(slot.original_variable_node_id), Variable):
                 found[slot.slot_variable_node_id] = _slots(found[number], variable).get(slot.slot_name)
-    for number, key in value_keys(graph).items():
-        if isinstance(found.get(number), Variable):
+    for number, key in value_keys(graph, _VALUE if kind is Variable else _PYTHON_STATE).items():
+        if isinstance(found.get(number), kind):
             yield key, found[number]
+
+
+@export("python.training.tracking.util.list_objects")
+def list_objects(root_trackable: Any) -> list[Any]:
+    return survey(root_trackable)[1]
+
+
+@export("python.training.tracking.util.gather_initializers")
+def gather_initializers(root_trackable: Any) -> list[Any]:
+    return [variable.initializer for variable in describe(root_trackable)[1].values()]
+
+
+@export("python.training.tracking.util.add_variable")
+def add_variable(
+    trackable: Trackable,
+    name: str,
+    shape: Any = None,
+    dtype: Any = dtypes.float32,
+    initializer: Any = None,
+    trainable: bool = True,
+) -> Variable:
+    """A new resource variable that is saved with an object, whatever variable scope is open."""
+    if trackable._lookup_dependency(name) is not None:
+        raise ValueError(f"The object already has something named '{name}' (at {user_line()})")
+    options = {"initializer": initializer, "trainable": trainable, "use_resource": True}
+    return trackable._track_trackable(VariableStore().get_variable(name, shape, dtype, **options), name)

@@ -11,6 +11,8 @@ from graphkit.graph.graph import get_default_graph
 from graphkit.graph.keys import GraphKeys
 from graphkit.v1.api import export
 from graphkit.v1.state import collections, scopes
+from graphkit.v1.state.trackable import Trackable
+from graphkit.v1.state.variables import Creation, variable_creator_scope
 
 
 def _collected(key: str) -> Any:
@@ -23,7 +25,9 @@ def _collected(key: str) -> Any:
 
 
 @export("python.ops.template.Template")
-class Template:
+class Template(Trackable):
+    """A checkpoint knows its variables, and the templates that it calls, by their names inside its scope."""
+
     def __init__(
         self,
         name: str,
@@ -55,13 +59,30 @@ class Template:
 
     def _call_first(self, args: Any, kwargs: Any) -> Any:
         self._first_call = False  # A template that calls itself shares its variables.
+        running = Creation.current().templates
+        running.append(self)
         try:
-            result = self._func(*args, **kwargs)
+            with variable_creator_scope(self._make_variable):
+                result = self._func(*args, **kwargs)
         except BaseException:
             self._first_call = True
             raise
+        finally:
+            running.pop()
         self._variables_created = True
+        if running and self._named_dependencies():
+            running[-1]._track_inside(self, self._variable_scope.name)
         return result
+
+    def _make_variable(self, next_creator: Callable[..., Any], **kwargs: Any) -> Any:
+        variable = next_creator(**kwargs)
+        if Creation.current().templates[-1] is self:
+            self._track_inside(variable, kwargs.get("name") or "")
+        return variable
+
+    def _track_inside(self, item: Any, name: str) -> None:
+        if name.startswith(scope := self.variable_scope_name or ""):
+            self._track_trackable(item, name.removeprefix(scope), overwrite=True)
 
     def _call_again(self, args: Any, kwargs: Any) -> Any:
         before = len(collections.trainable_variables())

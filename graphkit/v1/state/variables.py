@@ -76,6 +76,7 @@ class Creation(threading.local):
 
     def __init__(self) -> None:
         self.creators: list[Callable[..., Any]] = []
+        self.templates: list[Any] = []  # Those in their first call, innermost last.
         self.scope: Any = None  # The open VariableScope.
 
     @staticmethod
