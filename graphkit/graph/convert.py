@@ -37,7 +37,7 @@ def _as_bytes(item: Any) -> bytes:
 
 def string_array(value: Any) -> np.ndarray:
     """An object array of bytes, which is how string tensors are held."""
-    source = np.asarray(value, dtype=object)
+    source = np.asarray(np.asarray(value) if hasattr(value, "__array__") else value, dtype=object)
     result = np.empty(source.size, object)
     result[:] = [_as_bytes(item) for item in source.flat]
     return result.reshape(source.shape)

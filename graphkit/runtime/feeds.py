@@ -99,9 +99,14 @@ def _converted(tensor: Tensor, value: Any) -> np.ndarray:
             f"Feed Python numbers, strings, lists or NumPy arrays (at {user_line()})"
         )
     try:
-        return (
-            convert.string_array(value) if tensor.dtype.kind == "S" else np.asarray(value, tensor.dtype.numpy)
-        )
+        if tensor.dtype.kind == "S":
+            return convert.string_array(value)
+        try:
+            return np.asarray(value, tensor.dtype.numpy)
+        except OverflowError:
+            if not isinstance(value, (list, tuple)):
+                raise
+            return np.asarray(value, np.int64).astype(tensor.dtype.numpy)  # NumPy 1 let them wrap.
     except (TypeError, ValueError, OverflowError) as error:
         kind = ValueError if isinstance(error, ValueError) else TypeError
         raise kind(

@@ -101,7 +101,7 @@ def _audio(xp: Backend, tag: Array, tensor: Array, sample_rate: Array, *, max_ou
     clips, rate = np.atleast_3d(tensor), float(single(sample_rate, "sample_rate"))
     _, frames, channels = clips.shape
     xp.check(rate > 0, "sample_rate must be > 0")
-    fits = rate > 0.5 and 0 < channels < 2**15 and 2 * rate * channels < 2**32  # The widths of the header.
+    fits = 0 < channels < 2**15 and 2 * rate * channels < 2**32  # The widths of the header.
     xp.check(fits or not len(clips), f"A WAV file cannot hold {channels} channels at a sample_rate of {rate}")
     about = {
         "sample_rate": rate,
@@ -111,7 +111,7 @@ def _audio(xp: Backend, tag: Array, tensor: Array, sample_rate: Array, *, max_ou
     }
     return _summary(
         *[
-            {"tag": label, "audio": about | {"encoded_audio_string": wav.encode(clip, round(rate))}}
+            {"tag": label, "audio": about | {"encoded_audio_string": wav.encode(clip, max(1, round(rate)))}}
             for label, clip in _tagged(tag, "audio", clips, max_outputs)
         ]
     )

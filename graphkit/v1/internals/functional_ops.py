@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -53,8 +54,8 @@ def _loop(test: Function, step: Function, first: list[Any], name: str) -> list[T
 
 @export(f"{_MODULE}.If")
 def If(cond: Any, inputs: Any, then_branch: Function, else_branch: Function, name: str | None = None) -> Any:
-    branches = [lambda: _called(then_branch, inputs), lambda: _called(else_branch, inputs)]
-    return control_flow.cond(_truth(cond), *branches, strict=True, name=name or "If")
+    taken, other = (functools.partial(_called, branch, inputs) for branch in (then_branch, else_branch))
+    return control_flow.cond(_truth(cond), taken, other, strict=True, name=name or "If")
 
 
 @export(f"{_MODULE}.While")

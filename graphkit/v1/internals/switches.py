@@ -31,6 +31,11 @@ def _conditions(graph: Graph) -> dict[Tensor, Tensor]:
     return graph.extras.setdefault("switches", {})
 
 
+def _gradient_if_live(live: Tensor, op: Any, gradient: Any) -> Tensor:
+    dense = convert_to_tensor(gradient)
+    return raw.Select(live, dense, raw.ZerosLike(dense))
+
+
 @export(f"{_MODULE}.switch")
 def switch(data: Any, pred: Any, dtype: Any = None, name: str | None = None) -> tuple[Any, ...]:
     """The data twice: live if `pred` is false, and live if it is true."""
@@ -41,6 +46,7 @@ def switch(data: Any, pred: Any, dtype: Any = None, name: str | None = None) -> 
         outputs = []
         for live in (~pred, pred):
             outputs.append(raw.Identity(data))
+            outputs[-1].op.gradient = partial(_gradient_if_live, live)
             _conditions(data.graph)[outputs[-1]] = live
         return outputs[0], outputs[1]
 

@@ -104,6 +104,17 @@ def _branch(function: Callable[[], Any], label: str) -> tuple[Region, Any, list[
         )
 
 
+def _like_its_twin(leaf: Any, twin: Any) -> Any:
+    """One branch's result in a form that the other's can take too."""
+    if type(leaf) is not type(twin):
+        return convert_to_tensor(leaf)
+    if isinstance(leaf, TensorArray):
+        return leaf.or_else(twin)
+    if isinstance(leaf, IndexedSlices) and getattr(twin.indices, "dtype", None) == dtypes.int64:
+        return IndexedSlices(leaf.values, raw.Cast(leaf.indices, DstT=dtypes.int64), leaf.dense_shape)
+    return leaf
+
+
 @export("cond")
 def cond(
     pred: Any,
@@ -137,7 +148,7 @@ def cond(
         pairs = [pair for pair in zip(first_leaves, second_leaves) if pair[0] is not None]
         for side, region in enumerate((then_branch, else_branch)):
             with graph.building(region=region, controls=()):
-                leaves = [p[side] if type(p[0]) is type(p[1]) else convert_to_tensor(p[side]) for p in pairs]
+                leaves = [_like_its_twin(pair[side], pair[1 - side]) for pair in pairs]
                 graph.finish([raw.Identity(part) for part in _parts(leaves)])
         op = node("Cond", [pred], then_branch=then_branch, else_branch=else_branch)
         merged = iter(_with_parts(leaves, [raw.Identity(output, name="Merge") for output in op.outputs]))
@@ -220,6 +231,8 @@ def switch_case(branch_index: Any, branch_fns: Any, default: Any = None, name: s
 
 def _invariants(leaf: Any, given: Any) -> list[Spec]:
     """What each part of a loop variable must keep."""
+    if hasattr(given, "value_type") and isinstance(leaf, Tensor):  # A TensorSpec.
+        given = given.shape
     parts = _parts([leaf])
     kept = [part.spec.shape for part in parts]
     if isinstance(leaf, IndexedSlices):
@@ -258,6 +271,8 @@ def while_loop(
 ) -> Any:
     if not callable(cond) or not callable(body):
         raise TypeError(f"cond and body must be callable (at {user_line()})")
+    if parallel_iterations is not None and parallel_iterations < 1:
+        raise TypeError(f"parallel_iterations must be a positive integer (at {user_line()})")
     if not len(loop_vars):
         raise ValueError(f"No loop variables provided (at {user_line()})")
     with name_scope(name, "while", nest.flatten(loop_vars)):
@@ -272,6 +287,7 @@ def while_loop(
         initial, size = _parts(leaves), len(specs)
         if maximum_iterations is not None:
             limit = convert_to_tensor(maximum_iterations, name="maximum_iterations")
+            limit.spec.dims(0, "maximum_iterations")
             initial.append(constant(0, limit.dtype, name="iteration_counter"))
             specs.append(initial[-1].spec)
 
@@ -307,3 +323,40 @@ def while_loop(
         result = nest.pack_sequence_as(returned, _with_parts(following, exits))
         is_lone = len(result) == 1 and (len(leaves) == 1 or maximum_iterations is not None)
         return result[0] if is_lone and not return_same_structure else result
+
+
+@export("python.ops.cond_v2.cond_v2")
+def cond_v2(pred: Any, true_fn: Any, false_fn: Any, name: str = "cond") -> Any:
+    return cond(convert_to_tensor(pred), true_fn, false_fn, strict=True, name=name)
+
+
+@export("python.ops.while_v2.while_loop")
+def while_v2(
+    cond: Callable[..., Any],
+    body: Callable[..., Any],
+    loop_vars: Any,
+    shape_invariants: Any = None,
+    parallel_iterations: int = 10,
+    maximum_iterations: Any = None,
+    name: str | None = None,
+    return_same_structure: bool = True,
+    back_prop: bool = True,
+) -> Any:
+    last = while_loop(
+        cond,
+        body,
+        loop_vars,
+        shape_invariants,
+        parallel_iterations,
+        back_prop,
+        False,
+        name,
+        maximum_iterations,
+        True,
+    )
+    leaves = nest.flatten(last)
+    return (
+        leaves[0]
+        if len(leaves) == 1 and not return_same_structure
+        else nest.pack_sequence_as(loop_vars, leaves)
+    )

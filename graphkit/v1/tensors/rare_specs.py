@@ -55,35 +55,8 @@ class BoundedTensorSpec(TensorSpec):
         return f"Bounded{super().__repr__()[:-1]}, minimum={self.minimum!r}, maximum={self.maximum!r})"
 
 
-class _PartsSpec(TypeSpec):
-    """A spec of shapes, which may be partly known, and of settings, which must agree."""
-
-    def _spec_of(self, value: Any) -> TypeSpec:
-        raise NotImplementedError
-
-    def _pairs(self, other: Any) -> list[tuple[Any, Any]] | None:
-        if type(other) is not type(self):
-            return None
-        pairs = list(zip(self._serialize(), other._serialize()))
-        return pairs if all(isinstance(a, TensorShape) or a == b for a, b in pairs) else None
-
-    def is_compatible_with(self, spec_or_value: Any) -> bool:
-        is_value = isinstance(spec_or_value, self.value_type)
-        pairs = self._pairs(self._spec_of(spec_or_value) if is_value else spec_or_value)
-        return pairs is not None and all(
-            a.is_compatible_with(b) for a, b in pairs if isinstance(a, TensorShape)
-        )
-
-    def most_specific_compatible_type(self, other: Any) -> Any:
-        if (pairs := self._pairs(other)) is None:
-            raise ValueError(f"No TypeSpec is compatible with both {self} and {other}")
-        return type(self)(
-            *(a.most_specific_compatible_shape(b) if isinstance(a, TensorShape) else a for a, b in pairs)
-        )
-
-
 @export("IndexedSlicesSpec")
-class IndexedSlicesSpec(_PartsSpec):
+class IndexedSlicesSpec(TypeSpec):
     value_type = IndexedSlices
 
     def __init__(
@@ -107,7 +80,9 @@ class IndexedSlicesSpec(_PartsSpec):
             self._indices_shape,
         )
 
-    def _spec_of(self, value: IndexedSlices) -> TypeSpec:
+    def _spec_of(self, value: Any) -> Any:
+        if not isinstance(value, IndexedSlices):
+            return None
         values, indices, *dense_shape = value.parts()
         shape = value.shape.merge_with(TensorShape([None]).concatenate(values.shape[1:]))
         shape_dtype = dense_shape[0].dtype if dense_shape else None
@@ -115,7 +90,7 @@ class IndexedSlicesSpec(_PartsSpec):
 
 
 @export("TensorArraySpec")
-class TensorArraySpec(_PartsSpec):
+class TensorArraySpec(TypeSpec):
     value_type = TensorArray
 
     def __init__(
@@ -131,14 +106,21 @@ class TensorArraySpec(_PartsSpec):
     def _serialize(self) -> tuple[Any, ...]:
         return self._element_shape, self._dtype, self._dynamic_size, self._infer_shape
 
-    def _pairs(self, other: Any) -> list[tuple[Any, Any]] | None:
-        """Whether shapes are inferred makes no array unlike another."""
-        if not isinstance(other, TensorArraySpec):
-            return None
-        return super()._pairs(TensorArraySpec(*other._serialize()[:-1], self._infer_shape))
-
     def is_compatible_with(self, other: Any) -> bool:
-        return super().is_compatible_with(other)
+        """Whether shapes are inferred makes no array unlike another."""
+        other = self.from_value(other) if isinstance(other, TensorArray) else other
+        return isinstance(other, TensorArraySpec) and super().is_compatible_with(
+            other._inferring(self._infer_shape)
+        )
+
+    def most_specific_compatible_type(self, other: Any) -> Any:
+        if not self.is_compatible_with(other):
+            raise ValueError(f"No TypeSpec is compatible with both {self} and {other}")
+        infers = self._infer_shape and other._infer_shape
+        return TypeSpec.most_specific_compatible_type(self._inferring(infers), other._inferring(infers))
+
+    def _inferring(self, infer_shape: bool) -> TensorArraySpec:
+        return TensorArraySpec(self._element_shape, self._dtype, self._dynamic_size, infer_shape)
 
     @staticmethod
     def from_value(value: Any) -> TensorArraySpec:
@@ -149,6 +131,3 @@ class TensorArraySpec(_PartsSpec):
     def _from_variant(self, tensor: Any) -> TensorArray:
         settings = {"infer_shape": self._infer_shape, "element_shape": self._element_shape}
         return TensorArray(self._dtype, None, self._dynamic_size, flow=tensor, **settings)
-
-    def _spec_of(self, value: TensorArray) -> TypeSpec:
-        return self.from_value(value)

@@ -4,12 +4,40 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphkit.graph import dtypes, shapes
+import numpy as np
+
+from graphkit.graph import dtypes, nest, shapes
 from graphkit.graph.composite import SparseTensor
 from graphkit.graph.dtypes import as_dtype
 from graphkit.graph.shapes import TensorShape
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
+
+
+def _are_alike_containers(a: Any, b: Any) -> bool:
+    keys = [[key for key, _ in nest.children(x)] if nest.is_nested(x) else None for x in (a, b)]
+    return keys[0] is not None and keys[0] == keys[1]
+
+
+def _compatible(a: Any, b: Any) -> bool:
+    """Whether two specs' settings agree. Shapes and inner specs may be partly known."""
+    if _are_alike_containers(a, b):
+        return all(_compatible(x, y) for (_, x), (_, y) in zip(nest.children(a), nest.children(b)))
+    if isinstance(a, (TensorShape, TypeSpec)):
+        return type(a) is type(b) and a.is_compatible_with(b)
+    return bool(np.all(a == b))
+
+
+def _common(a: Any, b: Any) -> Any:
+    if _are_alike_containers(a, b):
+        return nest.rebuild(a, [_common(x, y) for (_, x), (_, y) in zip(nest.children(a), nest.children(b))])
+    if isinstance(a, TensorShape):
+        return a.most_specific_compatible_shape(b)
+    if isinstance(a, TypeSpec):
+        return a.most_specific_compatible_type(b)
+    if not _compatible(a, b):
+        raise ValueError(f"No TypeSpec is compatible with both {a!r} and {b!r}")
+    return a
 
 
 @export("TypeSpec")
@@ -20,12 +48,16 @@ class TypeSpec:
         raise NotImplementedError
 
     def is_compatible_with(self, spec_or_value: Any) -> bool:
-        return self == getattr(spec_or_value, "_type_spec", spec_or_value)
+        other = spec_or_value if isinstance(spec_or_value, TypeSpec) else self._spec_of(spec_or_value)
+        return type(other) is type(self) and _compatible(self._serialize(), other._serialize())
+
+    def _spec_of(self, value: Any) -> Any:
+        return getattr(value, "_type_spec", None)
 
     def most_specific_compatible_type(self, other: Any) -> Any:
-        if self != other:
+        if type(other) is not type(self):
             raise ValueError(f"No TypeSpec is compatible with both {self} and {other}")
-        return self
+        return type(self)(*_common(self._serialize(), other._serialize()))
 
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and repr(self) == repr(other)

@@ -89,6 +89,15 @@ class TensorArray:
         (changed.flow,) = parts
         return changed
 
+    def or_else(self, other: TensorArray) -> TensorArray:
+        """This array, for a result that may be the other one instead."""
+        own, theirs = self._elements.shape, other._elements.shape
+        if shapes.compatible(own, theirs):
+            return self
+        either = copy.copy(self)
+        either._elements = _Elements(shapes.common(own, theirs), False)
+        return either
+
     def _checked(self, value: Any, element: Any) -> Tensor:
         """A value to write. `element` gives the elements' shape from the value's."""
         value = convert_to_tensor(value, name="value", preferred_dtype=self.dtype)

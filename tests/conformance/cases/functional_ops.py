@@ -3,7 +3,7 @@
 import numpy as np
 import tensorflow as tf
 from tensorflow.python.framework import function, ops, smart_cond
-from tensorflow.python.ops import control_flow_ops, functional_ops, gradients_impl
+from tensorflow.python.ops import cond_v2, control_flow_ops, functional_ops, gradients_impl, while_v2
 from tensorflow.python.util import nest
 
 
@@ -164,3 +164,34 @@ def case_smart_case_never_builds_what_cannot_be_reached():
     pairs = [(flag, lambda: tf.constant(1)), (False, never), (True, lambda: tf.constant(2))]
     chosen = smart_cond.smart_case(pairs, default=never)
     return [run(chosen, {flag: value}) for value in (True, False)]
+
+
+def case_branches_give_slices_with_either_type_of_index():
+    rows = lambda dtype: tf.IndexedSlices(tf.constant([1.0]), tf.constant([4], dtype))
+    return run(tf.cond(tf.constant(True), lambda: rows(tf.int32), lambda: rows(tf.int64)).indices)
+
+
+def case_branches_give_arrays_of_other_shapes():
+    array = lambda size: tf.TensorArray(tf.float32, 1).write(0, tf.ones([size]))
+    return run(tf.shape(tf.cond(tf.constant(True), lambda: array(1), lambda: array(2)).stack()))
+
+
+def case_loop_invariants_given_as_specs():
+    specs = [tf.TensorSpec([None], tf.int32)]
+    return run(tf.while_loop(lambda x: tf.size(x) < 3, lambda x: tf.tile(x, [2]), [tf.constant([1])], specs))
+
+
+def refuse_vector_of_maximum_iterations():
+    tf.while_loop(lambda i: True, lambda i: i + 1, [0], maximum_iterations=[4])
+
+
+def case_gradient_of_a_switchs_dead_output_is_zero():
+    x = tf.constant(2.0)
+    return run([tf.gradients(y, x) for y in control_flow_ops.switch(x, tf.constant(True))])
+
+
+def case_second_forms_of_branch_and_loop():
+    x = tf.constant(2.0)
+    (power,) = while_v2.while_loop(lambda y: y < 10, lambda y: y * x, [x])
+    chosen = cond_v2.cond_v2(x > 0, lambda: power, lambda: -x)
+    return run([chosen, tf.gradients(chosen, x)])

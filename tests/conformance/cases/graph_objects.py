@@ -144,3 +144,15 @@ def case_error_holds_the_failed_node():
 def case_device_function_has_the_last_word():
     with tf.device(lambda op: "/gpu:1" if op.name == "moved" else op.device), tf.device("/job:a/cpu:0"):
         return [tf.constant(1, name=name).device for name in ("moved", "left")]
+
+
+def case_fed_list_of_integers_wraps():
+    pixels = tf.placeholder(tf.uint8)
+    with tf.Session() as sess:
+        return sess.run(pixels + 0, {pixels: [300, -1]})
+
+
+def case_specs_find_what_they_have_in_common():
+    narrow, wide = (tf.IndexedSlicesSpec([4, size]) for size in (2, 3))
+    common = narrow.most_specific_compatible_type(wide)
+    return [common == tf.IndexedSlicesSpec([4, None]), common.is_compatible_with(wide)]
