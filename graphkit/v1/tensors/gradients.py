@@ -40,6 +40,12 @@ def _as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, (list, tuple)) else [value]
 
 
+def _as_traced(x: Any) -> Any:
+    """Inside `wrap_function`, what stands for a tensor or variable from outside."""
+    inner = getattr(getattr(x, "graph", None), "traced_into", None)
+    return x if inner is None else inner.reach(x.graph.as_graph_element(x))
+
+
 @export("gradients")
 def gradients(
     ys: Any,
@@ -56,7 +62,9 @@ def gradients(
     as_zero = UnconnectedGradients(unconnected_gradients) is UnconnectedGradients.ZERO
     seeds = None if grad_ys is None else _as_list(grad_ys)
     stops = [] if stop_gradients is None else _as_list(stop_gradients)
-    found = backward.gradients(replicas.totals(_as_list(ys)), _as_list(xs), seeds, name, stops)
+    found = backward.gradients(
+        replicas.totals(_as_list(ys)), [*map(_as_traced, _as_list(xs))], seeds, name, stops
+    )
     return [
         zeros_like(convert_to_tensor(x)) if g is None and as_zero else g for g, x in zip(found, _as_list(xs))
     ]

@@ -88,6 +88,8 @@ class Copier:
         ):
             twin = graph.add(definition, inputs[: op.arity], attrs, self._unique(op.name) + "/")
         twin.source = op.source
+        if op.graph is not graph and "token" in attrs:  # A Python function lives as long as its graph.
+            graph.extras.setdefault("py_funcs", []).append(op.graph.extras.get("py_funcs"))
         twin.gradient = _refuse_gradient if callable(op.gradient) else op.gradient
         exposed = [
             (x.value_index, region, inner) for region in op.regions for inner, x in region.exposed.items()

@@ -62,19 +62,22 @@ class FunctionGraph(Graph):
     def reach(self, tensor: Tensor) -> Tensor:
         if tensor.graph is self.outer_graph:
             if tensor not in self._captures:
-                kind = (
-                    tensor.op.built.type if tensor.op.built.type in ("Const", "VariableV2") else "Placeholder"
-                )
-                attrs = (
-                    tensor.op.attrs
-                    if kind != "Placeholder"
-                    else {"dtype": tensor.dtype, "shape": tensor.spec.shape}
-                )
-                with self.control_dependencies(None):
-                    self._captures[tensor] = self.add(kind, [], attrs, "captured").outputs[0]
+                with self.control_dependencies(None), self.name_scope(None):
+                    self._captures[tensor] = self._stand_in(tensor)
                 self._state.note(self._captures[tensor].op, tensor.op, [tensor])
             tensor = self._captures[tensor]
         return super().reach(tensor)
+
+    def _stand_in(self, tensor: Tensor) -> Tensor:
+        op, variable = tensor.op.built, variable_behind(tensor)
+        if variable is not None and variable is not tensor:
+            variable = self.reach(variable)
+            return self.add("Identity", [variable], {}, f"{variable.op.name}/read").outputs[0]
+        if op.type in ("Const", "VariableV2"):
+            return self.add(op.type, [], op.attrs, "captured").outputs[0]
+        return self.add(
+            "Placeholder", [], {"dtype": tensor.dtype, "shape": tensor.spec.shape}, "captured"
+        ).outputs[0]
 
     def lift(self, wanted: Sequence[Any]) -> list[Any]:
         """The same in the outer graph, where it is made once."""

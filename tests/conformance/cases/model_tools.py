@@ -111,6 +111,12 @@ def case_a_wrapped_function_uses_outer_tensors_and_loops():
     return evaluate([wrapped(tf.constant(2.0)), wrapped(tf.constant(-1.0))])
 
 
+def case_a_wrapped_function_differentiates_by_an_outer_variable():
+    v = tf.Variable(2.0, use_resource=True)
+    wrapped = tf.wrap_function(lambda x: tf.gradients(x * v * v, [v, x]), [tf.TensorSpec([])])
+    return evaluate(wrapped(tf.constant(3.0)))
+
+
 def case_pruning_cuts_at_inner_tensors():
     def build():
         inner = tf.add(tf.placeholder(tf.float32, [2], "x"), 1.0, "inner")

@@ -1,5 +1,6 @@
 """What no answer of TensorFlow shows: commands, refusals, and rewrites that it gets wrong."""
 
+import gc
 import json
 import runpy
 import sys
@@ -182,3 +183,9 @@ def test_pruning_names_a_placeholder_that_is_not_fed():
     )
     with pytest.raises(ValueError, match="placeholder 'b'"):
         wrapped.prune("a:0", "sum:0")
+
+
+def test_a_py_func_outlives_the_function_that_wrapped_it():
+    y = tf.wrap_function(lambda x: tf.py_func(np.negative, [x], x.dtype), [tf.TensorSpec([])])(1.0)
+    gc.collect()
+    assert tf.Session().run(y) == -1
