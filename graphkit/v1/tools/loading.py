@@ -37,8 +37,10 @@ class LoadedModel:
         assets = loader.get_asset_tensors(source.export_dir, described)
         usual = [variable.initializer for variable in self.graph.get_collection(GraphKeys.LOCAL_VARIABLES)]
         usual += self.graph.get_collection(GraphKeys.TABLE_INITIALIZERS)
+        with self.graph.as_default():
+            own = loader.get_init_op(described)
         self.graph.lift_variables(restore)
-        self._initializer(assets, loader._init_op_names(described) or usual, restore)
+        self._initializer(assets, usual if own is None else [own], restore)
         self.variables, self.asset_paths = list(self.graph.variables), [*map(os.fsdecode, assets.values())]
         signatures = {
             key: x for key, x in described.signature_def.items() if not key.startswith("__saved_model_")
