@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.graph import dtypes
+from graphkit.graph import dtypes, overwritten_shapes
 from graphkit.graph.dtypes import DType, as_dtype
 from graphkit.graph.errors import user_line
 from graphkit.graph.graph import get_default_graph, graph_of
@@ -147,6 +147,8 @@ def convert_to_tensor(
     hint = dtype_hint if preferred_dtype is None else preferred_dtype
     if not isinstance(value, Tensor):
         value = _convert(value, dtype, name, hint)
+    elif value._shape_val is not None:
+        overwritten_shapes.notice(value)
     if dtype is not None and value.dtype is not dtype:
         raise ValueError(
             f"Tensor conversion requested dtype {dtype.name} for Tensor with dtype {value.dtype.name}: "

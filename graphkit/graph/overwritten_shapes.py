@@ -1,25 +1,34 @@
-"""Static shapes that a program overwrote through `Tensor._shape_val`, to feed other sizes."""
+"""Static shapes that a program overwrote through `Tensor._shape_val`, to feed other sizes.
+
+Programs write straight into the tensor's `__dict__`, so it is noticed when the tensor is next used or fed.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
-from graphkit.graph import shapes
 from graphkit.graph.tensor import Tensor
 
 
-def honour(fed: Sequence[Tensor]) -> None:
-    """Gives fed tensors their overwritten shapes, and forgets the sizes that followed from the old ones."""
-    changed = {tensor: shapes.plain(tensor._shape_val) for tensor in fed if tensor._shape_val is not None}
-    changed |= {old.stands_for: new for old, new in changed.items() if old.stands_for is not None}
+def notice(tensor: Tensor) -> None:
+    """Gives all the graph's tensors their new shapes, and forgets the sizes that followed from the old."""
+    if tensor._shape_val is tensor._shape_noticed:
+        return
+    graph, changed = tensor.graph, {}
+    for old in (
+        x for op in graph._nodes.values() for x in op.outputs if x._shape_val is not x._shape_noticed
+    ):
+        old._shape_noticed, new = old._shape_val, old.shape.plain
+        if new != old.spec.shape:
+            changed[old] = changed[old if old.stands_for is None else old.stands_for] = new
     keeps_ranks = all(new is not None and len(new) == old.spec.rank for old, new in changed.items())
     seen, pending = set(changed), list(changed)
     while pending:
-        tensor = pending.pop()
-        tensor._shape_val, rank = tensor.shape, tensor.spec.rank
-        opened = (None,) * rank if keeps_ranks and rank is not None else None
-        tensor.spec = tensor.spec.like(changed.get(tensor, opened))
-        for op in tensor._consumers:  # With the hidden parts of imported nodes.
+        old = pending.pop()
+        old._shape_val = old._shape_noticed = old.shape  # The program still sees what it saw.
+        opened = (None,) * old.spec.rank if keeps_ranks and old.spec.rank is not None else None
+        old.spec = old.spec.like(changed.get(old, opened))
+        for op in old._consumers:  # With the hidden parts of imported nodes.
             later = {*op.outputs, *(param for region in op.regions for param in region.params)} - seen
             seen |= later
             pending += later
+    graph.extras.pop("folded", None)
+    graph.edits += 1

@@ -86,6 +86,7 @@ class Tensor(Operand):
         *(f"__{name}__" for name in "lt le gt ge eq ne getitem invert neg abs".split()),
     }
     _shape_val: Any = None  # A shape that a program put in place of the inferred one: `overwritten_shapes`.
+    _shape_noticed: Any = None
     stands_for: Tensor | None = None  # The hidden tensor behind one of an imported node's several outputs.
 
     def __init__(self, op: Operation, value_index: int, spec: Spec) -> None:

@@ -46,7 +46,8 @@ class Feeds:
         )
         parts = [part for key in feed_dict for part in _parts(key, feed_dict[key])]
         self.tensors = [self._tensor(graph, part) for part in parts]
-        overwritten_shapes.honour(self.tensors)
+        for tensor in self.tensors:
+            overwritten_shapes.notice(tensor)
         # None where even an array of the right dtype needs converting, as one of objects does.
         self._dtypes = [None if t.dtype.numpy.hasobject else t.dtype.numpy for t in self.tensors]
         self._fitting: list[Any] = [None] * len(parts)  # The last shape that each tensor accepted.
