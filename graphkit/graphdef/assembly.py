@@ -236,6 +236,9 @@ class Assembly:
                             value = raw.Identity(value)
                 self.bind(node, value)
                 self.values[node] = [value, value]
+        elif node.certain is not None:
+            with self._or_stand_ins([node]):
+                self._pass_on(node, self.tensor(node.certain), constant(node.inputs.index(node.certain)))
         elif node.kind != BOUND:
             translation.add(self, node)
 

@@ -44,6 +44,7 @@ class Node:
         self.needs: list[Node] = []
         self.guards: tuple[Any, ...] = ()
         self.closes: Any = None
+        self.certain: Edge | None = None  # Of a Merge: an input that no branch holds back.
 
     def __repr__(self) -> str:
         return f"node '{self.name}' ({self.kind})"

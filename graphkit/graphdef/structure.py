@@ -179,6 +179,13 @@ def _assign_guards(node: Node) -> None:
     found = [guards_of(edge) for edge in edges]
     if node.kind == "Merge" and found and _close(node, found[: len(node.inputs)]):
         return
+    if node.kind == "Merge" and len(node.inputs) == len(found) > 1:
+        # An input that is there whenever any is serves for all.
+        held = [{guard[:2] for guard in guards} for guards in found]
+        for edge, guards, own in zip(edges, found, held):
+            if all(own <= other for other in held) and any(own < other for other in held):
+                node.guards, node.needs, node.certain = guards, [edge.node], edge
+                return
     for guards in found:
         node.guards = _union(node.guards, guards)
     if len(node.guards) > _MOST_NESTING:

@@ -14,7 +14,7 @@ from graphkit.graph import dtypes
 from graphkit.graph.dtypes import DType
 from graphkit.graph.graph import Graph
 from graphkit.graph.tensor import Operation, Region, Tensor, variable_written
-from graphkit.graphdef import attributes, private_attributes, verbatim
+from graphkit.graphdef import attributes, op_defs, private_attributes, verbatim
 from graphkit.graphdef.export_rules import EXPORT_RULES
 from graphkit.graphdef.nodes import EXPOSED
 from graphkit.graphdef.signatures import signature
@@ -135,6 +135,7 @@ class _Writer:
             node.input.append(_control(self.pivots[region]))
         if attrs:
             _fill(node, attrs)
+            op_defs.add_defaults(node)
         return node
 
     def helper(self, owner: Operation, op_type: str, inputs: Sequence[str], region: Any, **attrs: Any) -> Any:
@@ -148,6 +149,7 @@ class _Writer:
     def stand_in(self, node: Any, op_type: str, inputs: Sequence[DType], outputs: Sequence[DType]) -> None:
         node.op = private_attributes.STAND_IN
         _fill(node, {"Tin": inputs, "Tout": outputs})
+        op_defs.add_defaults(node)
         name = node.attr["f"].func.name = f"only_in_graphkit_{op_type}"
         functions = self.graph_def.library.function
         if all(function.signature.name != name for function in functions):

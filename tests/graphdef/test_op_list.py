@@ -53,7 +53,7 @@ FOR_ANOTHER_REASON = {
     "TensorFlow makes them inside a session, and no API does.": "Dataset*Graph ChooseFastestBranchDataset "
     "FilterByLastComponentDataset MapDefun",
     "No public function makes them.": "Abort AudioMicrofrontend CompareAndBitpack Fact ImmutableConst "
-    "ObtainNext PopulationCount SamplingDataset SnapshotDataset *ThreadPoolHandle",
+    "ObtainNext PopulationCount RaggedTensorToTensor SamplingDataset SnapshotDataset *ThreadPoolHandle",
     "TensorFlow 1.15 cannot run them either.": "TileGrad TensorStridedSliceUpdate",
     "graphkit's KMeans refuses these ways to start.": "KMC2* KmeansPlusPlus*",
     "graphkit's readers cannot be checkpointed.": "Reader*State*",

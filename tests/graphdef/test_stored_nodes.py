@@ -1,5 +1,7 @@
 """An imported node shows the type, name, inputs and attributes of its file, and is written back so."""
 
+import shutil
+import subprocess
 import tarfile
 from pathlib import Path
 
@@ -8,16 +10,21 @@ import numpy as np
 import pytest
 
 import graphkit as tf
+from graphkit.compiler.from_graph import from_graph
 
 EACH = pytest.mark.parametrize("name", exchange.PROGRAMS)
 
 
 @pytest.fixture(scope="module")
-def meta_graph(tmp_path_factory):
+def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("written_by_tf")
     with tarfile.open(Path(__file__).with_name("written_by_tf.tar.xz")) as tar:
         tar.extractall(folder, filter="data")
+    return folder
 
+
+@pytest.fixture(scope="module")
+def meta_graph(folder):
     def read(name):
         (path,) = (folder / name).glob("*.meta")
         return tf.MetaGraphDef.FromString(path.read_bytes())
@@ -78,3 +85,44 @@ def test_an_import_that_is_exported_again_trains_alike(meta_graph, name, is_exte
         tf.train.import_meta_graph(described)
     for first, second in zip(*results):
         np.testing.assert_allclose(first, second, rtol=1e-5, atol=1e-6)
+
+
+def test_an_imported_update_is_still_one_unit(meta_graph):
+    tf.train.import_meta_graph(meta_graph("convolutions"))
+    update = next(op for op in tf.get_default_graph().get_operations() if op.type == "ApplyAdam")
+    nodes = from_graph([update.inputs[-1]], [], [update]).nodes
+    units = {node.unit for node in nodes if node.op.writes}
+    assert sum(node.op.writes for node in nodes) == 3
+    assert [unit.kind for unit in units] == ["update"]
+
+
+def test_two_imports_of_one_graph_stay_apart_when_written(meta_graph):
+    for scope in ("first", "second"):
+        for name in ("resources", "nested_loops"):
+            tf.import_graph_def(meta_graph(name).graph_def, name=f"{scope}/{name}")
+    nodes = tf.get_default_graph().as_graph_def().node
+    for kind, key in (("VarHandleOp", "shared_name"), ("Enter", "frame_name")):
+        first, second = (
+            {node.attr[key].s for node in nodes if node.op == kind and node.name.startswith(scope)}
+            for scope in ("first", "second")
+        )
+        assert first and len(first) == len(second) and first.isdisjoint(second)
+
+
+def test_changing_the_graph_def_later_changes_no_node(meta_graph):
+    stored = meta_graph("convolutions").graph_def
+    tf.import_graph_def(stored, name="")
+    before = tf.get_default_graph().as_graph_def()
+    for node in stored.node:
+        node.Clear()
+    assert tf.get_default_graph().as_graph_def() == before
+
+
+@pytest.mark.reference
+def test_tensorflow_trains_what_we_imported_and_exported(folder, tmp_path, tf1_python):
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    for name in exchange.PROGRAMS:
+        path = str(tmp_path / name / "model.meta")
+        with tf.Graph().as_default():
+            tf.train.import_meta_graph(path).export_meta_graph(path)
+    subprocess.run([tf1_python, exchange.__file__, "resume", tmp_path, *exchange.PROGRAMS], check=True)

@@ -265,6 +265,14 @@ def case_functions_and_their_gradients():
     return [stored, tf.Session().run(tf.gradients(y, x))]
 
 
+def case_sparse_gradient_through_a_branch():
+    def build():
+        table, flag = given(3, 2), tf.placeholder_with_default(True, [], "flag")
+        return slopes(tf.cond(flag, lambda: tf.gather(table, [1]), lambda: tf.zeros([1, 2])), table)
+
+    return [family("branch_rows", build, feeds={"flag:0": flag}) for flag in (True, False)]
+
+
 def case_raw_ops_that_are_built_from_others():
     pieces = raw.SparseSplit(
         split_dim=1, indices=[[0, 0], [1, 2]], values=[1.0, 2.0], shape=[2, 3], num_split=2
