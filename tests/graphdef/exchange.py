@@ -226,4 +226,4 @@ if __name__ == "__main__":
     if action == "archive":
         archive(target)
     for chosen in [] if action == "archive" else names or PROGRAMS:
-        {"write": write, "serve": serve}[action](target, chosen)
+        {"write": write, "resume": resume, "serve": serve}[action](target, chosen)

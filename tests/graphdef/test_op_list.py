@@ -11,7 +11,6 @@ from graphkit.v1 import names, namespace
 # The functions that make these ops in TensorFlow, which graphkit does not have either.
 BEHIND_A_MISSING_NAME = {
     "Barrier*": "python.ops.data_flow_ops.Barrier",
-    "*Accumulator*": "ConditionalAccumulator",
     "*BoostedTrees*": "estimator.BoostedTreesClassifier",
     "*Tree *Tree[DIPRSV]* *FertileStats* FeatureUsageCounts ProcessInputV4 UpdateModelV4 ScatterAddNdim "
     "ReinterpretStringToFloat": "contrib.tensor_forest.python.tensor_forest.RandomForestGraphs",
@@ -20,12 +19,9 @@ BEHIND_A_MISSING_NAME = {
     "BipartiteMatch": "contrib.image.bipartite_match",
     "ImageConnectedComponents": "contrib.image.connected_components",
     "SingleImageRandomDotStereograms": "contrib.image.single_image_random_dot_stereograms",
-    "ScaleAndTranslate*": "compat.v2.image.resize",
     "Resampler*": "contrib.resampler.resampler",
     "PeriodicResample*": "contrib.periodic_resample.periodic_resample",
     "BytesInUse": "contrib.memory_stats.BytesInUse",
-    "*Mutex*": "CriticalSection",
-    "*SessionHandle* *SessionTensor": "get_session_handle",
     "DecodeProtoV2 EncodeProto": "io.decode_proto",
     "*LMDB*": "LMDBReader",
     "RecordInput": "python.ops.data_flow_ops.RecordInput",
@@ -35,11 +31,9 @@ BEHIND_A_MISSING_NAME = {
     "MaskedMatmul WALS*": "contrib.factorization.WALSModel",
     "Sdca*": "train.sdca_optimizer",
     "Quantized* QuantizeDown* Requantiz*": "nn.quantized_conv2d",
-    "ParameterizedTruncatedNormal": "python.ops.random_ops.parameterized_truncated_normal",
     "Stateful[RSTU]* RngSkip NonDeterministicInts": "random.experimental.Generator",
     "UnicodeScript": "strings.unicode_script",
     "ZeroInitializer ZeroVarInitializer": "contrib.framework.zero_initializer",
-    "For": "python.ops.functional_ops.For",
 }
 FOR_ANOTHER_REASON = {
     "They need a TPU.": "*TPU* Infeed* Outfeed* Prelinearize* AllToAll CollectivePermute WorkerHeartbeat",
@@ -52,10 +46,11 @@ FOR_ANOTHER_REASON = {
     "ShuffleDatasetV2",
     "TensorFlow makes them inside a session, and no API does.": "Dataset*Graph ChooseFastestBranchDataset "
     "FilterByLastComponentDataset MapDefun",
-    "No public function makes them.": "Abort AudioMicrofrontend CompareAndBitpack Fact ImmutableConst "
-    "ObtainNext PopulationCount RaggedTensorToTensor SamplingDataset SnapshotDataset *ThreadPoolHandle",
+    "No public function makes them.": "Abort AudioMicrofrontend Fact ImmutableConst "
+    "ObtainNext RaggedTensorToTensor SamplingDataset SnapshotDataset *ThreadPoolHandle",
     "TensorFlow 1.15 cannot run them either.": "TileGrad TensorStridedSliceUpdate",
     "graphkit's KMeans refuses these ways to start.": "KMC2* KmeansPlusPlus*",
+    "A CriticalSection is one node here, and a file does not say which nodes a lock covers.": "*Mutex*",
     "graphkit's readers cannot be checkpointed.": "Reader*State*",
     "They serve TensorFlow's own gradients of functional and of vectorized loops.": "TensorListConcatLists "
     "TensorListElementShape TensorListPopBack TensorListPushBackBatch TensorListResize "

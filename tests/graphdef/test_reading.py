@@ -39,16 +39,16 @@ def test_missing_ops_fail_only_the_run_that_needs_them_and_are_all_listed():
     load(
         X,
         node("a", "Custom", "x"),
-        node("b", "CholeskyGrad", "x", "x"),
+        node("b", "ResamplerGrad", "x", "x", "x"),
         node("sum", "Add", "a:1", "b"),
         node("fine", "Neg", "x"),
     )
     assert run("fine:0", x=2) == -2
-    with pytest.raises(tf.UnsupportedError, match=r"CholeskyGrad \(node b\), Custom \(node a\)"):
+    with pytest.raises(tf.UnsupportedError, match=r"Custom \(node a\), ResamplerGrad \(node b\)"):
         run("sum:0", x=2)
     with tf.Session() as sess:
         assert sess.run("sum:0", {"a:1": 1, "b:0": 2}) == 3
-    assert {"Custom", "CholeskyGrad"} < {item.op for item in tf.get_default_graph().as_graph_def().node}
+    assert {"Custom", "ResamplerGrad"} < {item.op for item in tf.get_default_graph().as_graph_def().node}
 
 
 def test_an_attribute_is_honoured_or_refused():

@@ -90,7 +90,9 @@ def test_an_import_that_is_exported_again_trains_alike(meta_graph, name, is_exte
 def test_an_imported_update_is_still_one_unit(meta_graph):
     tf.train.import_meta_graph(meta_graph("convolutions"))
     update = next(op for op in tf.get_default_graph().get_operations() if op.type == "ApplyAdam")
-    nodes = from_graph([update.inputs[-1]], [], [update]).nodes
+    nodes = from_graph(
+        [update.inputs[-1], *tf.contrib.framework.get_placeholders(update.graph)], [], [update]
+    ).nodes
     units = {node.unit for node in nodes if node.op.writes}
     assert sum(node.op.writes for node in nodes) == 3
     assert [unit.kind for unit in units] == ["update"]

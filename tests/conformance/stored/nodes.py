@@ -1,5 +1,7 @@
 """What scripts find when they search a graph that TensorFlow wrote."""
 
+import uuid
+
 import numpy as np
 import tensorflow as tf
 from made import checkpoint, fixed, frozen, numbers, run
@@ -110,7 +112,6 @@ def case_one_of_several_outputs_is_fed_and_differentiated():
         return [top.op.type, top.name, fed, sess.run(tf.gradients(y, top), {x: numbers(2, 3)})]
 
 
-@tf.RegisterGradient("StoredNodesTripled")
 def tripled(op, gradient):
     return [None, 3 * gradient[:, :2] + op.inputs[1], 3 * gradient[:, 2:]]
 

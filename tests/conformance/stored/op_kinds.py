@@ -265,6 +265,21 @@ def case_functions_and_their_gradients():
     return [stored, tf.Session().run(tf.gradients(y, x))]
 
 
+def case_resampling_and_counted_loops():
+    def build():
+        from tensorflow.python.framework import function
+        from tensorflow.python.ops import functional_ops
+
+        x = given(1, 4, 5, 1)
+        kinds = "box", "triangle", "keyscubic", "lanczos3"
+        moved = [raw.ScaleAndTranslate(images=x, size=[3, 4], scale=[0.7, 1.3], translation=[0.9, -0.4], kernel_type=kind) for kind in kinds]
+        step = function.Defun(tf.int32, tf.float32, func_name="Step")(lambda i, y: y * 0.5 + tf.to_float(i))
+        glimpse = tf.compat.v2.image.extract_glimpse(x, [2, 3], [[1.0, 1.0]], noise="zero")
+        return [moved, slopes(moved[-1], x), functional_ops.For(1, 8, 3, [given(2)], step, rewrite_with_while=False), glimpse]
+
+    return family("resampling", build)
+
+
 def case_sparse_gradient_through_a_branch():
     def build():
         table, flag = given(3, 2), tf.placeholder_with_default(True, [], "flag")

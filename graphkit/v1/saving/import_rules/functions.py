@@ -10,13 +10,15 @@ from graphkit.graph import dtypes
 from graphkit.graph.build import raw
 from graphkit.graph.composite import SparseTensor
 from graphkit.graph.convert import constant
-from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.shapes import TensorShape
 from graphkit.graph.tensor import Tensor
+from graphkit.graphdef.assembly import Assembly
 from graphkit.graphdef.signatures import signature
 from graphkit.graphdef.translation import IMPORT_RULES, import_rule
-from graphkit.v1.image import geometry
+from graphkit.v1.image import geometry, resampling
 from graphkit.v1.state.assignments import is_assignable
 from graphkit.v1.tensors import linalg_solvers, segments, sparse, sparse_math
+from graphkit.v1.tensors.control_flow import while_loop
 from graphkit.v1.train.training_ops import UPDATES
 
 
@@ -46,9 +48,26 @@ def _tridiagonal_product(above: Tensor, main: Tensor, below: Tensor, rhs: Tensor
 
 @import_rule("ExtractGlimpse")
 def _glimpse(*inputs: Tensor, centered: bool, normalized: bool, uniform_noise: bool, noise: str) -> Tensor:
-    if noise not in ("", "uniform", "gaussian") or (uniform_noise and noise == "gaussian"):
-        raise UnsupportedError(f"Its attribute noise={noise!r}")
-    return geometry.extract_glimpse(*inputs, centered, normalized, uniform_noise or noise == "uniform")
+    if noise not in (("", "uniform") if uniform_noise else ("", "uniform", "gaussian", "zero")):
+        raise ValueError(f"Its noise cannot be {noise!r}")
+    images, size, offsets = inputs
+    noise = noise or ("uniform" if uniform_noise else "gaussian")
+    return geometry.glimpse(images, size, offsets, centered, normalized, noise, None)
+
+
+import_rule("ScaleAndTranslate")(resampling.scale_and_translate)
+
+
+@import_rule("For")
+def _for(start: Tensor, limit: Tensor, delta: Tensor, *values: Tensor, body: Any, assembly: Assembly) -> Any:
+    def step(turn: Tensor, *old: Tensor) -> list[Tensor]:
+        return [
+            turn + 1,
+            *assembly.library.call(assembly, body.name, [start + turn * delta, *old])[: len(old)],
+        ]
+
+    count, free = raw.Size(raw.Range(start, limit, delta)), [TensorShape(None)] * len(values)
+    return while_loop(lambda turn, *_: turn < count, step, [0, *values], [TensorShape([]), *free])[1:]
 
 
 def _update(op_type: str, apply: Callable[..., Any]) -> Callable[..., Any]:

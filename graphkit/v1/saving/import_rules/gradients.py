@@ -14,6 +14,7 @@ from graphkit.graph.tensor import Tensor
 from graphkit.graphdef.assembly import Assembly
 from graphkit.graphdef.import_rules.older import global_normalization
 from graphkit.graphdef.translation import IMPORT_RULES, import_rule
+from graphkit.v1.image import resampling
 from graphkit.v1.nn import fractional_pooling
 
 
@@ -44,6 +45,12 @@ def _global_normalization(
 ) -> Any:
     forward = functools.partial(global_normalization, **attrs)
     return pull_back(forward, [x, mean, variance, raw.ZerosLike(mean), gamma], [g])
+
+
+@import_rule("ScaleAndTranslateGrad")
+def _resampling_gradient(g: Tensor, images: Tensor, *placing: Tensor, **attrs: Any) -> Tensor:
+    forward = lambda x: resampling.scale_and_translate(x, raw.Shape(g)[1:3], *placing, **attrs)
+    return pull_back(forward, [images], [g])[0]
 
 
 def _fractional(combine: Any, x: Tensor, g: Tensor, cuts: Sequence[Tensor], overlapping: bool) -> Tensor:
