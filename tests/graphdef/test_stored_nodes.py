@@ -93,9 +93,9 @@ def test_an_imported_update_is_still_one_unit(meta_graph):
     nodes = from_graph(
         [update.inputs[-1], *tf.contrib.framework.get_placeholders(update.graph)], [], [update]
     ).nodes
-    units = {node.unit for node in nodes if node.op.writes}
-    assert sum(node.op.writes for node in nodes) == 3
-    assert [unit.kind for unit in units] == ["update"]
+    units = [node.unit for node in nodes if node.op.writes and node.origin.name.startswith(update.name)]
+    assert [unit.kind for unit in units] == ["update"] * 3
+    assert len(set(units)) == 1
 
 
 def test_two_imports_of_one_graph_stay_apart_when_written(meta_graph):

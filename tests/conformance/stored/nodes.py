@@ -117,9 +117,9 @@ def tripled(op, gradient):
 
 
 def case_override_of_an_op_that_is_built_from_others():
-    with tf.get_default_graph().gradient_override_map(
-        {"Concat": "StoredNodesTripled", "ConcatV2": "Identity"}
-    ):
+    name = "Tripled" + uuid.uuid4().hex
+    tf.RegisterGradient(name)(tripled)
+    with tf.get_default_graph().gradient_override_map({"Concat": name, "ConcatV2": "Identity"}):
         x, y, *parts = tf.import_graph_def(
             several_outputs(), return_elements=["x:0", "y:0", "top:0", "mul:0"]
         )
