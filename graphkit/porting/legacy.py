@@ -95,6 +95,7 @@ def _numpy(np: Any) -> None:
     _add(np.lib, pad=np.pad)
     _numpy_bytes(np)
     _numpy_scalars(np)
+    np.reshape = _taking_newshape(np.reshape)
     np.array, np.asarray = _allowing_ragged(np.array), _allowing_ragged(np.asarray)
 
 
@@ -123,6 +124,17 @@ def _numpy_scalars(np: Any) -> None:
             setattr(np.ndarray, name, tolerant(getattr(np.ndarray, name)))
 
 
+def _taking_newshape(reshape: Callable[..., Any]) -> Callable[..., Any]:
+    """`np.reshape(a, newshape=...)`. NumPy 2.1 renamed the keyword, and 2.4 dropped the old name."""
+
+    @functools.wraps(reshape)
+    def function(*args: Any, **kwargs: Any) -> Any:
+        given = [kwargs.pop(name) for name in ("a", "newshape") if name in kwargs]
+        return reshape(*args, *given, **kwargs)
+
+    return function
+
+
 def _allowing_ragged(make: Callable[..., Any]) -> Callable[..., Any]:
     """Ragged rows give an array of objects. Installed packages expect the error, and get it."""
 
@@ -130,6 +142,10 @@ def _allowing_ragged(make: Callable[..., Any]) -> Callable[..., Any]:
     def make_array(*args: Any, **kwargs: Any) -> Any:
         try:
             return make(*args, **kwargs)
+        except OverflowError:  # Python's integers wrapped around, as in `np.array([-1], np.uint8)`.
+            if _is_installed(sys._getframe(1).f_code) or not args or make(args[0]).dtype == object:
+                raise
+            return make(make(args[0]), *args[1:], **kwargs)
         except ValueError as error:
             has_dtype = len(args) > 1 or kwargs.get("dtype") is not None
             if has_dtype or "inhomogeneous" not in str(error) or _is_installed(sys._getframe(1).f_code):

@@ -115,6 +115,7 @@ def test_legacy_names_come_back(python):
         from PIL import Image, ImageFont
         assert np.int is int and np.Inf == float("inf") and np.product([2, 3]) == 6
         assert np.asscalar(np.array([4])) == 4 and np.asfarray([1], int).dtype == np.float64
+        assert np.reshape(np.array([-1, 256], np.uint8), newshape=(1, 2)).tolist() == [[255, 0]]
         assert np.array([1, 2], np.uint8).tostring() == bytes([1, 2])
         assert np.fromstring(bytes([1, 2]), np.uint8).tolist() == np.fromstring("1 2", sep=" ").tolist()
         assert isinstance([], collections.Iterable) and fractions.gcd(4, 6) == 2 and time.clock() > 0
