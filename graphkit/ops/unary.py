@@ -77,7 +77,7 @@ def _sigmoid(xp: Backend, x: Array) -> Array:
 
 def _round(xp: Backend, x: Array) -> Array:
     """Unlike Rint, it rounds a small negative number to a positive zero."""
-    return x if x.dtype.kind == "i" else xp.where((x < 0) & (x >= -0.5), xp.zeros_like(x), xp.rint(x))
+    return x if x.dtype.kind in "iu" else xp.where((x < 0) & (x >= -0.5), xp.zeros_like(x), xp.rint(x))
 
 
 def _reciprocal_grad(g: Tensor, x: Tensor, y: Tensor) -> Tensor:
@@ -112,7 +112,7 @@ _FUNCTIONS: dict[str, tuple[str, UnaryGrad | None, Callable[[Backend, Array], Ar
     "Floor": ("f", None, _named("floor")),
     "Ceil": ("f", None, _named("ceil")),
     "Rint": ("f", None, _named("rint")),
-    "Round": ("if", None, _round),
+    "Round": ("iuf", None, _round),
     "LogicalNot": ("b", None, _named("logical_not")),
     "Conj": ("c", lambda g, x, y: raw.Conj(g), _named("conj")),
 }

@@ -32,6 +32,8 @@ def _regions(cuts: Tensor, size: Tensor, width: Tensor, overlapping: bool) -> tu
 def maxima(x: Tensor, rows: Tensor, columns: Tensor, _: Tensor) -> Tensor:
     window = [1, raw.Shape(rows)[1], raw.Shape(columns)[1], 1]
     tiles = raw.GatherV2(raw.GatherV2(x, raw.Reshape(rows, [-1]), 1), raw.Reshape(columns, [-1]), 2)
+    if None not in (known := (1, rows.spec.dims(2)[1], columns.spec.dims(2)[1], 1)):
+        return raw.MaxPool(tiles, ksize=known, strides=known, padding="VALID")
     return raw.MaxPoolV2(tiles, window, window, padding="VALID")
 
 

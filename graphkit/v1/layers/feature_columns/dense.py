@@ -172,7 +172,7 @@ def _nested_tuples(value: Any) -> Any:
     return tuple(map(_nested_tuples, value)) if isinstance(value, list) else value
 
 
-@export("feature_column.numeric_column")
+@export("feature_column.numeric_column", OLD + "_numeric_column")
 def numeric_column(
     key: str,
     shape: Any = (1,),

@@ -171,7 +171,7 @@ def _checked_initializer(dimension: Any, initializer: Any, path: Any, name: Any)
     return initializer or TruncatedNormal(0.0, 1 / math.sqrt(dimension))
 
 
-@export("feature_column.embedding_column")
+@export("feature_column.embedding_column", OLD + "_embedding_column")
 def embedding_column(
     categorical_column: Any,
     dimension: int,
