@@ -8,6 +8,7 @@ import logging
 import sys
 from typing import Any
 
+from graphkit.v1 import namespace
 from graphkit.v1.api import export, export_value
 
 DEBUG = export_value("logging.DEBUG", logging.DEBUG)
@@ -57,8 +58,7 @@ def _log(level: int, msg: Any, args: tuple[Any, ...], **kwargs: Any) -> None:
 
 def as_patched(name: str) -> Any:
     """One of this module's functions, or what a test has put in its place in `tf_logging`."""
-    module = sys.modules.get("tensorflow.python.platform.tf_logging")
-    return (vars(module) if module else {}).get(name) or globals()[name]
+    return vars(namespace.module("python.platform.tf_logging")).get(name) or globals()[name]
 
 
 def _earlier_calls() -> int:

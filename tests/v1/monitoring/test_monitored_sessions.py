@@ -105,3 +105,12 @@ def test_parameter_servers_are_refused_with_what_to_use_instead(attempt):
     count()
     with pytest.raises(graphkit.UnsupportedError, match="graphkit run --devices"):
         attempt()
+
+
+def test_logging_hook_writes_to_a_function_patched_into_tf_logging(monkeypatch):
+    lines = []
+    monkeypatch.setattr(tf.python.platform.tf_logging, "info", lambda text, *args: lines.append(text % args))
+    answer = tf.constant(42)
+    with tf.train.MonitoredSession(hooks=[tf.train.LoggingTensorHook({"answer": answer}, 1)]) as session:
+        session.run(answer)
+    assert lines == ["answer = 42"]
