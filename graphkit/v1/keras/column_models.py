@@ -26,7 +26,7 @@ class LinearModel(Model):
             feature_columns, units, sparse_combiner, trainable, self.name, **kwargs
         )
 
-    def call(self, features: Any) -> Tensor:
+    def call(self, features: Any) -> Tensor:  # type: ignore[override]
         return self.layer(features)
 
     @property

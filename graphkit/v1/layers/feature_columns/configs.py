@@ -19,7 +19,7 @@ _SHARED_NAME = "shared_embedding_collection_name"
 class Configured(FeatureColumn):
     """A named tuple, so equal columns are interchangeable. Its fields are its configuration."""
 
-    _fields: tuple[str, ...]
+    _fields: Any
 
     @property
     def _is_v2_column(self) -> bool:

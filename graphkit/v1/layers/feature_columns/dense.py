@@ -32,7 +32,7 @@ from graphkit.v1.layers.feature_columns.protocols import (
 )
 from graphkit.v1.tensors import arrays, indexing, reductions, sparse
 
-_NUMERIC_FIELDS = "key shape default_value dtype normalizer_fn"
+_Settings = namedtuple("_Settings", "key shape default_value dtype normalizer_fn")
 
 
 class _Numbers(Configured):
@@ -43,7 +43,7 @@ class _Numbers(Configured):
 
 @export(OLD + "_NumericColumn")
 @built_in
-class NumericColumn(_Numbers, DenseColumn, OldDenseColumn, namedtuple("NumericColumn", _NUMERIC_FIELDS)):
+class NumericColumn(_Numbers, DenseColumn, OldDenseColumn, _Settings):
     @property
     def parse_example_spec(self) -> dict[str, Any]:
         return {self.key: FixedLenFeature(self.shape, self.dtype, self.default_value)}
@@ -66,7 +66,7 @@ class SequenceNumericColumn(
     _Numbers,
     SequenceDenseColumn,
     OldSequenceDenseColumn,
-    namedtuple("SequenceNumericColumn", _NUMERIC_FIELDS),
+    _Settings,
 ):
     parse_example_spec = property(lambda self: {self.key: VarLenFeature(self.dtype)})
 

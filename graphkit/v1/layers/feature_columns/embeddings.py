@@ -26,7 +26,6 @@ from graphkit.v1.state.initializers import TruncatedNormal
 from graphkit.v1.state.scopes import get_variable
 
 _TABLE = "embedding_weights"
-_SOURCE = "ckpt_to_load_from tensor_name_in_ckpt max_norm trainable"
 
 
 def _first_rows(shape: tuple[int, int], initializer: Any, path: Any, name: Any) -> Callable[..., Any]:
@@ -74,7 +73,12 @@ class _Embedding(OfIds):
 @export(OLD + "_EmbeddingColumn")
 @built_in
 class EmbeddingColumn(
-    _Embedding, namedtuple("EmbeddingColumn", f"categorical_column dimension combiner initializer {_SOURCE}")
+    _Embedding,
+    namedtuple(
+        "EmbeddingColumn",
+        "categorical_column dimension combiner initializer ckpt_to_load_from tensor_name_in_ckpt max_norm "
+        "trainable",
+    ),
 ):
     name = property(lambda self: f"{self.categorical_column.name}_embedding")
 
@@ -88,7 +92,8 @@ class _SharedEmbeddingColumn(
     _Embedding,
     namedtuple(
         "_SharedEmbeddingColumn",
-        f"categorical_column dimension combiner initializer shared_embedding_collection_name {_SOURCE}",
+        "categorical_column dimension combiner initializer shared_embedding_collection_name "
+        "ckpt_to_load_from tensor_name_in_ckpt max_norm trainable",
     ),
 ):
     """The table is the one item of a collection of the graph."""
