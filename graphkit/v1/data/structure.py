@@ -16,7 +16,7 @@ from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.graph import control_dependencies, get_default_graph
 from graphkit.graph.registry import Spec
 from graphkit.graph.shapes import TensorShape
-from graphkit.graph.tensor import Region, Tensor
+from graphkit.graph.tensor import Operation, Region, Tensor
 from graphkit.v1.data.decoding import deserialize_sparse, serialize_many_sparse, serialize_sparse
 from graphkit.v1.tensors.ragged.factories import RaggedTensorSpec, to_variant
 from graphkit.v1.tensors.ragged.tensor import as_ragged_or_dense, is_ragged
@@ -179,6 +179,7 @@ class Described:
 def traced(function: Callable[..., Any], specs: Any, by_row: bool = False) -> tuple[Region, Any]:
     """A function as a region, and its result's specs. A plain tuple is spread over its arguments."""
     graph = get_default_graph()
+    counts = {key: len(graph.get_collection_ref(key)) for key in graph.collections}
     with graph.region("function", carrier_specs(specs)) as region:
         argument = rebuilt(specs, region.params)
         found = function(*argument) if type(argument) is tuple else function(argument)
@@ -193,7 +194,16 @@ def traced(function: Callable[..., Any], specs: Any, by_row: bool = False) -> tu
             with control_dependencies(effects):
                 results = [raw.Identity(tensor) for tensor in results]
         graph.finish(results)
+    # In TensorFlow a function has collections of its own, so its summaries and losses are not the graph's.
+    for key in graph.collections:
+        items, start = graph.get_collection_ref(key), counts.get(key, 0)
+        items[start:] = [item for item in items[start:] if not _is_inside(item, region)]
     return region, specs_of(found)
+
+
+def _is_inside(item: Any, region: Region) -> bool:
+    op = item.op if isinstance(item, Tensor) else item
+    return isinstance(op, Operation) and op.region is not None and region in op.region.lineage()
 
 
 def traced_scalar(function: Callable[..., Any], specs: Any, dtype: dtypes.DType, what: str) -> Region:
