@@ -160,8 +160,6 @@ def record():
         parent, _, last = path.rpartition(".")
         twin = getattr(modules.get(parent), last, None)
         found = at_first.get(path) or dict(members(twin) if is_module(twin) else {}, **members(module))
-        defines = any(getattr(value, "__module__", None) == module.__name__ for value in found.values())
-        gathers = path in public or hasattr(module, "__path__") or not defines
         for name, value in found.items():
             child = (path + "." + name).lstrip(".")
             if not is_kept(path, name, value, path in public):
@@ -170,7 +168,7 @@ def record():
                 entries[name] = (group_key(name, value), value)
             elif child.endswith(("compat.v1", "compat.v2.compat.v2")):
                 entries[name] = "" if name == "v1" else "compat.v2"
-            elif child not in modules and gathers:
+            elif child not in modules:
                 target = paths.get(value.__name__.replace("tensorflow_core", "tensorflow"))
                 if target is not None:
                     entries[name] = target

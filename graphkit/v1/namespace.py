@@ -192,19 +192,21 @@ class Finder:
     def __init__(self, top: str) -> None:
         self.packages = names.PACKAGES if top == "tensorflow" else {top: ""}
 
-    def _path(self, name: str) -> str:
+    def _path(self, name: str) -> str | None:
         top, *rest = name.split(".")
-        return names.canonical(".".join(filter(None, [self.packages[top], *rest])))
+        start = self.packages.get(top)
+        if start is None and rest and isinstance(renamed := sys.modules.get(top), Namespace):
+            start = renamed._path or None  # After `sys.modules["keras"] = tf.keras`.
+        return None if start is None else names.canonical(".".join(filter(None, [start, *rest])))
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        top = name.partition(".")[0]
-        if top not in self.packages:
-            return None
         found = self._path(name)
+        if found is None:
+            return None
         if found.partition(".")[0] in own_packages() and not names.is_module(found):
-            if top == "graphkit":
+            if name.startswith("graphkit."):
                 return None
             # The next finder would load a second copy of graphkit's own package under this name.
             raise ModuleNotFoundError(f"No module named {name!r}", name=name)
@@ -223,7 +225,7 @@ class Finder:
         return None
 
     def exec_module(self, blank: ModuleType) -> None:
-        sys.modules[blank.__name__] = module(self._path(blank.__name__))
+        sys.modules[blank.__name__] = module(self._path(blank.__name__) or "")
 
 
 def adopt(own_names: Mapping[str, str]) -> None:

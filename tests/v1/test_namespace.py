@@ -186,6 +186,10 @@ def test_every_package_that_tensorflow_installs_imports():
         from tensorflow_core.python.ops import math_ops
         from tensorflow_estimator import estimator
         from tensorflow_estimator.python.estimator.model_fn import EstimatorSpec
+        from tensorflow.python.ops.rnn import rnn_cell_impl
+        sys.modules["keras"] = tf.keras
+        from keras.layers import Dense
+        assert rnn_cell_impl.GRUCell is tf.nn.rnn_cell.GRUCell and Dense is layers.Dense
         assert nn is tf.nn and layers is tf.keras.layers and math_ops.matmul is tf.matmul
         assert estimator is tf.estimator and EstimatorSpec is estimator.EstimatorSpec
         assert graphkit.compiler is sys.modules["graphkit.compiler"] and "tensorflow_estimator" not in dir(tf)
