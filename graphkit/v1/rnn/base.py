@@ -122,8 +122,8 @@ class RNNCell(ScopedLayer):
             inputs = convert_to_tensor(inputs, name="inputs")
             if dtype is not None and inputs.dtype != dtype:
                 raise ValueError(f"dtype {dtype} differs from the inputs' {inputs.dtype.name}")
-            if batch_size is not None:
-                batch_shape(batch_size, TensorShape([])).assert_is_compatible_with(inputs.shape[:1])
+            if batch_size is not None and batch_shape(batch_size, []).as_list() != [inputs.shape[0].value]:
+                raise ValueError(f"batch_size {batch_size} differs from the inputs' {inputs.shape[0]}")
             batch_size, dtype = arrays.sizes_of(inputs)[0], inputs.dtype
         if batch_size is None or dtype is None:
             raise ValueError("An initial state needs `inputs`, or both `batch_size` and `dtype`.")

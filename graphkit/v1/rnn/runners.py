@@ -265,6 +265,13 @@ def static_bidirectional_rnn(
     return outputs, state_fw, state_bw
 
 
+def _zeros_like_rows(row: Any, batch_size: Any) -> Any:
+    """A batch of zeros whose rows have the shape of `row`, of which not even the rank need be known."""
+    if row.shape.rank is not None:
+        return zero_state_tensors(arrays.shape(row), batch_size, row.dtype)
+    return arrays.zeros(arrays.concat([[batch_size], arrays.shape(row)], 0), row.dtype)
+
+
 @export("nn.raw_rnn")
 def raw_rnn(
     cell: Any, loop_fn: Any, parallel_iterations: Any = None, swap_memory: bool = False, scope: Any = None
@@ -280,9 +287,7 @@ def raw_rnn(
         if emit_like is None:
             zero_emit = zero_state_tensors(cell.output_size, batch_size, nest.flatten(state)[0].dtype)
         else:
-            zero_emit = nest.map_structure(
-                lambda x: zero_state_tensors(arrays.shape(x), batch_size, x.dtype), emit_like
-            )
+            zero_emit = nest.map_structure(lambda x: _zeros_like_rows(x, batch_size), emit_like)
         emitted = nest.map_structure(
             lambda x: TensorArray(x.dtype, 0, dynamic_size=True, element_shape=x.shape), zero_emit
         )

@@ -14,7 +14,7 @@ from graphkit.graph.folding import constant_value
 from graphkit.graph.graph import get_default_graph, name_scope, unit
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
-from graphkit.v1.layers import serialization
+from graphkit.v1.layers import serialization, stored_code
 from graphkit.v1.layers.base import Layer
 from graphkit.v1.layers.tracking import unique
 from graphkit.v1.nn.dropout import dropout
@@ -26,6 +26,10 @@ from graphkit.v1.tensors.tensor_array import TensorArray
 
 class CellWrapper(RNNCell):
     """A cell with the sizes and the state of the one that it wraps."""
+
+    _function: tuple[str, str, str] | None = None
+    """A function argument: its name, and the keys of the function and of its module in a configuration."""
+    _given_function: Any = None
 
     def __init__(self, cell: Any, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -45,11 +49,19 @@ class CellWrapper(RNNCell):
             return self.cell.zero_state(batch_size, dtype)
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "cell": serialization.serialize_keras_object(self.cell)}
+        config = {**super().get_config(), "cell": serialization.serialize_keras_object(self.cell)}
+        if self._function and self._given_function is not None:
+            _, key, module = self._function
+            config |= zip((key, f"{key}_type", module), stored_code.dump_function(self._given_function))
+        return config
 
     @classmethod
     def from_config(cls, config: Any, custom_objects: Any = None) -> Any:
         assert_like_rnncell("cell", config["cell"])  # As in TensorFlow, the caller rebuilds the inner cell.
+        if cls._function and cls._function[1] in config:
+            (argument, key, module), config = cls._function, dict(config)
+            stored = config.pop(key), config.pop(f"{key}_type"), config.pop(module, None)
+            config[argument] = stored_code.load_function(*stored, key, dict(custom_objects or {}))
         return cls(**config)
 
     def _sublayers(self) -> list[Any]:
@@ -91,6 +103,7 @@ def _chosen(visitor: Callable[[Any], Any], state: Any) -> list[bool]:
 
 @export("nn.rnn_cell.DropoutWrapper")
 class DropoutWrapper(CellWrapper):
+    _function = ("dropout_state_filter_visitor", "dropout_fn", "dropout_fn_module")
     _config_keys = (
         "input_keep_prob",
         "output_keep_prob",
@@ -116,6 +129,7 @@ class DropoutWrapper(CellWrapper):
         super().__init__(cell, dtype=dtype, **kwargs)
         if dropout_state_filter_visitor is not None and not callable(dropout_state_filter_visitor):
             raise TypeError("dropout_state_filter_visitor must be callable")
+        self._given_function = dropout_state_filter_visitor
         self._dropout_state_filter = dropout_state_filter_visitor or _all_but_memory
         self._input_keep_prob = _keep_prob(input_keep_prob, "input_keep_prob")
         self._output_keep_prob = _keep_prob(output_keep_prob, "output_keep_prob")
@@ -179,8 +193,11 @@ def _add(inputs: Any, outputs: Any) -> Any:
 
 @export("nn.rnn_cell.ResidualWrapper")
 class ResidualWrapper(CellWrapper):
+    _function = ("residual_fn", "residual_fn", "residule_fn_module")  # TensorFlow's spelling.
+
     def __init__(self, cell: Any, residual_fn: Any = None, **kwargs: Any) -> None:
         super().__init__(cell, **kwargs)
+        self._given_function = residual_fn
         self._residual_fn = residual_fn or _add
 
     def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:

@@ -10,7 +10,7 @@ LENGTHS = [3, 1]
 
 def observe(results, feed=None):
     """The variables' names, the results, and their gradients for the variables."""
-    ys, weights = tf.nest.flatten(results), tf.trainable_variables()
+    ys, weights = [tf.convert_to_tensor(y) for y in tf.nest.flatten(results)], tf.trainable_variables()
     grads = tf.gradients([tf.sin(y) for y in ys if y.dtype.is_floating], weights)
     found = run(ys + [tf.convert_to_tensor(s) for s in grads if s is not None], feed, weights)
     names = ["%s %s" % (w.name, w.shape) for w in weights]
@@ -212,3 +212,68 @@ def refuse_a_second_loop_in_one_scope():
 def refuse_lengths_for_another_batch():
     lengths = tf.placeholder(tf.int32, [None])
     run(tf.nn.dynamic_rnn(R.GRUCell(2), batch(), lengths, dtype=tf.float32), {lengths: np.ones(3)}, [])
+
+
+def case_cells_that_only_their_module_names():
+    from tensorflow.contrib.rnn.python.ops import rnn_cell as more
+
+    return unrolled(
+        lambda: more.CFNCell(3),
+        lambda: more.MinimalRNNCell(3, "relu"),
+        lambda: more.LayerNormLSTMCell(3, True, 0.9, num_proj=2, proj_clip=0.4, layer_norm=True),
+        lambda: more.LayerNormLSTMCell(2),
+        lambda: more.WeightNormLSTMCell(3, True, True, 0.5, num_proj=2),
+        lambda: more.WeightNormLSTMCell(2, norm=False),
+        lambda: more.NTMCell(R.GRUCell(2), 6, 3, 1, 2, shift_range=2),
+        lambda: more.NTMCell(R.LSTMCell(2), 4, 2, 2, 1, output_dim=3, clip_value=0.5),
+    )
+
+
+def case_cells_over_frequencies():
+    def two_steps(make, state=None):
+        cell = make()
+        state = cell.zero_state(2, tf.float32) if state is None else tf.constant(state)
+        for x in values(2, 2, 6, seed=7):
+            y, state = cell(tf.constant(x), state)
+        return y, state
+
+    windows = {"feature_size": 2, "frequency_skip": 2}
+    whole = dict(windows, num_frequency_blocks=[3])
+    halves = dict(
+        windows, num_frequency_blocks=[2, 1], start_freqindex_list=[0, 3], end_freqindex_list=[4, 6]
+    )
+    makers = [
+        lambda: C.GridLSTMCell(2, True, cell_clip=0.4, num_unit_shards=2, **halves),
+        lambda: C.GridLSTMCell(2, True, True, couple_input_forget_gates=True, **whole),
+        lambda: C.GridLSTMCell(2, state_is_tuple=False, **halves),
+        lambda: C.BidirectionalGridLSTMCell(1, backward_slice_offset=1, **halves),
+        lambda: C.BidirectionalGridLSTMCell(1, True, backward_slice_offset=-1, **whole),
+    ]
+    timed = alone(two_steps, lambda: C.TimeFreqLSTMCell(2, True, 0.5, **windows), values(2, 12))
+    return [timed] + [alone(two_steps, make) for make in makers]
+
+
+def refuse_a_wrong_count_of_frequency_windows():
+    cell = C.GridLSTMCell(2, feature_size=2, frequency_skip=2, num_frequency_blocks=[2])
+    cell(tf.zeros([2, 6]), cell.zero_state(2, tf.float32))
+
+
+def refuse_a_batch_size_that_the_inputs_do_not_promise():
+    R.GRUCell(2).get_initial_state(tf.placeholder(tf.float32, [None, 2]), 5)
+
+
+def case_raw_rnn_emits_rows_of_unknown_rank():
+    cell, row = R.GRUCell(2), tf.placeholder(tf.float32)
+
+    def loop_fn(time, output, state, _):
+        if output is None:
+            return time >= LENGTHS, tf.ones([2, 2]), cell.zero_state(2, tf.float32), row, None
+        return time >= LENGTHS, output, state, tf.stack([row, row]), None
+
+    return run([tf.nn.raw_rnn(cell, loop_fn)[0].stack()], {row: [1.0, 2.0, 3.0]}, tf.trainable_variables())
+
+
+def case_a_wrapper_keeps_its_function_in_its_configuration():
+    config = R.ResidualWrapper(R.GRUCell(2), lambda x, y: x * 3 - y).get_config()
+    cell = R.ResidualWrapper.from_config(dict(config, cell=R.GRUCell(2)))
+    return sorted(config), observe(tf.nn.static_rnn(cell, steps()[:1], dtype=tf.float32))

@@ -39,7 +39,7 @@ class SizedCell(RNNCell):
         return self._output_size
 
 
-def _layer_norm(x: Tensor, name: str, gain: float, shift: float) -> Tensor:
+def layer_norm(x: Tensor, name: str, gain: float, shift: float) -> Tensor:
     with scopes.variable_scope(name):
         gamma = scopes.get_variable("gamma", x.shape[-1:], x.dtype, initializers.Constant(gain))
         beta = scopes.get_variable("beta", x.shape[-1:], x.dtype, initializers.Constant(shift))
@@ -76,7 +76,7 @@ class LayerNormBasicLSTMCell(SizedCell):
         self._seed = dropout_prob_seed
 
     def _norm(self, x: Tensor, name: str) -> Tensor:
-        return _layer_norm(x, name, self._norm_gain, self._norm_shift) if self._layer_norm else x
+        return layer_norm(x, name, self._norm_gain, self._norm_shift) if self._layer_norm else x
 
     def call(self, inputs: Any, state: Any) -> Any:
         c, h = state
@@ -94,7 +94,7 @@ class LayerNormBasicLSTMCell(SizedCell):
         return h, LSTMStateTuple(c, h)
 
 
-def _sharded(name: str, rows: int, columns: int, dtype: Any, shards: int) -> Tensor:
+def sharded_weight(name: str, rows: int, columns: int, dtype: Any, shards: int) -> Tensor:
     if shards > rows:
         raise ValueError(f"Cannot cut {rows} rows of {name} into {shards} shards")
     sizes = [rows // shards + (i < rows % shards) for i in range(shards)]
@@ -138,11 +138,11 @@ class CoupledInputForgetGateLSTMCell(SizedCell):
 
     def call(self, inputs: Any, state: Any) -> Any:
         def normed(x: Tensor, name: str) -> Tensor:
-            return _layer_norm(x, name, *self._norm) if self._norm else x
+            return layer_norm(x, name, *self._norm) if self._norm else x
 
         c, h = state if self._state_is_tuple else arrays.split(state, list(self._sizes), 1)
         units, dtype = self._sizes.c, inputs.dtype
-        kernel = _sharded(
+        kernel = sharded_weight(
             "W", known_size(self, inputs.shape, 1) + self._sizes.h, 3 * units, dtype, self._shards[0]
         )
         bias = scopes.get_variable("B", [3 * units], dtype, initializers.Zeros())
@@ -159,7 +159,7 @@ class CoupledInputForgetGateLSTMCell(SizedCell):
         h = sigmoid(emit + peep[1] * c) * self._activation(c)
         if self._num_proj:
             h = clipped(
-                linalg.matmul(h, _sharded("W_P", units, self._num_proj, dtype, self._shards[1])),
+                linalg.matmul(h, sharded_weight("W_P", units, self._num_proj, dtype, self._shards[1])),
                 self._proj_clip,
             )
         return h, LSTMStateTuple(c, h) if self._state_is_tuple else arrays.concat([c, h], 1)

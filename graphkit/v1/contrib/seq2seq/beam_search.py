@@ -26,6 +26,8 @@ from graphkit.v1.tensors import arithmetic, arrays, control_flow, indexing, math
 from graphkit.v1.tensors.reductions import cumsum
 from graphkit.v1.tensors.tensor_array import TensorArray
 
+_MODULE = "contrib.seq2seq.python.ops.beam_search_decoder."
+
 
 @export("contrib.seq2seq.BeamSearchDecoderState")
 class BeamSearchDecoderState(NamedTuple):
@@ -96,6 +98,29 @@ def gather_tree(
         return indexing.where_v2(within[..., None] & (ends < 1), ids, end_token)
 
 
+@export(_MODULE + "gather_tree_from_array")
+def gather_tree_from_array(t: Any, parent_ids: Any, sequence_length: Any) -> Tensor:
+    """What each final beam held at each step, of values [time, batch, beam, ...] or with beams merged."""
+    t, parent_ids = convert_to_tensor(t), convert_to_tensor(parent_ids)
+    steps, rows, width = arrays.sizes_of(parent_ids, 3)
+    within = arrays.range(steps)[:, None, None] < arrays.cast(sequence_length, dtypes.int32)
+    lineage = _lineage(parent_ids, reductions.reduce_max(sequence_length, 1))[0]
+    beams = indexing.where_v2(within, lineage, arrays.range(width))
+    picked = indexing.gather(arrays.reshape(t, [steps, rows, width, -1]), beams, axis=2, batch_dims=2)
+    return arrays.reshape(picked, arrays.shape(t))
+
+
+@export(_MODULE + "attention_probs_from_attn_state")
+def attention_probs_from_attn_state(attention_state: Any) -> Tensor:
+    return reductions.reduce_mean(nest.flatten(attention_state.alignments), 0)
+
+
+@export(_MODULE + "get_attention_probs")
+def get_attention_probs(next_cell_state: Any, coverage_penalty_weight: Any) -> Tensor | None:
+    is_off = not is_symbolic(coverage_penalty_weight) and coverage_penalty_weight == 0
+    return None if is_off else _attention(next_cell_state)
+
+
 def _attention(cell_state: Any) -> Tensor:
     states = (
         [cell_state]
@@ -103,9 +128,7 @@ def _attention(cell_state: Any) -> Tensor:
         else cell_state
     )
     found = [
-        reductions.reduce_mean(nest.flatten(state.alignments), 0)
-        for state in states
-        if isinstance(state, AttentionWrapperState)
+        attention_probs_from_attn_state(state) for state in states if isinstance(state, AttentionWrapperState)
     ]
     if not found:
         raise ValueError("A coverage penalty needs a cell with an AttentionWrapper.")
@@ -255,14 +278,7 @@ class BeamSearchDecoder(Decoder):
         def reordered(history: Any) -> Any:
             if not isinstance(history, TensorArray) or not history.element_shape.rank:
                 return history
-            steps, rows, width = arrays.sizes_of(outputs.parent_ids)
-            within = arrays.range(steps)[:, None, None] < arrays.cast(final_state.lengths, dtypes.int32)
-            beams = indexing.where_v2(within, _lineage(outputs.parent_ids, longest)[0], arrays.range(width))
-            stacked = history.stack()
-            picked = indexing.gather(
-                arrays.reshape(stacked, [steps, rows, width, -1]), beams, axis=2, batch_dims=2
-            )
-            return arrays.reshape(picked, arrays.shape(stacked))
+            return gather_tree_from_array(history.stack(), outputs.parent_ids, final_state.lengths)
 
         if self._reorder_tensor_arrays:
             final_state = final_state._replace(

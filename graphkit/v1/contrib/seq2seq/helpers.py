@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -14,9 +15,10 @@ from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export, export_value
 from graphkit.v1.layers.time_steps import swap_batch_and_time, unstacked
 from graphkit.v1.nn.embedding import embedding_lookup
-from graphkit.v1.tensors import arithmetic, arrays, control_flow, indexing, random, reductions
+from graphkit.v1.tensors import arithmetic, arrays, control_flow, indexing, math, random, reductions
 
 _MODULE = "contrib.seq2seq.python.ops.helper."
+_SAMPLER = "contrib.seq2seq.python.ops.sampler."
 
 
 def embedder(embedding: Any) -> Callable[[Any], Any]:
@@ -31,6 +33,32 @@ def tokens(start_tokens: Any, end_token: Any) -> tuple[Tensor, Tensor]:
             f"and {end.shape}"
         )
     return start, end
+
+
+def _sample_shape(sample_shape: Any, batch: list[Any]) -> tuple[Any, list[Any]]:
+    """The number of draws, and the shape of them all."""
+    sizes = arrays.unstack(arrays.reshape(convert_to_tensor(sample_shape, dtypes.int32), [-1]))
+    return functools.reduce(operator.mul, sizes, 1), sizes + batch
+
+
+@export(_MODULE + "categorical_sample", _SAMPLER + "categorical_sample")
+def categorical_sample(
+    logits: Any, dtype: Any = dtypes.int32, sample_shape: Any = (), seed: Any = None
+) -> Tensor:
+    logits = convert_to_tensor(logits)
+    *batch, classes = arrays.sizes_of(logits)
+    count, shape = _sample_shape(sample_shape, batch)
+    draws = random.multinomial(arrays.reshape(logits, [-1, classes]), count, seed=seed)
+    return arrays.cast(arrays.reshape(arrays.transpose(draws), shape), dtype)
+
+
+@export(_MODULE + "bernoulli_sample", _SAMPLER + "bernoulli_sample")
+def bernoulli_sample(
+    probs: Any = None, logits: Any = None, dtype: Any = dtypes.int32, sample_shape: Any = (), seed: Any = None
+) -> Tensor:
+    probs = math.sigmoid(logits) if probs is None else convert_to_tensor(probs)
+    _, shape = _sample_shape(sample_shape, arrays.sizes_of(probs))
+    return arrays.cast(random.random_uniform(shape, seed=seed, dtype=probs.dtype) < probs, dtype)
 
 
 def _draw(logits: Any, seed: Any) -> Tensor:
