@@ -21,6 +21,7 @@ from graphkit.compiler.passes.group_epilogues import group_epilogues
 from graphkit.compiler.passes.guard_writes import guard_writes
 from graphkit.compiler.passes.keep_handles import keep_handles
 from graphkit.compiler.passes.keep_rounding import keep_rounding
+from graphkit.compiler.passes.make_room import make_room
 from graphkit.compiler.passes.merge_products import merge_products
 from graphkit.compiler.passes.name_sizes import name_sizes
 from graphkit.compiler.passes.pack_weights import pack_weights
@@ -54,6 +55,7 @@ def common(bfloat16: bool = False) -> list[Pass]:
         simplify,
         dedupe,
         drop_unused,
+        make_room,
     ]
 
 

@@ -30,8 +30,8 @@ def _bytes(element: Element) -> int:
 class _Area:
     """Elements by key, in the order in which they were completed."""
 
-    def __init__(self, name: str, capacity: int, memory_limit: int) -> None:
-        self.name, self.capacity, self.memory_limit = name, capacity, memory_limit
+    def __init__(self, name: str, memory_limit: int) -> None:
+        self.name, self.memory_limit = name, memory_limit
         self.complete: dict[int, Element] = {}
         self.incomplete: dict[int, Element] = {}
         self.arrivals = itertools.count()
@@ -47,7 +47,7 @@ class _Area:
             yield
             self._changed.notify_all()
 
-    def room_for(self, element: Element, is_whole: bool, deadline: float | None) -> Any:
+    def room_for(self, element: Element, capacity: int, deadline: float | None) -> Any:
         size = _bytes(element)
         if 0 < self.memory_limit < size:
             raise errors.ResourceExhaustedError.of(
@@ -56,7 +56,7 @@ class _Area:
 
         def fits() -> bool:
             held = (*self.complete.values(), *self.incomplete.values()) if self.memory_limit else ()
-            is_full = is_whole and 0 < self.capacity <= len(self.complete)
+            is_full = 0 < capacity <= len(self.complete)
             return not is_full and not 0 < self.memory_limit < size + sum(map(_bytes, held))
 
         return self.once(fits, deadline)
@@ -102,9 +102,10 @@ def _define(name: str, family: str, rule: Callable[..., Any], **fields: Any) -> 
         ) -> Any:
             area = xp.resource(
                 (family, shared_name or xp.node),
-                lambda: _Area(shared_name or xp.node.name, capacity, memory_limit),
+                lambda: _Area(shared_name or xp.node.name, memory_limit),
             )
-            return function(area, dtypes, xp.deadline, *inputs)
+            room = {"capacity": capacity} if fields.get("enqueues") else {}  # A run's own: see `make_room`.
+            return function(area, dtypes, xp.deadline, *inputs, **room)
 
         return function
 
@@ -124,9 +125,11 @@ def _held(values: Sequence[Array]) -> list[Array]:
 
 
 @_define("Stage", "stage", rules.no_outputs, enqueues=True)
-def _stage(area: _Area, types: Sequence[DType], deadline: float | None, *values: Array) -> None:
+def _stage(
+    area: _Area, types: Sequence[DType], deadline: float | None, *values: Array, capacity: int
+) -> None:
     element = dict(enumerate(_held(values)))
-    with area.room_for(element, True, deadline):
+    with area.room_for(element, capacity, deadline):
         area.complete[next(area.arrivals)] = element
 
 
@@ -159,13 +162,19 @@ def _positions(indices: Array) -> list[int]:
 
 
 def _put(
-    area: _Area, types: Sequence[DType], deadline: float | None, key: Array, indices: Array, *values: Array
+    area: _Area,
+    types: Sequence[DType],
+    deadline: float | None,
+    key: Array,
+    indices: Array,
+    *values: Array,
+    capacity: int,
 ) -> None:
     number, positions = single(key, "The key"), _positions(indices)
     if len(positions) != len(values) or not all(0 <= i < len(types) for i in positions):
         raise _INVALID(f"The indices {positions} do not place {len(values)} of {len(types)} components")
     element = dict(zip(positions, _held(values)))
-    with area.room_for(element, len(element) == len(types), deadline):
+    with area.room_for(element, capacity if len(element) == len(types) else 0, deadline):
         if len(element) < len(types):
             earlier = area.incomplete.get(number, {})
             if twice := earlier.keys() & element.keys():

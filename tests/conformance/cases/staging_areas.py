@@ -68,3 +68,12 @@ def refuse_a_component_that_was_taken():
     sess.run(area.put(1, [tf.constant(1), tf.constant(2)], [0, 1]))
     for _ in range(2):
         sess.run(area.get(1, [0])[1])
+
+
+def case_one_run_puts_into_a_full_area_and_takes_from_it():
+    x = tf.placeholder(tf.int32, [])
+    area = tf.contrib.staging.StagingArea([tf.int32], capacity=1)
+    put, got = area.put([x]), area.get()
+    with tf.Session() as sess:
+        sess.run(put, {x: 0})
+        return [sess.run([put, got], {x: i})[1] for i in (1, 2)], sess.run(area.size())
