@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import filecmp as _filecmp
 import os
 import shutil
 import stat as _stat
+import tempfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any, NamedTuple
@@ -215,7 +217,29 @@ def makedirs(path: Path) -> None:
 @export("io.gfile.remove")
 def remove(path: Path) -> None:
     with files.accessing(path) as name:
-        os.remove(name)
+        (shutil.rmtree if _is_checkpoint(name) else os.remove)(name)
+
+
+def _is_checkpoint(name: str) -> bool:
+    """Whether this is the folder of a checkpoint. Programs that glob `PREFIX*` take it for a file."""
+    from graphkit.formats.checkpoints import layout
+
+    return layout.is_native(name) and not os.path.islink(name)
+
+
+def _replace(source: str, target: str) -> None:
+    is_replaced = _is_checkpoint(source) and _is_checkpoint(target) and not os.path.samefile(source, target)
+    with _beside(target) if is_replaced else contextlib.nullcontext() as aside:
+        if aside:
+            os.rename(target, aside)
+        os.replace(source, target)
+
+
+@contextlib.contextmanager
+def _beside(target: str) -> Iterator[str]:
+    """A free path on the file system of `target`, which is cleared afterwards."""
+    with tempfile.TemporaryDirectory(prefix=".", dir=os.path.dirname(os.path.abspath(target))) as folder:
+        yield os.path.join(folder, "checkpoint")
 
 
 @export("io.gfile.rmtree")
@@ -234,6 +258,10 @@ def _require_free(dst: Path, overwrite: bool) -> None:
 @export("io.gfile.copy")
 def copy(src: Path, dst: Path, overwrite: bool = False) -> None:
     _require_free(dst, overwrite)
+    if _is_checkpoint(folder := files.local_path(src)):
+        with files.accessing(dst) as target, _beside(target) as staged:
+            _replace(shutil.copytree(folder, staged), target)
+        return
     with files.open_file(src) as source, files.accessing(dst) as target:
         if os.path.exists(target) and os.path.samestat(os.fstat(source.fileno()), os.stat(target)):
             return
@@ -245,7 +273,7 @@ def copy(src: Path, dst: Path, overwrite: bool = False) -> None:
 def rename(src: Path, dst: Path, overwrite: bool = False) -> None:
     _require_free(dst, overwrite)
     with files.accessing(src) as name:
-        os.replace(name, files.local_path(dst))
+        _replace(name, files.local_path(dst))
 
 
 # `tf.gfile` has the same functions under other parameter names.

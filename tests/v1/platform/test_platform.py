@@ -85,3 +85,22 @@ def test_gfile_errors_name_their_cause(tmp_path):
         tf.gfile.GFile(tmp_path / "latin.txt").readlines()
     with pytest.raises(UnsupportedError, match="gs://bucket/a"):
         tf.gfile.Exists("gs://bucket/a")
+
+
+def test_gfile_handles_the_files_of_a_checkpoint_one_by_one(tmp_path):
+    def each(action, old, new):
+        for name in tf.gfile.Glob(f"{tmp_path}/{old}*"):
+            action(name, name.replace(f"{tmp_path}/{old}", f"{tmp_path}/{new}"), overwrite=True)
+
+    with tf.Graph().as_default(), tf.Session() as session:
+        variable, saver = tf.Variable(0, name="v"), tf.train.Saver()
+        for value in (1, 2):
+            variable.load(value)
+            saver.save(session, f"{tmp_path}/model", write_state=False)
+            each(tf.gfile.Copy, "model", "copy")
+            each(tf.gfile.Copy, "model", "copy")
+            each(tf.gfile.Rename, "copy", "best")
+            assert tf.train.load_variable(f"{tmp_path}/best", "v") == value
+    for name in tf.gfile.Glob(f"{tmp_path}/model*"):
+        tf.gfile.Remove(name)
+    assert sorted(os.listdir(tmp_path)) == ["best", "best.index", "best.meta"]
