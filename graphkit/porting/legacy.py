@@ -17,10 +17,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib.machinery import ModuleSpec
 from importlib.util import spec_from_file_location
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import FrameType, ModuleType
 from typing import Any, NamedTuple
 
 from graphkit.porting import legacy_cloudpickle
+from graphkit.v1.namespace import Namespace
 
 _IMMUTABLE = 1 << 8
 _OLD_PACKAGES = {"keras_preprocessing"}
@@ -66,6 +67,13 @@ class ArgSpec(NamedTuple):
     defaults: tuple[Any, ...] | None
 
 
+class _Casts:
+    """`np.cast[dtype](value)`."""
+
+    def __getitem__(self, dtype: Any) -> Callable[[Any], Any]:
+        return lambda value: sys.modules["numpy"].asarray(value).astype(dtype)
+
+
 def _add(owner: Any, **values: Any) -> None:
     for name, value in values.items():
         if name not in vars(owner):
@@ -90,6 +98,7 @@ def _numpy(np: Any) -> None:
         msort=lambda a: np.sort(a, axis=0),
         in1d=lambda ar1, ar2, *args, **kwargs: np.isin(ar1, ar2, *args, **kwargs).ravel(),
     )
+    _add(np, cast=_Casts(), issubsctype=lambda a, b: np.issubdtype(getattr(a, "dtype", a), b))
     moved = ("AxisError", "ComplexWarning", "RankWarning", "VisibleDeprecationWarning")
     _add(np, **{name: getattr(np.exceptions, name) for name in moved})
     _add(np.lib, pad=np.pad)
@@ -136,31 +145,46 @@ def _taking_newshape(reshape: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _allowing_ragged(make: Callable[..., Any]) -> Callable[..., Any]:
-    """Ragged rows give an array of objects. Installed packages expect the error, and get it."""
+    """Ragged rows give an array of objects, and `copy=False` copies if it must. Newer code gets the error."""
 
     @functools.wraps(make)
     def make_array(*args: Any, **kwargs: Any) -> Any:
         try:
             return make(*args, **kwargs)
         except OverflowError:  # Python's integers wrapped around, as in `np.array([-1], np.uint8)`.
-            if _is_installed(sys._getframe(1).f_code) or not args or make(args[0]).dtype == object:
+            if not _expects_old(sys._getframe(1)) or not args or make(args[0]).dtype == object:
                 raise
             return make(make(args[0]), *args[1:], **kwargs)
         except ValueError as error:
+            if kwargs.get("copy") is False and "avoid copy" in str(error) and _expects_old(sys._getframe(1)):
+                return make(*args, **kwargs | {"copy": None})
             has_dtype = len(args) > 1 or kwargs.get("dtype") is not None
-            if has_dtype or "inhomogeneous" not in str(error) or _is_installed(sys._getframe(1).f_code):
+            if has_dtype or "inhomogeneous" not in str(error) or not _expects_old(sys._getframe(1)):
                 raise
-        return make(*args, **kwargs | {"dtype": object})
+        return make(*args, **kwargs | {"dtype": object, "copy": True})
 
     return make_array
 
 
-def _is_installed(code: CodeType) -> bool:
-    path = Path(code.co_filename)
-    if not _OLD_PACKAGES.isdisjoint(path.parts):
+def _expects_old(caller: FrameType) -> bool:
+    """Whether code is the user's own, or that of an installed package that is built on TensorFlow 1."""
+    path = Path(caller.f_code.co_filename)
+    if path.is_relative_to(Path(__file__).parents[1]):
         return False
-    is_own = path.is_relative_to(Path(__file__).parents[1])
-    return is_own or not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+    if {"site-packages", "dist-packages"}.isdisjoint(path.parts) or not _OLD_PACKAGES.isdisjoint(path.parts):
+        return True
+    return _uses_tensorflow(caller.f_globals.get("__name__", "").partition(".")[0], len(sys.modules))
+
+
+@functools.lru_cache(64)
+def _uses_tensorflow(package: str, imported: int) -> bool:
+    """`imported` is the number of modules so far, with which the answer may change."""
+    own = [module for name, module in sys.modules.copy().items() if name.partition(".")[0] == package]
+    return any(
+        type(value) is Namespace
+        for module in own
+        for value in getattr(module, "__dict__", {}).copy().values()
+    )
 
 
 @contextlib.contextmanager
@@ -248,6 +272,14 @@ def _random(random: Any) -> None:
             whole = [int(x) if isinstance(x, float) and x.is_integer() else x for x in args]
         return draw(self, *whole, **kwargs)
 
+    @functools.wraps(choose := random.Random.sample)
+    def sample(self: Any, population: Any, *args: Any, **kwargs: Any) -> Any:
+        """A set, or the keys of a dict, is a population. Python 3.11 refuses that."""
+        is_set = isinstance(population, collections.abc.Set)
+        return choose(self, tuple(population) if is_set else population, *args, **kwargs)
+
+    random.Random.sample = sample
+    random.sample = random.randint.__self__.sample
     random.Random.randrange = randrange
     random.randrange = random.randint.__self__.randrange
 

@@ -172,6 +172,24 @@ def test_ragged_rows_make_an_array_of_objects_but_no_tensor(python):
     assert python(*RUN, "a.py", files={"a.py": script}) == (0, "", "")
 
 
+def test_installed_packages_get_the_old_numpy_if_they_use_tensorflow(python, tmp_path):
+    code = "import numpy as np\ndef make(x): return np.array(x, copy=False)\n"
+    (tmp_path / "site-packages").mkdir()
+    (tmp_path / "site-packages/new.py").write_text(code)
+    (tmp_path / "site-packages/old.py").write_text(code + "import tensorflow as tf\n")
+    script = f"""
+        import random, sys, numpy as np, pytest
+        sys.path.append({str(tmp_path / "site-packages")!r})
+        import new, old
+
+        assert old.make([1, 2]).tolist() == [1, 2] and old.make([[1], []]).dtype == object
+        with pytest.raises(ValueError):
+            new.make([1, 2])
+        assert np.cast["int8"](2.5) == 2 and sorted(random.sample(set("ab"), 2)) == ["a", "b"]
+    """
+    assert python(*RUN, "a.py", files={"a.py": script}) == (0, "", "")
+
+
 def test_legacy_names_can_be_left_out(python):
     files = {"a.py": "import collections, numpy; print(hasattr(collections, 'Set'), hasattr(numpy, 'Inf'))"}
     assert python(*RUN, "--no-legacy-names", "a.py", files=files)[1] == "False False\n"
