@@ -20,12 +20,12 @@ from graphkit.graph.errors import InvalidArgumentError
 class EventWriter:
     """A new event file in `logdir`. Each event reaches the system at once, so a kill loses none."""
 
-    def __init__(self, logdir: files.Path, suffix: str = "") -> None:
+    def __init__(self, logdir: files.Path, suffix: str = "", prefix: str = "events") -> None:
         with files.accessing(logdir) as folder:
             os.makedirs(folder or ".", exist_ok=True)
             # Never truncate another writer's file; TensorBoard reads files in the order of their names.
             for second in itertools.count(int(time.time())):
-                name = f"events.out.tfevents.{second:010}.{socket.gethostname()}{suffix}"
+                name = f"{prefix}.out.tfevents.{second:010}.{socket.gethostname()}{suffix}"
                 self.path = os.path.join(folder, name)
                 try:
                     open(self.path, "xb").close()

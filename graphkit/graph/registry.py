@@ -132,6 +132,11 @@ class OpDef:
         self.stateful = self.stateful or self.writes or self.state is not None
 
     @property
+    def is_stateful(self) -> bool:
+        """TensorFlow's name, which libraries read from `op.op_def`."""
+        return self.stateful
+
+    @property
     def input_names(self) -> tuple[str, ...]:
         code = self.kernel.__code__
         return code.co_varnames[2 if self.state else 1 : code.co_argcount]

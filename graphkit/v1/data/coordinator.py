@@ -73,9 +73,16 @@ class Coordinator:
         """Wait for the threads to end; once a stop is requested, for no longer than the grace period."""
         with self._lock:
             waited = self._registered_threads.union(threads or ())
-        for thread in waited:
-            while thread.is_alive() and not self.should_stop():
-                thread.join(0.05)
+        # TensorFlow looks again after a second, and TFLearn starts some of the threads only in that time.
+        latest_start = time.monotonic() + any(thread.is_alive() for thread in waited)
+        while not self.should_stop():
+            is_early = any(thread.ident is None for thread in waited) and time.monotonic() < latest_start
+            if alive := [thread for thread in waited if thread.is_alive()]:
+                alive[0].join(0.05)
+            elif is_early:
+                time.sleep(0.005)
+            else:
+                break
         deadline = time.monotonic() + stop_grace_period_secs
         for thread in waited:
             if thread.is_alive():

@@ -64,6 +64,38 @@ class EventFileWriter:
             self._is_open = True
 
 
+@export("python.pywrap_tensorflow.EventsWriter")
+class EventsWriter:
+    """The writer below `FileWriter`, as the loggers of reinforcement learning libraries use it."""
+
+    def __init__(self, file_prefix: files.Path) -> None:
+        self._folder, self._prefix = os.path.split(os.fsdecode(file_prefix))
+        self._file: events.EventWriter | None = None
+
+    def _opened(self, suffix: Any = "") -> events.EventWriter:
+        self._file = self._file or events.EventWriter(self._folder, os.fsdecode(suffix), self._prefix)
+        return self._file
+
+    def InitWithSuffix(self, suffix: Any) -> None:
+        self._opened(suffix)
+
+    def FileName(self) -> bytes:
+        return os.fsencode(self._opened().path)
+
+    def WriteEvent(self, event: Any) -> None:
+        if not isinstance(event, protos.Event):
+            raise TypeError(f"WriteEvent takes an Event, got {type(event).__name__}")
+        self._opened().write(event)
+
+    def Flush(self) -> None:
+        """Nothing is ever pending."""
+
+    def Close(self) -> None:
+        if self._file is not None:
+            self._file.close()
+        self._file = None
+
+
 @export("summary.FileWriter", "python.training.summary_io.SummaryWriter")
 class FileWriter:
     """Writes summaries and graphs to an event file. With `session` it still has a file of its own."""

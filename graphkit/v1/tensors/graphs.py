@@ -146,7 +146,25 @@ def prevent_gradient(input: Any, message: str = "", name: str | None = None) -> 
 
 @export("is_tensor")
 def is_tensor(x: Any) -> bool:
-    return isinstance(x, (tensor.Operand, composite.Composite))
+    return isinstance(x, (composite.Composite, *_dense_types))
+
+
+_dense_types: list[type] = [tensor.Operand]
+
+
+@export("python.framework.ops.is_dense_tensor_like")
+def is_dense_tensor_like(t: Any) -> bool:
+    return isinstance(t, tuple(_dense_types))
+
+
+@export("python.framework.ops.register_dense_tensor_like_type")
+def register_dense_tensor_like_type(tensor_type: type) -> None:
+    for name in ("name", "dtype"):
+        if not isinstance(getattr(tensor_type, name, None), property):
+            raise TypeError(
+                f"A class that stands for tensors needs a property {name!r}; {tensor_type} has none"
+            )
+    _dense_types.append(tensor_type)
 
 
 @export("get_static_value")

@@ -176,6 +176,7 @@ def standardize(model: Any, mode: str, data: Sequence[Any], class_weight: Any = 
         targets = list(map(_target, fed, _listed(y, names, "target")))
         for endpoint, target in zip(fed, targets) if model._is_graph_network else ():
             _check_target(endpoint, target)
+            model._objective.accept(endpoint, target.shape)
         by_sample = _weights_by_output(sample_weight, names, "sample_weight")
         by_class = _weights_by_output(class_weight, names, "class_weight")
         weights = list(map(_sample_weight, fed, targets, by_sample, by_class))

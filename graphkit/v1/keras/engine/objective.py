@@ -190,10 +190,31 @@ class Objective:
             endpoint.weighted_metrics = [
                 self._named(endpoint, item, "weighted_") for item in weighted[endpoint.name]
             ]
-            for metric in endpoint.metrics:
-                self._results[metric] = metric(
-                    endpoint.target, endpoint.output, sample_weight=endpoint.masked(None)
-                )
+            self._measure(endpoint)
+
+    def _measure(self, endpoint: Endpoint) -> None:
+        for metric in endpoint.metrics:
+            self._results[metric] = metric(
+                endpoint.target, endpoint.output, sample_weight=endpoint.masked(None)
+            )
+
+    def accept(self, endpoint: Endpoint, shape: tuple[Any, ...]) -> None:
+        """Lets a loss of the user's own take targets of any rank, which TensorFlow feeds unchecked."""
+        old = endpoint.target
+        if (
+            old.shape.rank in (None, len(shape))
+            or getattr(endpoint.function, "__module__", losses.__name__) == losses.__name__
+        ):
+            return
+        shorter, longer = sorted((shape, endpoint.output.spec.shape or ()), key=len)
+        if len(longer) == len(shorter) + 1 and longer[-1] == 1:
+            return  # The loss would drop that axis, where TensorFlow, which trusts the placeholder, does not.
+        with self._model._home_graph().as_default():
+            endpoint.target = placeholder(ndim=len(shape), dtype=old.dtype, name=f"{endpoint.name}_target")
+            with name_scope("metrics"):
+                self._measure(endpoint)
+        self._weightings.clear()
+        self.unweighted = self.weighting((False,) * len(self.fed))
 
     def _named(self, endpoint: Endpoint, identifier: Any, prefix: str) -> Metric:
         """Add a metric under a name that no other has."""
