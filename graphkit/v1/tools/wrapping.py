@@ -27,6 +27,11 @@ _MODULE = "python.eager.wrap_function"
 _VARIABLE_NODES = ("_variable", "_snapshot", "_initializer_op", "_initial_value")
 
 
+@export("python.ops.op_selector.UnliftableError")
+class UnliftableError(ValueError):
+    """A function needs a placeholder that is not among its inputs."""
+
+
 def _tensors(structure: Any) -> list[Any]:
     return [
         x
@@ -92,7 +97,7 @@ class FunctionGraph(Graph):
             with contextlib.suppress(errors.UnsupportedError):  # It is raised by the run that needs the op.
                 Live(wanted, [*feeds, *self._captures.values()])
         except errors.InvalidArgumentError as error:
-            raise ValueError(
+            raise UnliftableError(
                 f"{what} depends on the placeholder '{error.op.name}', which it is not given"
             ) from None
 
