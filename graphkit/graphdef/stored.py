@@ -111,7 +111,7 @@ class StoredOperation(Operation):
 
     def _update_input(self, index: int, tensor: Tensor) -> None:
         if self.built is not self:
-            old = self.sources[index] if index < len(self.sources) else None
+            old: Any = self.sources[index] if index < len(self.sources) else None
             is_structure = self.region is not None or self.type.removeprefix("Ref") in _STRUCTURE
             if is_structure or self.sources.count(old) != 1 or any(part.regions for part in self.parts):
                 raise UnsupportedError(f"Changing an input of the imported {self.describe()}")

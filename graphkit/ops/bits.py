@@ -235,7 +235,8 @@ def _quantize(
 ) -> Any:
     """The range is widened to hold zero, and to a hundredth of its size at least."""
     xp.check(min_range <= max_range, "The range from {} to {} is empty", min_range, max_range)
-    single, (first, last) = np.float32, (np.iinfo(T.numpy).min, np.iinfo(T.numpy).max)
+    single: Any = np.float32
+    first, last = np.iinfo(T.numpy).min, np.iinfo(T.numpy).max
     low = min(single(min_range), single(0))
     high = max(
         single(max_range), low + max(single(1), abs(min_range), abs(max_range)) / single(100), single(0)

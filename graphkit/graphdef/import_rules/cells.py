@@ -46,7 +46,7 @@ def lstm_step_back(
 import_rule("LSTMBlockCell")(lambda x, c, h, *weights, **attrs: lstm_step(x, c, h, weights, attrs))
 import_rule("LSTMBlockCellGrad")(
     lambda *inputs, use_peephole: lstm_step_back(
-        inputs[1], inputs[4:7], inputs[8:14], *inputs[14:], use_peephole
+        inputs[1], inputs[4:7], inputs[8:14], inputs[14], inputs[15], use_peephole
     )
 )
 

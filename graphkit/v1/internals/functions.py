@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from graphkit.graph import dtypes, nest
+from graphkit.graph.build import raw
 from graphkit.graph.composite import convert_to_tensor_or_composite
 from graphkit.graph.convert import constant, convert_to_tensor
 from graphkit.graph.graph import control_dependencies, get_default_graph, name_scope
@@ -160,12 +161,18 @@ class Defun:
             inputs = [convert_to_tensor(*pair) for pair in itertools.zip_longest(args, self._types)]
             body = function(func)
             named = name_scope(name, self._name) if name or self._name else contextlib.nullcontext()
-            with named, _as_at_first_call(func):
-                return (
+            with named as scope, _as_at_first_call(func):
+                result = (
                     custom_gradient(partial(self._with_gradient, body))
                     if self._on_op or self._on_tensors
                     else body
                 )(*inputs)
+                # A call with a name is found under it, as one node with all the results.
+                if name and isinstance(result, Tensor):
+                    return raw.Identity(result, name=scope)
+                if name and isinstance(result, (list, tuple)) and all(isinstance(x, Tensor) for x in result):
+                    return tuple(nest.flatten(raw.IdentityN(*result, name=scope)))
+                return result
 
         vars(call).update(captured_inputs=[])  # The function reaches outer tensors by itself.
         return call

@@ -187,3 +187,23 @@ def refuse_an_empty_list_of_checkpoints():
 
 def refuse_a_graph_that_bars_this_release():
     tf.import_graph_def(tf.GraphDef(versions={"producer": 200, "bad_consumers": [134]}))
+
+
+def case_a_named_call_is_found_after_an_import():
+    from tensorflow.python.framework import function
+
+    @function.Defun(tf.float32, tf.float32)
+    def both(x, y):
+        return x + y, x - y
+
+    both(3.0, 1.0, name="call")
+    found = tf.import_graph_def(tf.get_default_graph().as_graph_def(), return_elements=["call:0", "call:1"])
+    return tf.Session().run(found)
+
+
+def case_a_signature_describes_a_ragged_tensor():
+    rows = tf.RaggedTensor.from_row_splits(tf.constant([1, 2, 3]), tf.constant([0, 2, 3], tf.int64))
+    info = tf.saved_model.build_tensor_info(rows)
+    found = tf.Session().run(tf.saved_model.get_tensor_from_tensor_info(info))
+    spec = info.composite_tensor.type_spec.SerializeToString()
+    return [spec.hex(), [part.dtype for part in info.composite_tensor.components], found.to_list()]

@@ -13,6 +13,7 @@ from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export, export_as
 from graphkit.v1.saving.meta_graph import inside
 from graphkit.v1.saving.saved_model import constants
+from graphkit.v1.tensors.ragged.tensor import RaggedTensor
 
 _MODULE = "python.saved_model.signature_def_utils_impl"
 _SPARSE_PARTS = ("indices", "values", "dense_shape")
@@ -20,6 +21,8 @@ _SPARSE_PARTS = ("indices", "values", "dense_shape")
 
 @export("saved_model.build_tensor_info")
 def build_tensor_info(tensor: Any) -> Any:
+    if isinstance(tensor, RaggedTensor):
+        return _ragged_info(tensor)
     info = protos.TensorInfo(dtype=tensor.dtype.as_datatype_enum, tensor_shape=tensor.get_shape().as_proto())
     if isinstance(tensor, SparseTensor):
         for part in _SPARSE_PARTS:
@@ -27,6 +30,18 @@ def build_tensor_info(tensor: Any) -> Any:
     else:
         info.name = tensor.name
     return info
+
+
+def _ragged_info(tensor: RaggedTensor) -> Any:
+    state = [
+        {"tensor_shape_value": tensor.shape.as_proto()},
+        {"tensor_dtype_value": tensor.dtype.as_datatype_enum},
+        {"int64_value": tensor.ragged_rank},
+        {"tensor_dtype_value": tensor.row_splits.dtype.as_datatype_enum},
+    ]
+    spec = {"type_spec_class": "RAGGED_TENSOR_SPEC", "type_state": {"tuple_value": {"values": state}}}
+    parts = [*map(build_tensor_info, (tensor.flat_values, *tensor.nested_row_splits))]
+    return protos.TensorInfo(composite_tensor={"type_spec": spec, "components": parts})
 
 
 @export("python.saved_model.utils.build_tensor_info_from_op")
@@ -43,6 +58,12 @@ def get_tensor_from_tensor_info(
         return SparseTensor(
             *[find(getattr(tensor_info.coo_sparse, f"{x}_tensor_name")) for x in _SPARSE_PARTS]
         )
+    if tensor_info.HasField("composite_tensor"):
+        spec = tensor_info.composite_tensor.type_spec
+        if spec.type_spec_class != spec.RAGGED_TENSOR_SPEC:
+            raise errors.UnsupportedError("Of composite tensors, a signature can hold only ragged ones")
+        values, *splits = (find(part.name) for part in tensor_info.composite_tensor.components)
+        return RaggedTensor.from_nested_row_splits(values, splits, validate=False)
     if not tensor_info.HasField("name"):
         raise ValueError(f"Invalid TensorInfo.encoding: {tensor_info.WhichOneof('encoding')}")
     return find(tensor_info.name)
