@@ -26,6 +26,8 @@ _KEY = TensorSpec([], dtypes.int64)
 
 export_value("data.experimental.INFINITE_CARDINALITY", stage.INFINITE)
 export_value("data.experimental.UNKNOWN_CARDINALITY", stage.UNKNOWN)
+export_value("python.data.experimental.ops.cardinality.INFINITE", stage.INFINITE)
+export_value("python.data.experimental.ops.cardinality.UNKNOWN", stage.UNKNOWN)
 export_value("contrib.data.AUTOTUNE", -1)
 
 

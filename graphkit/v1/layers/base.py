@@ -27,6 +27,7 @@ from graphkit.v1.state import assignments, keras_initializers
 from graphkit.v1.state.partitions import PartitionedVariable
 from graphkit.v1.state.variables import Variable, VariableAggregation, VariableSynchronization
 from graphkit.v1.tensors import arrays, control_flow
+from graphkit.v1.tensors.graphs import is_tensor
 from graphkit.v1.tensors.specs import TensorSpec
 
 _OPTIONS = {"input_shape", "batch_input_shape", "batch_size", "weights", "activity_regularizer", "autocast"}
@@ -416,7 +417,7 @@ class Layer(Tracking, Connected):
         if not (self._autocast and dtype and dtypes.as_dtype(dtype).is_floating):
             return inputs
         return nest.map_structure(
-            lambda x: arrays.cast(x, dtype) if is_symbolic(x) and x.dtype.is_floating else x, inputs
+            lambda x: arrays.cast(x, dtype) if is_tensor(x) and x.dtype.is_floating else x, inputs
         )
 
     def _run(self, inputs: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

@@ -61,7 +61,7 @@ def are_all_symbolic_tensors(tensors: Any) -> bool:
     return all(map(is_symbolic_tensor, tensors))
 
 
-@export(_UTILS + "get_reachable_from_inputs", "python.layers.utils.get_reachable_from_inputs")
+@export(_UTILS + "get_reachable_from_inputs")
 def get_reachable_from_inputs(inputs: Any, targets: Any = None) -> set[Any]:
     """`inputs` and all that is computed from them. The search ends once it has met every target."""
     reached = set(nest.flatten(inputs))

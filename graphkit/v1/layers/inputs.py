@@ -5,16 +5,26 @@ from __future__ import annotations
 from typing import Any
 
 from graphkit.graph import dtypes, shapes
-from graphkit.graph.composite import SparseTensor
+from graphkit.graph.composite import Composite
 from graphkit.graph.convert import is_symbolic
-from graphkit.graph.errors import UnsupportedError
 from graphkit.graph.shapes import TensorShape
 from graphkit.v1.api import export
 from graphkit.v1.layers import backend, config, nodes
 from graphkit.v1.layers.base import Layer
 from graphkit.v1.layers.standard import keras_layer
 from graphkit.v1.tensors import graphs
+from graphkit.v1.tensors.ragged.factories import placeholder as ragged_placeholder
 from graphkit.v1.tensors.sparse import sparse_placeholder
+
+
+def placeholder_for(dtype: Any, shape: Any, name: Any, sparse: bool, ragged: bool) -> Any:
+    if not ragged:
+        return (sparse_placeholder if sparse else graphs.placeholder)(dtype, shape, name)
+    if sparse or shape is None:
+        raise ValueError("A ragged input needs a shape, and cannot be sparse too.")
+    sizes = TensorShape(shape).as_list()
+    last = max((axis for axis, size in enumerate(sizes) if size is None), default=0)
+    return ragged_placeholder(dtype, last, sizes[last + 1 :] if last else sizes, name)
 
 
 @keras_layer
@@ -35,12 +45,10 @@ class InputLayer(Layer):
             raise ValueError("Give InputLayer only one of input_shape and batch_input_shape.")
         if kwargs:
             raise ValueError(f"Unrecognized keyword arguments: {sorted(kwargs)}")
-        if ragged:
-            raise UnsupportedError("Ragged inputs are not supported; pad them and use a mask")
         if input_shape is not None and not shape:
             shape = TensorShape([batch_size]).concatenate(input_shape)
         if input_tensor is not None:
-            if not (is_symbolic(input_tensor) or isinstance(input_tensor, SparseTensor)):
+            if not (is_symbolic(input_tensor) or isinstance(input_tensor, Composite)):
                 raise ValueError(
                     f"input_tensor must be a tensor of the graph, got {type(input_tensor).__name__}"
                 )
@@ -55,8 +63,7 @@ class InputLayer(Layer):
         self.batch_size = self._batch_input_shape[0] if self._batch_input_shape else batch_size
         self.is_placeholder = input_tensor is None
         if input_tensor is None:
-            make = sparse_placeholder if sparse else graphs.placeholder
-            input_tensor = make(self.dtype, self._batch_input_shape, self.name)
+            input_tensor = placeholder_for(self.dtype, self._batch_input_shape, self.name, sparse, ragged)
         input_tensor._keras_history = nodes.KerasHistory(self, 0, 0)
         input_tensor._keras_mask = None
         backend.state(input_tensor.graph).has_inputs = True

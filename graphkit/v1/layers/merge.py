@@ -6,7 +6,7 @@ import functools
 import operator
 from typing import Any
 
-from graphkit.graph import dtypes, nest
+from graphkit.graph import dtypes
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export, export_value
 from graphkit.v1.layers import spatial
@@ -43,8 +43,15 @@ class _Merge(Standard):
             )
         return self._merge_function(self._aligned(list(inputs)))
 
+    def _masks(self, inputs: Any, mask: Any) -> list[Any]:
+        if mask is None:
+            return []
+        if not all(isinstance(x, (list, tuple)) for x in (inputs, mask)) or len(mask) != len(inputs):
+            raise ValueError(f"Layer {self.name} takes a list of inputs, and a list with a mask for each.")
+        return list(mask)
+
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
-        masks = [part for part in nest.flatten(mask) if part is not None]
+        masks = [arrays.cast(part, dtypes.bool) for part in self._masks(inputs, mask) if part is not None]
         return functools.reduce(arithmetic.logical_and, masks) if masks else None
 
 
@@ -99,12 +106,13 @@ class Concatenate(_Merge):
         return arrays.concat(inputs, self.axis)
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
-        if all(part is None for part in nest.flatten(mask)):
+        if all(part is None for part in self._masks(inputs, mask)):
             return None
 
         def widened(x: Any, part: Any) -> Tensor:
             if part is None:
                 return arrays.ones_like(x[..., :1], dtypes.bool)
+            part = arrays.cast(part, dtypes.bool)
             return arrays.expand_dims(part, -1) if part.shape.rank < x.shape.rank else part
 
         return reductions.reduce_all(arrays.concat(list(map(widened, inputs, mask)), self.axis), -1)

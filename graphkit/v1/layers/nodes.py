@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from graphkit.graph import nest, shapes
-from graphkit.graph.composite import SparseTensor
+from graphkit.graph.composite import Composite
 from graphkit.graph.convert import is_symbolic
 from graphkit.graph.tensor import Operation
 from graphkit.v1.api import export
@@ -39,7 +39,7 @@ def depends_on(target: Any, sources: Iterable[Any]) -> bool:
     wanted = {
         part._as_graph_element() if hasattr(part, "_as_graph_element") else part
         for source in sources
-        if is_symbolic(source) or isinstance(source, SparseTensor)
+        if is_symbolic(source) or isinstance(source, Composite)
         for part in parts(source)
     }
     if target in wanted:
@@ -59,7 +59,7 @@ def depends_on(target: Any, sources: Iterable[Any]) -> bool:
 
 def parts(value: Any) -> list[Any]:
     """The dense tensors that a value is made of."""
-    return [value.indices, value.values, value.dense_shape] if isinstance(value, SparseTensor) else [value]
+    return value.parts() if isinstance(value, Composite) else [value]
 
 
 @export("python.keras.engine.node.Node", "python.keras.engine.base_layer.Node")

@@ -12,7 +12,7 @@ from graphkit.graph.errors import UnsupportedError, user_line
 from graphkit.graph.graph import control_dependencies, name_scope, unit
 from graphkit.graph.shapes import TensorShape
 from graphkit.graph.tensor import Tensor
-from graphkit.v1.layers import backend
+from graphkit.v1.layers import backend, serialization
 from graphkit.v1.layers.base import Layer
 from graphkit.v1.layers.input_spec import InputSpec
 from graphkit.v1.layers.standard import Standard, keras_layer, known_size, same_shape
@@ -242,6 +242,10 @@ class BatchNormalization(Standard):
         return arrays.stop_gradient(r, name="renorm_r"), arrays.stop_gradient(d, name="renorm_d")
 
 
+# TensorFlow 1.13 wrote these names into files.
+serialization.LAYERS.update(BatchNormalizationV1=BatchNormalization, BatchNormalizationV2=BatchNormalization)
+
+
 @keras_layer
 class LayerNormalization(Standard):
     axis: Any
@@ -265,6 +269,8 @@ class LayerNormalization(Standard):
     ) -> None:
         super().__init__(name=name, trainable=trainable, **kwargs)
         self._configure(locals())
+        if not isinstance(axis, (numbers.Integral, list, tuple)):
+            raise ValueError(f"`axis` must be an int or a list of them, got {axis!r}")
         self.supports_masking = True
 
     def build(self, input_shape: Any) -> None:

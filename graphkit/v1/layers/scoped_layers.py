@@ -46,7 +46,10 @@ def _scoped(
     signature = Signature([*parameters, Parameter("kwargs", Parameter.VAR_KEYWORD)])
 
     def __init__(self: Any, *args: Any, **kwargs: Any) -> None:
-        keras.__init__(self, **_bind(signature, (self, *args), kwargs, keras.__name__))
+        given = _bind(signature, (self, *args), kwargs, keras.__name__)
+        if given.get("strides", 1) is None:
+            raise ValueError(f"The `strides` of tf.layers.{keras.__name__} cannot be None.")
+        keras.__init__(self, **given)
 
     vars(__init__)["__signature__"] = signature
     members = {"__init__": __init__, "__module__": __name__, "__doc__": keras.__doc__}

@@ -220,6 +220,12 @@ class _FunctionSchedule(LearningRateSchedule):
         return {key: getattr(self, key) for key in self._fields}
 
 
+def _piecewise_schedule(step: Any, boundaries: Any, values: Any, name: str | None = None) -> Tensor:
+    """A Keras optimizer passes its step as a float, and the boundaries follow it."""
+    step = convert_to_tensor(step)
+    return piecewise_constant(step, [cast(limit, step.dtype) for limit in boundaries], values, name)
+
+
 _CLASSES: dict[str, Any] = {}
 
 
@@ -239,7 +245,7 @@ def _schedule_class(path: str, function: Callable[..., Tensor], step_position: i
 
 _schedule_class("keras.optimizers.schedules.ExponentialDecay", exponential_decay)
 _schedule_class("keras.optimizers.schedules.InverseTimeDecay", inverse_time_decay)
-_schedule_class("keras.optimizers.schedules.PiecewiseConstantDecay", piecewise_constant, step_position=0)
+_schedule_class("keras.optimizers.schedules.PiecewiseConstantDecay", _piecewise_schedule, step_position=0)
 _schedule_class("keras.optimizers.schedules.PolynomialDecay", polynomial_decay)
 _schedule_class("keras.experimental.CosineDecay", cosine_decay)
 _schedule_class("keras.experimental.CosineDecayRestarts", cosine_decay_restarts)

@@ -259,6 +259,82 @@ def case_seeded_shuffling_beside_validation():
     return model.get_weights()
 
 
+def case_a_schedule_with_whole_boundaries():
+    K.clear_session()
+    model = keras.Sequential([L.Dense(1, use_bias=False, kernel_initializer="ones", input_dim=1)])
+    model.compile(
+        keras.optimizers.SGD(keras.optimizers.schedules.PiecewiseConstantDecay([1], [0.1, 0.01])), "mse"
+    )
+    return np.float32([model.train_on_batch(np.ones(1), np.zeros(1)) for _ in range(4)])
+
+
+def case_a_dataset_target_broadcasts():
+    K.clear_session()
+    model = keras.Sequential([L.Dense(3, kernel_initializer="ones", input_dim=2)])
+    model.compile("sgd", "mse")
+    return np.float32(model.evaluate(tf.data.Dataset.from_tensors((numbers(2, 2), numbers(2, 1))), verbose=0))
+
+
+def case_a_network_from_its_configuration():
+    from tensorflow.python.keras.engine.network import Network
+
+    K.clear_session()
+    x = keras.Input([2])
+    config = Network(x, L.Dense(1, kernel_initializer="ones")(x)).get_config()
+    return K.eval(Network.from_config(config)(K.constant(numbers(1, 2))))
+
+
+def case_batch_normalization_under_its_name_of_1_13():
+    return L.deserialize({"class_name": "BatchNormalizationV1", "config": {"momentum": 0.5}}).momentum
+
+
+def case_merges_take_masks_of_numbers():
+    K.clear_session()
+    x, masks = tf.ones([1, 2, 1]), [tf.constant([[1.0, 0.0]]), tf.constant([[2.0, 1.0]])]
+    return [K.eval(layer.compute_mask([x, x], masks)) for layer in (L.Add(), L.Concatenate())]
+
+
+def case_ragged_inputs_and_outputs():
+    K.clear_session()
+    x = keras.Input([None], ragged=True)
+    rows = tf.ragged.constant([[1.0, 2.0], [], [3.0]])
+    dense = keras.Model(x, L.Lambda(lambda t: t.to_tensor(-1))(x)).predict(rows, steps=1)
+    x = keras.Input([2])
+    model = keras.Model(x, L.Lambda(lambda t: tf.RaggedTensor.from_tensor(t, padding=0))(x))
+    return [dense, model.predict(np.array([[1, 0], [2, 3], [0, 0]]), batch_size=2).to_list()]
+
+
+def case_metrics_of_ragged_rows():
+    K.clear_session()
+    labels, guesses, weights = map(tf.ragged.constant, ([[1, 2], [3]], [[1, 0], [3]], [[1.0, 2.0], [4.0]]))
+    return [K.eval(keras.metrics.Accuracy()(labels, guesses, weights)), K.eval(keras.metrics.Mean()(weights))]
+
+
+def refuse_pooling_without_strides():
+    tf.layers.max_pooling1d(tf.ones([1, 2, 1]), 2, None)
+
+
+def refuse_a_dtype_for_a_functional_model():
+    x = keras.Input([1])
+    keras.Model(x, x, dtype="float64")
+
+
+def refuse_to_predict_with_a_second_required_argument():
+    class Sum(keras.Model):
+        def call(self, x, y):
+            return x + y
+
+    Sum().predict(numbers(1, 1))
+
+
+def refuse_to_build_on_floats_what_takes_integers():
+    class Lookup(keras.Model):
+        def call(self, x):
+            return tf.gather([1.0], x)
+
+    Lookup().build((None, 1))
+
+
 def refuse_a_later_layer_with_two_outputs():
     keras.Sequential([L.Dense(1, input_dim=1), L.Lambda(lambda x: [x, x])])
 

@@ -217,3 +217,14 @@ def test_optimizers_of_users_in_both_styles(data):
         model.train_on_batch(*data)
         found.append(model.get_weights()[0])
     np.testing.assert_allclose(found[1:], [found[0]] * 2, rtol=1e-6)
+
+
+def test_ragged_and_sparse_values_are_cut_into_batches():
+    x = tf.keras.Input([None], ragged=True)
+    sums = tf.keras.Model(x, tf.keras.layers.Lambda(lambda t: tf.reduce_sum(t.to_tensor(), 1))(x))
+    rows = tf.ragged.constant_value([[1.0, 2.0], [], [4.0]], np.float32)
+    assert sums.predict(rows, batch_size=2).tolist() == [3, 0, 4]
+    x = tf.keras.Input([2], sparse=True)
+    dense = tf.keras.Model(x, tf.keras.layers.Lambda(tf.sparse.to_dense)(x))
+    cells = tf.SparseTensorValue([[2, 0], [0, 1]], np.float32([5, 6]), [3, 2])
+    assert dense.predict(cells, batch_size=2).tolist() == [[0, 6], [0, 0], [5, 0]]

@@ -9,18 +9,18 @@ from typing import Any, TypeVar
 import numpy as np
 
 from graphkit.graph import convert, dtypes, shapes
-from graphkit.graph.composite import SparseTensor
-from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.composite import Composite, SparseTensor
 from graphkit.graph.graph import get_default_graph, init_scope
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export, export_value
 from graphkit.v1.layers import backend as state
 from graphkit.v1.layers import nodes
 from graphkit.v1.layers.config import floatx
+from graphkit.v1.layers.inputs import placeholder_for
 from graphkit.v1.state import assignments
 from graphkit.v1.state.variables import Variable
 from graphkit.v1.tensors import arrays, diagonals, graphs, random
-from graphkit.v1.tensors.sparse import sparse_placeholder, sparse_tensor_to_dense
+from graphkit.v1.tensors.sparse import sparse_tensor_to_dense
 from graphkit.v1.train.moving_averages import assign_moving_average
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -78,16 +78,14 @@ def placeholder(
     name: Any = None,
     ragged: bool = False,
 ) -> Any:
-    if ragged:
-        raise UnsupportedError("Ragged placeholders are not supported; pad the rows and use a mask")
     if not shape and ndim:
         shape = [None] * ndim
-    return (sparse_placeholder if sparse else graphs.placeholder)(dtype or floatx(), shape, name)
+    return placeholder_for(dtype or floatx(), shape, name, sparse, ragged)
 
 
 @internal
 def is_placeholder(x: Any) -> bool:
-    return isinstance(x, (Tensor, SparseTensor)) and nodes.parts(x)[0].op.type == "Placeholder"
+    return isinstance(x, (Tensor, Composite)) and nodes.parts(x)[0].op.type == "Placeholder"
 
 
 @public

@@ -68,6 +68,8 @@ def _picture(weight: np.ndarray) -> Any:
 class TensorBoard(Callback):
     """Writes the logs, and every `histogram_freq` epochs the weights and what validation computes."""
 
+    _watched: dict[Any, str] = {}
+
     if TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any: ...
@@ -94,7 +96,7 @@ class TensorBoard(Callback):
     def set_model(self, model: Any) -> None:
         self.model = model
         self.writer = FileWriter(self.log_dir, model._home_graph() if self.write_graph else None)
-        self._watched: dict[Any, str] = {}
+        self._watched = {}
 
     def _tensors_to_watch(self) -> dict[Any, str]:
         """The layers' outputs and the weights' gradients, each with its tag."""
@@ -113,8 +115,7 @@ class TensorBoard(Callback):
         return {arrays.identity(y): tags[y] for y in numeric}
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
-        objective = self.model._objective
-        if self.histogram_freq and epoch % self.histogram_freq == 0 and objective:
+        if self.histogram_freq and epoch % self.histogram_freq == 0 and (objective := self.model._objective):
             with self.model._home_graph().as_default():
                 self._watched = self._watched or self._tensors_to_watch()
             for tensor, tag in self._watched.items():

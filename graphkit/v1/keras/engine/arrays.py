@@ -10,8 +10,10 @@ import numpy as np
 from graphkit.graph import errors, nest, shapes
 from graphkit.graph.composite import SparseTensorValue
 from graphkit.v1.keras import losses
+from graphkit.v1.keras.engine.batches import rows_of, shape_of
 from graphkit.v1.keras.engine.objective import Endpoint, per_output
 from graphkit.v1.tensors.graphs import is_tensor
+from graphkit.v1.tensors.ragged.values import RaggedTensorValue
 
 _NEED_EQUAL_SHAPES = (losses.mean_squared_error, losses.binary_crossentropy, losses.categorical_crossentropy)
 
@@ -24,26 +26,15 @@ class Batch(NamedTuple):
 
     @property
     def size(self) -> int:
-        return _shape(self.values[0])[0] if self.values else 1
+        return shape_of(self.values[0])[0] if self.values else 1
 
     def rows(self, index: Any) -> Batch:
-        return Batch([_rows(value, index) for value in self.values], self.weighted)
-
-
-def _shape(value: Any) -> tuple[int, ...]:
-    return tuple(value.dense_shape) if isinstance(value, SparseTensorValue) else value.shape
-
-
-def _rows(value: Any, index: Any) -> Any:
-    if isinstance(index, slice) or isinstance(value, np.ndarray) or hasattr(value, "tocoo"):
-        return value[index]
-    order = np.argsort(index)  # HDF5 reads rows only in rising order.
-    return np.asarray(value[index[order].tolist()])[np.argsort(order)]
+        return Batch([rows_of(value, index) for value in self.values], self.weighted)
 
 
 def as_array(value: Any) -> Any:
     """An array, or something that has a shape and is read by rows, such as a sparse matrix or an HDF5 one."""
-    if type(value) is np.ndarray or isinstance(value, SparseTensorValue):
+    if type(value) is np.ndarray or isinstance(value, (SparseTensorValue, RaggedTensorValue)):
         return value
     if hasattr(value, "tocsr"):
         return value.tocsr()
@@ -88,10 +79,10 @@ def _inputs(model: Any, x: Any) -> list[Any]:
     for name, tensor, value in zip(names, tensors, _listed(x, names, "input")):
         shape = shapes.plain(tensor.shape)
         array = _with_column(as_array(value), len(shape or ()))
-        if shape and not shapes.compatible((None, *shape[1:]), _shape(array)):
+        if shape and not shapes.compatible((None, *shape[1:]), shape_of(array)):
             raise ValueError(
                 f"Error when checking input: expected {name} to have shape {shape}, "
-                f"but got an array with shape {_shape(array)}"
+                f"but got an array with shape {shape_of(array)}"
             )
         arrays.append(array)
     return arrays
@@ -163,7 +154,9 @@ def _sample_weight(endpoint: Endpoint, target: Any, by_sample: Any, by_class: An
     return _class_weights(target, by_class) * (1 if by_sample is None else by_sample)
 
 
-def standardize(model: Any, mode: str, data: Sequence[Any], class_weight: Any = None) -> Batch:
+def standardize(
+    model: Any, mode: str, data: Sequence[Any], class_weight: Any = None, of_tensors: bool = False
+) -> Batch:
     """`(x, y, sample_weight)` for "train", "test" or "predict". It builds a model with no inputs yet."""
     x, y, sample_weight = (*data, None, None)[:3]
     if not model.inputs:
@@ -174,7 +167,7 @@ def standardize(model: Any, mode: str, data: Sequence[Any], class_weight: Any = 
         fed = model._require_compiled().fed
         names = [endpoint.name for endpoint in fed]
         targets = list(map(_target, fed, _listed(y, names, "target")))
-        for endpoint, target in zip(fed, targets) if model._is_graph_network else ():
+        for endpoint, target in zip(fed, targets) if model._is_graph_network and not of_tensors else ():
             _check_target(endpoint, target)
             model._objective.accept(endpoint, target.shape)
         by_sample = _weights_by_output(sample_weight, names, "sample_weight")
@@ -186,11 +179,11 @@ def standardize(model: Any, mode: str, data: Sequence[Any], class_weight: Any = 
 
 
 def check_lengths(batch: Batch) -> None:
-    lengths = [_shape(value)[:1] for value in batch.values]
+    lengths = [shape_of(value)[:1] for value in batch.values]
     if len(set(lengths)) > 1 or () in lengths:
         raise ValueError(
             "All inputs, targets and sample weights must have the same number of samples, but their "
-            f"shapes are {[_shape(value) for value in batch.values]}."
+            f"shapes are {[shape_of(value) for value in batch.values]}."
         )
 
 

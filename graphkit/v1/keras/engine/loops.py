@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from graphkit.graph import errors
-from graphkit.graph.composite import SparseTensorValue
 from graphkit.v1.keras.callbacks.base import CallbackList, History, ProgbarLogger
 from graphkit.v1.keras.callbacks.monitors import ModelCheckpoint
 from graphkit.v1.keras.engine.arrays import Batch
+from graphkit.v1.keras.engine.batches import joined
 from graphkit.v1.keras.engine.sources import BatchSource
 from graphkit.v1.monitoring import termination
 from graphkit.v1.platform import logging
@@ -155,24 +155,7 @@ def predict(model: Any, source: BatchSource, given: Any, verbose: int) -> list[A
         if not batches:
             raise ValueError("The data to predict from has no batches.")
         callbacks.on_predict_end()
-        return [_joined(parts) for parts in zip(*batches)]
-
-
-def _joined(parts: tuple[Any, ...]) -> Any:
-    """One output of all batches."""
-    first = parts[0]
-    if isinstance(first, SparseTensorValue):
-        sizes = np.array([part.dense_shape for part in parts])
-        starts = np.cumsum(sizes[:, 0]) - sizes[:, 0]
-        rows = np.eye(sizes.shape[1], dtype=np.int64)[0]
-        indices = np.concatenate([part.indices + start * rows for part, start in zip(parts, starts)])
-        shape = np.array([sizes[:, 0].sum(), *sizes.max(0)[1:]])
-        return SparseTensorValue(indices, _joined(tuple(part.values for part in parts)), shape)
-    if hasattr(first, "row_splits"):
-        lengths = np.concatenate([[0], *(np.diff(part.row_splits) for part in parts)])
-        splits = np.cumsum(lengths).astype(first.row_splits.dtype)
-        return type(first)(_joined(tuple(part.values for part in parts)), splits)
-    return np.concatenate([np.atleast_1d(part) for part in parts])
+        return [joined(parts) for parts in zip(*batches)]
 
 
 def _validates_after(epoch: int, frequency: Any) -> bool:

@@ -89,6 +89,7 @@ class Model(Network):
             tensors = list(map(_placeholder_for, names, [inputs] if is_single else inputs))
             tensors = tensors[0] if is_single else tensors
         if outputs is None:
+            self._required_arguments()
             flag = backend.learning_phase() if training is None else training
             outputs = self(tensors, **({"training": flag} if self._call_takes("training") else {}))
         self._nested_inputs, self._nested_outputs = tensors, outputs
@@ -391,20 +392,6 @@ class Model(Network):
     def summary(self, line_length: Any = None, positions: Any = None, print_fn: Any = None) -> None:
         self._require_built()
         summary.print_summary(self, line_length, positions, print_fn)
-
-    def get_config(self) -> dict[str, Any]:
-        if not self._is_graph_network:
-            raise NotImplementedError(
-                f"{type(self).__name__} subclasses Model, so it must define get_config. Or use save_weights."
-            )
-        return configs.functional_config(self)
-
-    @classmethod
-    def from_config(cls, config: Any, custom_objects: Any = None) -> Any:
-        if "input_layers" not in config:  # It comes of a subclass's own `get_config`.
-            return cls(**config)
-        takes_ends = cls.__init__ is Model.__init__ or serialization.has_arg(cls.__init__, "outputs")
-        return configs.functional_from(cls if takes_ends else Model, config, custom_objects)
 
     def to_json(self, **kwargs: Any) -> str:
         return configs.to_json(saving.described(self), **kwargs)

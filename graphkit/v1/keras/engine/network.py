@@ -11,7 +11,7 @@ from graphkit.graph import nest
 from graphkit.graph.convert import is_symbolic
 from graphkit.v1.api import export
 from graphkit.v1.keras.engine.topology import Topology
-from graphkit.v1.layers import backend, config, nodes, tracking
+from graphkit.v1.layers import backend, config, nodes, serialization, tracking
 from graphkit.v1.layers.base import Layer, current_call
 from graphkit.v1.layers.inputs import InputLayer
 from graphkit.v1.layers.op_layers import AddLoss, AddMetric, create_keras_history
@@ -43,6 +43,8 @@ class Network(Layer):
         if ("inputs" in options) != ("outputs" in options):
             raise TypeError("A functional model needs both `inputs` and `outputs`.")
         ends = [options.pop(key) for key in ("inputs", "outputs") if key in options]
+        if ends and (unknown := options.keys() - {"name", "trainable"}):
+            raise TypeError(f"A functional model takes only `name` and `trainable`, not {sorted(unknown)}")
         super().__init__(**options)
         self._extras: list[Any] = []  # The outputs of the layers that add losses and metrics.
         if ends:
@@ -172,6 +174,27 @@ class Network(Layer):
         else:
             super().add_metric(value, aggregation, name)
 
+    # Configurations, whose module builds on this one
+
+    def get_config(self) -> dict[str, Any]:
+        from graphkit.v1.keras.engine import configs
+
+        if not self._is_graph_network:
+            raise NotImplementedError(
+                f"{type(self).__name__} subclasses Model, so it must define get_config. Or use save_weights."
+            )
+        return configs.functional_config(self)
+
+    @classmethod
+    def from_config(cls, config: Any, custom_objects: Any = None) -> Any:
+        from graphkit.v1.keras.engine import configs
+
+        if "input_layers" not in config:  # It comes of a subclass's own `get_config`.
+            return cls(**config)
+        takes_ends = cls.__init__ is Network.__init__ or serialization.has_arg(cls.__init__, "outputs")
+        kind = cls if takes_ends else serialization.LAYERS["Model"]
+        return configs.functional_from(kind, config, custom_objects)
+
     # Building and calling
 
     def build(self, input_shape: Any) -> None:
@@ -182,10 +205,26 @@ class Network(Layer):
             inputs = nest.map_structure(
                 lambda shape: graphs.placeholder(self._input_dtype(), shape), as_shapes(input_shape)
             )
-            training = inspect.signature(self.call).parameters.get("training")
-            required = training is not None and training.default is training.empty
-            self.call(inputs, **({"training": False} if required else {}))
+            flag = {"training": False} if self._required_arguments() else {}
+            try:
+                self.call(inputs, **flag)
+            except TypeError as error:
+                raise ValueError(
+                    f"`build` calls model {self.name} on floats, and that failed: {error}. If it takes "
+                    "another dtype, call it on a tensor instead."
+                ) from error
         self.built = True
+
+    def _required_arguments(self) -> list[str]:
+        """Those of `call` after its inputs. Only `training` can be supplied for the user."""
+        parameters = list(inspect.signature(self.call).parameters.values())[1:]
+        names = [p.name for p in parameters if p.default is p.empty and p.kind is p.POSITIONAL_OR_KEYWORD]
+        if others := [name for name in names if name != "training"]:
+            raise ValueError(
+                f"The call method of model {self.name} also requires {others}, so it can only be called "
+                "directly. For `build`, `fit` and `predict`, take all tensors in its first argument."
+            )
+        return names
 
     def _input_dtype(self) -> Any:
         return config.floatx()

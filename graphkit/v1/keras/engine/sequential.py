@@ -137,7 +137,7 @@ class Sequential(Model):
         return (
             isinstance(start, InputLayer)
             and bool(rest and re.fullmatch(r"input_\d+", start.name))
-            and not (start.sparse or isinstance(rest[0], Network))
+            and not (start.sparse or start.ragged or isinstance(rest[0], Network))
             and start.dtype == rest[0].dtype
             and type(rest[0]).__module__.startswith("graphkit.")
         )

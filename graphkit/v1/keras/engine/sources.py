@@ -144,6 +144,7 @@ def _fetched(structure: Any, initializer: Any = None) -> Generator[Any, None, No
 
 def _unpacked(element: Any, mode: str, lists_too: bool) -> tuple[Any, ...]:
     is_parts = isinstance(element, (tuple, list) if lists_too else tuple) and not arrays.is_single(element)
+    is_parts = is_parts or type(element) is tuple
     parts = tuple(element) if is_parts else (element,)
     if len(parts) > 3:
         raise ValueError(
@@ -195,7 +196,9 @@ def stream_of(
 
     def standardize(element: Any) -> Batch:
         lists_too = counts_rows and (mode != "predict" or len(model._feed_inputs) < 2)
-        return arrays.standardize(model, mode, _unpacked(element, mode, lists_too), class_weight)
+        return arrays.standardize(
+            model, mode, _unpacked(element, mode, lists_too), class_weight, not counts_rows
+        )
 
     stream = Stream(start, standardize, steps, restarts)
     stream.logs_sizes = counts_rows

@@ -17,7 +17,8 @@ from graphkit.v1.layers import backend, config
 from graphkit.v1.layers.base import Layer
 from graphkit.v1.nn import weights
 from graphkit.v1.state.variables import VariableAggregation, VariableSynchronization
-from graphkit.v1.tensors import arithmetic, arrays, control_flow, math, reductions
+from graphkit.v1.tensors import arithmetic, arrays, checks, control_flow, math, reductions
+from graphkit.v1.tensors.ragged.tensor import RaggedTensor
 
 T = TypeVar("T", bound=Callable[..., Any])
 
@@ -28,6 +29,21 @@ BY_NAME: dict[str, Any] = {}
 def metric(function_or_class: T) -> T:
     BY_NAME[function_or_class.__name__] = function_or_class
     return export(f"keras.metrics.{function_or_class.__name__}")(function_or_class)
+
+
+def flattened(*values: Any) -> list[Any]:
+    """Ragged tensors with the same rows as columns of their values. Others are left as they are."""
+    given = [x for x in values if x is not None]
+    if not any(isinstance(x, RaggedTensor) for x in given):
+        return list(values)
+    if not all(isinstance(x, RaggedTensor) for x in given):
+        raise TypeError("A metric's labels, predictions and weights must be all ragged or all dense.")
+    if len({x.ragged_rank for x in given}) > 1:
+        raise ValueError("A metric's ragged inputs must have the same ragged rank.")
+    pairs = (pair for x in given[1:] for pair in zip(given[0].nested_row_splits, x.nested_row_splits))
+    same = [checks.assert_equal(*pair, message="A metric's ragged inputs have other rows") for pair in pairs]
+    with given[0].graph.control_dependencies(same):
+        return [None if x is None else arrays.expand_dims(x.flat_values, -1) for x in values]
 
 
 def _writes(op: Operation) -> bool:
@@ -116,6 +132,7 @@ class Metric(Layer):
 
     def _weighted(self, values: Any, sample_weight: Any, reduce: Callable[..., Tensor]) -> tuple[Any, Any]:
         """Weighted values and the weight of each. `reduce` takes away the axes that the weights lack."""
+        values, sample_weight = flattened(values, sample_weight)
         values = arrays.cast(values, self.dtype)
         if sample_weight is None:
             return values, arrays.ones_like(values)
@@ -190,6 +207,7 @@ class MeanMetricWrapper(Mean):
         self._fn, self._fn_kwargs = fn, kwargs
 
     def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> Any:  # type: ignore[override]
+        y_true, y_pred, sample_weight = flattened(y_true, y_pred, sample_weight)
         return super().update_state(self._fn(*self._paired(y_true, y_pred), **self._fn_kwargs), sample_weight)
 
     def get_config(self) -> dict[str, Any]:

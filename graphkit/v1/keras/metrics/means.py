@@ -12,7 +12,7 @@ from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.keras import losses
 from graphkit.v1.keras.backend.algebra import argmax, mean
-from graphkit.v1.keras.metrics.base import BY_NAME, MeanMetricWrapper, metric
+from graphkit.v1.keras.metrics.base import BY_NAME, MeanMetricWrapper, flattened, metric
 from graphkit.v1.layers import serialization
 from graphkit.v1.layers.config import floatx
 from graphkit.v1.nn import weights
@@ -33,7 +33,7 @@ def _class_numbers(y_true: Any, y_pred: Any) -> Tensor:
 
 @export("python.keras.metrics.accuracy")
 def accuracy(y_true: Any, y_pred: Any) -> Tensor:
-    y_true, y_pred = convert_to_tensor(y_true), convert_to_tensor(y_pred)
+    y_true, y_pred = map(convert_to_tensor, flattened(y_true, y_pred))
     y_pred.shape.assert_is_compatible_with(y_true.shape)
     return _matches(y_true, y_pred)
 

@@ -127,7 +127,7 @@ class RNN(TakesStates, Standard):
 
     def build(self, input_shape: Any) -> None:
         sequences = self._sequence_shapes(input_shape)
-        self._sequence_shape = nest.flatten(sequences)[0].with_rank_at_least(3)
+        self._sequence_shape = nest.flatten(sequences)[0].with_rank_at_least(2)
         batch, _ = self._batch_and_time(self._sequence_shape)
         if not hasattr(self.cell, "_is_tf_rnn_cell"):
             steps = nest.map_structure(lambda shape: TensorShape([batch]).concatenate(shape[2:]), sequences)
@@ -199,6 +199,7 @@ class RNN(TakesStates, Standard):
         constants: Any = None,
     ) -> Any:
         inputs, states, constants = self._split(inputs, initial_state, constants)
+        nest.flatten(inputs)[0].shape.with_rank_at_least(3)
         states = states or (self.states if self.stateful else self.get_initial_state(inputs))
         sizes = nest.flatten(self._sizes(nest.flatten(inputs)[0].shape)[1])
         given = [convert_to_tensor(state).shape for state in nest.flatten(states)]

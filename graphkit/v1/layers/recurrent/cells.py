@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from graphkit.graph import nest, shapes
+from graphkit.graph.graph import graph_of
 from graphkit.graph.shapes import TensorShape
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
@@ -167,7 +168,7 @@ class DropoutRNNCellMixin:
         if not 0 < rate < 1:
             return None
         known = nest.flatten(self._masks.get(kind, []))
-        here = x.graph.blocks.region
+        here = graph_of([x]).blocks.region
         if len(known) != count or known[0].op.region not in (None, *(here.lineage() if here else ())):
             ones = arrays.ones_like(x)
             self._masks[kind] = known = [
