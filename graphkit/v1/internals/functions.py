@@ -19,7 +19,7 @@ from graphkit.graph.composite import convert_to_tensor_or_composite
 from graphkit.graph.convert import constant, convert_to_tensor
 from graphkit.graph.graph import control_dependencies, get_default_graph, name_scope
 from graphkit.graph.registry import Runs
-from graphkit.graph.tensor import Operation, Tensor, variable_behind
+from graphkit.graph.tensor import Operation, Region, Tensor, variable_behind
 from graphkit.v1.api import export
 from graphkit.v1.internals.concrete import ConcreteFunction
 from graphkit.v1.state import scopes
@@ -47,6 +47,37 @@ def _acts(op: Operation) -> bool:
     return op.op_def.stateful and op.op_def.where(op.attrs) is Runs.HOST and not gives_handle
 
 
+def _chained(ops: list[Operation]) -> list[Operation]:
+    """Makes each op that has an effect or reads a variable wait for the one before, inside regions too."""
+    effects = {op for op in ops if any(has_effects(node) or node.type == "Assert" for node in _inner(op))}
+    chain: list[Operation] = []
+    for op in ops if effects else ():
+        if op in effects or any(variable_behind(x) is not None for x in op.inputs):
+            op._add_control_inputs(chain[-1:])
+            chain.append(op)
+            for region in op.regions if op in effects else ():
+                chain += _anchors(region, chain[-1])
+    return chain
+
+
+def _anchors(region: Region, before: Operation) -> list[Operation]:
+    """Chains a region's ops. For a branch, gives an op outside it that waits for them and for `before`."""
+    results, graph = {tensor.op for tensor in region.results}, before.graph
+    inner = _chained([op for op in region.ops if region.kind == "branch" or op not in results])
+    if not inner:
+        return []
+    if region.kind == "branch":
+        with (
+            graph.building(region=region.parent, controls=()),
+            graph.control_dependencies([inner[-1], before]),
+        ):
+            return [no_op("done")]
+    if region is region.owner.attrs.get("body"):
+        for op in results:
+            op._add_control_input(inner[-1])
+    return []
+
+
 def _in_program_order(build: Callable[[], Any]) -> Any:
     """Builds ops so that their side effects happen in order, whether or not the result needs them."""
     graph = get_default_graph()
@@ -55,16 +86,9 @@ def _in_program_order(build: Callable[[], Any]) -> Any:
         result = build()
     # Initializers are built outside every control dependency, and so are left out.
     built = [op for op in graph.get_operations()[before:] if start in op.control_inputs]
-    effects = {op for op in built if any(has_effects(node) or node.type == "Assert" for node in _inner(op))}
     for op in built:
         op.control_inputs.remove(start)
-    chain = (
-        [op for op in built if op in effects or any(variable_behind(x) is not None for x in op.inputs)]
-        if effects
-        else []
-    )
-    for earlier, later in itertools.pairwise(chain):
-        later._add_control_input(earlier)
+    chain = _chained(built)
     if result is None:
         return group(chain[-1:])
     with control_dependencies(chain[-1:]):

@@ -195,3 +195,28 @@ def case_second_forms_of_branch_and_loop():
     (power,) = while_v2.while_loop(lambda y: y < 10, lambda y: y * x, [x])
     chosen = cond_v2.cond_v2(x > 0, lambda: power, lambda: -x)
     return run([chosen, tf.gradients(chosen, x)])
+
+
+def case_function_keeps_the_writes_in_its_branches_and_loops():
+    total, turns = tf.Variable(1.0, use_resource=True), tf.Variable(0, use_resource=True)
+
+    def double():
+        total.assign(total * 2)
+        return tf.no_op()
+
+    def turn(i):
+        turns.assign_add(1)
+        tf.cond(i > 0, double, tf.no_op)
+        return i + 1
+
+    @tf.function(autograph=False)
+    def work(flag):
+        tf.cond(flag, lambda: total.assign_add(2.0), lambda: total.assign_sub(0.5))
+        tf.while_loop(lambda i: i < 3, turn, [0])
+        return total + 100
+
+    flag = tf.placeholder(tf.bool, [])
+    result = work(flag)
+    with tf.Session() as sess:
+        sess.run(tf.global_variables_initializer())
+        return [sess.run(result, {flag: True}), sess.run(result, {flag: False}), sess.run(turns)]
