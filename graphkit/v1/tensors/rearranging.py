@@ -44,13 +44,14 @@ def repeat(input: Any, repeats: Any, axis: int | None = None, name: str | None =
         x, repeats = convert_to_tensor(input, name="data"), arrays.cast(index_tensor(repeats), dtypes.int32)
         if axis is None or x.spec.rank == 0:
             x, axis = raw.Reshape(x, [-1]), 0
-        sizes = arrays.sizes_of(x)
-        axis = rules.axis_in(axis, len(sizes))
-        if repeats.spec.shape in ((), (1,)):
+        if x.spec.rank is not None:
+            axis = rules.axis_in(axis, x.spec.rank)
+        if x.spec.rank is not None and repeats.spec.shape in ((), (1,)):
+            sizes = arrays.sizes_of(x)
             count = raw.Reshape(repeats, [])
             tiled = raw.Tile(raw.ExpandDims(x, axis + 1), rules.inserted((1,) * len(sizes), axis + 1, count))
             return raw.Reshape(tiled, rules.replaced(sizes, axis, sizes[axis] * count), name=scope)
-        known = folding.constant_value(repeats := raw.BroadcastTo(repeats, [sizes[axis]]))
+        known = folding.constant_value(repeats := raw.BroadcastTo(repeats, [arrays.shape(x)[axis]]))
         if known is not None:
             return indexing.gather(x, np.repeat(np.arange(known.size), known), axis=axis, name=scope)
         return indexing.gather(x, raw.Where(indexing.sequence_mask(repeats))[:, 0], axis=axis, name=scope)

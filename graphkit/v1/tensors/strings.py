@@ -112,8 +112,10 @@ def split(
     name: str | None = None,
 ) -> Any:
     text = as_ragged_or_dense(arrays.either("input", input, "source", source), dtypes.string)
-    if result_type == "RaggedTensor" and text.shape.ndims not in (None, 0, 1):
+    if result_type == "RaggedTensor" and text.shape.ndims not in (None, 1):
         return split_v2(text, sep, maxsplit, name)
+    if result_type == "SparseTensor" and text.shape.ndims not in (None, 0, 1):
+        return split_v2(text, sep, maxsplit, name).to_sparse()
     with name_scope(name, "StringSplit", [text]):
         text = _text(text)
         rows = arrays.expand_dims(text, 0) if text.spec.shape == () else text

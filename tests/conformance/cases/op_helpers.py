@@ -234,3 +234,16 @@ def case_names_of_results():
 def case_generated_functions_convert_to_the_usual_dtype():
     total = math_ops.sparse_segment_sum_with_num_segments(tf.ones([2, 2]), [], [], 2)
     return run([total, gen_math_ops.Sum(input=[1, 2], axis=np.float32(0))])
+
+
+def case_repeat_with_an_unknown_rank():
+    x = tf.placeholder(tf.int32)
+    return run([tf.repeat(x, 2, 1), tf.repeat(x, 3, 0)], {x: [[1, 2], [3, 4]]})
+
+
+def case_split_a_scalar_and_a_matrix():
+    return run([tf.strings.split("a b", result_type="RaggedTensor"), tf.strings.split([["a b"], ["c"]])])
+
+
+def case_round_unsigned_integers():
+    return run(tf.round(tf.constant([3, 200], tf.uint8)))
