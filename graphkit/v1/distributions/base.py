@@ -6,6 +6,7 @@ import contextlib
 import functools
 import hashlib
 import inspect
+import itertools
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -16,7 +17,7 @@ from graphkit.graph.build import raw
 from graphkit.graph.convert import convert_to_tensor, index_tensor, is_symbolic
 from graphkit.graph.dtypes import as_dtype
 from graphkit.graph.errors import UnsupportedError
-from graphkit.graph.graph import name_scope
+from graphkit.graph.graph import control_dependencies, name_scope
 from graphkit.graph.shapes import TensorShape
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export, export_value
@@ -125,12 +126,35 @@ class Distribution:
         accepted = list(inspect.signature(type(self).__init__).parameters)[1:]
         return {key: value for key, value in self._parameters.items() if key in accepted}
 
+    @classmethod
+    def _param_shapes(cls, sample_shape: Any) -> dict[str, Tensor]:
+        raise UndefinedError(f"{cls.__name__} cannot tell the shapes of its parameters")
+
+    @classmethod
+    def param_shapes(cls, sample_shape: Any, name: str = "DistributionParamShapes") -> dict[str, Tensor]:
+        """The shape that each parameter needs for a sample to have this one."""
+        with name_scope(name, values=[sample_shape]):
+            return cls._param_shapes(sample_shape)
+
+    @classmethod
+    def param_static_shapes(cls, sample_shape: Any) -> dict[str, TensorShape]:
+        found = {key: folding.constant_value(x) for key, x in cls.param_shapes(sample_shape).items()}
+        if any(sizes is None for sizes in found.values()):
+            raise ValueError(f"sample_shape must be known while the graph is built, but is {sample_shape}")
+        return {key: TensorShape(sizes) for key, sizes in found.items()}
+
     def copy(self, **override_parameters_kwargs: Any) -> Distribution:
         return type(self)(**{**self.parameters, **override_parameters_kwargs})
 
     @contextlib.contextmanager
     def _name_scope(self, name: str | None = None, values: Any = None) -> Iterator[str]:
-        with name_scope(self.name, values=self._graph_parents), name_scope(name) as scope:
+        # Any result depends on the checks of all the parameters.
+        checks = [x for x in self._graph_parents if self.validate_args and isinstance(x, Tensor)]
+        with (
+            name_scope(self.name, values=self._graph_parents),
+            name_scope(name) as scope,
+            control_dependencies(checks),
+        ):
             yield scope
 
     def _evaluate(
@@ -231,6 +255,11 @@ class Distribution:
     def _where_defined(self, x: Tensor, holds: Tensor, message: str) -> Tensor:
         return raw.SelectV2(holds, x, np.nan) if self.allow_nan_stats else checked(x, holds, message)
 
+    def __str__(self) -> str:
+        sides = {"batch_shape": self.batch_shape, "event_shape": self.event_shape}
+        known = "".join(f", {key}={shape}" for key, shape in sides.items() if shape.ndims is not None)
+        return f'tfp.distributions.{type(self).__name__}("{self.name}"{known}, dtype={self.dtype.name})'
+
     def __repr__(self) -> str:
         sizes = f"batch_shape={self.batch_shape} event_shape={self.event_shape}"
         return f"<tfp.distributions.{type(self).__name__} '{self.name}' {sizes} dtype={self.dtype.name}>"
@@ -240,6 +269,16 @@ class Family(Distribution):
     """A distribution whose shapes follow from broadcasting its parameters."""
 
     _reparameterized = True
+    _of_scalars = False  # Whether each parameter has one element for each element of a sample.
+
+    @classmethod
+    def _param_shapes(cls, sample_shape: Any) -> dict[str, Tensor]:
+        if not cls._of_scalars:
+            return super()._param_shapes(sample_shape)
+        keys = itertools.takewhile(
+            lambda key: key not in ("probs", "validate_args"), inspect.signature(cls).parameters
+        )
+        return dict.fromkeys(keys, convert_to_tensor(sample_shape, dtypes.int32))
 
     def _start(
         self, arguments: Mapping[str, Any], *batched: Tensor, event: Tensor | None = None, dtype: Any = None

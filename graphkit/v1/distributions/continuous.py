@@ -22,18 +22,26 @@ def ndtr(z: Tensor) -> Tensor:
     return raw.Erfc(-z / math.sqrt(2)) / 2
 
 
-def log_ndtr(z: Tensor) -> Tensor:
+def log_ndtr(z: Tensor, terms: int = 3) -> Tensor:
     """Its logarithm, by an asymptotic series in the lower tail."""
     edge = -20 if z.dtype.size == 8 else -10
     far = raw.SelectV2(z < edge, z, edge)
-    r = 1 / square(far)
-    tail = -(square(far) + LOG_TAU) / 2 - log(-far) + log1p(r * (-1 + r * (3 - 15 * r)))
+    series = raw.ZerosLike(far)
+    for odd in range(2 * terms - 1, 0, -2):
+        series = -odd / square(far) * (1 + series)
+    tail = -(square(far) + LOG_TAU) / 2 - log(-far) + log1p(series)
     low, high = raw.SelectV2((z < edge) | (z > 0), 0, z), raw.SelectV2(z > 0, z, 0)
     return raw.SelectV2(z < edge, tail, raw.SelectV2(z > 0, log1p(-ndtr(-high)), log(ndtr(low))))
 
 
+def log_laplace_cdf(z: Tensor) -> Tensor:
+    return raw.SelectV2(z < 0, z - math.log(2), log1p(-exp(-raw.Maximum(z, 0)) / 2))
+
+
 class LocationScale(Family):
     """A symmetric standard form, shifted by `loc` and stretched by `scale`."""
+
+    _of_scalars = True
 
     def _place(self, arguments: dict[str, Any], loc: Tensor, scale: Tensor, *others: Tensor) -> None:
         self.loc, self.scale = loc, positive(scale, "scale", arguments["validate_args"])
@@ -121,7 +129,7 @@ class Laplace(LocationScale):
         return -abs(self._z(x)) - log(2 * self.scale)
 
     def _standard_log_cdf(self, z: Tensor) -> Tensor:
-        return raw.SelectV2(z < 0, z - math.log(2), log1p(-exp(-raw.Maximum(z, 0)) / 2))
+        return log_laplace_cdf(z)
 
     def _entropy(self) -> Tensor:
         return self._full(1 + log(2 * self.scale))
@@ -182,6 +190,8 @@ class StudentT(LocationScale):
 
 @export("distributions.Uniform")
 class Uniform(Family):
+    _of_scalars = True
+
     def __init__(
         self,
         low: Any = 0.0,
@@ -220,6 +230,8 @@ class Uniform(Family):
 
 @export("distributions.Gamma")
 class Gamma(Family):
+    _of_scalars = True
+
     def __init__(
         self,
         concentration: Any,
@@ -284,6 +296,8 @@ def _log_beta(a: Tensor, b: Tensor) -> Tensor:
 
 @export("distributions.Beta")
 class Beta(Family):
+    _of_scalars = True
+
     def __init__(
         self,
         concentration1: Any = None,

@@ -54,6 +54,7 @@ def draw_classes(logits: Tensor, n: Any, seed: int | None) -> Tensor:
 
 @export("distributions.Bernoulli")
 class Bernoulli(Family):
+    _of_scalars = True
     _reparameterized = False
 
     def __init__(

@@ -128,3 +128,41 @@ def case_conditions_reach_the_bijector():
     return run(
         [shifted.sample(2, seed=1, **given), shifted.log_prob(PAIR, **given), shifted.cdf(PAIR, **given)]
     )
+
+
+def case_ranks_that_are_not_known():
+    unknown = lambda value: tf.placeholder_with_default(value, [None] * np.ndim(value))
+    grouped = tfd.Independent(tfd.Normal(SCALE, 1.0), unknown(1))
+    repeated = tfd.TransformedDistribution(tfd.Normal(PAIR, 1.0), tfb.Exp(), event_shape=unknown([3]))
+    triangle = tfd.fill_triangular(unknown(np.arange(6.0)), upper=True)
+    shapes = [grouped.batch_shape_tensor(), repeated.event_shape_tensor()]
+    densities = [grouped.log_prob(SCALE), repeated.log_prob(tf.ones([2, 3]))]
+    return run([shapes, densities, triangle, tfd.fill_triangular_inverse(triangle, upper=True)])
+
+
+def case_a_folded_normal():
+    return run(tfd.TransformedDistribution(tfd.Normal(1.0, 2.0), tfb.AbsoluteValue()).log_prob(PAIR))
+
+
+def case_names_and_shapes_of_parameters():
+    kinds = (tfd.Normal, tfd.Bernoulli, tfd.Exponential, tfd.StudentT)
+    shapes = [{key: str(shape) for key, shape in kind.param_static_shapes([2, 3]).items()} for kind in kinds]
+    return [shapes, str(tfd.Normal(PAIR, 1.0)), tfb.Chain([tfb.Exp(), tfb.Softplus()]).name]
+
+
+def case_special_functions():
+    from tensorflow.python.ops.distributions import special_math, util
+
+    x = tf.constant([-30.0, -0.5, 0.3], tf.float64)
+    turned = util.rotate_transpose(tf.reshape(tf.range(6), [1, 2, 3]), 1)
+    return run(
+        [special_math.log_ndtr(x, 5), special_math.erfinv(x[1:]), special_math.log_cdf_laplace(x), turned]
+    )
+
+
+def refuse_a_bad_scale_even_for_the_mean():
+    run(tfd.Normal(0.0, tf.placeholder_with_default(-1.0, []), validate_args=True).mean())
+
+
+def refuse_a_singular_scale():
+    run(tfb.Affine(scale_diag=tf.placeholder_with_default([1.0, 0.0], [2]), validate_args=True).forward(PAIR))

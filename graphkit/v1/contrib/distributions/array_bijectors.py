@@ -16,14 +16,8 @@ from graphkit.graph.shapes import TensorShape
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export_value
 from graphkit.v1.contrib.distributions import utilities
-from graphkit.v1.contrib.distributions.bijectors import (
-    AffineScalar,
-    Bijector,
-    Chain,
-    Formula,
-    Softplus,
-    bijector,
-)
+from graphkit.v1.contrib.distributions.bijector_base import Bijector, Formula, bijector
+from graphkit.v1.contrib.distributions.bijectors import AffineScalar, Chain, Softplus
 from graphkit.v1.distributions.base import (
     checked,
     positive,
@@ -63,7 +57,12 @@ class Reshape(Bijector):
     ) -> None:
         source, target = (self._checked(shape, validate_args) for shape in (event_shape_in, event_shape_out))
         super().__init__(
-            None, True, validate_args, None, source.shape[0].value, target.shape[0].value, name or "reshape"
+            None,
+            True,
+            validate_args,
+            None,
+            *(x.shape[0].value or 0 for x in (source, target)),
+            name or "reshape",
         )
         for direction, pair in (("forward", (source, target)), ("inverse", (target, source))):
             setattr(self, f"_{direction}", functools.partial(self._reshaped, *pair))
@@ -71,15 +70,18 @@ class Reshape(Bijector):
             setattr(self, f"_{direction}_event_shape_tensor", functools.partial(self._sizes, *pair))
             setattr(self, f"_{direction}_log_det_jacobian", lambda x: 0.0)
 
+    def _over_event(self, value: Tensor, log_det: Any, event_ndims: Any, least: int) -> Tensor:
+        return cast(log_det, value.dtype)
+
     @staticmethod
     def _checked(shape: Any, validate: bool) -> Tensor:
         shape = index_tensor(shape)
         if not shape.dtype.is_integer:
             raise TypeError(f"An event shape must be of integers, not {shape.dtype.name}")
-        if shape.shape.ndims != 1 or shape.shape[0].value is None:
-            raise ValueError(f"An event shape must be a vector of known length, not of shape {shape.shape}")
+        if shape.shape.ndims not in (1, None):
+            raise ValueError(f"An event shape must be a vector, not of shape {shape.shape}")
         shape, claim = (
-            cast(shape, dtypes.int32),
+            reshape(cast(shape, dtypes.int32), [-1]),
             "An event shape may have one size of -1, and none that is less",
         )
         holds = raw.All(shape >= -1, 0) & (raw.Sum(cast(shape < 0, dtypes.int32), 0) < 2)
@@ -90,8 +92,8 @@ class Reshape(Bijector):
 
     @staticmethod
     def _shape(source: Tensor, target: Tensor, shape: TensorShape) -> TensorShape:
-        if shape.ndims is None:
-            return shape
+        if shape.ndims is None or source.shape[0].value is None:
+            return TensorShape(None)
         kept = shape.ndims - source.shape[0].value
         if kept < 0 or not shape[kept:].is_compatible_with(folding.constant_shape(source)):
             raise ValueError(

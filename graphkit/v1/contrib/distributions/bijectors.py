@@ -1,212 +1,31 @@
-"""Invertible functions that know the logarithm of their Jacobian's determinant."""
+"""The common bijectors, and those that invert and compose others."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from graphkit.graph.build import raw
 from graphkit.graph.convert import convert_to_tensor, index_tensor
-from graphkit.graph.graph import name_scope
-from graphkit.graph.shapes import TensorShape
 from graphkit.graph.tensor import Tensor
-from graphkit.v1.api import export
+from graphkit.v1.contrib.distributions.bijector_base import Bijector, Formula, bijector
 from graphkit.v1.contrib.distributions.utilities import softplus_inverse
-from graphkit.v1.distributions.base import UndefinedError, floats, positive
+from graphkit.v1.distributions.base import UndefinedError, checked, floats, positive
 from graphkit.v1.linear_operators.base import LinearOperator
 from graphkit.v1.linear_operators.dense import LinearOperatorLowerTriangular
 from graphkit.v1.linear_operators.derived import LinearOperatorLowRankUpdate
 from graphkit.v1.linear_operators.diagonal import LinearOperatorDiag
 from graphkit.v1.nn.activations import softmax, softplus
 from graphkit.v1.tensors import arrays
-from graphkit.v1.tensors.arrays import cast, concat
+from graphkit.v1.tensors.arrays import concat
+from graphkit.v1.tensors.control_flow import with_dependencies
 from graphkit.v1.tensors.indexing import gather
 from graphkit.v1.tensors.math import abs, exp, log, log1p, sigmoid
 
-T = TypeVar("T", bound=type)
 
-
-def bijector(cls: T) -> T:
-    return export(f"contrib.distributions.bijectors.{cls.__name__}")(cls)
-
-
-@bijector
-class Bijector:
-    """A subclass defines `_forward`, `_inverse` and either of the two `_*_log_det_jacobian`."""
-
-    _is_injective = True  # If not, the inverse and its log determinant are tuples, with an item per source.
-
-    def __init__(
-        self,
-        graph_parents: Any = None,
-        is_constant_jacobian: bool = False,
-        validate_args: bool = False,
-        dtype: Any = None,
-        forward_min_event_ndims: Any = None,
-        inverse_min_event_ndims: Any = None,
-        name: str | None = None,
-    ) -> None:
-        ranks = [rank for rank in (forward_min_event_ndims, inverse_min_event_ndims) if rank is not None]
-        if not all(isinstance(rank, int) for rank in ranks):
-            raise TypeError(f"The least ranks of events must be Python integers, not {ranks}")
-        if not ranks or min(ranks) < 0:
-            raise ValueError("Must give forward_min_event_ndims or inverse_min_event_ndims, at least 0.")
-        self.forward_min_event_ndims, self.inverse_min_event_ndims = ranks[0], ranks[-1]
-        self.graph_parents = graph_parents or []
-        self.is_constant_jacobian = is_constant_jacobian
-        self.validate_args = validate_args
-        self.dtype = dtype
-        self.name = name or type(self).__name__.lower()
-        # Each result's source, so that a sample's density needs no inverse that might lose precision.
-        self._sources: dict[Tensor, Any] = {}
-        self._images: dict[Tensor, Any] = {}
-
-    def _undefined(self, *args: Any, **kwargs: Any) -> Any:
-        raise UndefinedError(f"{type(self).__name__} has no formula for this")
-
-    _forward: Any = _undefined
-    _inverse: Any = _undefined
-    _forward_log_det_jacobian: Any = _undefined
-    _inverse_log_det_jacobian: Any = _undefined
-
-    def _unchanged(self, shape: Any) -> Any:
-        return shape
-
-    _forward_event_shape: Any = _unchanged
-    _inverse_event_shape: Any = _unchanged
-    _forward_event_shape_tensor: Any = _unchanged
-    _inverse_event_shape_tensor: Any = _unchanged
-
-    def _operand(self, value: Any) -> Tensor:
-        value = convert_to_tensor(value)
-        if self.dtype is not None and value.dtype != self.dtype:
-            raise TypeError(f"{self.name} needs an input of dtype {self.dtype}, not {value.dtype.name}")
-        return value
-
-    def _map(self, direction: str, value: Any, name: str, conditions: Mapping[str, Any]) -> Any:
-        known, undo = (self._images, self._sources)[:: 1 if direction == "forward" else -1]
-        remembers = self._is_injective and not conditions
-        with name_scope(f"{self.name}/{name}", values=[value]):
-            value = self._operand(value)
-            if remembers and value in known:
-                return known[value]
-            result = getattr(self, f"_{direction}")(value, **conditions)
-            if remembers:
-                known[value], undo[result] = result, value
-            return result
-
-    def forward(self, x: Any, name: str = "forward", **condition_kwargs: Any) -> Tensor:
-        return self._map("forward", x, name, condition_kwargs)
-
-    def inverse(self, y: Any, name: str = "inverse", **condition_kwargs: Any) -> Any:
-        return self._map("inverse", y, name, condition_kwargs)
-
-    def _over_event(self, value: Tensor, log_det: Any, event_ndims: Any, least: int) -> Tensor:
-        """Sum over the event's axes that the bijector itself treats as a batch."""
-        extra, log_det = arrays.static_int(event_ndims - least), cast(log_det, value.dtype)
-        if extra is not None and extra < 0:
-            raise ValueError(f"event_ndims ({event_ndims}) must be at least min_event_ndims ({least})")
-        if extra == 0:
-            return log_det
-        end = raw.Rank(value) - least
-        ones = arrays.ones(raw.Shape(value)[raw.Rank(value) - event_ndims : end], value.dtype)
-        return raw.Sum(log_det * ones, arrays.range(least - event_ndims, 0))
-
-    def _log_det(self, direction: str, value: Any, event_ndims: Any, name: str, conditions: Any) -> Any:
-        other = "inverse" if direction == "forward" else "forward"
-        with name_scope(f"{self.name}/{name}", values=[value]):
-            value, least = self._operand(value), getattr(self, f"{direction}_min_event_ndims")
-            try:
-                log_det = getattr(self, f"_{direction}_log_det_jacobian")(value, **conditions)
-            except NotImplementedError:
-                image = getattr(self, direction)(value, **conditions)
-                log_det = -getattr(self, f"_{other}_log_det_jacobian")(image, **conditions)
-            if self._is_injective:
-                return self._over_event(value, log_det, event_ndims, least)
-            return tuple(self._over_event(value, item, event_ndims, least) for item in log_det)
-
-    def forward_log_det_jacobian(
-        self, x: Any, event_ndims: Any, name: str = "forward_log_det_jacobian", **condition_kwargs: Any
-    ) -> Tensor:
-        if not self._is_injective:
-            raise UndefinedError(f"{self.name} is not injective, so it has no forward log determinant")
-        return self._log_det("forward", x, event_ndims, name, condition_kwargs)
-
-    def inverse_log_det_jacobian(
-        self, y: Any, event_ndims: Any, name: str = "inverse_log_det_jacobian", **condition_kwargs: Any
-    ) -> Any:
-        return self._log_det("inverse", y, event_ndims, name, condition_kwargs)
-
-    def forward_event_shape(self, input_shape: Any) -> TensorShape:
-        return self._forward_event_shape(TensorShape(input_shape))
-
-    def inverse_event_shape(self, output_shape: Any) -> TensorShape:
-        return self._inverse_event_shape(TensorShape(output_shape))
-
-    def forward_event_shape_tensor(
-        self, input_shape: Any, name: str = "forward_event_shape_tensor"
-    ) -> Tensor:
-        return self._forward_event_shape_tensor(index_tensor(input_shape, name))
-
-    def inverse_event_shape_tensor(
-        self, output_shape: Any, name: str = "inverse_event_shape_tensor"
-    ) -> Tensor:
-        return self._inverse_event_shape_tensor(index_tensor(output_shape, name))
-
-
-@bijector
-class ConditionalBijector(Bijector):
-    """A bijector whose functions take keyword arguments, which any bijector passes on here."""
-
-
-@bijector
-class Inline(Bijector):
-    """A bijector made of functions."""
-
-    def __init__(
-        self,
-        forward_fn: Any = None,
-        inverse_fn: Any = None,
-        inverse_log_det_jacobian_fn: Any = None,
-        forward_log_det_jacobian_fn: Any = None,
-        forward_event_shape_fn: Any = None,
-        forward_event_shape_tensor_fn: Any = None,
-        inverse_event_shape_fn: Any = None,
-        inverse_event_shape_tensor_fn: Any = None,
-        is_constant_jacobian: bool = False,
-        validate_args: bool = False,
-        forward_min_event_ndims: Any = None,
-        inverse_min_event_ndims: Any = None,
-        name: str = "inline",
-    ) -> None:
-        for parameter, function in dict(locals()).items():
-            if parameter.endswith("_fn") and function is not None:
-                setattr(self, f"_{parameter.removesuffix('_fn')}", function)
-        super().__init__(
-            None,
-            is_constant_jacobian,
-            validate_args,
-            None,
-            forward_min_event_ndims,
-            inverse_min_event_ndims,
-            name,
-        )
-
-
-class Formula(Bijector):
-    """A bijector on scalars or vectors, from its function, its inverse and its forward log determinant."""
-
-    def __init__(
-        self,
-        rank: int,
-        validate_args: bool,
-        name: str,
-        *functions: Callable[[Tensor], Any],
-        linear: bool = False,
-    ) -> None:
-        super().__init__(None, linear, validate_args, forward_min_event_ndims=rank, name=name)
-        self._forward, self._inverse, self._forward_log_det_jacobian = functions
+def _nonzero(x: Tensor, what: str) -> Tensor:
+    return checked(x, raw.NotEqual(x, 0), f"{what} must not be zero")
 
 
 @bijector
@@ -241,6 +60,8 @@ class Softplus(Formula):
     def __init__(
         self, hinge_softness: Any = None, validate_args: bool = False, name: str = "softplus"
     ) -> None:
+        if validate_args and hinge_softness is not None:
+            hinge_softness = _nonzero(convert_to_tensor(hinge_softness), "hinge_softness")
         self.hinge_softness = hinge_softness
         c = 1 if hinge_softness is None else hinge_softness
         functions = lambda x: softplus(x / c) * c, lambda y: softplus_inverse(y / c) * c
@@ -260,6 +81,8 @@ class AffineScalar(Formula):
         self, shift: Any = None, scale: Any = None, validate_args: bool = False, name: str = "affine_scalar"
     ) -> None:
         self.shift, self.scale = floats(shift, scale)
+        if validate_args and scale is not None:
+            self.scale = _nonzero(self.scale, "scale")
         b, a = 0 if shift is None else self.shift, 1.0 if scale is None else self.scale
         functions = lambda x: x * a + b, lambda y: (y - b) / a, lambda x: log(abs(a))
         super().__init__(0, validate_args, name, *functions, linear=True)
@@ -311,14 +134,23 @@ class AffineLinearOperator(Bijector):
         return self.scale or scale_operator(raw.Shape(x)[-1], x.dtype, None, None)
 
     def _forward(self, x: Tensor) -> Tensor:
-        scaled = self._operator(x).matvec(x)
+        scaled = self._operator(x).matvec(self._valid(x))
         return scaled if self.shift is None else scaled + self.shift
 
     def _inverse(self, y: Tensor) -> Tensor:
-        return self._operator(y).solvevec(y if self.shift is None else y - self.shift)
+        return self._operator(y).solvevec(self._valid(y if self.shift is None else y - self.shift))
 
     def _forward_log_det_jacobian(self, x: Tensor) -> Tensor:
-        return self._operator(x).log_abs_determinant()
+        return self._valid(x, self._operator(x).log_abs_determinant())
+
+    def _valid(self, x: Tensor, result: Tensor | None = None) -> Tensor:
+        """`x`, or a result for it, once the scale has been found invertible."""
+        result = x if result is None else result
+        return (
+            with_dependencies([self._operator(x).assert_non_singular()], result)
+            if self.validate_args
+            else result
+        )
 
 
 @bijector
@@ -402,7 +234,15 @@ class Chain(Bijector):
             needed = max(needed, step.forward_min_event_ndims - gained)
             gained += step.inverse_min_event_ndims - step.forward_min_event_ndims
         linear = all(step.is_constant_jacobian for step in self.bijectors)
-        super().__init__(None, linear, validate_args, None, needed, needed + gained, name)
+        kinds = {step.dtype for step in self.bijectors} - {None}
+        if len(kinds) > 1:
+            raise ValueError(f"The bijectors must have one dtype, but have {kinds}")
+        name = name or (
+            "_of_".join(["chain", *(step.name for step in self.bijectors)]) if self.bijectors else "identity"
+        )
+        super().__init__(None, linear, validate_args, next(iter(kinds), None), needed, needed + gained, name)
+        if not all(step._is_injective for step in self.bijectors):
+            raise UndefinedError("A chain needs bijectors that are injective")
         for direction, steps in (("forward", self.bijectors[::-1]), ("inverse", self.bijectors)):
             for method in (direction, f"{direction}_event_shape", f"{direction}_event_shape_tensor"):
                 setattr(self, f"_{method}", _in_turn([getattr(step, method) for step in steps]))

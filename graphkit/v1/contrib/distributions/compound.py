@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from graphkit.graph.build import raw
@@ -18,6 +18,8 @@ from graphkit.v1.distributions.base import (
     NOT_REPARAMETERIZED,
     Distribution,
     RegisterKL,
+    UndefinedError,
+    checked,
     kl_divergence,
     salted,
 )
@@ -36,8 +38,17 @@ def _rank(shape: TensorShape, what: str) -> int:
     return shape.ndims
 
 
-def _sum_last(x: Tensor, count: int) -> Tensor:
-    return raw.Sum(x, list(range(-count, 0))) if count else x
+def _length(known: TensorShape, sizes: Callable[[], Tensor]) -> Any:
+    """A shape's rank: an integer if it is known, or else a tensor."""
+    return raw.Size(sizes()) if known.ndims is None else known.ndims
+
+
+def _is_zero(count: Any) -> bool:
+    return isinstance(count, int) and not count
+
+
+def _sum_last(x: Tensor, count: Any) -> Tensor:
+    return x if _is_zero(count) else raw.Sum(x, arrays.range(-count, 0))
 
 
 @export("contrib.distributions.ConditionalDistribution")
@@ -61,6 +72,17 @@ class Derived(Distribution):
         )
 
 
+def _repeats(given: Any, own: TensorShape, sizes: Callable[[], Tensor]) -> Tensor:
+    """The shape that a batch or an event is repeated to. Only a scalar one can be."""
+    repeats = arrays.to_int32(index_tensor([] if given is None else given))
+    count, claim = repeats.shape.with_rank(1)[0].value, "Only a scalar batch or event can be given a shape"
+    if count and own.ndims:
+        raise ValueError(f"{claim}, not one of {own}")
+    if 0 in (count, own.ndims):
+        return repeats
+    return checked(repeats, raw.Equal(raw.Size(repeats) * raw.Size(sizes()), 0), claim)
+
+
 @export("contrib.distributions.TransformedDistribution")
 class TransformedDistribution(Derived):
     """A bijector's image of a distribution, whose scalar batch or event can first be repeated to a shape."""
@@ -75,12 +97,12 @@ class TransformedDistribution(Derived):
         name: str | None = None,
     ) -> None:
         self.distribution, self.bijector = distribution, bijector or Identity()
-        for given, own in ((batch_shape, distribution.batch_shape), (event_shape, distribution.event_shape)):
-            if given is not None and own.ndims:
-                raise ValueError(f"Only a scalar batch or event can be given a shape, not one of {own}")
-        self._copies = [index_tensor([] if shape is None else shape) for shape in (batch_shape, event_shape)]
+        self._copies = [
+            _repeats(batch_shape, distribution.batch_shape, distribution.batch_shape_tensor),
+            _repeats(event_shape, distribution.event_shape, distribution.event_shape_tensor),
+        ]
         self._known = [TensorShape(constant_shape(sizes)) for sizes in self._copies]
-        self._extra = _rank(self._known[1], "event_shape")
+        self._extra = _length(self._known[1], lambda: self._copies[1])
         self._derive(locals(), distribution, name or self.bijector.name + distribution.name.strip("/"))
 
     def _batch_shape(self) -> TensorShape:
@@ -96,39 +118,50 @@ class TransformedDistribution(Derived):
         sizes = concat([self._copies[1], self.distribution.event_shape_tensor()], 0)
         return self.bijector.forward_event_shape_tensor(sizes)
 
-    def _rotated(self, x: Tensor, by: int) -> Tensor:
+    def _rotated(self, x: Tensor, by: Any) -> Tensor:
         """`x` with its axes turned to the right, to bring the base's batch past the repeated event."""
         order = arrays.range(raw.Rank(x))
         return arrays.transpose(x, concat([order[-by:], order[:-by]], 0))
 
     @property
-    def _turns(self) -> int:
+    def _turns(self) -> Any:
         return 0 if self.distribution.batch_shape.ndims == 0 else self._extra
 
     def sample(self, sample_shape: Any = (), seed: int | None = None, name: str = "sample") -> Tensor:
         with self._name_scope(name):
             sizes = raw.Reshape(index_tensor(sample_shape), [-1])
-            if self._turns:
+            if not _is_zero(self._turns):
                 x = self._rotated(
-                    self.distribution.sample(concat([self._copies[1], sizes], 0), seed), -self._turns
+                    self.distribution.sample(concat([self._copies[1], sizes, self._copies[0]], 0), seed),
+                    -self._turns,
                 )
             else:
                 x = self.distribution.sample(concat([sizes, *self._copies], 0), seed)
             return self.bijector.forward(x)
 
     def _log_prob(self, y: Tensor) -> Tensor:
-        x = self.bijector.inverse(y)
-        if self._turns:
+        x, log_det = self.bijector.inverse(y), self.bijector.inverse_log_det_jacobian(y, self._event_rank())
+        if self.bijector._is_injective:
+            return self._base_log_prob(x) + log_det
+        return reduce_logsumexp([self._base_log_prob(source) + term for source, term in zip(x, log_det)], 0)
+
+    def _base_log_prob(self, x: Tensor) -> Tensor:
+        if not _is_zero(self._turns):
             x += arrays.zeros(concat([self.batch_shape_tensor(), self._copies[1]], 0), x.dtype)
             density = raw.Sum(
-                self.distribution.log_prob(self._rotated(x, self._turns)), list(range(self._turns))
+                self.distribution.log_prob(self._rotated(x, self._turns)), arrays.range(self._turns)
             )
         else:
             density = _sum_last(self.distribution.log_prob(x), self._extra)
-        return density + self.bijector.inverse_log_det_jacobian(y, _rank(self.event_shape, "the event"))
+        return density
+
+    def _event_rank(self) -> Any:
+        return _length(self.event_shape, self.event_shape_tensor)
 
     def _scalar_base(self) -> Distribution:
-        return self._undefined() if self._extra else self.distribution
+        return (
+            self.distribution if _is_zero(self._extra) and self.bijector._is_injective else self._undefined()
+        )
 
     def _cdf(self, y: Tensor) -> Tensor:
         return self._scalar_base().cdf(self.bijector.inverse(y))
@@ -150,7 +183,7 @@ class TransformedDistribution(Derived):
             self._undefined()
         zeros = arrays.zeros(concat([self.batch_shape_tensor(), self.event_shape_tensor()], 0), self.dtype)
         entropy = self.distribution.entropy() * arrays.cast(raw.Prod(self._copies[1], 0), self.dtype)
-        entropy -= self.bijector.inverse_log_det_jacobian(zeros, _rank(self.event_shape, "the event"))
+        entropy -= self.bijector.inverse_log_det_jacobian(zeros, self._event_rank())
         return entropy + arrays.zeros(self.batch_shape_tensor(), self.dtype)
 
 
@@ -166,31 +199,32 @@ class Independent(Derived):
         name: str | None = None,
     ) -> None:
         self.distribution, rank = distribution, distribution.batch_shape.ndims
-        if reinterpreted_batch_ndims is None:
-            count: Any = max(_rank(distribution.batch_shape, "the batch") - 1, 0)
-        elif (count := arrays.static_int(reinterpreted_batch_ndims)) is None:
-            raise UnsupportedError("reinterpreted_batch_ndims must be known while the graph is built")
-        if rank is not None and count > rank:
-            raise ValueError(f"reinterpreted_batch_ndims ({count}) exceeds the rank of the batch ({rank})")
-        self.reinterpreted_batch_ndims = count
-        self._kept, self._moved = slice(-count or None), slice(-count, None) if count else slice(0)
+        count: Any = reinterpreted_batch_ndims
+        if count is None:
+            count = raw.Maximum(_length(distribution.batch_shape, distribution.batch_shape_tensor) - 1, 0)
+        known = arrays.static_int(count)
+        if rank is not None and known is not None and known > rank:
+            raise ValueError(f"reinterpreted_batch_ndims ({known}) exceeds the rank of the batch ({rank})")
+        self.reinterpreted_batch_ndims = arrays.to_int32(count) if known is None else int(known)
+        self._split = None if rank is None or known is None else rank - known
         self._derive(locals(), distribution, name or f"Independent{distribution.name.strip('/')}")
         self._mean, self._mode = distribution.mean, distribution.mode
         self._variance, self._stddev = distribution.variance, distribution.stddev
 
     def _batch_shape(self) -> TensorShape:
-        return self.distribution.batch_shape[self._kept]
-
-    def _batch_shape_tensor(self) -> Tensor:
-        return self.distribution.batch_shape_tensor()[self._kept]
+        return TensorShape(None) if self._split is None else self.distribution.batch_shape[: self._split]
 
     def _event_shape(self) -> TensorShape:
-        return self.distribution.batch_shape[self._moved].concatenate(self.distribution.event_shape)
+        moved = TensorShape(None) if self._split is None else self.distribution.batch_shape[self._split :]
+        return moved.concatenate(self.distribution.event_shape)
+
+    def _batch_shape_tensor(self) -> Tensor:
+        sizes = self.distribution.batch_shape_tensor()
+        return sizes[: raw.Size(sizes) - self.reinterpreted_batch_ndims]
 
     def _event_shape_tensor(self) -> Tensor:
-        return concat(
-            [self.distribution.batch_shape_tensor()[self._moved], self.distribution.event_shape_tensor()], 0
-        )
+        moved = self.distribution.batch_shape_tensor()[raw.Size(self.batch_shape_tensor()) :]
+        return concat([moved, self.distribution.event_shape_tensor()], 0)
 
     def _sample_n(self, n: Any, seed: int | None = None) -> Tensor:
         return self.distribution.sample(n, seed)
@@ -204,8 +238,10 @@ class Independent(Derived):
 
 @RegisterKL(Independent, Independent)
 def _between_independents(p: Independent, q: Independent, name: str | None = None) -> Tensor:
-    if p.reinterpreted_batch_ndims != q.reinterpreted_batch_ndims:
+    if not p.event_shape.is_compatible_with(q.event_shape):
         raise ValueError(f"The events must have one shape, but are {p.event_shape} and {q.event_shape}")
+    if not p.distribution.event_shape.is_compatible_with(q.distribution.event_shape):
+        raise UndefinedError("There is no KL divergence between distributions whose inner events differ")
     return _sum_last(kl_divergence(p.distribution, q.distribution), p.reinterpreted_batch_ndims)
 
 
@@ -273,6 +309,8 @@ class Mixture(_Mixed):
         if len({component.dtype for component in components}) > 1:
             raise TypeError("The components must all have one dtype")
         functools.reduce(TensorShape.merge_with, [component.event_shape for component in components])
+        if cat.logits.shape[-1].value is None:
+            raise ValueError("The number of classes of cat must be known while the graph is built")
         self._static = use_static_graph
         self._mix(locals(), cat, components[0])
         self._batch_shape()

@@ -110,6 +110,8 @@ class Cauchy(LocationScale):
 
 @export("contrib.distributions.HalfNormal")
 class HalfNormal(Family):
+    _of_scalars = True
+
     def __init__(
         self, scale: Any, validate_args: bool = False, allow_nan_stats: bool = True, name: str = "HalfNormal"
     ) -> None:
@@ -143,6 +145,8 @@ class HalfNormal(Family):
 
 @export("contrib.distributions.InverseGamma")
 class InverseGamma(Family):
+    _of_scalars = True
+
     def __init__(
         self,
         concentration: Any,
@@ -341,7 +345,7 @@ class Deterministic(Family):
         self._slack = self.atol + self.rtol * abs(self.loc)
         if validate_args:
             valid = (self.atol >= 0) & (self.rtol >= 0)
-            self._slack = checked(self._slack, valid, "atol and rtol must not be negative")
+            self.loc = checked(self.loc, valid, "atol and rtol must not be negative")
         self._place(locals())
 
     def _place(self, arguments: dict[str, Any]) -> None:

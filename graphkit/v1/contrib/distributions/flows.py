@@ -9,10 +9,10 @@ import numpy as np
 
 from graphkit.graph.build import raw
 from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.errors import UnsupportedError
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
-from graphkit.v1.contrib.distributions.bijectors import Bijector
-from graphkit.v1.contrib.distributions.utilities import last_size
+from graphkit.v1.contrib.distributions.bijector_base import Bijector
 from graphkit.v1.layers.scoped_layers import dense
 from graphkit.v1.nn.activations import relu
 from graphkit.v1.state.initializers import GlorotNormal
@@ -24,6 +24,13 @@ from graphkit.v1.tensors.math import exp
 
 Network = Callable[..., tuple[Any, Any]]
 """Gives a shift and the logarithm of a scale. Either may be None."""
+
+
+def last_size(x: Tensor) -> int:
+    size = x.shape.with_rank_at_least(1)[-1].value
+    if size is None:
+        raise UnsupportedError(f"The last size of '{x.name}' must be known while the graph is built")
+    return size
 
 
 def _apply(x: Tensor, shift: Any, log_scale: Any) -> Tensor:

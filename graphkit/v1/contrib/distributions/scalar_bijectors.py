@@ -13,7 +13,7 @@ from graphkit.graph.build import raw
 from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
-from graphkit.v1.contrib.distributions.bijectors import Bijector, Formula, bijector
+from graphkit.v1.contrib.distributions.bijector_base import Bijector, Formula, bijector
 from graphkit.v1.distributions.base import (
     checked,
     floats,

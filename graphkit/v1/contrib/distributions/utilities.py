@@ -10,7 +10,6 @@ import numpy as np
 from graphkit.graph import dtypes
 from graphkit.graph.build import raw
 from graphkit.graph.convert import convert_to_tensor
-from graphkit.graph.errors import UnsupportedError
 from graphkit.graph.folding import constant_value
 from graphkit.graph.graph import name_scope
 from graphkit.graph.tensor import Tensor
@@ -22,22 +21,16 @@ from graphkit.v1.tensors.arrays import cast, concat, reshape
 from graphkit.v1.tensors.clip import clip_by_value
 from graphkit.v1.tensors.indexing import gather
 from graphkit.v1.tensors.reductions import reduce_max, reduce_sum
-from graphkit.v1.tensors.sorting import sort
+from graphkit.v1.tensors.sorting import argsort, sort
 
 
-def _spiral(size: int, upper: bool) -> np.ndarray:
+def _spiral(size: Any, upper: bool) -> Tensor:
     """For each place of a triangle, the element that goes there; -1 outside it."""
-    order = np.arange(1, size * (size + 1) // 2 + 1)
-    if upper:
-        return np.triu(np.concatenate([order, order[size:][::-1]]).reshape(size, size)) - 1
-    return np.tril(np.concatenate([order[size:], order[::-1]]).reshape(size, size)) - 1
-
-
-def last_size(x: Tensor) -> int:
-    size = x.shape.with_rank_at_least(1)[-1].value
-    if size is None:
-        raise UnsupportedError(f"The last size of '{x.name}' must be known while the graph is built")
-    return size
+    order = arrays.range(size * (size + 1) // 2) + 1
+    filled = reshape(
+        concat([order, order[size:][::-1]] if upper else [order[size:], order[::-1]], 0), [size, size]
+    )
+    return raw.MatrixBandPart(filled, *((0, -1) if upper else (-1, 0))) - 1
 
 
 def triangle_side(count: int) -> int:
@@ -61,17 +54,19 @@ def vector_size_to_side(d: Any, validate_args: bool, name: str | None = None) ->
 def fill_triangular(x: Any, upper: bool = False, name: str | None = None) -> Tensor:
     with name_scope(name, "fill_triangular", [x]):
         x = convert_to_tensor(x, name="x")
-        places = _spiral(triangle_side(last_size(x)), upper)
-        return raw.SelectV2(places >= 0, gather(x, np.maximum(places, 0), axis=-1), 0)
+        count = x.shape.with_rank_at_least(1)[-1].value
+        places = _spiral(vector_size_to_side(raw.Shape(x)[-1] if count is None else count, True), upper)
+        return raw.SelectV2(places >= 0, gather(x, raw.Maximum(places, 0), axis=-1), 0)
 
 
 @export("contrib.distributions.fill_triangular_inverse")
 def fill_triangular_inverse(x: Any, upper: bool = False, name: str | None = None) -> Tensor:
     with name_scope(name, "fill_triangular_inverse", [x]):
         x = convert_to_tensor(x, name="x")
-        places = _spiral(last_size(x), upper).ravel()
-        flat = reshape(x, concat([raw.Shape(x)[:-2], [places.size]], 0))
-        return gather(flat, np.argsort(places)[np.sum(places < 0) :], axis=-1)
+        size = x.shape.with_rank_at_least(2)[-1].value or raw.Shape(x)[-1]
+        flat = reshape(x, concat([raw.Shape(x)[:-2], [size * size]], 0))
+        order = argsort(reshape(_spiral(size, upper), [-1]))
+        return gather(flat, order[size * (size - 1) // 2 :], axis=-1)
 
 
 @export("contrib.distributions.matrix_diag_transform")
