@@ -11,6 +11,7 @@ from graphkit.graph.graph import name_scope
 from graphkit.graph.shapes import TensorShape
 from graphkit.v1.api import export
 from graphkit.v1.layers import serialization
+from graphkit.v1.state import trackable
 from graphkit.v1.state.variables import Variable
 
 
@@ -28,6 +29,7 @@ class Module:
             pass
 
     def __setattr__(self, name: str, value: Any) -> None:
+        value = trackable.assigned(self, name, value)
         try:
             super().__setattr__(name, value)
         except AttributeError:
@@ -35,6 +37,9 @@ class Module:
             current = getattr(self, name)
             if current is not value and not (isinstance(value, TensorShape) and str(value) == str(current)):
                 raise
+
+    _named_dependencies = trackable.Trackable._named_dependencies
+    _track_trackable = trackable.Trackable._track_trackable
 
     @property
     def name(self) -> Any:

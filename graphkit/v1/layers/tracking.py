@@ -73,7 +73,9 @@ class Tracking(Module):
         if name in self._untracked or name == "_tracked" or name not in vars(self):
             return
         replaced = self._tracked.pop(name, None)
-        if isinstance(value, (Tracking, Variable, list, tuple, dict)):
+        if isinstance(value, (Tracking, Variable, list, tuple, dict)) and name not in vars(self).get(
+            "_unsaved", ()
+        ):
             self._tracked[name] = value
             for leaf in _leaves(value, set()):
                 if isinstance(leaf, Variable):

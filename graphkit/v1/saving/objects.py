@@ -14,7 +14,7 @@ from graphkit.v1.api import export
 from graphkit.v1.layers.module import Module
 from graphkit.v1.layers.tracking import Tracking
 from graphkit.v1.state.store import VariableStore
-from graphkit.v1.state.trackable import PythonState, Trackable, TrackableReference
+from graphkit.v1.state.trackable import PythonState, Trackable, TrackableReference, assigned
 from graphkit.v1.state.variables import Variable
 from graphkit.v1.train.loss_scales import LossScale
 from graphkit.v1.train.loss_scaling import WithLossScale
@@ -27,10 +27,21 @@ _VALUE, _PYTHON_STATE = "VARIABLE_VALUE", "py_state"
 class AutoTrackable(Trackable):
     """An object whose attributes are saved with it."""
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, assigned(self, name, value))
+
     @property
     def _checkpoint_dependencies(self) -> list[TrackableReference]:
-        found = {name: x for name, x in vars(self).items() if name != "_dependencies" and is_trackable(x)}
-        return [TrackableReference(*pair) for pair in (self._named_dependencies() | found).items()]
+        found = _attributes(self)
+        named = self._named_dependencies()
+        return [TrackableReference(name, x) for name, x in found.items() if name in named or is_trackable(x)]
+
+
+def _attributes(item: Any) -> dict[str, Any]:
+    """What an object holds by name, less what it has asked not to be saved."""
+    own = vars(item)
+    left_out = {"_dependencies", *own.get("_unsaved", ())}
+    return own.get("_dependencies", {}) | {name: x for name, x in own.items() if name not in left_out}
 
 
 def _is_keras_optimizer(item: Any) -> bool:
@@ -50,7 +61,9 @@ def _of_layer(layer: Tracking) -> dict[str, Any]:
     ):
         weighted = [inner for inner in layer._sublayers() if inner.weights]
         found = {f"layer_with_weights-{i}": inner for i, inner in enumerate(weighted)}
-    attributes = {name: x for name, x in vars(layer).items() if name not in (*layer._untracked, "_tracked")}
+    attributes = {
+        name: x for name, x in _attributes(layer).items() if name not in (*layer._untracked, "_tracked")
+    }
     # A weight is known by the name that `add_weight` was given, which its variable's name ends with.
     for weight in layer._own_weights(True) + layer._own_weights(False):
         name = posixpath.basename(weight.op.name)
@@ -79,7 +92,7 @@ def children(item: Any) -> dict[str, Any]:
     elif isinstance(item, Trackable) and not isinstance(item, Module):
         found = dict(item._checkpoint_dependencies)
     else:
-        found = _of_layer(item) if isinstance(item, Tracking) else vars(item)
+        found = _of_layer(item) if isinstance(item, Tracking) else _attributes(item)
     return {str(name): child for name, child in found.items() if is_trackable(child)}
 
 

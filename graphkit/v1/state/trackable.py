@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from graphkit.graph.errors import user_line
@@ -36,6 +39,46 @@ class Trackable:
             raise ValueError(f"Another object is already saved under '{name}' (at {user_line()})")
         known[name] = trackable
         return trackable
+
+
+@export("python.training.tracking.data_structures.NoDependency")
+class NoDependency:
+    """Marks a value that is assigned to an attribute as no part of its owner's weights and checkpoints."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+@export(f"{_MODULE}.no_automatic_dependency_tracking_scope")
+@contextlib.contextmanager
+def without_tracking(obj: Any) -> Iterator[None]:
+    """Whatever is assigned to the attributes of `obj` meanwhile is as if marked by `NoDependency`."""
+    before = vars(obj).get("_self_setattr_tracking", True)
+    vars(obj)["_self_setattr_tracking"] = False
+    try:
+        yield
+    finally:
+        vars(obj)["_self_setattr_tracking"] = before
+
+
+@export(f"{_MODULE}.no_automatic_dependency_tracking")
+def untracked_method(method: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(method)
+    def call(self: Any, *args: Any, **kwargs: Any) -> Any:
+        with without_tracking(self):
+            return method(self, *args, **kwargs)
+
+    return call
+
+
+def assigned(owner: Any, name: str, value: Any) -> Any:
+    """What an attribute is to hold. The owner's `_unsaved` names those that are not tracked."""
+    own, is_marked = vars(owner), isinstance(value, NoDependency)
+    if is_marked or not own.get("_self_setattr_tracking", True):
+        own["_unsaved"] = own.get("_unsaved", frozenset()) | {name}
+    elif name in own.get("_unsaved", ()):
+        own["_unsaved"] -= {name}
+    return value.value if is_marked else value
 
 
 @export("train.experimental.PythonState")

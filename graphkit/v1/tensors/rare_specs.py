@@ -40,7 +40,8 @@ class BoundedTensorSpec(TensorSpec):
 
     @classmethod
     def from_spec(cls, spec: Any) -> BoundedTensorSpec:  # type: ignore[override]
-        bounds = getattr(spec, "minimum", spec.dtype.min), getattr(spec, "maximum", spec.dtype.max)
+        dtype = dtypes.as_dtype(spec.dtype)
+        bounds = (spec.minimum, spec.maximum) if hasattr(spec, "minimum") else (dtype.min, dtype.max)
         return cls(spec.shape, spec.dtype, *bounds, spec.name)
 
     def __eq__(self, other: Any) -> bool:
