@@ -167,6 +167,8 @@ def _convert(value: Any, dtype: DType | None, name: str | None, hint: Any) -> Te
         graph = graph_of(value)
         with graph.as_default(), graph.name_scope(name or "packed") as scope:
             inner = _first_dtype(value)
+            if dtype is None and hint is not None and inner and inner.kind == as_dtype(hint).kind == "f":
+                dtype = as_dtype(hint).base_dtype  # As in `boxes - [top / height, ...]`, which is float64.
             items = [convert_to_tensor(item, None if is_symbolic(item) else dtype or inner) for item in value]
             if dtype is not None:
                 items = [

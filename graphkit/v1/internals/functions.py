@@ -43,6 +43,8 @@ def has_effects(op: Operation) -> bool:
 def _acts(op: Operation) -> bool:
     if op.type in ("Print", "PyFunc", "EagerPyFunc"):
         return True
+    if op.op_def.state is not None:  # A random draw.
+        return False
     gives_handle = any(tensor.dtype is dtypes.resource for tensor in op.outputs)
     return op.op_def.stateful and op.op_def.where(op.attrs) is Runs.HOST and not gives_handle
 

@@ -104,7 +104,7 @@ def install_operator(
         with name_scope(None, label or operator, [tensor]) as scope:
             tensor = convert_to_tensor(tensor)
             other = convert_to_tensor(
-                other, None if is_symbolic(other) else tensor.dtype, "x" if swap else "y"
+                other, None if is_symbolic(other) else tensor.dtype, "x" if swap else "y", tensor.dtype
             )
             return function(other, tensor, name=scope) if swap else function(tensor, other, name=scope)
 
