@@ -1,7 +1,10 @@
 """Graphs, tensors, dtypes, shapes, devices and sessions as Python objects."""
 
+import json
+
+import numpy as np
 import tensorflow as tf
-from tensorflow.python.util import object_identity
+from tensorflow.python.util import object_identity, serialization
 
 
 def case_name_given_as_bytes():
@@ -156,3 +159,7 @@ def case_specs_find_what_they_have_in_common():
     narrow, wide = (tf.IndexedSlicesSpec([4, size]) for size in (2, 3))
     common = narrow.most_specific_compatible_type(wide)
     return [common == tf.IndexedSlicesSpec([4, None]), common.is_compatible_with(wide)]
+
+
+def case_shapes_and_arrays_as_json():
+    return json.dumps([tf.TensorShape([None, 2]), np.arange(2), len], default=serialization.get_json_type)

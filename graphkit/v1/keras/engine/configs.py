@@ -14,6 +14,7 @@ import numpy as np
 from graphkit.graph import dtypes, nest, shapes
 from graphkit.graph.convert import is_symbolic
 from graphkit.graph.folding import constant_value
+from graphkit.v1.api import export
 from graphkit.v1.keras.engine.network import Network, follows_phase
 from graphkit.v1.layers import nodes, serialization
 from graphkit.v1.layers.inputs import InputLayer
@@ -192,6 +193,7 @@ def functional_from(kind: Any, config: dict[str, Any], custom_objects: Any) -> A
     return model
 
 
+@export("python.util.serialization.get_json_type")
 def _plain(value: Any) -> Any:
     """What stands in JSON for a value that has no form there."""
     if hasattr(value, "get_config") and not isinstance(value, type):
