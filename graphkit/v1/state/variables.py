@@ -475,17 +475,17 @@ class ResourceVariable(Variable):
     def assign(
         self, value: Any, use_locking: Any = None, name: str | None = None, read_value: bool = True
     ) -> Any:
-        return super().assign(value, use_locking, name, read_value)
+        return _readable(super().assign(value, use_locking, name, read_value))
 
     def assign_add(
         self, delta: Any, use_locking: Any = None, name: str | None = None, read_value: bool = True
     ) -> Any:
-        return super().assign_add(delta, use_locking, name, read_value)
+        return _readable(super().assign_add(delta, use_locking, name, read_value))
 
     def assign_sub(
         self, delta: Any, use_locking: Any = None, name: str | None = None, read_value: bool = True
     ) -> Any:
-        return super().assign_sub(delta, use_locking, name, read_value)
+        return _readable(super().assign_sub(delta, use_locking, name, read_value))
 
     @property
     def handle(self) -> Tensor:
@@ -520,3 +520,10 @@ def _as_tensor(value: Variable, dtype: Any = None, name: str | None = None, as_r
 
 
 register_tensor_conversion_function(Variable, _as_tensor)
+
+
+def _readable(written: Any) -> Any:
+    """In TensorFlow a write to a resource variable gives a variable, whose value may be asked for."""
+    if isinstance(written, Tensor):
+        vars(written).update(dict.fromkeys(("value", "read_value"), functools.partial(raw.Identity, written)))
+    return written

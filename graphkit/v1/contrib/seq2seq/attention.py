@@ -240,18 +240,19 @@ def monotonic_attention(p_choose_i: Any, previous_attention: Any, mode: str) -> 
     raise ValueError(f"mode must be 'recursive', 'parallel' or 'hard', got {mode!r}")
 
 
+def monotonic_alignments(score: Tensor, previous: Any, noise: float, seed: Any, mode: str) -> Tensor:
+    if noise > 0:
+        score += noise * random.random_normal(arrays.shape(score), dtype=score.dtype, seed=seed)
+    chosen = arrays.cast(score > 0, score.dtype) if mode == "hard" else math.sigmoid(score)
+    return monotonic_attention(chosen, previous, mode)
+
+
 class _Monotonic(_Scored):
     def __init__(
         self, sigmoid_noise: float, sigmoid_noise_seed: Any, score_bias_init: Any, mode: str, **kwargs: Any
     ) -> None:
         def probabilities(score: Tensor, previous: Any) -> Tensor:
-            if sigmoid_noise > 0:
-                score += sigmoid_noise * random.random_normal(
-                    arrays.shape(score), dtype=score.dtype, seed=sigmoid_noise_seed
-                )
-            return monotonic_attention(
-                arrays.cast(score > 0, score.dtype) if mode == "hard" else math.sigmoid(score), previous, mode
-            )
+            return monotonic_alignments(score, previous, sigmoid_noise, sigmoid_noise_seed, mode)
 
         super().__init__(probability_fn=probabilities, **kwargs)
         self._score_bias_init = score_bias_init

@@ -11,6 +11,7 @@ from graphkit.graph.graph import control_dependencies, name_scope, unit
 from graphkit.graph.shapes import TensorShape
 from graphkit.v1.api import export
 from graphkit.v1.contrib.seq2seq.attention import AttentionMechanism
+from graphkit.v1.contrib.seq2seq.keras_attention import KerasMechanism
 from graphkit.v1.layers.scoped_layers import Dense
 from graphkit.v1.layers.time_steps import keep_shapes
 from graphkit.v1.rnn.base import RNNCell, assert_like_rnncell, zero_state_tensors
@@ -37,7 +38,10 @@ def compute_attention(
     attention_mechanism: Any, cell_output: Any, attention_state: Any, attention_layer: Any
 ) -> tuple[Any, Any, Any]:
     with unit("attention", [cell_output]):
-        alignments, next_state = attention_mechanism(cell_output, state=attention_state)
+        if isinstance(attention_mechanism, KerasMechanism):
+            alignments, next_state = attention_mechanism([cell_output, attention_state])
+        else:
+            alignments, next_state = attention_mechanism(cell_output, state=attention_state)
         context = arrays.squeeze(
             linalg.matmul(arrays.expand_dims(alignments, 1), attention_mechanism.values), [1]
         )

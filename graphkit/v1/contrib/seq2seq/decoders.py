@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from graphkit.graph import dtypes, nest
 from graphkit.graph.build import raw
 from graphkit.graph.convert import constant, convert_to_tensor
-from graphkit.graph.errors import UnsupportedError
 from graphkit.graph.graph import name_scope
 from graphkit.graph.shapes import TensorShape
 from graphkit.graph.tensor import Tensor
@@ -67,9 +66,11 @@ class BasicDecoderOutput(NamedTuple):
 
 @export("contrib.seq2seq.BasicDecoder")
 class BasicDecoder(Decoder):
+    _helper_type: type = helpers.Helper
+
     def __init__(self, cell: Any, helper: Any, initial_state: Any, output_layer: Any = None) -> None:
         assert_like_rnncell("cell", cell)
-        if not isinstance(helper, helpers.Helper):
+        if not isinstance(helper, self._helper_type):
             raise TypeError(f"helper must be a Helper, got {type(helper).__name__}")
         if output_layer is not None and not isinstance(output_layer, Layer):
             raise TypeError(f"output_layer must be a Layer, got {type(output_layer).__name__}")
@@ -138,11 +139,14 @@ def dynamic_decode(
 ) -> tuple[Any, Any, Tensor]:
     if not isinstance(decoder, Decoder):
         raise TypeError(f"decoder must be a Decoder, got {type(decoder).__name__}")
-    if kwargs:
-        raise UnsupportedError(f"dynamic_decode's arguments for version 2 decoders: {sorted(kwargs)}")
+    if unknown := kwargs.keys() - (
+        {"decoder_init_input", "decoder_init_kwargs"} if isinstance(decoder, Layer) else set()
+    ):
+        raise TypeError(f"dynamic_decode takes no {sorted(unknown)} for a {type(decoder).__name__}")
+    given = [kwargs.get("decoder_init_input")] if isinstance(decoder, Layer) else []
     with scopes.variable_scope(scope, "decoder"):
         limit = None if maximum_iterations is None else convert_to_tensor(maximum_iterations, dtypes.int32)
-        finished, inputs, state = decoder.initialize()
+        finished, inputs, state = decoder.initialize(*given, **kwargs.get("decoder_init_kwargs", {}))
         zeros = nest.map_structure(
             lambda size, dtype: zero_state_tensors(size, decoder.batch_size, dtype),
             decoder.output_size,
