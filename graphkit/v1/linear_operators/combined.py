@@ -22,7 +22,7 @@ from graphkit.v1.tensors.control_flow import group
 
 class _Combination(LinearOperator):
     _joint: str  # Stands between the names of the parts.
-    _shared = HINTS[:3]  # The hints that hold for the whole if they hold for each part.
+    _shared: Sequence[str] = HINTS[:3]  # The hints that hold for the whole if they hold for each part.
 
     def __init__(
         self,

@@ -246,8 +246,8 @@ class _Warped(TransformedDistribution):
             [AffineScalar(loc, stretch), scalar_bijectors.SinhArcsinh(self.skewness, self.tailweight)]
         )
         sizes = raw.Shape(stretch + self.skewness + (zero if loc is None else loc))
-        shapes = (sizes[:-1], [sizes[-1]]) if event_rank else (sizes, None)
-        super().__init__(base, warp, *shapes, arguments["validate_args"], arguments["name"])
+        batch, event = (sizes[:-1], [sizes[-1]]) if event_rank else (sizes, None)
+        super().__init__(base, warp, batch, event, arguments["validate_args"], arguments["name"])
         self._parameters = dict(arguments)
 
 

@@ -61,7 +61,8 @@ class Reshape(Bijector):
             True,
             validate_args,
             None,
-            *(x.shape[0].value or 0 for x in (source, target)),
+            source.shape[0].value or 0,
+            target.shape[0].value or 0,
             name or "reshape",
         )
         for direction, pair in (("forward", (source, target)), ("inverse", (target, source))):

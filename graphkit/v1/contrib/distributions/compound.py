@@ -127,7 +127,9 @@ class TransformedDistribution(Derived):
     def _turns(self) -> Any:
         return 0 if self.distribution.batch_shape.ndims == 0 else self._extra
 
-    def sample(self, sample_shape: Any = (), seed: int | None = None, name: str = "sample") -> Tensor:
+    def sample(
+        self, sample_shape: Any = (), seed: int | None = None, name: str = "sample", **condition_kwargs: Any
+    ) -> Tensor:
         with self._name_scope(name):
             sizes = raw.Reshape(index_tensor(sample_shape), [-1])
             if not _is_zero(self._turns):
@@ -137,7 +139,7 @@ class TransformedDistribution(Derived):
                 )
             else:
                 x = self.distribution.sample(concat([sizes, *self._copies], 0), seed)
-            return self.bijector.forward(x)
+            return self.bijector.forward(x, **condition_kwargs)
 
     def _log_prob(self, y: Tensor) -> Tensor:
         x, log_det = self.bijector.inverse(y), self.bijector.inverse_log_det_jacobian(y, self._event_rank())
