@@ -130,5 +130,5 @@ class TensorArraySpec(TypeSpec):
         return TensorArraySpec(value.element_shape, value.dtype, value.dynamic_size, value._infer_shape)
 
     def _from_variant(self, tensor: Any) -> TensorArray:
-        settings = {"infer_shape": self._infer_shape, "element_shape": self._element_shape}
+        settings: dict[str, Any] = {"infer_shape": self._infer_shape, "element_shape": self._element_shape}
         return TensorArray(self._dtype, None, self._dynamic_size, flow=tensor, **settings)
