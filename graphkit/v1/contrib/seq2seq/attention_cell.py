@@ -134,7 +134,7 @@ class AttentionWrapper(RNNCell):
         with name_scope(type(self).__name__ + "ZeroState", values=[batch_size]):
             cell_state = self._initial_cell_state
             if cell_state is None:
-                cell_state = self._cell.zero_state(batch_size, dtype)
+                cell_state = initial_state_of(self._cell, batch_size, dtype)
             with control_dependencies(
                 [
                     checks.assert_equal(batch_size, mechanism.batch_size, message=message)
@@ -183,3 +183,10 @@ class AttentionWrapper(RNNCell):
             cell_state, attention, state.time + 1, *map(self._item_or_tuple, (alignments, histories, states))
         )
         return attention if self._output_attention else output, next_state
+
+
+def initial_state_of(cell: Any, batch_size: Any, dtype: Any) -> Any:
+    """Keras's cells have no `zero_state`."""
+    if hasattr(cell, "zero_state"):
+        return cell.zero_state(batch_size, dtype)
+    return cell.get_initial_state(batch_size=batch_size, dtype=dtype)
