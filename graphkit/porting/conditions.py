@@ -74,7 +74,7 @@ def _literal(node: ast.AST | None) -> Any:
 
 def _flag_defaults(trees: Sequence[ast.Module]) -> dict[str, Any]:
     """The default of each flag of `tf.flags` or argparse. Two that disagree leave it unknown."""
-    defaults: dict[str, Any] = {}
+    defaults: dict[Any, Any] = {}
     for call in (node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Call)):
         named = {keyword.arg: _literal(keyword.value) for keyword in call.keywords}
         given = [_literal(argument) for argument in call.args]
@@ -147,9 +147,9 @@ def _spans(file: str, tree: ast.Module, roots: Sequence[str], defaults: dict[str
 
     if tree.body and _is_test_file(file, tree, roots):
         yield span(tree.body, condition=TEST)
-    for node in tree.body:
-        if isinstance(node, (*_FUNCTIONS, ast.ClassDef)) and not node.decorator_list and node.name != "main":
-            yield span([node], name=node.name)
+    for top in tree.body:
+        if isinstance(top, (*_FUNCTIONS, ast.ClassDef)) and not top.decorator_list and top.name != "main":
+            yield span([top], name=top.name)
     for node in ast.walk(tree):
         if _is_test_case(node):
             yield span([node], condition=TEST)

@@ -84,7 +84,7 @@ class Session:
             plan, wanted = self.plan(fetches, feed_dict)
             if options is None and not self._timeout_ms:
                 return wanted.assemble(plan.run(feed_dict))
-            if run_metadata is not None and getattr(options, "trace_level", 0):
+            if run_metadata is not None and options is not None and options.trace_level:
                 with tracing.traced(self._graph, plan, feed_dict, run_metadata):
                     return wanted.assemble(self._run_with_options(plan, feed_dict, options))
             return wanted.assemble(self._run_with_options(plan, feed_dict, options))

@@ -92,9 +92,9 @@ def _dispatching(group: str, function: Any) -> Any:
     if function not in _dispatchers:
         wrapped = _dispatchers[function] = _wrappers()[group](function)
         wrapped.__signature__ = inspect.signature(function)  # For `getfullargspec`.
-        home = vars(sys.modules[function.__module__])
-        if home.get(function.__name__) is function:
-            home[function.__name__] = wrapped
+        home, name = vars(sys.modules[function.__module__]), function.__name__
+        if home.get(name) is function:
+            home[name] = wrapped
     return _dispatchers[function]
 
 

@@ -18,7 +18,7 @@ def multi_gpu_model(
     model: Model, gpus: int | Sequence[int], cpu_merge: bool = True, cpu_relocation: bool = False
 ) -> Model:
     """A model around `model`, as in TensorFlow. Where results are merged and weights kept changes nothing."""
-    numbers = list(gpus) if isinstance(gpus, (list, tuple)) else list(range(gpus or 0))
+    numbers = list(gpus) if isinstance(gpus, Sequence) else list(range(gpus or 0))
     if len(numbers) < 2:
         raise ValueError(f"multi_gpu_model needs at least two GPUs, but gpus is {gpus} (at {user_line()})")
     if not model.inputs:

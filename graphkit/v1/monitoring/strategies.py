@@ -222,7 +222,7 @@ class Strategy:
             return [value] * count
         if value.spec.shape == () and value.dtype.is_floating:
             return [every.total(value) / count] * count
-        if not value.spec.rank or value.spec.shape[0] is not None:
+        if not value.spec.shape or value.spec.shape[0] is not None:
             self._require_one_replica(f"one replica's {value.name}")
         size = -(-arrays.shape(value)[0] // count)
         return [value[i * size : (i + 1) * size] for i in range(count)]

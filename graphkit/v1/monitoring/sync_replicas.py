@@ -37,7 +37,8 @@ class _Accumulator:
         count = _zeroed(
             [self._rows, *[1] * (variable.shape.ndims - 1)] if self._is_sparse else [], dtype, "count"
         )
-        self.variables, seen = [total, count], 1
+        self.variables = [total, count]
+        seen: Tensor | int = 1
         if self._is_sparse:
             ones = arrays.ones_like(gradient.indices, dtype)
             present = segments.unsorted_segment_sum(ones, gradient.indices, self._rows) > 0

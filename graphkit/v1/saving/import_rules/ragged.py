@@ -22,8 +22,10 @@ def _gather(*inputs: Tensor, **attrs: Any) -> list[Tensor]:
 
 
 @import_rule("RaggedRange")
-def _range(*bounds: Tensor, Tsplits: Any = dtypes.int64, **attrs: Any) -> list[Tensor]:
-    return _outputs(factories.ragged_range(*bounds, row_splits_dtype=Tsplits))
+def _range(
+    starts: Tensor, limits: Tensor, deltas: Tensor, *, Tsplits: Any = dtypes.int64, **attrs: Any
+) -> list[Tensor]:
+    return _outputs(factories.ragged_range(starts, limits, deltas, row_splits_dtype=Tsplits))
 
 
 @import_rule("RaggedTensorToSparse")

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from graphkit.graph import dtypes, folding, nest
 from graphkit.graph.build import raw
 from graphkit.graph.errors import UnsupportedError, user_line
@@ -106,7 +108,7 @@ def reduced(whole: Callable[..., Tensor], combine: Combine, value: Any, axis: An
         raise UnsupportedError("As in TensorFlow 1.15, a ragged tensor is not reduced with keepdims=True")
     if axis is None:
         return whole(value.flat_values, None)
-    axes = axis if isinstance(axis, (list, tuple)) or getattr(axis, "ndim", 0) else [axis]
+    axes = axis if np.ndim(axis) else [axis]
     for one in sorted({positive_axis(one, value.shape.ndims) for one in axes}, reverse=True):
         value = _along(whole, combine, value, one)
     return value

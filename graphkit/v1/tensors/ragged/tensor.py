@@ -296,8 +296,8 @@ class RaggedTensor(Composite):
             filler = convert_to_tensor(filler, self.dtype)
             filler = arrays.broadcast_to(filler, arrays.concat([[1], arrays.shape(values)[1:]], 0))
             count, box = nrows(values, dtypes.int64), self.bounding_shape(out_type=dtypes.int64)[:outer]
-            places = SparseTensor(self.coordinates(), arrays.range(count), box)
-            places = sparse.sparse_tensor_to_dense(places, count, validate_indices=False)
+            numbered = SparseTensor(self.coordinates(), arrays.range(count), box)
+            places = sparse.sparse_tensor_to_dense(numbered, count, validate_indices=False)
             dense = indexing.gather(arrays.concat([values, filler], 0), places)
             dense.set_shape(self.shape)
             return dense

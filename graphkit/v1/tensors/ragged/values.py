@@ -20,10 +20,11 @@ class RaggedTensorValue:
             raise TypeError(f"row_splits must be a NumPy vector of integers (at {user_line()})")
         if not isinstance(values, (np.ndarray, np.generic, RaggedTensorValue)):
             raise TypeError(f"values must be a NumPy array or a RaggedTensorValue (at {user_line()})")
-        inner = isinstance(values, RaggedTensorValue)
-        self.values, self.row_splits, self.dtype = values, row_splits, values.dtype
-        self.flat_values: Any = values.flat_values if inner else values
-        self.nested_row_splits: tuple[Any, ...] = (row_splits, *(values.nested_row_splits if inner else ()))
+        self.values: Any = values
+        self.dtype: np.dtype = self.values.dtype
+        self.row_splits = row_splits
+        self.flat_values: Any = getattr(values, "flat_values", values)
+        self.nested_row_splits: tuple[Any, ...] = (row_splits, *getattr(values, "nested_row_splits", ()))
         self.ragged_rank = len(self.nested_row_splits)
         self.shape: tuple[Any, ...] = (len(row_splits) - 1, None, *values.shape[1:])
         api.dispatch.is_needed = True
