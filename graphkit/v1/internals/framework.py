@@ -208,9 +208,16 @@ export_value("python.framework.common_shapes.rank", lambda tensor: tensor.shape.
 export_value(
     "python.framework.common_shapes.has_fully_defined_shape", lambda tensor: tensor.shape.is_fully_defined()
 )
+
+
+def _device_name(device: Any) -> str:
+    return devices.merged("", device.to_string() if isinstance(device, DeviceSpec) else device or "")
+
+
+export_value("python.framework.device.canonical_name", _device_name)
 export_value(
-    "python.framework.device.canonical_name",
-    lambda device: devices.merged("", device.to_string() if isinstance(device, DeviceSpec) else device or ""),
+    "python.framework.device.merge_device",
+    lambda spec: lambda node: DeviceSpec.from_string(devices.merged(_device_name(spec), node.device or "")),
 )
 export_value("python.framework.random_seed.DEFAULT_GRAPH_SEED", 87654321)
 export_value(

@@ -207,3 +207,12 @@ def case_a_signature_describes_a_ragged_tensor():
     found = tf.Session().run(tf.saved_model.get_tensor_from_tensor_info(info))
     spec = info.composite_tensor.type_spec.SerializeToString()
     return [spec.hex(), [part.dtype for part in info.composite_tensor.components], found.to_list()]
+
+
+def case_an_outer_device_is_merged_into_those_of_the_file():
+    from tensorflow.python.framework import device
+
+    with tf.Graph().as_default() as source, tf.device("/cpu:0"):
+        tf.constant(1.0, name="one")
+    with tf.device(device.merge_device("/job:ps/gpu:0")):
+        return tf.import_graph_def(source.as_graph_def(), return_elements=["one"])[0].device
