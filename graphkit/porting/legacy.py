@@ -294,7 +294,13 @@ def _keras(module: Any) -> None:
 
     if keras_releases.is_for_tensorflow_1(getattr(module, "__version__", "")):
         _OLD_PACKAGES.add("keras")
-        legacy_keras.mend_h5py()
+        legacy_keras.mend()
+
+
+def _keras_wrappers(module: Any) -> None:
+    from graphkit.porting import legacy_keras
+
+    legacy_keras.mend_wrappers(module)
 
 
 def _yaml(yaml: Any) -> None:
@@ -339,6 +345,7 @@ _MENDERS: dict[str, Callable[[Any], None]] = {
     "cloudpickle.cloudpickle": legacy_cloudpickle.mend,
     "h5py": _h5py,
     "keras": _keras,
+    "keras.wrappers.scikit_learn": _keras_wrappers,
     "yaml": _yaml,
     "PIL.Image": lambda module: _rename(
         module, {"ANTIALIAS": "LANCZOS", "LINEAR": "BILINEAR", "CUBIC": "BICUBIC"}

@@ -1,10 +1,10 @@
-"""Gives standalone Keras, up to 2.3.1, the h5py 2 that it was written for. Other callers keep today's."""
+"""Gives standalone Keras the h5py, NumPy and scikit-learn of its day. Other callers keep today's."""
 
 from __future__ import annotations
 
 import functools
 import sys
-from types import FrameType
+from types import FrameType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -34,7 +34,7 @@ def _as_bytes(value: Any) -> Any:
 
 
 @functools.cache
-def mend_h5py() -> None:
+def _mend_h5py() -> None:
     import h5py
 
     attributes = h5py.AttributeManager
@@ -59,3 +59,41 @@ def mend_h5py() -> None:
 
     attributes.__getitem__, attributes.__setitem__ = read_bytes, write_fixed_width
     h5py.File.__init__ = open_or_create
+
+
+class _NumPyThatUnpickles(ModuleType):
+    """For the text data sets, whose files hold lists. Keras checks their hashes, and 2.3 unpickles too."""
+
+    def __getattr__(self, name: str) -> Any:
+        return functools.partial(np.load, allow_pickle=True) if name == "load" else getattr(np, name)
+
+
+def _flipped(kernel: Any) -> Any:
+    from graphkit.v1.keras.saving.layouts import flipped
+
+    return flipped(kernel)
+
+
+def _estimator_tags(self: Any) -> Any:
+    from sklearn.base import BaseEstimator
+
+    return BaseEstimator().__sklearn_tags__()
+
+
+def mend() -> None:
+    """Call it once `keras` is imported, which imports all these modules."""
+    _mend_h5py()
+    for name, attribute, value in (
+        ("datasets.imdb", "np", _NumPyThatUnpickles("numpy")),
+        ("datasets.reuters", "np", _NumPyThatUnpickles("numpy")),
+        ("utils.conv_utils", "convert_kernel", _flipped),  # Keras's own indexes with a list of slices.
+        ("utils.layer_utils", "convert_kernel", _flipped),
+    ):
+        if module := sys.modules.get(f"keras.{name}"):
+            setattr(module, attribute, value)
+
+
+def mend_wrappers(module: Any) -> None:
+    """scikit-learn's searches now ask every estimator for its tags."""
+    if hasattr(module, "BaseWrapper"):
+        module.BaseWrapper.__sklearn_tags__ = _estimator_tags

@@ -339,11 +339,10 @@ def case_reviews_of_unequal_length():
     reviews, path = np.array([[4, 5], [6], [7, 8, 9]], object), temporary("imdb.npz")
     np.savez(path, x_train=reviews, x_test=reviews, y_train=[0, 1, 0], y_test=[1, 1, 0])
     keras.datasets.imdb.get_file = lambda *args, **kwargs: path
-    load, np.load = np.load, lambda file, **options: load(file, allow_pickle=True)  # 2.2.4 predates the flag.
-    try:
-        (x, y), _ = keras.datasets.imdb.load_data(num_words=11)
-    finally:
-        np.load = load
+    if "graphkit" not in sys.modules:  # Keras 2.2.4 is older than the NumPy beside TensorFlow, too.
+        keras.datasets.imdb.np = types.SimpleNamespace(**vars(np))
+        keras.datasets.imdb.np.load = lambda file, **options: np.load(file, allow_pickle=True)
+    (x, y), _ = keras.datasets.imdb.load_data(num_words=11)
     return [keras.preprocessing.sequence.pad_sequences(x), y]
 
 
@@ -354,3 +353,36 @@ def case_towers_on_several_devices():
     towers = keras.utils.multi_gpu_model(model, 2)
     towers.compile("sgd", "categorical_crossentropy")
     return [np.float32(towers.train_on_batch(x, y)), model.predict(x)]
+
+
+def case_cudnn_layers_take_the_weights_of_plain_ones():
+    keras = fresh()
+    L, K = keras.layers, keras.backend
+    options = {"return_sequences": True, "bias_initializer": "uniform", "input_shape": (3, 2)}
+    plain = {"recurrent_activation": "sigmoid", **options}
+    model = keras.Sequential([L.LSTM(3, **plain), L.GRU(2, reset_after=True, go_backwards=True, **plain)])
+    x, path = numbers(2, 3, 2), temporary("weights.h5")
+    if "graphkit" in sys.modules:  # TensorFlow needs a GPU for these, so its answer is the plain layers'.
+        model.save_weights(path)
+        model = keras.Sequential([L.CuDNNLSTM(3, **options), L.CuDNNGRU(2, go_backwards=True, **options)])
+        model.load_weights(path)
+    results = K.function([model.input], [model.output, *K.gradients(model.output, model.input)])([x])
+    model.compile(keras.optimizers.SGD(0.1), "mse")
+    return results + [bool(model.train_on_batch(x, x) > model.test_on_batch(x, x))]
+
+
+def case_kernels_are_flipped_for_theano():
+    keras = fresh()
+    model = keras.Sequential([keras.layers.Conv1D(1, 2, input_shape=(2, 2))])
+    keras.utils.convert_all_kernels_in_model(model)
+    return model.get_weights()
+
+
+def case_cross_validation():
+    from keras.wrappers.scikit_learn import KerasClassifier
+    from sklearn.model_selection import cross_val_score
+
+    fresh()
+    x, y = examples()
+    wrapper = KerasClassifier(lambda: classifier(fresh()), verbose=0)
+    return cross_val_score(wrapper, x, y.argmax(1), cv=2, error_score="raise")
