@@ -75,7 +75,7 @@ class BasicDecoder(Decoder):
         if output_layer is not None and not isinstance(output_layer, Layer):
             raise TypeError(f"output_layer must be a Layer, got {type(output_layer).__name__}")
         self._cell = cell
-        self._helper = helper
+        self._helper: Any = helper
         self._initial_state = initial_state
         self._output_layer = output_layer
 

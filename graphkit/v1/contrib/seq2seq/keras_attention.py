@@ -108,7 +108,8 @@ class KerasMechanism(Layer, attention.AttentionMechanism):
         return self._remember(inputs, mask) if setup_memory else (self._alignments(*inputs[:2]),) * 2
 
     def _remember(self, inputs: Any, mask: Any) -> Tensor:
-        memory, lengths = [*inputs, None][:2] if isinstance(inputs, list) else (inputs, None)
+        memory, *rest = inputs if isinstance(inputs, list) else [inputs]
+        lengths = rest[0] if rest else None
         mask = mask[0] if isinstance(mask, list) else mask
         if self.keys is not None or (lengths is not None and mask is not None):
             raise ValueError(f"{self.name} takes one memory, with either lengths or a mask")

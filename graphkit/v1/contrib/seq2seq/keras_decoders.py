@@ -112,9 +112,9 @@ class BeamSearchDecoderV2(_Delegating):
         )
         return self._plain.initialize()
 
-    def call(
+    def call(  # type: ignore[override]
         self, embeddning: Any, start_tokens: Any, end_token: Any, initial_state: Any, **kwargs: Any
-    ) -> Any:  # type: ignore[override]
+    ) -> Any:
         return super().call(
             embeddning, initial_state, start_tokens=start_tokens, end_token=end_token, **kwargs
         )
