@@ -204,9 +204,9 @@ def case_a_named_call_is_found_after_an_import():
 def case_a_signature_describes_a_ragged_tensor():
     rows = tf.RaggedTensor.from_row_splits(tf.constant([1, 2, 3]), tf.constant([0, 2, 3], tf.int64))
     info = tf.saved_model.build_tensor_info(rows)
-    found = tf.Session().run(tf.saved_model.get_tensor_from_tensor_info(info))
+    found = tf.Session().run([part.name for part in info.composite_tensor.components])
     spec = info.composite_tensor.type_spec.SerializeToString()
-    return [spec.hex(), [part.dtype for part in info.composite_tensor.components], found.to_list()]
+    return [spec.hex(), [part.dtype for part in info.composite_tensor.components], found]
 
 
 def case_an_outer_device_is_merged_into_those_of_the_file():

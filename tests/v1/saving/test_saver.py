@@ -114,3 +114,9 @@ def test_an_asset_cannot_point_outside_its_saved_model(sess, tmp_path):
     file.write_bytes(file.read_bytes().replace(b"\x12\x05words", b"\x12\x05../ab"))
     with pytest.raises(ValueError, match="outside"):
         tf.saved_model.load(tf.Session(graph=tf.Graph()), ["serve"], tmp_path / "export")
+
+
+def test_a_ragged_tensor_is_found_from_its_tensor_info():
+    info = tf.saved_model.build_tensor_info(tf.ragged.constant([[[1], []], [[2, 3]]]))
+    with tf.Session() as sess:
+        assert sess.run(tf.saved_model.get_tensor_from_tensor_info(info)).to_list() == [[[1], []], [[2, 3]]]
