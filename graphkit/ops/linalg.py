@@ -238,13 +238,22 @@ def _function_grad(node: Operation, g: Tensor) -> Any:
     return [raw.Split(-1, top, num_split=2)[1]]
 
 
+def _principal(scipy: Any, function: str, matrix: np.ndarray) -> np.ndarray:
+    """Rounding leaves negative eigenvalues on either side of the branch cut. They all go to the upper one."""
+    triangle, basis = scipy.schur(matrix, output="complex")
+    values = triangle.diagonal()
+    on_cut = (values.real < 0) & (np.abs(values.imag) < 1e-13 * np.abs(values).max())
+    np.fill_diagonal(triangle, np.where(on_cut, values.real * (1 - 1e-16j), values))
+    return basis @ getattr(scipy, function)(triangle) @ basis.conj().T
+
+
 def _matrix_function(name: str, function: str) -> None:
     @op(name, _square_rule, kinds="fc", grad=_function_grad, runs=Runs.HOST)
     def kernel(xp: Backend, input: Array) -> Array:
         result = np.full(input.shape, np.nan, np.complex128)
         for index in np.ndindex(input.shape[:-2]):
             if input[index].size and np.isfinite(input[index]).all():
-                result[index] = getattr(xp.scipy_linalg, function)(input[index].astype(np.complex128))
+                result[index] = _principal(xp.scipy_linalg, function, input[index].astype(np.complex128))
         if input.dtype.kind == "c":
             return result
         return np.where(np.isclose(result, result.real, atol=1e-6), result.real, np.nan)

@@ -16,7 +16,7 @@ from graphkit.graph import dtypes, folding
 from graphkit.graph.build import raw
 from graphkit.graph.convert import convert_to_tensor, index_tensor, is_symbolic
 from graphkit.graph.dtypes import as_dtype
-from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.errors import InvalidArgumentError, UnsupportedError, user_line
 from graphkit.graph.graph import control_dependencies, name_scope
 from graphkit.graph.shapes import TensorShape
 from graphkit.graph.tensor import Tensor
@@ -56,7 +56,11 @@ def salted(seed: int | None, salt: str) -> int | None:
 
 
 def checked(x: Tensor, holds: Tensor, message: str) -> Tensor:
-    """`x`, once the condition has held everywhere."""
+    """`x`, once the condition has held everywhere. As in TensorFlow, constants are checked at once."""
+    if holds.op.inputs and all(operand.op.type == "Const" for operand in holds.op.inputs):
+        known = folding.constant_value(holds)
+        if known is not None and not known.all():
+            raise InvalidArgumentError(None, None, f"{message} (at {user_line()})")
     with x.graph.control_dependencies([raw.Assert(reduce_all(holds), message)]):
         return raw.Identity(x)
 

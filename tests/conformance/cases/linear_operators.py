@@ -120,3 +120,9 @@ def refuse_parts_of_two_dtypes():
 def refuse_a_singular_matrix():
     with tf.Session() as session:
         session.run(la.LinearOperatorFullMatrix([[1.0, 2.0], [2.0, 4.0]]).assert_non_singular())
+
+
+def case_a_logarithm_with_eigenvalues_on_the_cut_is_undone():
+    matrices = np.random.RandomState(42).uniform(-1, 1, [12, 31, 31]).astype("complex128")
+    with tf.Session() as session:
+        return np.abs(session.run(la.expm(la.logm(matrices))) - matrices).max() < 1e-6

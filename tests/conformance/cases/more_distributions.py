@@ -166,3 +166,15 @@ def refuse_a_bad_scale_even_for_the_mean():
 
 def refuse_a_singular_scale():
     run(tfb.Affine(scale_diag=tf.placeholder_with_default([1.0, 0.0], [2]), validate_args=True).forward(PAIR))
+
+
+def case_the_spread_of_one_hot_classes():
+    return run([tfd.OneHotCategorical(PAIR).covariance(), tfd.OneHotCategorical(PAIR).variance()])
+
+
+def refuse_a_bad_constant_at_once():
+    tfd.InverseGamma(0.0, 1.0, validate_args=True)
+
+
+def refuse_more_successes_than_trials():
+    run(tfd.Binomial(2.0, 0.0, validate_args=True).prob(tf.placeholder_with_default(3.0, [])))

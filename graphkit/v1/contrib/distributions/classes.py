@@ -14,6 +14,7 @@ from graphkit.v1.contrib.distributions.families import Logistic
 from graphkit.v1.distributions.base import RegisterKL, floats, positive
 from graphkit.v1.distributions.continuous import (
     open_uniform,
+    share_covariance,
 )
 from graphkit.v1.distributions.discrete import (
     Classes,
@@ -59,6 +60,12 @@ class OneHotCategorical(Classes):
 
     def _mode(self) -> Tensor:
         return one_hot(argmax(self.logits, -1), self.event_size, dtype=self.dtype)
+
+    def _covariance(self) -> Tensor:
+        return share_covariance(self.probs)
+
+    def _variance(self) -> Tensor:
+        return self.probs * (1 - self.probs)
 
 
 RegisterKL(OneHotCategorical, OneHotCategorical)(between_classes)

@@ -269,12 +269,16 @@ class Binomial(_Trials):
     ) -> None:
         self._count(locals(), total_count)
 
+    def _counts(self, x: Tensor) -> Tensor:
+        x = counted(x, "Counts", self.validate_args)
+        return self._valid(x, x <= self.total_count, "Counts must not exceed total_count")
+
     def _log_prob(self, x: Tensor) -> Tensor:
-        n, x = self.total_count, counted(x, "Counts", self.validate_args)
+        n, x = self.total_count, self._counts(x)
         return self._log_chance(x, n - x) + lgamma(n + 1) - lgamma(x + 1) - lgamma(n - x + 1)
 
     def _cdf(self, x: Tensor) -> Tensor:
-        left = self.total_count - counted(x, "Counts", self.validate_args)
+        left = self.total_count - self._counts(x)
         return raw.SelectV2(left > 0, raw.Betainc(raw.SelectV2(left > 0, left, 1), x + 1, 1 - self.probs), 1)
 
     def _mean(self) -> Tensor:
@@ -344,8 +348,8 @@ class Deterministic(Family):
         )
         self._slack = self.atol + self.rtol * abs(self.loc)
         if validate_args:
-            valid = (self.atol >= 0) & (self.rtol >= 0)
-            self.loc = checked(self.loc, valid, "atol and rtol must not be negative")
+            for tolerance in (self.atol, self.rtol):
+                self.loc = checked(self.loc, tolerance >= 0, "atol and rtol must not be negative")
         self._place(locals())
 
     def _place(self, arguments: dict[str, Any]) -> None:

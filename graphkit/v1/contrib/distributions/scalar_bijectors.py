@@ -124,7 +124,7 @@ class Kumaraswamy(Bijector):
         a, b = (positive(x, "A concentration", validate_args) for x in floats(concentration1, concentration0))
         self.concentration1, self.concentration0, share = a, b, _within(validate_args, 0, 1)
         self._forward = share(lambda x: (-raw.Expm1(log1p(-x) / b)) ** (1 / a))
-        self._inverse = share(lambda y: -raw.Expm1(b * log1p(-(y**a))))
+        self._inverse = share(lambda y: 1 - (1 - y**a) ** b)
         self._inverse_log_det_jacobian = share(
             lambda y: log(a * b) + (a - 1) * log(y) + (b - 1) * log1p(-(y**a))
         )
