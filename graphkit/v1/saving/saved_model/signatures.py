@@ -40,6 +40,7 @@ def _ragged_info(tensor: RaggedTensor) -> Any:
         {"tensor_dtype_value": tensor.row_splits.dtype.as_datatype_enum},
     ]
     spec = {"type_spec_class": "RAGGED_TENSOR_SPEC", "type_state": {"tuple_value": {"values": state}}}
+    spec["type_spec_class_name"] = "RaggedTensorSpec"
     parts = [*map(build_tensor_info, (tensor.flat_values, *tensor.nested_row_splits))]
     return protos.TensorInfo(composite_tensor={"type_spec": spec, "components": parts})
 
