@@ -77,7 +77,7 @@ def _model_fn(model: Any, custom_objects: Any) -> Any:
     return model_fn
 
 
-def _first_checkpoint(model: Any, custom_objects: Any, folder: str) -> str:
+def _first_checkpoint(model: Any, custom_objects: Any, folder: str) -> str | None:
     """The model's weights, under the names that a copy gives them."""
     if existing := latest_checkpoint(folder):
         return existing

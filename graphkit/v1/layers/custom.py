@@ -70,7 +70,10 @@ def get_reachable_from_inputs(inputs: Any, targets: Any = None) -> set[Any]:
     while queue and wanted != set():
         item = queue.popleft()
         if isinstance(item, Operation):
-            later = [*item.outputs, *([item.region.owner] if item.region and item.region.owner else [])]
+            later: list[Any] = [
+                *item.outputs,
+                *([item.region.owner] if item.region and item.region.owner else []),
+            ]
         else:
             later = item.consumers() if isinstance(item, Tensor) else [item.op] if is_symbolic(item) else []
         fresh = [each for each in later if each not in reached]

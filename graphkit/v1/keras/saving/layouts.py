@@ -108,7 +108,7 @@ def flipped(kernel: Any) -> np.ndarray:
     kernel = np.asarray(kernel)
     if not 3 <= kernel.ndim <= 5:
         raise ValueError(f"A convolution's kernel has 3 to 5 axes, but this has shape {kernel.shape}")
-    return np.flip(kernel, range(kernel.ndim - 2)).copy()
+    return np.flip(kernel, tuple(range(kernel.ndim - 2))).copy()
 
 
 @export("keras.utils.convert_all_kernels_in_model")
