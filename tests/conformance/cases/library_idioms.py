@@ -59,3 +59,12 @@ def case_the_top_of_a_structure():
 def case_one_gamma_sample():
     with tf.Session() as session:
         return session.run(tf.random.gamma([], 2.0, seed=1))
+
+
+def case_requests_for_xla():
+    with tf.xla.experimental.jit_scope():
+        x = tf.constant([1.0, 2.0]) * 2
+    flat = tf.xla.experimental.compile(lambda a, b: a + b, [x, 1.0])
+    nested = tf.xla.experimental.compile(lambda a: {"twice": 2 * a}, [x])
+    with tf.Session() as session:
+        return session.run([flat, nested])
