@@ -20,8 +20,8 @@ def test_a_merge_with_no_live_input_fails():
 
 
 def test_an_op_that_graphkit_lacks_is_a_stand_in():
-    with pytest.raises(tf.UnsupportedError, match="raw_ops.Mfcc"):
-        tf.raw_ops.Mfcc(spectrogram=[], sample_rate=1)
+    with pytest.raises(tf.UnsupportedError, match="raw_ops.InfeedDequeue"):
+        tf.raw_ops.InfeedDequeue(dtype=tf.float32, shape=[])
 
 
 def test_every_generated_function_can_be_made():
