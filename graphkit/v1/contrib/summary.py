@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import threading
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+from graphkit.formats import protos
 from graphkit.graph.build import raw
 from graphkit.graph.convert import constant, is_symbolic
 from graphkit.graph.errors import UnsupportedError
@@ -168,6 +170,20 @@ def _write(make: Callable[..., Tensor], name: str, step: Any, by_default: bool, 
 
 def _step_or_global(step: Any) -> Any:
     return get_or_create_global_step() if step is None else step
+
+
+@export(f"{_MODULE}.graph")
+def graph(param: Any, step: Any = None, name: str | None = None) -> Operation:
+    """Writes the serialized GraphDef that a string tensor holds."""
+    if not isinstance(param, Tensor):
+        raise TypeError(f"The graph must be given as a string tensor, got {type(param).__name__}")
+
+    def write(file: FileWriter, data: bytes, step: Any) -> None:
+        file.add_event(protos.Event(wall_time=time.time(), step=int(step), graph_def=data))
+
+    if _current.writer is None:
+        return no_op()
+    return _current.writer._op(write, param, to_int64(_step_or_global(step)))
 
 
 @export(f"{_MODULE}.scalar")

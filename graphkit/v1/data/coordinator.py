@@ -74,7 +74,7 @@ class Coordinator:
         with self._lock:
             waited = self._registered_threads.union(threads or ())
         # TensorFlow looks again after a second, and TFLearn starts some of the threads only in that time.
-        latest_start = time.monotonic() + any(thread.is_alive() for thread in waited)
+        latest_start = time.monotonic() + any(thread.ident is not None for thread in waited)
         while not self.should_stop():
             is_early = any(thread.ident is None for thread in waited) and time.monotonic() < latest_start
             if alive := [thread for thread in waited if thread.is_alive()]:

@@ -37,3 +37,24 @@ def case_gauges():
     counter.get_cell("a").increase_by(3)
     gauge.get_cell().set("on")
     return [counter.get_cell(kind).value() for kind in "ab"], gauge.get_cell().value()
+
+
+def case_a_graph_is_written_as_a_summary():
+    data = tf.GraphDef(node=[tf.NodeDef(name="only", op="NoOp")]).SerializeToString()
+    with tf.Session() as sess, tempfile.TemporaryDirectory() as folder:
+        writer = tf.contrib.summary.create_file_writer(folder)
+        with writer.as_default():
+            written = tf.contrib.summary.graph(tf.constant(data), step=tf.constant(7, tf.int64))
+        for op in (writer.init(), written, writer.flush()):
+            sess.run(op)
+        events = [
+            e for name in os.listdir(folder) for e in tf.train.summary_iterator(os.path.join(folder, name))
+        ]
+    return [[event.step, event.graph_def == data] for event in events if event.graph_def]
+
+
+def case_a_write_to_a_resource_variable_has_a_value():
+    variable = tf.Variable(1.0, use_resource=True)
+    with tf.Session() as sess:
+        sess.run(variable.initializer)
+        return [sess.run(variable.assign_add(2.0).value()), sess.run(variable.assign(5.0).read_value())]
