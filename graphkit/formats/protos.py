@@ -59,6 +59,11 @@ _DECLARED = {
     "BytesList": "1 bytes[] value",
     "FloatList": "1 float[] value",
     "Int64List": "1 int64[] value",
+    "BoolList": "1 bool[] value",
+    "HParamType": "1 int64 int64_value kind, 2 float float_value kind, 3 bytes bytes_value kind, "
+    "4 Int64List int64_list kind, 5 FloatList float_list kind, 6 BytesList bytes_list kind, "
+    "7 bool bool_value kind, 8 BoolList bool_list kind",
+    "HParamDef": "1 HParamType{} hparam",
     "Feature": "1 BytesList bytes_list kind, 2 FloatList float_list kind, 3 Int64List int64_list kind",
     "Features": "1 Feature{} feature",
     "FeatureList": "1 Feature[] feature",

@@ -159,6 +159,8 @@ def dense_image_warp(image: Any, flow: Any, name: str = "dense_image_warp") -> T
     """Each pixel comes from its own place less the flow there. Beyond the edge, the edge goes on."""
     with name_scope(name):
         image, flow = convert_to_tensor(image), convert_to_tensor(flow)
+        if any(size is not None and size < 2 for size in image.shape.with_rank(4).as_list()[1:3]):
+            raise ValueError(f"An image must be at least 2 by 2 to be warped, but has shape {image.shape}")
         height, width = (cast(size, flow.dtype) for size in sizes_of(image, 4)[1:3])
         y, x = arrays.range(height)[:, None] - flow[..., 0], arrays.range(width) - flow[..., 1]
         return _blended(

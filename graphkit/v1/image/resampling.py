@@ -31,6 +31,7 @@ KERNELS: dict[str, tuple[float, Callable[[Tensor], Tensor]]] = {
     "triangle": (1, lambda x: 1 - x),
     "keyscubic": (2, partial(_cubic, 0, 1 / 2)),
     "mitchellcubic": (2, partial(_cubic, 1 / 3, 1 / 3)),
+    "lanczos1": (1, partial(_lanczos, 1)),
     "lanczos3": (3, partial(_lanczos, 3)),
     "lanczos5": (5, partial(_lanczos, 5)),
     "gaussian": (1.5, lambda x: raw.Exp(-2 * x * x)),

@@ -126,3 +126,40 @@ def case_slim_traces_steps():
     with tempfile.TemporaryDirectory() as folder:
         slim.learning.train(step, folder, number_of_steps=4, trace_every_n_steps=2)
         return len(tf.gfile.Glob(folder + "/tf_trace-*.json"))
+
+
+def case_colours_in_yiq():
+    from tensorflow.contrib.image.python.ops import distort_image_ops as yiq
+
+    pixels = np.float32(np.random.rand(2, 2, 3))
+    return run(
+        [yiq.adjust_hsv_in_yiq(pixels, 0.7, 1.3, 0.8), yiq.random_hsv_in_yiq(pixels, 0.5, 0.2, 1, seed=3)]
+    )
+
+
+def case_hparams_as_a_message():
+    given = training.HParams(a=1, b=[0.5, 2.0], c="text", d=True, e=["x"], f=[False])
+    data = given.to_proto().SerializeToString(deterministic=True)
+    return [training.HParams(type(given.to_proto()).FromString(data)).to_json(sort_keys=True), len(data)]
+
+
+def case_buckets_of_sparse_tensors():
+    _, (rows, ones) = training.bucket([tf.SparseTensor([[1]], [7], [3]), tf.constant(1)], 1, 2, 2)
+    return run([tf.sparse.to_dense(rows), ones])
+
+
+def case_variables_take_turns_on_tasks():
+    choose = tf.contrib.framework.VariableDeviceChooser(2)
+    return [tf.contrib.framework.variable(name, [], device=choose).device for name in "abc"]
+
+
+def case_a_known_shape_needs_no_check():
+    x = tf.ones([2, 3])
+    return [
+        tf.contrib.framework.with_shape([2, 3], x) is x,
+        run(tf.contrib.framework.with_shape(tf.constant([2, 3]), x)),
+    ]
+
+
+def refuse_a_shape_of_another_rank():
+    run(tf.contrib.framework.with_shape(tf.constant([2]), tf.ones([2, 2])))

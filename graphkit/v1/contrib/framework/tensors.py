@@ -5,15 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from graphkit.graph import nest
+import numpy as np
+
+from graphkit.graph import dtypes, nest
+from graphkit.graph.build import raw
 from graphkit.graph.convert import convert_to_tensor, is_symbolic
 from graphkit.graph.graph import Graph, get_default_graph, graph_of, name_scope
+from graphkit.graph.shapes import TensorShape
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.nn import weights
 from graphkit.v1.tensors import arrays, host, math
 from graphkit.v1.tensors.arrays import ensure_shape
-from graphkit.v1.tensors.checks import assert_equal, assert_scalar
+from graphkit.v1.tensors.checks import assert_scalar
 from graphkit.v1.tensors.control_flow import with_dependencies
 from graphkit.v1.tensors.reductions import reduce_sum
 
@@ -52,7 +56,7 @@ def remove_squeezable_dimensions(
 def assert_scalar_int(tensor: Any, name: str | None = None) -> Tensor:
     tensor = convert_to_tensor(tensor)
     if not tensor.dtype.is_integer:
-        raise TypeError(f"{tensor.name} must be an integer, not {tensor.dtype.name}")
+        raise ValueError(f"{tensor.name} must be an integer, not {tensor.dtype.name}")
     return assert_scalar(tensor, name)
 
 
@@ -60,7 +64,20 @@ def assert_scalar_int(tensor: Any, name: str | None = None) -> Tensor:
 def with_shape(expected_shape: Any, tensor: Tensor) -> Tensor:
     """The tensor, checked for a shape: now as far as it is known, and otherwise when it is computed."""
     if is_symbolic(expected_shape):
-        return with_dependencies([assert_equal(expected_shape, arrays.shape(tensor))], tensor)
+        wanted = convert_to_tensor(expected_shape, dtypes.int32)
+        actual = arrays.shape(tensor)
+        both = arrays.size(wanted), arrays.size(actual)
+        common = raw.Minimum(*both)
+        same = raw.Equal(*both) & raw.All(raw.Equal(wanted[:common], actual[:common]), [0])
+        problem = f"{tensor.name} has the wrong shape; the wanted one and its own are", wanted, actual
+        return with_dependencies([raw.Assert(same, *problem, summarize=-1)], tensor)
+    if not isinstance(expected_shape, TensorShape):
+        sizes = np.array(expected_shape)
+        if sizes.ndim > 1 or (sizes.size and sizes.dtype.kind not in "iuO"):
+            raise ValueError(f"A shape is a list of integers, not {expected_shape}")
+    if tensor.shape.is_fully_defined():
+        tensor.shape.assert_is_compatible_with(expected_shape)
+        return tensor
     return ensure_shape(tensor, expected_shape)
 
 

@@ -192,8 +192,12 @@ class VariableDeviceChooser:
         replica: Any = None,
     ) -> None:
         self._tasks = itertools.cycle(range(num_tasks) or [None])
+        self._next = next(self._tasks)
         self._fields = job_name if num_tasks else None, replica, device_type, device_index
 
     def __call__(self, op: Any) -> str:
         job, replica, kind, index = self._fields
-        return DeviceSpec(job, replica, next(self._tasks), kind, index).to_string()
+        task = self._next
+        if op.type in ("Variable", "VariableV2", "VarHandleOp"):  # Its initializer's ops take no turn.
+            self._next = next(self._tasks)
+        return DeviceSpec(job, replica, task, kind, index).to_string()

@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 
 from graphkit.graph import dtypes, nest
+from graphkit.graph.composite import SparseTensor, convert_to_tensor_or_composite
 from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.graph import name_scope
 from graphkit.graph.shapes import TensorShape
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
+from graphkit.v1.data.decoding import deserialize_many_sparse, serialize_sparse
 from graphkit.v1.data.queue_runners import QueueRunner, add_queue_runner
 from graphkit.v1.data.queues import FIFOQueue, PaddingFIFOQueue, QueueBase
 from graphkit.v1.tensors.arrays import to_int32
@@ -58,7 +60,8 @@ def bucket(
     sizes = _for_each_bucket(batch_size, num_buckets, "batch_size")
     capacities = _for_each_bucket(bucket_capacities or capacity, num_buckets, "bucket_capacities")
     with name_scope(name, "bucket", _listed(tensors)):
-        parts = [convert_to_tensor(part) for part in _listed(tensors)]
+        given = [convert_to_tensor_or_composite(part) for part in _listed(tensors)]
+        parts = [serialize_sparse(part) if isinstance(part, SparseTensor) else part for part in given]
         kinds, shapes = [part.dtype for part in parts], shapes or [part.shape for part in parts]
         kind = PaddingFIFOQueue if dynamic_pad else FIFOQueue
         buckets = [
@@ -84,6 +87,12 @@ def bucket(
             batch.set_shape(
                 functools.reduce(TensorShape.most_specific_compatible_shape, [form.shape for form in forms])
             )
+        batches = [
+            deserialize_many_sparse(batch, part.dtype, part.shape.ndims and part.shape.ndims + 1)
+            if isinstance(part, SparseTensor)
+            else batch
+            for batch, part in zip(batches, given)
+        ]
         return chosen, _shaped_like(tensors, batches)
 
 

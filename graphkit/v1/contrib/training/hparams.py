@@ -7,15 +7,18 @@ import numbers
 import re
 from collections.abc import Mapping
 from functools import partial
-from typing import Any, NoReturn, Self
+from typing import Any, Self
 
-from graphkit.graph.errors import UnsupportedError
-from graphkit.v1.api import export
+from graphkit.formats import protos
+from graphkit.v1.api import export, export_lazy
 
 _SETTING = re.compile(
     r"(?P<name>[a-zA-Z][\w.]*)(?:\[\s*(?P<index>\d+)\s*\])?\s*=\s*(?:\[(?P<items>[^\]]*)\]|(?P<value>[^,\[]*))(?:,\s*|$)"
 )
 _TRUTHS = {"true": True, "True": True, "false": False, "False": False}
+_FIELDS = {bool: "bool", int: "int64", float: "float", str: "bytes", bytes: "bytes"}
+
+export_lazy("contrib.training.python.training.hparam_pb2.HParamDef", lambda: protos.HParamDef)
 
 
 def _parsed(name: str, kind: type, text: str) -> Any:
@@ -65,11 +68,22 @@ def _converted(name: str, kind: type, value: Any) -> Any:
     return kind(value)
 
 
+def _stored(entry: Any) -> Any:
+    field = entry.WhichOneof("kind")
+    plain = lambda item: item.decode() if isinstance(item, bytes) else item
+    found = getattr(entry, field)
+    return [*map(plain, found.value)] if field.endswith("list") else plain(found)
+
+
 @export("contrib.training.HParams")
 class HParams:
     def __init__(self, hparam_def: Any = None, model_structure: Any = None, **kwargs: Any) -> None:
         if hparam_def:
-            raise UnsupportedError("HParams cannot be read from an HParamDef; use parse_json")
+            if not isinstance(hparam_def, protos.HParamDef):
+                raise AssertionError(f"hparam_def must be an HParamDef, not {hparam_def!r}")
+            if kwargs:
+                raise ValueError("Give either hparam_def or values by name")
+            kwargs = {name: _stored(entry) for name, entry in hparam_def.hparam.items()}
         self._hparam_types: dict[str, tuple[type, bool]] = {}
         self._model_structure = model_structure
         for name, value in kwargs.items():
@@ -117,8 +131,21 @@ class HParams:
     def to_json(self, indent: Any = None, separators: Any = None, sort_keys: bool = False) -> str:
         return json.dumps(self.values(), indent=indent, separators=separators, sort_keys=sort_keys)
 
-    def to_proto(self, export_scope: Any = None) -> NoReturn:
-        raise UnsupportedError("HParams cannot be written as an HParamDef; use to_json")
+    def to_proto(self, export_scope: Any = None) -> Any:
+        message, encoded = protos.HParamDef(), lambda item: item.encode() if isinstance(item, str) else item
+        for name, (kind, is_list) in self._hparam_types.items():
+            field = next((field for base, field in _FIELDS.items() if issubclass(kind, base)), None)
+            if field is None:
+                raise ValueError(f"An HParamDef cannot hold {name}, which is a {kind.__name__}")
+            if is_list:
+                getattr(message.hparam[name], f"{field}_list").value.extend(map(encoded, getattr(self, name)))
+            else:
+                setattr(message.hparam[name], f"{field}_value", encoded(getattr(self, name)))
+        return message
+
+    @staticmethod
+    def from_proto(hparam_def: Any, import_scope: Any = None) -> HParams:
+        return HParams(hparam_def)
 
     def values(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self._hparam_types}
