@@ -39,7 +39,7 @@ def essential_png(data: bytes) -> bytes:
     return b"".join(kept)
 
 
-def _invalid_png(data: bytes, cause: str) -> InvalidArgumentError:
+def _invalid_png(data: bytes, cause: str) -> Exception:
     return InvalidArgumentError.of(f"Invalid PNG data, size {len(data)}: {cause}")
 
 

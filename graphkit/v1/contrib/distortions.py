@@ -50,5 +50,7 @@ def random_hsv_in_yiq(
         raise ValueError(
             f"Hue, saturation and value need rising ranges, the last two from 0 up, not {ranges}"
         )
-    drawn = (low if low == high else random.random_uniform([], low, high, seed=seed) for low, high in ranges)
-    return adjust_hsv_in_yiq(image, *drawn)
+    hue, saturation, value = (
+        low if low == high else random.random_uniform([], low, high, seed=seed) for low, high in ranges
+    )
+    return adjust_hsv_in_yiq(image, hue, saturation, value)

@@ -107,3 +107,8 @@ def refuse_sharing_between_other_ids():
 
 def refuse_a_fractional_default_of_integers():
     L.real_valued_column("a", dtype=tf.int32, default_value=0.5)
+
+
+def case_placeholders():
+    made = L.make_place_holder_tensors_for_base_features([DECADE, JOB])
+    return [made["age"].name, str(made["age"].shape), made["job"].dtype.name]

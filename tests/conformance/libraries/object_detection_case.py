@@ -1,6 +1,13 @@
 """The Object Detection API: SSD and Faster R-CNN train, evaluate and export, by its own entry points."""
 
-REQUIRES = ["tf-models-research-object-detection==2.8.0.post1", "tf-slim==1.1.0", "six==1.17.0", "absl-py==2.1.0", "pycocotools==2.0.11", "lvis==0.5.3"]
+REQUIRES = [
+    "tf-models-research-object-detection==2.8.0.post1",
+    "tf-slim==1.1.0",
+    "six==1.17.0",
+    "absl-py==2.1.0",
+    "pycocotools==2.0.11",
+    "lvis==0.5.3",
+]
 
 import functools
 import io
@@ -26,10 +33,14 @@ RTOL, ATOL = 2e-3, 2e-4
 
 # No setting makes this network narrow.
 EXTRACTORS = model_builder.FASTER_RCNN_FEATURE_EXTRACTOR_CLASS_MAP
-EXTRACTORS["narrow"] = functools.partial(EXTRACTORS["faster_rcnn_inception_v2"], depth_multiplier=0.01, min_depth=4)
+EXTRACTORS["narrow"] = functools.partial(
+    EXTRACTORS["faster_rcnn_inception_v2"], depth_multiplier=0.01, min_depth=4
+)
 
 LAYERS = "regularizer { l2_regularizer { weight: 0.001 } } initializer { truncated_normal_initializer {} }"
-SUPPRESSION = "batch_non_max_suppression { iou_threshold: 0.5 max_detections_per_class: 4 max_total_detections: 6 }"
+SUPPRESSION = """batch_non_max_suppression {
+  iou_threshold: 0.5 max_detections_per_class: 4 max_total_detections: 6
+}"""
 SSD = """ssd {
   num_classes: 2 freeze_batchnorm: true
   image_resizer { fixed_shape_resizer { height: 48 width: 48 } }
@@ -40,7 +51,9 @@ SSD = """ssd {
   box_coder { faster_rcnn_box_coder {} }
   matcher { argmax_matcher { force_match_for_each_row: true } }
   similarity_calculator { iou_similarity {} }
-  anchor_generator { ssd_anchor_generator { num_layers: 2 aspect_ratios: [1, 2] min_scale: 0.45 reduce_boxes_in_lowest_layer: false } }
+  anchor_generator { ssd_anchor_generator {
+    num_layers: 2 aspect_ratios: [1, 2] min_scale: 0.45 reduce_boxes_in_lowest_layer: false
+  } }
   box_predictor { convolutional_box_predictor { use_dropout: false conv_hyperparams { %(layers)s } } }
   loss {
     classification_loss { weighted_sigmoid {} } localization_loss { weighted_smooth_l1 {} }
@@ -53,7 +66,9 @@ FASTER_RCNN = """faster_rcnn {
   num_classes: 2
   image_resizer { keep_aspect_ratio_resizer { min_dimension: 48 max_dimension: 64 } }
   feature_extractor { type: "narrow" first_stage_features_stride: 16 }
-  first_stage_anchor_generator { grid_anchor_generator { height: 24 width: 24 scales: [1] aspect_ratios: [0.7, 1.5] } }
+  first_stage_anchor_generator {
+    grid_anchor_generator { height: 24 width: 24 scales: [1] aspect_ratios: [0.7, 1.5] }
+  }
   first_stage_box_predictor_conv_hyperparams { %(layers)s } first_stage_box_predictor_depth: 4
   first_stage_max_proposals: 8 second_stage_batch_size: 8 second_stage_balance_fraction: 1
   initial_crop_size: 4 maxpool_kernel_size: 2 maxpool_stride: 2
@@ -65,7 +80,8 @@ model { %(model)s }
 train_config {
   batch_size: %(batch)d num_steps: 2 max_number_of_boxes: 3 gradient_clipping_by_norm: 10
   batch_queue_capacity: 2 num_batch_queue_threads: 1 prefetch_queue_capacity: 1
-  fine_tune_checkpoint: "%(folder)s/start" fine_tune_checkpoint_type: "detection" load_all_detection_checkpoint_vars: true
+  fine_tune_checkpoint: "%(folder)s/start" fine_tune_checkpoint_type: "detection"
+  load_all_detection_checkpoint_vars: true
   data_augmentation_options { random_horizontal_flip { probability: 1 } }
   optimizer {
     use_moving_average: false
@@ -112,7 +128,10 @@ def prepare(folder, model, batch):
     with open(folder + "/labels.pbtxt", "w") as file:
         file.write('item { id: 1 name: "red" } item { id: 2 name: "green" }')
     with open(folder + "/pipeline.config", "w") as file:
-        file.write(PIPELINE % {"model": model, "batch": batch, "folder": folder, "reader": READER % {"folder": folder}})
+        file.write(
+            PIPELINE
+            % {"model": model, "batch": batch, "folder": folder, "reader": READER % {"folder": folder}}
+        )
     configs = config_util.get_configs_from_pipeline_file(folder + "/pipeline.config")
     with tf.Graph().as_default(), tf.Session() as session:
         detector = model_builder.build(configs["model"], is_training=False)
@@ -152,14 +171,25 @@ def with_an_estimator(model, batch):
     with tempfile.TemporaryDirectory() as folder:
         prepare(folder, model, batch)
         made = model_lib.create_estimator_and_inputs(
-            tf.estimator.RunConfig(folder + "/run"), model_hparams.create_hparams(), folder + "/pipeline.config")
-        parts = ["train_input_fn", "eval_input_fns", "eval_on_train_input_fn", "predict_input_fn", "train_steps"]
+            tf.estimator.RunConfig(folder + "/run"),
+            model_hparams.create_hparams(),
+            folder + "/pipeline.config",
+        )
+        parts = [
+            "train_input_fn",
+            "eval_input_fns",
+            "eval_on_train_input_fn",
+            "predict_input_fn",
+            "train_steps",
+        ]
         training, evaluations = model_lib.create_train_and_eval_specs(*[made[part] for part in parts])
         metrics, (exported,) = tf.estimator.train_and_evaluate(made["estimator"], training, evaluations[0])
         return {
             "learnt": learnt(folder),
             "names": sorted(metrics),
-            "metrics": {name: float(value) for name, value in metrics.items() if not isinstance(value, bytes)},
+            "metrics": {
+                name: float(value) for name, value in metrics.items() if not isinstance(value, bytes)
+            },
             "served": served(exported.decode(), next(examples())[1]),
         }
 
@@ -175,18 +205,42 @@ def with_the_legacy_scripts(model, batch):
         # The summary thread takes a batch at a time of its own, so all batches are made the same.
         configs["train_input_config"].sample_1_of_n_examples = 4 // batch
         build = functools.partial(model_builder.build, configs["model"])
-        trainer.train(reader(configs["train_input_config"]), lambda: build(True), configs["train_config"],
-                      "", 0, 1, 1, True, 0, "lonely_worker", True, folder + "/run")
+        trainer.train(
+            reader(configs["train_input_config"]),
+            lambda: build(True),
+            configs["train_config"],
+            "",
+            0,
+            1,
+            1,
+            True,
+            0,
+            "lonely_worker",
+            True,
+            folder + "/run",
+        )
         with tf.Graph().as_default():
             categories = label_map_util.create_categories_from_labelmap(folder + "/labels.pbtxt")
-            metrics = evaluator.evaluate(reader(configs["eval_input_config"]), lambda: build(False),
-                                         configs["eval_config"], categories, folder + "/run", folder + "/eval")
+            metrics = evaluator.evaluate(
+                reader(configs["eval_input_config"]),
+                lambda: build(False),
+                configs["eval_config"],
+                categories,
+                folder + "/run",
+                folder + "/eval",
+            )
         with tf.Graph().as_default():
             exporter.export_inference_graph(
-                "image_tensor", config_util.create_pipeline_proto_from_configs(configs),
-                tf.train.latest_checkpoint(folder + "/run"), folder + "/out")
+                "image_tensor",
+                config_util.create_pipeline_proto_from_configs(configs),
+                tf.train.latest_checkpoint(folder + "/run"),
+                folder + "/out",
+            )
         images = [pixels for pixels, _ in examples()][:2]
-        with tf.Session(graph=tf.Graph()) as session, open(folder + "/out/frozen_inference_graph.pb", "rb") as file:
+        with (
+            tf.Session(graph=tf.Graph()) as session,
+            open(folder + "/out/frozen_inference_graph.pb", "rb") as file,
+        ):
             tf.import_graph_def(tf.GraphDef.FromString(file.read()), name="")
             frozen = session.run(["detection_boxes:0", "detection_scores:0"], {"image_tensor:0": images})
         return {

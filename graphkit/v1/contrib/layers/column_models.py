@@ -17,7 +17,7 @@ from graphkit.v1.layers.feature_columns.models import prediction
 from graphkit.v1.nn.embedding import safe_embedding_lookup_sparse
 from graphkit.v1.state.initializers import Zeros
 from graphkit.v1.state.scopes import variable_scope
-from graphkit.v1.tensors import arrays, linalg, sparse
+from graphkit.v1.tensors import arrays, graphs, linalg, sparse
 
 _NOT_IN_SEQUENCES = columns.ScatteredEmbeddingColumn, columns.BucketizedColumn, columns.CrossedColumn
 
@@ -56,7 +56,7 @@ def make_place_holder_tensors_for_base_features(feature_columns: Any) -> dict[st
     return {
         key: sparse.sparse_placeholder(feature.dtype, name=f"Placeholder_{key}")
         if isinstance(feature, parsing.VarLenFeature)
-        else arrays.placeholder(feature.dtype, [None, *feature.shape], f"Placeholder_{key}")
+        else graphs.placeholder(feature.dtype, [None, *feature.shape], f"Placeholder_{key}")
         for key, feature in create_feature_spec_for_parsing(feature_columns).items()
     }
 
@@ -169,8 +169,10 @@ def weighted_sum_from_feature_columns(
             with variable_scope(None, column.name):
                 if isinstance(column, Ids):
                     variables[column] = parts_of(zeros("weights", column._num_buckets, num_outputs))
-                    pair = column._get_sparse_tensors(inputs)
-                    total = safe_embedding_lookup_sparse(variables[column], *pair, column.combiner or "mean")
+                    ids, weights = column._get_sparse_tensors(inputs)
+                    total = safe_embedding_lookup_sparse(
+                        variables[column], ids, weights, column.combiner or "mean"
+                    )
                 else:
                     x = column._get_dense_tensor(inputs)
                     variables[column] = [zeros("weight", x.shape[1], num_outputs)]

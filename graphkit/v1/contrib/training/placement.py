@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import math
 from collections.abc import Callable
 
 from graphkit.graph.shapes import TensorShape
@@ -40,4 +41,4 @@ def byte_size_load_fn(op: Operation) -> int:
     (output,) = op.outputs
     shape = output.shape if output.shape.is_fully_defined() else TensorShape(op.get_attr("shape"))
     shape.assert_is_fully_defined()
-    return int(shape.num_elements() * output.dtype.size)
+    return math.prod(shape.as_list(), start=output.dtype.size)

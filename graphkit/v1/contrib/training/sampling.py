@@ -122,7 +122,7 @@ def stratified_sample(
         labels.shape.assert_has_rank(1)
         checks.assert_integer(labels)
         wanted = _distribution(target_probs, "target_probs")
-        classes = wanted.shape.num_elements()
+        classes = int(wanted.shape[0])
         known = raw.All((labels >= 0) & (labels < classes), [0])
         labels = with_dependencies([raw.Assert(known, f"Labels must be in [0, {classes}):", labels)], labels)
         found = (
