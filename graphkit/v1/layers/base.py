@@ -315,12 +315,17 @@ class Layer(Tracking, Connected):
         return _those_for(inputs, self.updates, "_unconditional_update")
 
     def add_metric(self, value: Any, aggregation: Any = None, name: Any = None) -> None:
-        metric = getattr(value, "_metric_obj", None)
+        metric: Any = getattr(value, "_metric_obj", None)
         if aggregation not in (None, "mean"):
             raise ValueError(f"The only aggregation of a metric is 'mean', got {aggregation!r}")
         if metric is None and (name is None or aggregation is None):
             raise ValueError(
                 "Give a name and an aggregation: add_metric(value, name='mean_x', aggregation='mean')"
+            )
+        held = [layer for layer in self._sublayers() if hasattr(layer, "update_state")]
+        if metric is not None and any(other is not metric and other.name == metric.name for other in held):
+            raise ValueError(
+                f"Layer {self.name} has two metrics named {metric.name!r}. Give each its own name."
             )
         self._added_metrics.append(AddedMetric(name if metric is None else metric.name, value, metric))
 

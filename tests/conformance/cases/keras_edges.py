@@ -298,7 +298,7 @@ def case_ragged_inputs_and_outputs():
     K.clear_session()
     x = keras.Input([None], ragged=True)
     rows = tf.ragged.constant([[1.0, 2.0], [], [3.0]])
-    dense = keras.Model(x, L.Lambda(lambda t: t.to_tensor(-1))(x)).predict(rows, steps=1)
+    dense = keras.Model(x, L.Lambda(lambda t: t.to_tensor(-1))(x)).predict(rows)
     x = keras.Input([2])
     model = keras.Model(x, L.Lambda(lambda t: tf.RaggedTensor.from_tensor(t, padding=0))(x))
     return [dense, model.predict(np.array([[1, 0], [2, 3], [0, 0]]), batch_size=2).to_list()]
@@ -333,6 +333,19 @@ def refuse_to_build_on_floats_what_takes_integers():
             return tf.gather([1.0], x)
 
     Lookup().build((None, 1))
+
+
+def refuse_two_metrics_of_one_name():
+    class Net(keras.Model):
+        def __init__(self):
+            super().__init__()
+            self.first, self.second = keras.metrics.Mean("level"), keras.metrics.Mean("level")
+
+        def call(self, x):
+            self.add_metric(self.first(x), name="level")
+            return x
+
+    Net()(keras.Input([1]))
 
 
 def refuse_a_later_layer_with_two_outputs():

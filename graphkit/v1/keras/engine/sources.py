@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from graphkit.graph import nest
+from graphkit.graph.composite import Composite
 from graphkit.graph.errors import OutOfRangeError
 from graphkit.v1.data.experimental import cardinality
 from graphkit.v1.keras import enqueuers
@@ -237,6 +238,10 @@ def source_of(
 ) -> BatchSource:
     """A source for any `(x, y, sample_weight)`, of which the last two may be left out."""
     x, *rest = data
+    parts = list(x.values()) if isinstance(x, dict) else [x]
+    if steps is None and parts and all(isinstance(part, Composite) for part in parts):
+        x = next(_fetched(x))  # Sparse and ragged data are commonly written as tensors, and count as arrays.
+        data = (x, *rest)
     if is_stream(x):
         if any(part is not None for part in rest):
             raise ValueError("A dataset, generator or Sequence gives its own targets and sample weights.")
