@@ -9,7 +9,7 @@ import numpy as np
 
 def do_without(*names):
     """Stands a mock in for each compiled package that a library imports and a case never uses."""
-    absent = [name for name in names if importlib.util.find_spec(name) is None]
+    absent = [name for name in names if name not in sys.modules and importlib.util.find_spec(name) is None]
     sys.modules.update((name, mock.MagicMock()) for name in absent)
 
 
