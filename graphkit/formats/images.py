@@ -20,6 +20,7 @@ from graphkit.graph.errors import InvalidArgumentError
 _MAGIC = {b"\xff\xd8\xff": "JPEG", b"\x89PNG\r\n\x1a\n": "PNG", b"GIF8": "GIF", b"BM": "BMP"}
 _PNG_COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}
 _PNG_PALETTE = 3
+_BMP_HEADER = struct.Struct("<10xI4xii2xHI")
 # Pillow looks at a larger image first, and refuses one that would fill the memory.
 _MOST_UNCHECKED_PIXELS = 1 << 26
 
@@ -217,8 +218,25 @@ def decode_gif(data: bytes) -> np.ndarray:
         return np.stack([_pixels(frame.convert("RGBA"))[..., :3] for frame in ImageSequence.Iterator(image)])
 
 
+def _plain_bmp(data: bytes, channels: int) -> np.ndarray | None:
+    """Uncompressed bytes as TensorFlow reads them, which ignores a palette. None for any other file."""
+    if len(data) < _BMP_HEADER.size:
+        return None
+    start, width, height, bits, compression = _BMP_HEADER.unpack_from(data)
+    depth, rows = bits // 8, abs(height)
+    if compression or bits not in (8, 24, 32) or channels not in (0, depth):
+        return None
+    stride = (width * depth + 3) // 4 * 4
+    if width <= 0 or not rows or start + (rows - 1) * stride + width * depth > len(data):
+        return None
+    pixels = np.ndarray((rows, width, depth), np.uint8, data, start, (stride, depth, 1))
+    return np.take(pixels[:: -1 if height > 0 else 1], [2, 1, 0, 3][:depth] if depth > 1 else [0], axis=2)
+
+
 def decode_bmp(data: bytes, channels: int = 0) -> np.ndarray:
     _require("channels", channels, (0, 1, 3, 4))
+    if (pixels := _plain_bmp(data, channels)) is not None:
+        return pixels
     with _opened(data, "BMP") as image:
         if image.mode == "RGB" and image.tile[0].args[0] == "BGRX":  # The fourth byte is alpha to TF.
             tile = image.tile[0]
