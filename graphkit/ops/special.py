@@ -121,7 +121,6 @@ def _xdivy(xp: Backend, x: Array, y: Array) -> Array:
     same=ALL,
     kinds="iufc",
     grad=None,
-    elementwise=True,
 )
 def _approximate_equal(xp: Backend, x: Array, y: Array, *, tolerance: float = 1e-5) -> Array:
     return xp.abs(x - y) < tolerance

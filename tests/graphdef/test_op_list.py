@@ -15,7 +15,6 @@ BEHIND_A_MISSING_NAME = {
     "*Tree *Tree[DIPRSV]* *FertileStats* FeatureUsageCounts ProcessInputV4 UpdateModelV4 ScatterAddNdim "
     "ReinterpretStringToFloat": "contrib.tensor_forest.python.tensor_forest.RandomForestGraphs",
     "Batch Unbatch UnbatchGrad": "contrib.batching.batch_function",
-    "AdjustHsvInYiq": "contrib.image.python.ops.distort_image_ops.adjust_hsv_in_yiq",
     "SingleImageRandomDotStereograms": "contrib.image.single_image_random_dot_stereograms",
     "Resampler*": "contrib.resampler.resampler",
     "PeriodicResample*": "contrib.periodic_resample.periodic_resample",

@@ -16,6 +16,7 @@ from graphkit.v1 import names, namespace
 # file needs it, so it may be in any layer of the API.
 _FUNCTIONS = {
     "AdjustContrastv2": "image.adjust_contrast",
+    "AdjustHsvInYiq": "contrib.image.python.ops.distort_image_ops.adjust_hsv_in_yiq",
     "BatchMatrixSolveLs": "linalg.lstsq",
     "BytesLimit": "contrib.memory_stats.BytesLimit",
     "DrawBoundingBoxes": "image.draw_bounding_boxes",
