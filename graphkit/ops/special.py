@@ -41,9 +41,16 @@ def _lgamma(xp: Backend, x: Array) -> Array:
     return xp.where(xp.isinf(x), np.inf, xp.special.gammaln(x))
 
 
+def _ndtri_grad(g: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    """From 0 down and from 1 up the result is an infinite constant, as in TensorFlow."""
+    is_flat, zero = raw.IsInf(y), raw.ZerosLike(y)
+    slope = math.sqrt(math.tau) * raw.Exp(raw.Square(raw.SelectV2(is_flat, zero, y)) / 2)
+    return raw.SelectV2(is_flat, zero, g * slope)
+
+
 unary("Erf", "f", _erf_grad, _special("erf"))
 unary("Erfc", "f", lambda g, x, y: -_erf_grad(g, x, y), _special("erfc"))
-unary("Ndtri", "f", lambda g, x, y: g * math.sqrt(math.tau) * raw.Exp(raw.Square(y) / 2), _special("ndtri"))
+unary("Ndtri", "f", _ndtri_grad, lambda xp, x: _special("ndtri")(xp, xp.clip(x, 0, 1)))
 unary("Lgamma", "f", lambda g, x, y: g * raw.Digamma(x), _lgamma)
 unary("Digamma", "f", lambda g, x, y: g * raw.Polygamma(1, x), _digamma)
 unary("BesselI0e", "f", lambda g, x, y: g * (raw.BesselI1e(x) - raw.Sign(x) * y), _special("i0e"))

@@ -143,3 +143,10 @@ def refuse_a_crop_larger_than_the_input():
 
 def refuse_einsum_with_sizes_that_differ():
     tf.einsum("ij,jk->ik", tf.constant(X[0]), tf.constant(X[0]))
+
+
+def case_a_normal_quantile_is_flat_outside_its_range():
+    p = tf.constant([0, 0.3, 1, -1, 2.0])
+    quantile = tf.distributions.Normal(0.0, 1.0).quantile(p)
+    with tf.Session() as session:
+        return session.run([quantile, tf.gradients(quantile, p)])
