@@ -26,7 +26,7 @@ from graphkit.compiler.passes.merge_products import merge_products
 from graphkit.compiler.passes.name_sizes import name_sizes
 from graphkit.compiler.passes.pack_weights import pack_weights
 from graphkit.compiler.passes.place_barriers import place_barriers
-from graphkit.compiler.passes.precision import round_factors, use_bfloat16
+from graphkit.compiler.passes.precision import mix_precision, round_factors, use_bfloat16
 from graphkit.compiler.passes.prepare_weights import prepare_weights
 from graphkit.compiler.passes.simplify import simplify
 from graphkit.compiler.passes.specialize import Argument, Oracle, specialize
@@ -49,7 +49,7 @@ def common(bfloat16: bool = False) -> list[Pass]:
     """For every way of running, once per set of fetches and feeds. `partition` follows them in a session."""
     return [
         widen_sums,
-        *([round_factors] if bfloat16 else []),
+        *([mix_precision] if bfloat16 else []),
         fold,
         name_sizes,
         simplify,
@@ -65,7 +65,8 @@ class Target(NamedTuple):
     platform: str  # JAX's name for it, or "export".
     library: Library | None = None  # If it may call native kernels.
     weights: tuple[int, ...] = ()  # See `Interface.weights`.
-    bfloat16: bool = False  # Its factors have been rounded, and the device multiplies such faster.
+    bfloat16: bool = False  # The precision is mixed, and XLA multiplies bfloat16 faster on the device.
+    pairs: bool = False  # The precision is mixed, and the native kernels round the factors themselves.
 
 
 def for_xla(
@@ -76,8 +77,10 @@ def for_xla(
     padding: Sequence[Pass] = (),
 ) -> list[Pass]:
     """For one program, once per set of shapes or of capacities."""
-    platform, library, weights, bfloat16 = target
+    platform, library, weights, bfloat16, pairs = target
+    in_bfloat16 = [partial(use_bfloat16, convolutions=platform != "cpu")] if bfloat16 else []
     passes: list[Pass] = [
+        *([] if pairs else [round_factors]),
         partial(thread_state, interface=interface),
         *padding,
         partial(specialize, arguments=arguments, oracle=oracle),
@@ -86,12 +89,13 @@ def for_xla(
         passes += [drop_idle_dropout, simplify, drop_unused]
     else:
         passes += [simplify, drop_unused, merge_products]
-    if bfloat16:
-        passes += [partial(use_bfloat16, convolutions=platform != "cpu")]
+    if not pairs:
+        passes += in_bfloat16
     if library:
         passes += [
             partial(fold_batch_norm, weights=weights),
             partial(fuse, library=library),
+            *([round_factors, *in_bfloat16] if pairs else []),
             partial(pack_weights, weights=weights),
             partial(prepare_weights, weights=weights),
             fuse_updates,
@@ -101,10 +105,11 @@ def for_xla(
 
 
 class Abilities(NamedTuple):
-    """Which nodes the executor can run together."""
+    """What the executor can do in one instruction."""
 
     takes_epilogue: Callable[[Node], bool]
     is_step: Callable[[Node], bool]  # Of an elementwise formula.
+    pairs: bool  # Its kernels round their factors themselves.
 
 
 def for_executor(
@@ -113,6 +118,7 @@ def for_executor(
     """For one program of the native executor, which takes any shapes."""
     return [
         partial(straighten, flags=flags),
+        *([] if abilities.pairs else [round_factors]),
         split_channels,
         merge_products,
         partial(fold_batch_norm, weights=weights),

@@ -3,9 +3,12 @@ latter, so they are not in the registry."""
 
 from __future__ import annotations
 
+import copy
+import functools
 import importlib
 from typing import Any
 
+from graphkit.graph import dtypes
 from graphkit.graph.registry import OPS, Array, OpDef, Runs
 from graphkit.ops import rules
 
@@ -35,6 +38,19 @@ def _per_channel(xp: Any, red: Array, green: Array, blue: Array, *amounts: Array
 
 PER_CHANNEL = OpDef("PerChannel", _per_channel, lambda red, *others: [red] * 3, elementwise=True)
 """An `op` on the colours of pixels, which takes and gives the three channels apart."""
+
+
+@functools.cache
+def mixed(op: OpDef) -> OpDef:
+    """A float32 product or convolution under mixed precision. Passes know it by the same name and traits."""
+
+    def kernel(xp: Any, *inputs: Array, **attrs: Any) -> Array:
+        rounded = lambda x: x.astype(dtypes.bfloat16.numpy).astype(x.dtype)
+        return op.kernel(xp, *[x if i in op.static else rounded(x) for i, x in enumerate(inputs)], **attrs)
+
+    variant = copy.copy(op)
+    variant.kernel, variant.rounds_factors = kernel, True
+    return variant
 
 
 def _of_namespace(name: str, method: str, **traits: Any) -> OpDef:

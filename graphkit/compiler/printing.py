@@ -44,6 +44,8 @@ class _Printer:
         ]
         call = f"{node.op.name}({', '.join([*map(self._value, node.inputs), *attrs])})"
         words = [f"{self._declared(node.outputs)} = {call}" if node.outputs else call]
+        if node.op.rounds_factors:
+            words.append("of bfloat16")
         if node.after:
             words.append(f"after {self._listed(node.after)}")
         if node.token:

@@ -45,7 +45,8 @@ def structure(function: Function, opaque: Collection[Constant] = ()) -> Hashable
 
 def of_operation(node: Node) -> Hashable:
     """A key for what a node does to its inputs."""
-    return node.op.name, tuple(node.static_inputs), _frozen(node.attrs) if node.attrs else ()
+    attrs = _frozen(node.attrs) if node.attrs else ()
+    return node.op.name, node.op.rounds_factors, tuple(node.static_inputs), attrs
 
 
 def of_array(array: np.ndarray) -> Hashable:

@@ -59,6 +59,12 @@ class Unfit(ValueError):
         self.outputs, self.error = list(outputs), error
 
 
+class Bilinear(enum.Enum):
+    PRODUCT = enum.auto()
+    CONVOLUTION = enum.auto()
+    DEPTHWISE = enum.auto()
+
+
 class Runs(enum.Enum):
     """Where a kernel can run."""
 
@@ -105,7 +111,8 @@ class OpDef:
     per_pixel: bool = False
     exact: bool = False
     adds: bool = False
-    bilinear: bool = False
+    bilinear: Bilinear | None = None
+    rounds_factors: bool = False
     checks: bool = False
     moves_data: bool = False
     undoes_broadcast: bool = False
@@ -216,7 +223,8 @@ def op(
     per_pixel: elementwise but for the last axis, which holds three colours. Other inputs are scalars.
     exact: only chooses among its inputs' elements or changes their signs, and so never rounds.
     adds: its only arithmetic is to add or subtract its inputs' elements.
-    bilinear: a sum of products of its float inputs, which mixed precision rounds to bfloat16.
+    bilinear: a sum of products of its float inputs, of this kind.
+    rounds_factors: rounds those inputs to bfloat16 first. Only mixed precision makes such a definition.
     checks: an elementwise op that fails for some values.
     moves_data: only copies elements, so its kernel also works on arrays of symbols.
     undoes_broadcast: sums a gradient to an operand's shape, and so does nothing if it has that shape.

@@ -11,7 +11,7 @@ from typing import Any
 from graphkit.graph import shapes
 from graphkit.graph.backend import Backend
 from graphkit.graph.build import raw, shape_of
-from graphkit.graph.registry import ALL, Array, Sizes, Spec, op
+from graphkit.graph.registry import ALL, Array, Bilinear, Sizes, Spec, op
 from graphkit.graph.shapes import Shape
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
@@ -35,6 +35,9 @@ def stacked(x: Spec, batch: Shape, *sizes: Any) -> Spec:
 def _product_cost(inputs: Sequence[Sizes], outputs: Sequence[Sizes]) -> int:
     """Each size of a matrix product is in two of its three shapes."""
     return math.isqrt(math.prod(map(math.prod, [*inputs, *outputs])))
+
+
+_PRODUCT = {"bilinear": Bilinear.PRODUCT, "cost": _product_cost}
 
 
 def _product_rule(
@@ -79,7 +82,7 @@ def _mat_mul_grad(node: Operation, g: Tensor) -> Any:
     return _factor_grads(_plain, g, a, b, node.attrs["transpose_a"], node.attrs["transpose_b"])
 
 
-@op("MatMul", _mat_mul_rule, same=ALL, kinds="ifc", bilinear=True, cost=_product_cost, grad=_mat_mul_grad)
+@op("MatMul", _mat_mul_rule, same=ALL, kinds="ifc", grad=_mat_mul_grad, **_PRODUCT)
 def _mat_mul(
     xp: Backend, a: Array, b: Array, *, transpose_a: bool = False, transpose_b: bool = False
 ) -> Array:
@@ -111,7 +114,7 @@ def _batch_product(name: str, join: Callable[[Shape, Shape], Shape]) -> None:
     def rule(x: Spec, y: Spec, *, adj_x: bool, adj_y: bool) -> Spec:
         return _product_rule(x, y, adj_x, adj_y, join)
 
-    @op(name, rule, same=ALL, kinds="ifc", bilinear=True, cost=_product_cost, grad=_batch_grad)
+    @op(name, rule, same=ALL, kinds="ifc", grad=_batch_grad, **_PRODUCT)
     def kernel(xp: Backend, x: Array, y: Array, *, adj_x: bool = False, adj_y: bool = False) -> Array:
         return _product(xp, conjugated(xp, x, adj_x), conjugated(xp, y, adj_y), adj_x, adj_y)
 
@@ -183,6 +186,6 @@ def _einsum_grad(node: Operation, g: Tensor) -> Any:
     return grads
 
 
-@op("Einsum", _einsum_rule, same=ALL, kinds="ifc", bilinear=True, cost=_product_cost, grad=_einsum_grad)
+@op("Einsum", _einsum_rule, same=ALL, kinds="ifc", grad=_einsum_grad, **_PRODUCT)
 def _einsum(xp: Backend, *inputs: Array, equation: str) -> Array:
     return xp.einsum(equation, *inputs, optimize=True)

@@ -20,6 +20,7 @@ from graphkit.compiler.kernels import NeedsHost
 from graphkit.compiler.padding import SIZES, Layout, is_counted
 from graphkit.compiler.passes.pad import pad
 from graphkit.compiler.passes.poll_deadline import poll_deadline
+from graphkit.compiler.passes.precision import round_factors
 from graphkit.compiler.passes.specialize import Argument
 from graphkit.compiler.passes.thread_state import Interface
 from graphkit.compiler.primitives import WHILE
@@ -185,7 +186,9 @@ class CompiledFunction:
         self, is_padded: bool, observe: pipeline.Observer | None = None
     ) -> tuple[Function, Interface]:
         """The function that this run's program is made of, and what that takes."""
-        function = pipeline.run(self.function, [poll_deadline] if self.is_timed else [], observe)
+        # A layout counts the function's values, so these passes cannot wait until it is padded.
+        passes: list[pipeline.Pass] = [*[poll_deadline] * self.is_timed, *[round_factors] * is_padded]
+        function = pipeline.run(self.function, passes, observe)
         interface = Interface.of(function, self._lifted)
         return function, interface._replace(inputs=(*interface.inputs, *[SIZES] * is_padded))
 
@@ -240,9 +243,9 @@ class CompiledFunction:
         bfloat16 = self._context.bfloat16 and (platform != "cpu" or library.has_bfloat16())
         if not policy.calls_native(platform, self.is_sharded) or not ffi.target():
             return pipeline.Target(platform, bfloat16=bfloat16)
-        return pipeline.Target(
-            platform, routines.for_node, interface.weights(self._context.store.trained), bfloat16
-        )
+        weights = interface.weights(self._context.store.trained)
+        pairs = self._context.bfloat16 and library.multiplies_pairs()
+        return pipeline.Target(platform, routines.for_node, weights, bfloat16, pairs)
 
 
 def _exact(inputs: Sequence[Datum]) -> Sequence[Datum]:

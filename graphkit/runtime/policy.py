@@ -15,7 +15,7 @@ import numpy as np
 
 from graphkit.compiler.ir import Cell, Function, Node, Value
 from graphkit.compiler.primitives import WHILE
-from graphkit.graph.registry import Runs
+from graphkit.graph.registry import Bilinear, Runs
 
 # Seconds on two x86-64 cores. Only their ratios matter.
 _PER_COMPILE, _PER_COMPILED_NODE = 1.0, 3e-3  # The first includes the import of JAX.
@@ -185,7 +185,7 @@ def saving_in_executor(instructions: float, elements: float, multiply_adds: floa
 
 def saving_in_python(node: Node, elements: int) -> float:
     """The same for a node that it leaves to NumPy, which is quick at elementwise work and matrix products."""
-    is_product = node.op.bilinear and "strides" not in node.attrs
+    is_product = node.op.bilinear is Bilinear.PRODUCT
     is_quick = (node.op.elementwise or is_product) and node.outputs[0].dtype.size > 2
     return _PER_PYTHON_NODE + (0 if is_quick else elements * _PER_PYTHON_ELEMENT)
 

@@ -26,8 +26,6 @@ from graphkit.runtime.frame import Frame
 from graphkit.runtime.host_step import HostStep
 from graphkit.runtime.transaction import Transaction
 
-_ABILITIES = pipeline.Abilities(ops.takes_epilogue, formulas.is_step)
-
 
 class Stretch:
     """It has a program for each value of its flags, and none for shapes."""
@@ -73,7 +71,8 @@ class Stretch:
     def _passes(self, key: Sequence[bool | None]) -> list[pipeline.Pass]:
         known = [(self.inputs[i], truth) for i, truth in zip(self._flags, key) if truth is not None]
         constants = {value: Constant(np.array(truth), dtypes.bool) for value, truth in known}
-        return pipeline.for_executor(_ABILITIES, constants, self._weights())
+        abilities = pipeline.Abilities(ops.takes_epilogue, formulas.is_step, library.multiplies_pairs())
+        return pipeline.for_executor(abilities, constants, self._weights())
 
     def rehearse(self, known: Mapping[Value, Datum], observe: pipeline.Observer) -> None:
         """Run the passes alone, given the values of some inputs."""

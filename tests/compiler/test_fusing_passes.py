@@ -12,7 +12,7 @@ from graphkit.compiler.passes.fuse_rows import fuse_rows
 from graphkit.compiler.passes.fuse_updates import fuse_updates
 from graphkit.compiler.passes.merge_products import merge_products
 from graphkit.compiler.passes.pack_weights import pack_weights
-from graphkit.compiler.passes.precision import round_factors, use_bfloat16
+from graphkit.compiler.passes.precision import mix_precision, round_factors, use_bfloat16
 from graphkit.compiler.passes.prepare_weights import prepare_weights
 from graphkit.compiler.passes.simplify import simplify
 from graphkit.compiler.staging import flags
@@ -172,7 +172,7 @@ def test_precision_touches_only_float32_factors():
         tf.nn.conv2d(image, image[:, :1, :1], 1, "SAME"),
     ]
     made = ready([x, image, wide], fetches)
-    assert ops(round_factors(made)).count("Cast") == 8
+    assert ops(round_factors(mix_precision(made))).count("Cast") == 8
     assert [ops(use_bfloat16(made, convolutions)).count("InBfloat16") for convolutions in (False, True)] == [
         1,
         2,

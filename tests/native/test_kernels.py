@@ -7,6 +7,7 @@ import itertools
 import types
 from concurrent.futures import ThreadPoolExecutor
 
+import ml_dtypes
 import numpy as np
 import pytest
 from built import kernel_levels
@@ -14,13 +15,15 @@ from built import kernel_levels
 from graphkit.backends.native import library, products, reductions, routines
 from graphkit.compiler.formula import ROWS, UPDATE, Formula
 from graphkit.compiler.native import ACTIVATIONS, Epilogue
+from graphkit.compiler.primitives import mixed
 from graphkit.graph import dtypes, evaluation
-from graphkit.graph.registry import OPS
+from graphkit.graph.registry import OPS, Bilinear
 from graphkit.ops.nn import windows
 from graphkit.ops.nn.convolution import DEPTHWISE, PLANAR, VOLUMETRIC
 
 LEVELS = kernel_levels()
 CHANNELS = (1, 2, 3, 7, 8, 16, 17, 24, 33, 48, 64, 70, 130)
+MODE = {"pairs": False}
 
 
 @pytest.fixture(
@@ -45,6 +48,16 @@ def level(request, monkeypatch):
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture(params=[False, True], ids=["float32", "bfloat16"])
+def pairs(request, monkeypatch):
+    """The builds without the instructions imitate them."""
+    if request.param and library.load().__name__.endswith("avx512") and not library.has_bfloat16():
+        pytest.skip("this processor has no bfloat16 instructions")
+    monkeypatch.setattr(library, "multiplies_pairs", lambda: request.param)
+    monkeypatch.setitem(MODE, "pairs", request.param)
+    return request.param
 
 
 def integers(rng, *shapes):
@@ -78,8 +91,12 @@ def with_epilogue(rng, y):
 
 def check(rng, name, *args, tolerance=0, **attrs):
     """Gives the name of the kernel that ran."""
-    routine = routines.for_arrays(OPS[name], args, OPS[name].complete(attrs))
+    op = OPS[name]
     wanted, case = reference(name, *args, **attrs), f"{name} {[x.shape for x in args]} {attrs}"
+    if MODE["pairs"] and op.bilinear in (Bilinear.PRODUCT, Bilinear.CONVOLUTION):
+        # Rounding gives the same whole numbers back.
+        op, args = mixed(op), [x * np.float32(1.001) if x.dtype == np.float32 else x for x in args]
+    routine = routines.for_arrays(op, args, op.complete(attrs))
 
     def agree(found, wanted):
         for got, want in zip(found, wanted, strict=True):
@@ -98,7 +115,7 @@ def check(rng, name, *args, tolerance=0, **attrs):
     return routine.kernel
 
 
-def test_products(rng):
+def test_products(rng, pairs):
     sizes = (1, 2, 5, 13, 16, 31, 64, 100, 257, 1100)
     for _ in range(120):
         rows, depth, columns = (pick(rng, *sizes) for _ in range(3))
@@ -115,12 +132,12 @@ def test_products(rng):
             check(rng, "MatMul", a, b, transpose_a=flip_a, transpose_b=flip_b)
 
 
-def test_a_long_sum_is_cut_into_parts(rng):
+def test_a_long_sum_is_cut_into_parts(rng, pairs):
     check(rng, "MatMul", *integers(rng, (40000, 9), (40000, 20)), transpose_a=True)
     check(rng, "MatMul", *integers(rng, (3, 70001), (70001, 33)))
 
 
-def test_wide_transposed_factors_are_copied(rng):
+def test_wide_transposed_factors_are_copied(rng, pairs):
     check(rng, "MatMul", *integers(rng, (300, 528), (300, 700)), transpose_a=True)
     check_family(rng, PLANAR, 3, 144, 200, [(9, 3, 2, 1)] * 2, "SAME")
 
@@ -159,7 +176,7 @@ def random_axis(rng, longest):
 @pytest.mark.parametrize(
     "family, longest", [(PLANAR, 14), (VOLUMETRIC, 4), (DEPTHWISE, 24)], ids=["2d", "3d", "depthwise"]
 )
-def test_convolutions(rng, family, longest):
+def test_convolutions(rng, pairs, family, longest):
     for _ in range(60 if family.rank == 4 else 20):
         axes = [random_axis(rng, longest) for _ in range(family.rank - 2)]
         padding = pick(rng, "SAME", "VALID", *["EXPLICIT"] * (family is PLANAR))
@@ -169,7 +186,7 @@ def test_convolutions(rng, family, longest):
         check_family(rng, family, pick(rng, 1, 2, 3), channels, features, axes, padding, rng.random() < 0.2)
 
 
-def test_few_channels_on_either_side_and_windows_that_fill_the_image(rng):
+def test_few_channels_on_either_side_and_windows_that_fill_the_image(rng, pairs):
     for channels, features, size, padding in [
         (3, 20, 13, "SAME"),
         (20, 3, 13, "SAME"),
@@ -179,6 +196,21 @@ def test_few_channels_on_either_side_and_windows_that_fill_the_image(rng):
         assert "scatter" in check_family(
             rng, PLANAR, 3, channels, features, [(size, 5, 1, 1), (size, 4, 1, 1)], padding
         )
+
+
+@pytest.mark.parametrize("pairs", [True], indirect=True)
+@pytest.mark.parametrize("flips", [*itertools.product([False, True], repeat=2)], ids=str)
+def test_pairs_round_to_even_and_keep_a_nan_in_its_row_and_column(rng, pairs, flips):
+    ties = 1 + np.arange(1, 37 * 2, 2, dtype="f") / 256
+    a, b = np.diag(ties), np.diag(-ties[::-1])
+    a[3, 36], b[36, 5] = np.uint32(0x7F800001).view("f"), np.inf  # Cutting that NaN short would give Inf.
+    args = [np.ascontiguousarray(x.T if flip else x) for x, flip in zip((a, b), flips)]
+    routine = routines.for_arrays(
+        mixed(OPS["MatMul"]), args, dict(zip(["transpose_a", "transpose_b"], flips))
+    )
+    with np.errstate(invalid="ignore"):
+        a, b = (x.astype(ml_dtypes.bfloat16).astype("f") for x in (a, b))
+        np.testing.assert_array_equal(routine.run(library.NUMPY, args)[0], (a[:, :, None] * b).sum(1))
 
 
 def test_winograd(rng, monkeypatch):
@@ -376,7 +408,7 @@ def recorded_calls(rng, monkeypatch):
     return calls
 
 
-def test_kernels_check_their_sizes_again(rng, monkeypatch):
+def test_kernels_check_their_sizes_again(rng, pairs, monkeypatch):
     """A changed parameter is refused or still stays inside the arrays, which AddressSanitizer would see."""
     for kernel, (inputs, shapes, parameters) in recorded_calls(rng, monkeypatch).items():
         for wrong_inputs, wrong_shapes, wrong_parameters, message in [

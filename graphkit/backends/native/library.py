@@ -98,9 +98,18 @@ def load() -> Module | None:
     return None
 
 
+def _has(feature: str) -> bool:
+    return (module := load()) is not None and bool(module.features().get(feature))
+
+
 def has_bfloat16() -> bool:
     """Whether the processor is known to have instructions that multiply bfloat16."""
-    return (module := load()) is not None and bool(module.features().get("bfloat16"))
+    return _has("bfloat16")
+
+
+def multiplies_pairs() -> bool:
+    """Whether the kernels are quicker on pairs of bfloat16 (src/pairs.h) than on float32."""
+    return _has("pairs")
 
 
 def _aligned(shape: Sizes) -> np.ndarray:

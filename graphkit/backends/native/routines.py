@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from graphkit.backends.native import products, random, reductions
+from graphkit.backends.native import library, products, random, reductions
 from graphkit.backends.native.routine import Call
 from graphkit.compiler.ir import Attrs, Constant, Node
 from graphkit.compiler.native import Routine
@@ -32,6 +32,8 @@ def for_arrays(op: OpDef, args: Sequence[Array], attrs: Attrs) -> Call | None:
     data = [] if op.state else [x for i, x in enumerate(args) if i not in op.static]
     if any(x.dtype != np.float32 for x in data[:1]) or not all(x.size for x in data[:2]):
         return None
+    if op.rounds_factors:
+        return _CHOOSERS[op.name](*args, **attrs, pairs=True) if library.multiplies_pairs() else None
     return _CHOOSERS[op.name](*args, **attrs)
 
 

@@ -5,17 +5,30 @@ from __future__ import annotations
 from dataclasses import replace
 
 from graphkit.compiler.ir import Function, Node, TensorType, Value
-from graphkit.compiler.primitives import CAST, IN_BFLOAT16
+from graphkit.compiler.passes.dedupe import dedupe
+from graphkit.compiler.primitives import CAST, IN_BFLOAT16, mixed
 from graphkit.compiler.rewrite import Replacement, Rewriter, rewrite
 from graphkit.graph import dtypes
+from graphkit.graph.registry import OPS, Bilinear
 
 
-def _is_mixed(node: Node) -> bool:
-    return node.op.bilinear and node.outputs[0].dtype is dtypes.float32
+def _can_mix(node: Node) -> bool:
+    """A depthwise convolution waits for memory, and would gain nothing."""
+    is_dense = node.op.bilinear in (Bilinear.PRODUCT, Bilinear.CONVOLUTION)
+    return is_dense and node.outputs[0].dtype is dtypes.float32
+
+
+def mix_precision(function: Function) -> Function:
+    """For every way of running. It alone decides the numbers, as float32 holds such products exactly."""
+
+    def marked(rewriter: Rewriter, node: Node) -> Replacement:
+        return rewriter.keep(replace(node, op=mixed(node.op))) if _can_mix(node) else None
+
+    return rewrite(function, marked)
 
 
 def round_factors(function: Function) -> Function:
-    """For every way of running. It alone decides the numbers, as float32 holds such products exactly."""
+    """For kernels that only take float32: moves each node's rounding into nodes of its own."""
 
     def rounded(rewriter: Rewriter, node: Node) -> Replacement:
         def through_bfloat16(value: Value) -> Value:
@@ -25,19 +38,22 @@ def round_factors(function: Function) -> Function:
                 )
             return value
 
-        if not _is_mixed(node):
+        if not node.op.rounds_factors:
             return None
-        return rewriter.keep(replace(node, inputs=tuple(map(through_bfloat16, node.inputs))))
+        inputs = tuple(map(through_bfloat16, node.inputs))
+        return rewriter.keep(replace(node, op=OPS[node.op.name], inputs=inputs))
 
-    return rewrite(function, rounded)
+    if not any(node.op.rounds_factors for node in function.walk()):
+        return function
+    return dedupe(rewrite(function, rounded))
 
 
 def use_bfloat16(function: Function, convolutions: bool) -> Function:
     """For a device that multiplies bfloat16 faster: has the products say that their factors fit in it."""
 
     def marked(rewriter: Rewriter, node: Node) -> Replacement:
-        is_convolution = "strides" in node.attrs
-        if not _is_mixed(node) or (is_convolution and not convolutions):
+        is_convolution = node.op.bilinear is Bilinear.CONVOLUTION
+        if not _can_mix(node) or (is_convolution and not convolutions):
             return None
         attrs = {"op": node.op.name, "attrs": node.attrs, "is_convolution": is_convolution}
         return rewriter.keep(replace(node, op=replace(IN_BFLOAT16, static=node.op.static), attrs=attrs))

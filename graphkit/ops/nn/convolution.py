@@ -12,7 +12,7 @@ import numpy as np
 from graphkit.graph import errors, shapes
 from graphkit.graph.backend import Backend
 from graphkit.graph.build import raw, shape_of
-from graphkit.graph.registry import OPS, REQUIRED, Array, Kernel, Spec, op
+from graphkit.graph.registry import OPS, REQUIRED, Array, Bilinear, Kernel, Spec, op
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
 from graphkit.ops.nn import windows
@@ -192,13 +192,14 @@ def _define(family: Family, **more_attrs: Any) -> None:
         return x.like(family.output(x, w, attrs))
 
     kernels = family.kernels(Convolver)
+    kind = Bilinear.DEPTHWISE if family.depthwise else Bilinear.CONVOLUTION
     op(
         family.forward,
         forward_rule,
         same=[0, 1],
         kinds="if",
         grad=forward_grad,
-        bilinear=True,
+        bilinear=kind,
         cost=lambda i, o: family.cost(i[1], o[0]),
     )(kernels[family.forward])
     op(
@@ -207,7 +208,7 @@ def _define(family: Family, **more_attrs: Any) -> None:
         static=[0],
         same=[1, 2],
         grad=input_grad,
-        bilinear=True,
+        bilinear=kind,
         cost=lambda i, o: family.cost(i[1], i[2]),
     )(kernels[family.backprop_input])
     op(
@@ -217,7 +218,7 @@ def _define(family: Family, **more_attrs: Any) -> None:
         same=[0, 2],
         kinds="if",
         grad=filter_grad,
-        bilinear=True,
+        bilinear=kind,
         cost=lambda i, o: family.cost(o[0], i[2]),
     )(kernels[family.backprop_filter])
 

@@ -186,7 +186,7 @@ def heavy(node: Node, keeps_layout: bool, epilogue: Epilogue = NO_EPILOGUE) -> C
     if node.op.name not in _PRODUCTS:
         return "Routine", *attrs, *node.static_inputs
     flip_a, flip_b, stacks = _PRODUCTS[node.op.name]
-    return "MatMul", *attrs, node.attrs[flip_a], node.attrs[flip_b], stacks
+    return "MatMul", *attrs, node.attrs[flip_a], node.attrs[flip_b], stacks, node.op.rounds_factors
 
 
 def light(node: Node) -> Choice | None:

@@ -41,6 +41,7 @@ void Axes::offsets(Index first, Index count, Index* out) const {
 namespace {
 
 constexpr Index kMostPanels = 32, kMostRows = 480;  // Of a block.
+constexpr Index kBand = 8;  // Rows of B that are copied for all panels before the next ones.
 
 // Where B's columns are adjacent. Whole rows are read in order, which memory serves fastest.
 void copy_rows(const float* b, const Index* rows, Index depth, Index columns, Index width, float* out) {
@@ -69,6 +70,46 @@ struct Range {
   }
 };
 
+// The indices along the depth that some steps take.
+Range terms_of(const Factor& b, Range steps) {
+  return {steps.begin * b.per_step(), std::min(steps.end * b.per_step(), b.depth.count())};
+}
+
+// `pack_block` for pairs.
+void pack_pairs(const Factor& b, Range steps, Range chosen, Index panel_depth, float* out) {
+  const Panels panels(b.columns);
+  const Range terms = terms_of(b, steps);
+  Index rows[2 * kMostDepth];
+  b.depth.offsets(terms.begin, terms.size(), rows);
+  const auto each_panel = [&](auto copy) {
+    for (Index panel = chosen.begin; panel < chosen.end; panel++) {
+      const Index start = panels.start(panel);
+      copy(b.data + start * b.step, panels.columns(panel), panels.width(panel),
+           out + (start - panels.start(chosen.begin)) * panel_depth);
+    }
+  };
+  if (b.step == 1) {
+    for (Index top = 0; top < terms.size(); top += kBand) {
+      each_panel([&](const float* from, Index columns, Index width, float* to) {
+        pair_across(from, columns, rows + top, std::min(kBand, terms.size() - top), width,
+                    to + top / 2 * width);
+      });
+    }
+    return;
+  }
+  const Stretches depth(rows, terms.size());
+  constexpr Index kPitch = kMostDepth + kLine;
+  Scratch lines(kLanes * kPitch);
+  each_panel([&](const float* from, Index columns, Index width, float* to) {
+    for_vectors(columns, [&](Index j, int lanes) {
+      for (int i = 0; i < lanes; i++) pair_along(from + (j + i) * b.step, depth, lines.data() + i * kPitch);
+      for_vectors(steps.size(), [&](Index k, int taken) {
+        copy_transposed(lines.data() + k, kPitch, taken, lanes, width, to + k * width + j);
+      });
+    });
+  });
+}
+
 // Into how many parts the tasks cut each index.
 struct Grid {
   Index rows = 1, panels = 1, depth = 1;
@@ -79,7 +120,7 @@ struct Grid {
 // writing of C. So the longest index is cut, with weights for those costs.
 Grid grid_for(const Contraction& p, const Panels& panels, Index tasks) {
   Grid grid;
-  const Index rows = p.a_rows.count(), depth = p.a_depth.count();
+  const Index rows = p.a_rows.count(), depth = p.b.steps();
   while (grid.tasks() < tasks) {
     const Index down = rows >= 2 * grid.rows ? rows / grid.rows : 0;
     const Index across = panels.count() > grid.panels ? 2 * p.b.columns / grid.panels : 0;
@@ -97,13 +138,13 @@ Grid grid_for(const Contraction& p, const Panels& panels, Index tasks) {
 // Packing does not repay itself for a few rows, and changes nothing for one whole panel.
 bool reads_in_place(const Factor& b, const Panels& panels, Index rows) {
   const bool is_matrix = b.step == 1 && b.depth.is_flat() && b.columns % kLanes == 0;
-  return is_matrix && (rows <= 2 * panels.rows() || panels.count() == 1);
+  return is_matrix && !b.in_pairs && (rows <= 2 * panels.rows() || panels.count() == 1);
 }
 
 // A transposed A takes a cache line at each step, and lines that lie far apart compete for a few places in
 // the cache. So where several panels will use it, its rows are copied in groups that fill a line.
 bool copies_a(const Contraction& p, Index columns) {
-  return p.a_rows.inner().stride == 1 && p.a_rows.inner().size % kLine == 0 &&
+  return !p.b.in_pairs && p.a_rows.inner().stride == 1 && p.a_rows.inner().size % kLine == 0 &&
          p.a_depth.inner().stride >= 128 && columns >= 64;
 }
 
@@ -129,9 +170,9 @@ void copy_a(Block& block, Index first, Index* a_rows, float* copy) {
 
 // Where a block's panel lies, if that is regular enough to fetch while the block before it is multiplied.
 Ahead ahead_of(const Factor& b, const Panels& panels, Index panel, Range ks, Index tiles) {
-  const Index start = panels.start(panel), width = panels.width(panel), depth = b.depth.count();
+  const Index start = panels.start(panel), width = panels.width(panel), depth = b.steps();
   if (b.is_packed) return Ahead::adjacent(b.data + start * depth + ks.begin * width, width, ks.size(), tiles);
-  if (!b.depth.is_flat()) return {};
+  if (!b.depth.is_flat() || b.in_pairs) return {};
   const Index stride = b.depth.inner().stride;
   if (b.step == 1) return {b.data + ks.begin * stride + start, ceil_div(width, kLine), kLine, stride};
   return ks.size() == b.step ? Ahead::adjacent(b.data + start * b.step, width, ks.size(), tiles) : Ahead{};
@@ -153,12 +194,14 @@ void run(const Contraction& p, const Panels& panels, Range rows, Range chosen, R
   const Index block_depth = std::max<Index>(1, ceil_div(depth.size(), depth_blocks));
   const Index most_panels = std::clamp<Index>(floats / (block_depth * widest), 1, kMostPanels);
   const Index panel_blocks = ceil_div(chosen.size(), most_panels), blocks = panel_blocks * depth_blocks;
-  const Index most_rows = copies ? kMostRows / 5 : kMostRows, row_blocks = ceil_div(rows.size(), most_rows);
+  const bool is_transposed = p.a_depth.inner().stride != 1;
+  const Index most_rows = copies || (is_transposed && p.b.in_pairs) ? kMostRows / 5 : kMostRows,
+              row_blocks = ceil_div(rows.size(), most_rows);
   const Index tiles = ceil_div(rows.size() / row_blocks, panels.rows());
   Scratch packed(packs ? block_depth * ceil_div(chosen.size(), panel_blocks) * widest : 0);
   Scratch copy(copies ? (most_rows + 2 * kLine) * (block_depth | 1) : 0);
 
-  Index a_rows[kMostRows], c_rows[kMostRows], a_depth[kMostDepth];
+  Index a_rows[kMostRows], c_rows[kMostRows], a_depth[2 * kMostDepth];
   Panel views[kMostPanels];
   for (Index i = 0; i < blocks; i++) {
     const Range js = chosen.part(i / depth_blocks, panel_blocks),
@@ -172,7 +215,7 @@ void run(const Contraction& p, const Panels& panels, Range rows, Range chosen, R
       if (packs) {
         view.b = packed.data() + (start - panels.start(js.begin)) * ks.size();
       } else if (p.b.is_packed) {
-        view.b = p.b.data + start * p.a_depth.count() + ks.begin * view.step;
+        view.b = p.b.data + start * p.b.steps() + ks.begin * view.step;
       } else {
         view.step = p.b.depth.inner().stride;
         view.b = p.b.data + ks.begin * view.step + start;
@@ -186,15 +229,16 @@ void run(const Contraction& p, const Panels& panels, Range rows, Range chosen, R
     epilogue.addend = ks.begin == depth.begin ? p.epilogue.addend : p.c;
     const bool is_cached =
         ks.begin != depth.begin && !epilogue.gate && rows.size() * js.size() * widest <= floats;
-    p.a_depth.offsets(ks.begin, ks.size(), a_depth);
+    const Range terms = terms_of(p.b, ks);
+    p.a_depth.offsets(terms.begin, terms.size(), a_depth);
     for (Index r = 0; r < row_blocks; r++) {
       const Range is = rows.part(r, row_blocks);
       p.a_rows.offsets(is.begin, is.size(), a_rows);
       p.c_rows.offsets(is.begin, is.size(), c_rows);
       for (Index row = 0; row < is.size(); row++) c_rows[row] += p.c_start;
-      Block block = {is.size(), ks.size(), p.a, a_rows, a_depth, p.c, c_rows, epilogue, is_cached};
+      Block block = {is.size(), terms.size(), p.a, a_rows, a_depth, p.c, c_rows, epilogue, is_cached};
       if (copies) copy_a(block, is.begin, a_rows, copy.data());
-      multiply(block, views, js.size(), panels.rows());
+      (p.b.in_pairs ? multiply_pairs : multiply)(block, views, js.size(), panels.rows());
       for (Index j = 0; j < js.size(); j++) views[j].ahead = {};
     }
   }
@@ -204,10 +248,12 @@ void run(const Contraction& p, const Panels& panels, Range rows, Range chosen, R
 
 void pack_block(const Factor& b, Index first, Index depth, Index first_panel, Index count, Index panel_depth,
                 float* out) {
+  if (b.in_pairs)
+    return pack_pairs(b, {first, first + depth}, {first_panel, first_panel + count}, panel_depth, out);
   const Panels panels(b.columns);
   Index rows[kMostDepth];
   b.depth.offsets(first, depth, rows);
-  const Index band = b.step == 1 ? 8 : depth;  // Rows that are copied for all panels before the next ones.
+  const Index band = b.step == 1 ? kBand : depth;
   const Index run = b.depth.inner().stride == 1 ? b.depth.inner().size : 1;
   for (Index top = 0; top < depth; top += band) {
     for (Index panel = first_panel, start = panels.start(panel), done = 0; panel < first_panel + count;
@@ -236,7 +282,7 @@ void pack_block(const Factor& b, Index first, Index depth, Index first_panel, In
 
 void pack(const Factor& b, float* out, const Threads& threads) {
   const Panels panels(b.columns);
-  const Index depth = b.depth.count();
+  const Index depth = b.steps();
   threads.share(panels.count(), 2 * kMove * depth * panels.widest(), [&](Index begin, Index end) {
     for (Index panel = begin; panel < end; panel++) {
       for (Index k = 0; k < depth; k += kMostDepth) {
@@ -265,7 +311,7 @@ void add_parts(const float* parts, Index count, Index columns, float* c, const A
 }
 
 void contract(const Contraction& whole, const Threads& threads) {
-  const Index rows = whole.a_rows.count(), depth = whole.a_depth.count(), columns = whole.b.columns;
+  const Index rows = whole.a_rows.count(), depth = whole.b.steps(), columns = whole.b.columns;
   if (!rows) return;
   const Panels panels(columns);
   const double work = double(whole.batch) * (rows + kMove) * (depth + kMove) * round_up(columns, kLanes);

@@ -1,6 +1,7 @@
 // C = A B, where the rows, and the depth that is summed over, may each run through several axes of an array.
 #pragma once
 
+#include "pairs.h"
 #include "tile.h"
 
 namespace graphkit {
@@ -38,11 +39,21 @@ struct Factor {
   const float* data;
   Axes depth;
   Index columns, step;
+  bool in_pairs = false;   // Both factors are rounded to bfloat16 (pairs.h).
   bool is_packed = false;  // Then `data` is what `pack` wrote.
 
+  Index per_step() const { return in_pairs ? 2 : 1; }
+  Index steps() const { return ceil_div(depth.count(), per_step()); }  // The rows of a packed panel.
   // The same for every instruction set, so that the caller can tell it from the shapes.
-  Index packed_size() const { return product({depth.count(), round_up(columns, kLine)}); }
+  Index packed_size() const { return product({steps(), round_up(columns, kLine)}); }
 };
+
+// Reads the parameter that says whether a kernel works in pairs.
+inline bool read_pairing(Call& call) {
+  const bool in_pairs = call.flag();
+  require(!in_pairs || can_pair(), "the processor must have bfloat16 instructions");
+  return in_pairs;
+}
 
 struct Contraction {
   const float* a;
@@ -58,9 +69,9 @@ struct Contraction {
 
 void contract(const Contraction& contraction, const Threads& threads);
 
-constexpr Index kMostDepth = 1024;  // Of a block.
+constexpr Index kMostDepth = 1024;  // Of a block, in steps.
 
-// Copies `depth` rows of some panels, each panel to `out` plus `panel_depth` times its distance from the
+// Copies `depth` steps of some panels, each panel to `out` plus `panel_depth` times its distance from the
 // first.
 void pack_block(const Factor& b, Index first, Index depth, Index first_panel, Index panels, Index panel_depth,
                 float* out);

@@ -72,7 +72,7 @@ class Padded {
 };
 
 Index packed_size(const Convolution& c) {
-  return product({c.window.taps(), c.depth(), round_up(c.columns(), kLine)});
+  return product({c.window.taps(), ceil_div(c.depth(), c.in_pairs ? 2 : 1), round_up(c.columns(), kLine)});
 }
 
 const Kernel convolve("convolve", [](Call& call) {
@@ -114,7 +114,11 @@ const Kernel filter_gradient("convolve_filter_gradient", [](Call& call) {
   const Window window = Window::read(call);
   const Index features = call.size();
   const float* x = call.input({window.cells(), window.channels});
-  const Factor g = {call.input({window.places(), features}), {{window.places(), features}}, features, 1};
+  const Factor g = {call.input({window.places(), features}),
+                    {{window.places(), features}},
+                    features,
+                    1,
+                    read_pairing(call)};
   float* gradient = call.output({window.taps(), window.channels, features});
 
   const Sweep sweep(window, false);

@@ -10,9 +10,11 @@ namespace graphkit {
 struct Convolution {
   Window window;
   Index features;
-  bool is_backward;
+  bool is_backward, in_pairs;
 
-  static Convolution read(Call& call) { return {Window::read(call), call.size(), call.flag()}; }
+  static Convolution read(Call& call) {
+    return {Window::read(call), call.size(), call.flag(), read_pairing(call)};
+  }
 
   Index depth() const { return is_backward ? features : window.channels; }
   Index columns() const { return is_backward ? window.channels : features; }
@@ -39,7 +41,7 @@ struct Convolution {
     auto along = [&](int i) { return Axes::Axis{walks[i].taps, walks[i].tap.step * strides[i + 1]}; };
     const Axes rows = {along(0), along(1), along(2), {depth(), is_backward ? 1 : features}};
     for (int i = 0; i < 3 && rows.count(); i++) w += walks[i].tap.start * strides[i + 1];
-    return {w, rows, columns(), is_backward ? features : 1};
+    return {w, rows, columns(), is_backward ? features : 1, in_pairs};
   }
 };
 

@@ -74,7 +74,9 @@ PyObject* features(PyObject*, PyObject*) {
   const bool avx512 = avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
                       __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw");
   const bool bfloat16 = __builtin_cpu_supports("avx512bf16");
-  return Py_BuildValue("{sisisi}", "avx2", avx2, "avx512", avx512, "bfloat16", bfloat16);
+  // The instruction is known to beat two multiply-adds only on AMD's processors.
+  const bool pairs = kLanes == 16 && bfloat16 && __builtin_cpu_is("amd");
+  return Py_BuildValue("{sisisisi}", "avx2", avx2, "avx512", avx512, "bfloat16", bfloat16, "pairs", pairs);
 #else
   return PyDict_New();
 #endif

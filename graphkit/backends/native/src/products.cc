@@ -4,15 +4,23 @@
 namespace graphkit {
 namespace {
 
-Factor matrix(Index depth, Index columns, bool is_transposed) {
-  return {nullptr, {{depth, is_transposed ? 1 : columns}}, columns, is_transposed ? depth : 1};
+Factor read_matrix(Call& call) {
+  const Index depth = call.size(), columns = call.size();
+  const bool is_transposed = call.flag();
+  return {nullptr,
+          {{depth, is_transposed ? 1 : columns}},
+          columns,
+          is_transposed ? depth : 1,
+          read_pairing(call)};
 }
 
 const Kernel matmul("matmul", [](Call& call) {
-  const Index batch = call.size(), rows = call.size(), depth = call.size(), columns = call.size();
-  const bool flips_a = call.flag(), flips_b = call.flag(), is_packed = call.flag();
+  const Index batch = call.size(), rows = call.size();
+  const bool flips_a = call.flag();
+  Factor b = read_matrix(call);
+  const Index depth = b.depth.count(), columns = b.columns;
+  const bool is_packed = call.flag();
   const float* a = call.input({batch, rows, depth});
-  Factor b = matrix(depth, columns, flips_b);
   const Index b_size = is_packed ? b.packed_size() : product({depth, columns});
   b.data = call.input({batch, b_size});
   b.is_packed = is_packed;
@@ -25,9 +33,8 @@ const Kernel matmul("matmul", [](Call& call) {
 });
 
 const Kernel pack_matrix("pack_matrix", [](Call& call) {
-  const Index depth = call.size(), columns = call.size();
-  Factor b = matrix(depth, columns, call.flag());
-  b.data = call.input({depth, columns});
+  Factor b = read_matrix(call);
+  b.data = call.input({b.depth.count(), b.columns});
   pack(b, call.output({b.packed_size()}), call.threads);
 });
 

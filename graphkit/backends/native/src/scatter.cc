@@ -15,7 +15,8 @@ const Kernel scatter("scatter", [](Call& call) {
   const Index features = call.size(), channels = window.channels,
               columns = product({window.taps(), channels});
   const float* g = call.input({window.places(), features});
-  const Factor filter = {call.input({columns, features}), {{features, 1}}, columns, features};
+  const Factor filter = {
+      call.input({columns, features}), {{features, 1}}, columns, features, read_pairing(call)};
   const Epilogue epilogue = Epilogue::read(call, window.cells(), channels);
   float* gradient = call.output({window.cells(), channels});
   require(epilogue.addend != gradient, "the addend cannot be the result");
@@ -28,8 +29,8 @@ const Kernel scatter("scatter", [](Call& call) {
   const Panels panels(columns);
   std::vector<Panel> views;
   for (Index i = 0; i < panels.count(); i++) {
-    views.push_back(
-        {packed.data() + panels.start(i) * features, panels.width(i), panels.width(i), panels.start(i)});
+    views.push_back({packed.data() + panels.start(i) * filter.steps(), panels.width(i), panels.width(i),
+                     panels.start(i)});
   }
   const Index pitch = round_up(columns, kLanes), line = w.size * channels, run = w.taps * channels;
   const Index together = ceil_div(48, w.out), rows = together * w.out;  // Lines, and their places.
@@ -65,7 +66,11 @@ const Kernel scatter("scatter", [](Call& call) {
                              a_depth.data(),
                              shares.data(),
                              c_rows.data()};
-        for (const Panel& view : views) multiply(block, &view, 1, panels.rows());
+        if (filter.in_pairs) {
+          multiply_pairs(block, views.data(), views.size(), panels.rows());
+        } else {
+          for (const Panel& view : views) multiply(block, &view, 1, panels.rows());
+        }
       }
       const Index image = i / h.out * h.size, low = std::max(begin, image),
                   high = std::min(end, image + h.size);

@@ -1,6 +1,10 @@
 #include "tile.h"
 
 #include <array>
+#include <numeric>
+
+#include "pairs.h"
+#include "scratch.h"
 
 namespace graphkit {
 namespace {
@@ -28,7 +32,7 @@ GRAPHKIT_INLINE void prefetch_tile(const float* array, const Index* rows) {
   }
 }
 
-template <int kRows, int kVectors>
+template <bool kPairs, int kRows, int kVectors>
 void tile(const Block& block, const Panel& panel, Index first, const float* ahead) {
   const Index* const c_rows = block.c_rows + first;
   if (!block.is_cached) {
@@ -47,8 +51,10 @@ void tile(const Block& block, const Panel& panel, Index first, const float* ahea
     Vector row[kVectors];
     GRAPHKIT_UNROLL for (int j = 0; j < kVectors; j++) row[j] = load(b + j * kLanes);
     GRAPHKIT_UNROLL for (int i = 0; i < kRows; i++) {
-      const Vector factor = splat(a[i][offset]);
-      GRAPHKIT_UNROLL for (int j = 0; j < kVectors; j++) sums[i][j] += factor * row[j];
+      const Vector factor = kPairs ? splat_pair(a[i] + offset) : splat(a[i][offset]);
+      GRAPHKIT_UNROLL for (int j = 0; j < kVectors; j++) {
+        sums[i][j] = kPairs ? add_pairs(sums[i][j], factor, row[j]) : sums[i][j] + factor * row[j];
+      }
     }
     b += step;
   };
@@ -77,27 +83,66 @@ void tile(const Block& block, const Panel& panel, Index first, const float* ahea
 using Tile = void (*)(const Block&, const Panel&, Index, const float*);
 constexpr int kMostRows = most_rows(1);
 
-template <int... i>
+template <bool kPairs, int... i>
 constexpr std::array<Tile, sizeof...(i)> tiles_of(std::integer_sequence<int, i...>) {
-  return {tile<std::min(i % kMostRows + 1, most_rows(i / kMostRows + 1)), i / kMostRows + 1>...};
+  return {tile<kPairs, std::min(i % kMostRows + 1, most_rows(i / kMostRows + 1)), i / kMostRows + 1>...};
 }
 
-constexpr auto kTiles = tiles_of(std::make_integer_sequence<int, kMostRows * kMostVectors>());
+template <bool kPairs>
+constexpr auto kTiles = tiles_of<kPairs>(std::make_integer_sequence<int, kMostRows * kMostVectors>());
 
-}  // namespace
-
-void multiply(const Block& block, const Panel* panels, Index count, int tile_rows) {
+// Calls `prepare(first, rows)` before the tiles of those rows.
+template <bool kPairs, class Prepare>
+GRAPHKIT_INLINE void each_tile(const Block& block, const Panel* panels, Index count, int tile_rows,
+                               Prepare prepare) {
   const Index tiles = ceil_div(block.rows, tile_rows), least = block.rows / tiles,
               taller = block.rows % tiles;
   for (Index t = 0, first = 0; t < tiles; t++) {
     const Index rows = least + (t < taller);
+    prepare(first, rows);
     for (const Panel* panel = panels; panel != panels + count; panel++) {
       const Ahead& ahead = panel->ahead;
-      const Tile kernel = kTiles[(panel->columns - 1) / kLanes * kMostRows + rows - 1];
+      const Tile kernel = kTiles<kPairs>[(panel->columns - 1) / kLanes * kMostRows + rows - 1];
       kernel(block, *panel, first, t < ahead.runs ? ahead.data + t * ahead.spacing : nullptr);
     }
     first += rows;
   }
+}
+
+// An odd number of cache lines, with room for a vector more, so that the lines fall into different sets.
+Index pitch_for(Index pairs) { return (ceil_div(pairs + kLanes, kLine) | 1) * kLine; }
+
+}  // namespace
+
+void multiply(const Block& block, const Panel* panels, Index count, int tile_rows) {
+  each_tile<false>(block, panels, count, tile_rows, [](Index, Index) {});
+}
+
+void multiply_pairs(const Block& given, const Panel* panels, Index count, int tile_rows) {
+  const Index pairs = ceil_div(given.depth, 2);
+  const bool is_transposed = given.rows > 1 && given.a_rows[1] == given.a_rows[0] + 1 && given.depth > 1 &&
+                             given.a_depth[1] != given.a_depth[0] + 1;
+  const Index pitch = pitch_for(is_transposed ? given.rows : pairs);
+  Scratch copy(pitch * (is_transposed ? pairs : tile_rows));
+  std::vector<Index> a_rows(given.rows), a_depth(pairs);
+  for (Index k = 0; k < pairs; k++) a_depth[k] = is_transposed ? k * pitch : k;
+  Block block = given;
+  block.depth = pairs, block.a = copy.data(), block.a_rows = a_rows.data(), block.a_depth = a_depth.data();
+
+  if (is_transposed) {
+    for (const auto& [offset, first, rows] : Stretches(given.a_rows, given.rows)) {
+      pair_across(given.a + offset, rows, given.a_depth, given.depth, pitch, copy.data() + first);
+    }
+    std::iota(a_rows.begin(), a_rows.end(), 0);
+    return each_tile<true>(block, panels, count, tile_rows, [](Index, Index) {});
+  }
+  const Stretches depth(given.a_depth, given.depth);
+  each_tile<true>(block, panels, count, tile_rows, [&](Index first, Index rows) {
+    for (Index i = 0; i < rows; i++) {
+      a_rows[first + i] = i * pitch;
+      pair_along(given.a + given.a_rows[first + i], depth, copy.data() + i * pitch);
+    }
+  });
 }
 
 }  // namespace graphkit

@@ -144,6 +144,7 @@ class Squares {
 
 Index depth_of(const Convolution& c) { return product({c.window.slides[0].taps, c.depth()}); }
 Index packed_size(const Convolution& c) {
+  require(!c.in_pairs, "the transforms need float32");
   return product({kPoints, depth_of(c), round_up(c.columns(), kLine)});
 }
 

@@ -25,7 +25,7 @@ Tensor readable(Step& s, const Tensor& x) {
 }
 
 // The own attributes say whether each factor is transposed, and whether there are stacks: 0 for none, 1 for
-// equal ones, and 2 for those that broadcast.
+// equal ones, and 2 for those that broadcast. The last says whether to multiply in pairs.
 const Op matmul("MatMul", [](Step& s) {
   Tensor a = readable(s, factor(s, 0)), b = readable(s, factor(s, 1));
   const Sizes stack_a = a.shape.part(0, a.rank() - 2), stack_b = b.shape.part(0, b.rank() - 2);
@@ -46,11 +46,13 @@ const Op matmul("MatMul", [](Step& s) {
   Factor right = {b.as(), {{depth, b.strides[last - 1]}}, columns, columns > 1 ? b.strides[last] : 1};
   if (right.step != 1 && b.strides[last - 1] != 1)
     b = s.copied(b), right = {b.as(), {{depth, columns}}, columns, 1};
+  right.in_pairs = s.attr(kOwnAttrs + 3);
+  require(!right.in_pairs || can_pair(), "the processor must have bfloat16 instructions");
   s.expect(0, double(count) * rows * depth * columns);
   Tensor packed;
-  const bool gains = rows > kFewRows || right.step != 1 || b.size() <= kSmallCopy;
+  const bool gains = right.in_pairs || rows > kFewRows || right.step != 1 || b.size() <= kSmallCopy;
   if (s.attr(kKeepsLayout) && count == 1 && b.size() >= kLeastPacked && gains) {
-    const Index key[] = {depth, columns, b.strides[last - 1], right.step};
+    const Index key[] = {depth, columns, b.strides[last - 1], right.step, right.in_pairs};
     packed = laid_out(s, b, {reinterpret_cast<const char*>(key), sizeof key}, right.packed_size(),
                       [&](const Tensor& out) { pack(right, out.as(), s.threads); });
     right.data = packed.as(), right.is_packed = true;
