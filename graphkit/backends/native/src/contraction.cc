@@ -98,7 +98,7 @@ void pack_pairs(const Factor& b, Range steps, Range chosen, Index panel_depth, f
     return;
   }
   const Stretches depth(rows, terms.size());
-  constexpr Index kPitch = kMostDepth + kLine;
+  constexpr Index kPitch = pitch_for(kMostDepth);
   Scratch lines(kLanes * kPitch);
   each_panel([&](const float* from, Index columns, Index width, float* to) {
     for_vectors(columns, [&](Index j, int lanes) {
@@ -144,7 +144,7 @@ bool reads_in_place(const Factor& b, const Panels& panels, Index rows) {
 // A transposed A takes a cache line at each step, and lines that lie far apart compete for a few places in
 // the cache. So where several panels will use it, its rows are copied in groups that fill a line.
 bool copies_a(const Contraction& p, Index columns) {
-  return !p.b.in_pairs && p.a_rows.inner().stride == 1 && p.a_rows.inner().size % kLine == 0 &&
+  return !p.pairs_a() && p.a_rows.inner().stride == 1 && p.a_rows.inner().size % kLine == 0 &&
          p.a_depth.inner().stride >= 128 && columns >= 64;
 }
 
@@ -189,13 +189,13 @@ void run(const Contraction& p, const Panels& panels, Range rows, Range chosen, R
   Index deepest =
       std::clamp<Index>(floats / (chosen.size() * widest), looks_ahead && packs ? 128 : 384, kMostDepth);
   if (looks_ahead && packs && p.b.step != 1) deepest = kMostDepth;
-  if (p.a_depth.inner().stride != 1) deepest = 256;
+  const bool is_transposed = p.a_depth.inner().stride != 1;
+  if (is_transposed) deepest = 256;
   const Index depth_blocks = std::max<Index>(1, ceil_div(depth.size(), deepest));
   const Index block_depth = std::max<Index>(1, ceil_div(depth.size(), depth_blocks));
   const Index most_panels = std::clamp<Index>(floats / (block_depth * widest), 1, kMostPanels);
   const Index panel_blocks = ceil_div(chosen.size(), most_panels), blocks = panel_blocks * depth_blocks;
-  const bool is_transposed = p.a_depth.inner().stride != 1;
-  const Index most_rows = copies || (is_transposed && p.b.in_pairs) ? kMostRows / 5 : kMostRows,
+  const Index most_rows = copies || (is_transposed && p.pairs_a()) ? kMostRows / 5 : kMostRows,
               row_blocks = ceil_div(rows.size(), most_rows);
   const Index tiles = ceil_div(rows.size() / row_blocks, panels.rows());
   Scratch packed(packs ? block_depth * ceil_div(chosen.size(), panel_blocks) * widest : 0);
@@ -203,6 +203,7 @@ void run(const Contraction& p, const Panels& panels, Range rows, Range chosen, R
 
   Index a_rows[kMostRows], c_rows[kMostRows], a_depth[2 * kMostDepth];
   Panel views[kMostPanels];
+  const auto kernel = p.pairs_a() ? pair_and_multiply : p.b.in_pairs ? multiply_pairs : multiply;
   for (Index i = 0; i < blocks; i++) {
     const Range js = chosen.part(i / depth_blocks, panel_blocks),
                 ks = depth.part(i % depth_blocks, depth_blocks);
@@ -229,7 +230,7 @@ void run(const Contraction& p, const Panels& panels, Range rows, Range chosen, R
     epilogue.addend = ks.begin == depth.begin ? p.epilogue.addend : p.c;
     const bool is_cached =
         ks.begin != depth.begin && !epilogue.gate && rows.size() * js.size() * widest <= floats;
-    const Range terms = terms_of(p.b, ks);
+    const Range terms = p.pairs_a() ? terms_of(p.b, ks) : ks;
     p.a_depth.offsets(terms.begin, terms.size(), a_depth);
     for (Index r = 0; r < row_blocks; r++) {
       const Range is = rows.part(r, row_blocks);
@@ -238,10 +239,28 @@ void run(const Contraction& p, const Panels& panels, Range rows, Range chosen, R
       for (Index row = 0; row < is.size(); row++) c_rows[row] += p.c_start;
       Block block = {is.size(), terms.size(), p.a, a_rows, a_depth, p.c, c_rows, epilogue, is_cached};
       if (copies) copy_a(block, is.begin, a_rows, copy.data());
-      (p.b.in_pairs ? multiply_pairs : multiply)(block, views, js.size(), panels.rows());
+      kernel(block, views, js.size(), panels.rows());
       for (Index j = 0; j < js.size(); j++) views[j].ahead = {};
     }
   }
+}
+
+// Each block of B's columns would pair the rows of a matrix again.
+bool pairs_a_first(const Contraction& p) {
+  const bool is_matrix = p.batch == 1 && p.a_depth.is_flat() && p.a_depth.inner().stride == 1;
+  return p.pairs_a() && is_matrix && p.b.columns > 64 && p.b.packed_size() > block_bytes() / 16;
+}
+
+void pair_and_contract(Contraction p, const Threads& threads) {
+  const Index rows = p.a_rows.count(), depth = p.a_depth.count(), pitch = pitch_for(p.b.steps());
+  Scratch pairs(product({rows, pitch}));
+  threads.share(rows, kMove * depth, [&](Index begin, Index end) {
+    std::vector<Index> starts(end - begin);
+    p.a_rows.offsets(begin, end - begin, starts.data());
+    for (Index i = begin; i < end; i++) pair_neighbours(p.a + starts[i - begin], depth, pairs.data() + i * pitch);
+  });
+  p.a = pairs.data(), p.a_rows = {{rows, pitch}}, p.a_depth = {{p.b.steps(), 1}}, p.a_is_paired = true;
+  contract(p, threads);
 }
 
 }  // namespace
@@ -313,6 +332,7 @@ void add_parts(const float* parts, Index count, Index columns, float* c, const A
 void contract(const Contraction& whole, const Threads& threads) {
   const Index rows = whole.a_rows.count(), depth = whole.b.steps(), columns = whole.b.columns;
   if (!rows) return;
+  if (pairs_a_first(whole)) return pair_and_contract(whole, threads);
   const Panels panels(columns);
   const double work = double(whole.batch) * (rows + kMove) * (depth + kMove) * round_up(columns, kLanes);
   const Index tasks = threads.tasks_for(work);

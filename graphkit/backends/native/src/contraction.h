@@ -63,8 +63,11 @@ struct Contraction {
   Axes c_rows;  // A row's columns are adjacent.
   Index c_start = 0;
   Epilogue epilogue = {};
+  bool a_is_paired = false;  // Then `a_depth` counts pairs.
   // Independent products, and how far apart their operands lie.
   Index batch = 1, a_batch = 0, b_batch = 0, c_batch = 0;
+
+  bool pairs_a() const { return b.in_pairs && !a_is_paired; }
 };
 
 void contract(const Contraction& contraction, const Threads& threads);

@@ -69,6 +69,12 @@ GRAPHKIT_INLINE Vector splat_pair(const float* pair) {
   return (Vector)(Integers{} + bits);
 }
 
+// An odd number of cache lines, with room for a vector more, so that lines of pairs fall into different sets.
+constexpr Index pitch_for(Index pairs) { return (ceil_div(pairs + kLanes, kLine) | 1) * kLine; }
+
+// Writes the pairs of neighbours among `count` floats, and nothing past them.
+void pair_neighbours(const float* from, Index count, float* out);
+
 // The stretches of adjacent places in a table of offsets.
 class Stretches {
  public:

@@ -28,7 +28,7 @@ const Kernel matmul("matmul", [](Call& call) {
   float* c = call.output({batch, rows, columns});
   const Axes a_rows = {{rows, flips_a ? 1 : depth}}, a_depth = {{depth, flips_a ? rows : 1}};
   contract(
-      {a, a_rows, a_depth, b, c, {{rows, columns}}, 0, epilogue, batch, rows * depth, b_size, rows * columns},
+      {a, a_rows, a_depth, b, c, {{rows, columns}}, 0, epilogue, false, batch, rows * depth, b_size, rows * columns},
       call.threads);
 });
 

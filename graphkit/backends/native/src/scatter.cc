@@ -67,7 +67,7 @@ const Kernel scatter("scatter", [](Call& call) {
                              shares.data(),
                              c_rows.data()};
         if (filter.in_pairs) {
-          multiply_pairs(block, views.data(), views.size(), panels.rows());
+          pair_and_multiply(block, views.data(), views.size(), panels.rows());
         } else {
           for (const Panel& view : views) multiply(block, &view, 1, panels.rows());
         }

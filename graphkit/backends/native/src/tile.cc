@@ -109,16 +109,17 @@ GRAPHKIT_INLINE void each_tile(const Block& block, const Panel* panels, Index co
   }
 }
 
-// An odd number of cache lines, with room for a vector more, so that the lines fall into different sets.
-Index pitch_for(Index pairs) { return (ceil_div(pairs + kLanes, kLine) | 1) * kLine; }
-
 }  // namespace
 
 void multiply(const Block& block, const Panel* panels, Index count, int tile_rows) {
   each_tile<false>(block, panels, count, tile_rows, [](Index, Index) {});
 }
 
-void multiply_pairs(const Block& given, const Panel* panels, Index count, int tile_rows) {
+void multiply_pairs(const Block& block, const Panel* panels, Index count, int tile_rows) {
+  each_tile<true>(block, panels, count, tile_rows, [](Index, Index) {});
+}
+
+void pair_and_multiply(const Block& given, const Panel* panels, Index count, int tile_rows) {
   const Index pairs = ceil_div(given.depth, 2);
   const bool is_transposed = given.rows > 1 && given.a_rows[1] == given.a_rows[0] + 1 && given.depth > 1 &&
                              given.a_depth[1] != given.a_depth[0] + 1;
@@ -134,7 +135,7 @@ void multiply_pairs(const Block& given, const Panel* panels, Index count, int ti
       pair_across(given.a + offset, rows, given.a_depth, given.depth, pitch, copy.data() + first);
     }
     std::iota(a_rows.begin(), a_rows.end(), 0);
-    return each_tile<true>(block, panels, count, tile_rows, [](Index, Index) {});
+    return multiply_pairs(block, panels, count, tile_rows);
   }
   const Stretches depth(given.a_depth, given.depth);
   each_tile<true>(block, panels, count, tile_rows, [&](Index first, Index rows) {

@@ -67,7 +67,10 @@ struct Block {
 // Multiplies the block's rows with each of the panels, `tile_rows` at a time.
 void multiply(const Block& block, const Panel* panels, Index count, int tile_rows);
 
-// The same for panels of pairs (pairs.h). The block still holds floats, which are paired on the way.
+// The same where both hold pairs (pairs.h).
 void multiply_pairs(const Block& block, const Panel* panels, Index count, int tile_rows);
+
+// The same where only the panels do. The block's floats are paired on the way.
+void pair_and_multiply(const Block& block, const Panel* panels, Index count, int tile_rows);
 
 }  // namespace graphkit
