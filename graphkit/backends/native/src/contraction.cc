@@ -257,7 +257,8 @@ void pair_and_contract(Contraction p, const Threads& threads) {
   threads.share(rows, kMove * depth, [&](Index begin, Index end) {
     std::vector<Index> starts(end - begin);
     p.a_rows.offsets(begin, end - begin, starts.data());
-    for (Index i = begin; i < end; i++) pair_neighbours(p.a + starts[i - begin], depth, pairs.data() + i * pitch);
+    for (Index i = begin; i < end; i++)
+      pair_neighbours(p.a + starts[i - begin], depth, pairs.data() + i * pitch);
   });
   p.a = pairs.data(), p.a_rows = {{rows, pitch}}, p.a_depth = {{p.b.steps(), 1}}, p.a_is_paired = true;
   contract(p, threads);

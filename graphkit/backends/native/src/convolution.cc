@@ -67,7 +67,8 @@ class Padded {
   Axes places(const Walks& walks) const {
     auto along = [&](int i) { return Axes::Axis{walks[i].count, walks[i].source.step * strides_[i + 1]}; };
     const Index together = pairing_ == Pairing::kPlaces ? 2 : 1;
-    return {{batch_, strides_[0]}, along(0), along(1), {along(2).size / together, along(2).stride * together}};
+    return {
+        {batch_, strides_[0]}, along(0), along(1), {along(2).size / together, along(2).stride * together}};
   }
 
   Axes taps(const Walks& walks) const {
@@ -154,7 +155,16 @@ const Kernel filter_gradient("convolve_filter_gradient", [](Call& call) {
   const Padded padded(x, sweep, window.channels, pairing, call.threads);
   const Walks& walks = sweep.phases[0];
   const Axes rows = {{window.taps() * window.channels, features}};
-  contract({padded.origin(walks), padded.taps(walks), padded.places(walks), g, gradient, rows, 0, {}, padded.is_paired()}, call.threads);
+  contract({padded.origin(walks),
+            padded.taps(walks),
+            padded.places(walks),
+            g,
+            gradient,
+            rows,
+            0,
+            {},
+            padded.is_paired()},
+           call.threads);
 });
 
 }  // namespace

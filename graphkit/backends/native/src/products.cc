@@ -27,9 +27,20 @@ const Kernel matmul("matmul", [](Call& call) {
   const Epilogue epilogue = Epilogue::read(call, batch * rows, columns);
   float* c = call.output({batch, rows, columns});
   const Axes a_rows = {{rows, flips_a ? 1 : depth}}, a_depth = {{depth, flips_a ? rows : 1}};
-  contract(
-      {a, a_rows, a_depth, b, c, {{rows, columns}}, 0, epilogue, false, batch, rows * depth, b_size, rows * columns},
-      call.threads);
+  contract({a,
+            a_rows,
+            a_depth,
+            b,
+            c,
+            {{rows, columns}},
+            0,
+            epilogue,
+            false,
+            batch,
+            rows * depth,
+            b_size,
+            rows * columns},
+           call.threads);
 });
 
 const Kernel pack_matrix("pack_matrix", [](Call& call) {

@@ -12,6 +12,7 @@ constexpr Index kMostInputs = 24, kMostValues = 128;
 enum class Role { kPlain, kBias, kChannelBias, kRows };
 
 constexpr Index kBlock = 512;
+constexpr Index kLeastFetched = 1 << 19;  // Elements. Fewer are likely to be in a cache.
 
 // Values are numbered: the inputs, and then the result of each step.
 struct Formula {
@@ -224,6 +225,16 @@ class Sweep {
                     T(*reinterpret_cast<T*>(sources[i].data)));
       });
     }
+    // Between the steps, the inputs' next blocks are fetched a few lines at a time.
+    const Index steps = count - f_.inputs, lines = size_ >= kLeastFetched ? kBlock / kLine : 0;
+    const auto fetch = [&](Index at, Index step) GRAPHKIT_INLINED {
+      for (int i = 0; i < f_.inputs; i++) {
+        if (sources[i].kind != Source::Kind::kDense || f_.values[i].type != Type::kFloat32) continue;
+        for (Index line = lines * step / steps; line < lines * (step + 1) / steps; line++) {
+          __builtin_prefetch(sources[i].data + 4 * (at + line * kLine));
+        }
+      }
+    };
     bool holds = true;
     for (Index at = begin; at < end; at += kBlock) {
       const Index used = std::min(kBlock, end - at);
@@ -231,6 +242,7 @@ class Sweep {
         const Formula::Value& value = f_.values[i];
         const Index skipped = at * bytes_of(value.type);
         if (value.loop) {
+          if (lines && steps > 1) fetch(at + kBlock, i - f_.inputs);
           if (value.output >= 0) data[i] = targets[value.output] + skipped;
           const void* operands[] = {data[value.operands[0]], data[value.operands[1]],
                                     data[value.operands[2]]};
