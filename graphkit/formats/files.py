@@ -7,10 +7,12 @@ import errno
 import fnmatch
 import os
 import re
+import tempfile
 import uuid
 from collections.abc import Iterator
 from typing import IO, Any
 
+from graphkit.formats import storage
 from graphkit.graph import errors
 
 Path = str | bytes | os.PathLike
@@ -40,6 +42,12 @@ def local_path(path: Path) -> str:
     return text[scheme.end() :]
 
 
+def normalized(path: Path) -> str:
+    """The same, but that a path in a bucket is let through."""
+    text = os.fsdecode(path)
+    return text if storage.is_remote(text) else local_path(text)
+
+
 def op_error(error: OSError, path: Path) -> errors.OpError:
     """The error that TensorFlow raises for a failed system call."""
     kind = _ERRORS.get(error.errno, errors.UnknownError)
@@ -48,20 +56,20 @@ def op_error(error: OSError, path: Path) -> errors.OpError:
 
 @contextlib.contextmanager
 def accessing(path: Path) -> Iterator[str]:
-    """Yields the local form of `path`, and turns an OSError into TensorFlow's error for it."""
+    """Yields the normal form of `path`, and turns an OSError into TensorFlow's error for it."""
     try:
-        yield local_path(path)
+        yield normalized(path)
     except OSError as error:
         raise op_error(error, path) from None
 
 
 def open_file(path: Path, mode: str = "rb", buffering: int = -1) -> IO[Any]:
     with accessing(path) as name:
-        return open(name, mode, buffering)
+        return storage.open(name, mode, buffering)
 
 
 def read_bytes(path: Path) -> bytes:
-    with accessing(path) as name, open(name, "rb") as file:
+    with accessing(path) as name, storage.open(name, "rb") as file:
         return file.read()
 
 
@@ -73,7 +81,13 @@ def damaged(path: Path, cause: object) -> errors.OpError:
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """Yields a new file that takes the place of `path` once the block has succeeded."""
-    folder, name = os.path.split(local_path(path))
+    if storage.is_remote(target := normalized(path)):
+        with tempfile.NamedTemporaryFile() as file, accessing(path):
+            yield file
+            file.flush()
+            storage.copy(file.name, target)
+        return
+    folder, name = os.path.split(target)
     temporary = os.path.join(folder, f".{name[:100]}.{uuid.uuid4().hex}.part")
     try:
         with open_file(temporary, "xb") as file:

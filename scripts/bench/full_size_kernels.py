@@ -20,7 +20,7 @@ from graphkit.runtime import settings
 
 
 def on_graphkit(fetches, feed, bfloat16):
-    with settings.using(bfloat16=bfloat16, engine="always" if bfloat16 else "auto"):  # Where it would end.
+    with settings.using(bfloat16=bfloat16):
         session = tf.Session()
     session.run(tf.global_variables_initializer())
     return session, lambda: session.run(fetches, feed)
