@@ -9,9 +9,8 @@ import platform
 from pathlib import Path
 from typing import Any
 
-from graphkit.runtime import imports
+from graphkit.runtime import disk_cache, imports
 
-_CACHE_BYTES = 2 << 30
 # glibc's mallopt parameters. XLA frees its scratch memory after every call; keeping it saves the page faults.
 _ALLOCATOR = {"M_TRIM_THRESHOLD": (-1, (1 << 31) - 1), "M_MMAP_MAX": (-4, 0), "M_ARENA_MAX": (-8, 1)}
 
@@ -26,7 +25,10 @@ def tune_process() -> None:
     set_jax_default("jax_persistent_cache_min_compile_time_secs", 0)
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
         with contextlib.suppress(OSError, RuntimeError):  # With no usable folder, programs are compiled anew.
-            set_jax_default("jax_compilation_cache_dir", str(_cache_folder()))
+            set_jax_default("jax_compilation_cache_dir", str(disk_cache.own_folder()))
+    if folder := os.environ.get("JAX_COMPILATION_CACHE_DIR"):
+        with contextlib.suppress(OSError):
+            disk_cache.remove_damaged(Path(folder))
 
 
 def set_jax_default(option: str, value: Any) -> None:
@@ -40,18 +42,3 @@ def _tune_allocator() -> None:
     if platform.libc_ver()[0] == "glibc" and not any(name.startswith("MALLOC_") for name in os.environ):
         for parameter, value in _ALLOCATOR.values():
             ctypes.CDLL(None).mallopt(parameter, value)
-
-
-def _cache_folder() -> Path:
-    """The folder of compiled programs, with the oldest removed if it has grown too large."""
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "graphkit" / "xla"
-    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-    if not os.access(folder, os.W_OK):
-        raise PermissionError(folder)
-    total = 0
-    with os.scandir(folder) as listing:
-        for entry in sorted(listing, key=lambda entry: -entry.stat().st_mtime):
-            total += entry.stat().st_size
-            if total > _CACHE_BYTES:
-                os.remove(entry)
-    return folder

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import zipfile
 
 import pytest
 
@@ -84,11 +85,17 @@ def test_a_second_start_traces_nothing_and_reports_failures_alike(start, tmp_pat
     assert start(tmp_path, script=CHECKED.replace("assign_add(w)", "assign_add(7 * w)")).startswith("4.0 1")
 
 
-def test_a_second_start_compiles_nothing_and_a_damaged_cache_only_costs_time(start, tmp_path):
+def test_a_second_start_compiles_nothing_and_damaged_entries_are_replaced(start, tmp_path):
     assert [start(tmp_path), start(tmp_path)] == ["6.0 False\n", "6.0 True\n"]
-    for entry in (tmp_path / "graphkit" / "xla").iterdir():
-        entry.write_bytes(entry.read_bytes()[:100])
-    assert start(tmp_path) == "6.0 False\n"
+    folder = tmp_path / "graphkit" / "xla"
+    for pattern, damage in [
+        ("*", lambda data: data[:100]),
+        ("*-cache", lambda data: data[:100] + bytes(20) + data[120:]),
+    ]:
+        for entry in folder.glob(pattern):
+            entry.write_bytes(damage(entry.read_bytes()))
+        assert [start(tmp_path), start(tmp_path)] == ["6.0 False\n", "6.0 True\n"]
+        assert [zipfile.ZipFile(trace).testzip() for trace in folder.glob("*.zip")] == [None]
 
 
 def test_a_cache_folder_that_cannot_be_made_only_costs_time(start, tmp_path):

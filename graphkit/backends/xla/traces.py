@@ -65,13 +65,13 @@ def _software() -> Hashable:
 
 
 def load(path: Path) -> Trace | None:
-    """None for a file that is missing or damaged."""
+    """None for a file that is missing or damaged, which `save` then replaces."""
     try:
         with zipfile.ZipFile(path) as archive:
             program, notes = archive.read("program"), json.loads(archive.read("notes"))
-    except (OSError, zipfile.BadZipFile, KeyError, ValueError, RuntimeError, EOFError):
+        return Trace(jax.export.deserialize(bytearray(program)), *notes)
+    except Exception:  # Neither zipfile nor JAX has one class for this.
         return None
-    return Trace(jax.export.deserialize(bytearray(program)), *notes)
 
 
 def save(path: Path, trace: Trace) -> None:

@@ -1,0 +1,56 @@
+"""The folder in which JAX keeps compiled programs from one start to the next."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import os
+from pathlib import Path
+from types import ModuleType
+
+_MOST_BYTES = 2 << 30
+_CHECKED = "graphkit-checked"  # Holds the time up to which entries are known to be whole.
+
+
+def own_folder() -> Path:
+    """The folder of compiled programs, with the oldest removed if it has grown too large."""
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "graphkit" / "xla"
+    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    if not os.access(folder, os.W_OK):
+        raise PermissionError(folder)
+    total = 0
+    with os.scandir(folder) as listing:
+        for entry in sorted(listing, key=lambda entry: -entry.stat().st_mtime):
+            total += entry.stat().st_size
+            if total > _MOST_BYTES:
+                os.remove(entry)
+    return folder
+
+
+def remove_damaged(folder: Path) -> None:
+    """JAX writes an entry in place and never again, so one that was cut short would stay for good.
+
+    Each entry is unpacked once after it has changed, which checks its length and its checksum.
+    """
+    try:
+        since = int((folder / _CHECKED).read_bytes())
+    except (OSError, ValueError):
+        since = 0
+    changed = {entry: at for entry in folder.glob("*-cache") if (at := entry.stat().st_ctime_ns) > since}
+    if not changed:
+        return
+    codec = _codec()
+    for entry in changed:
+        try:
+            codec.decompress(entry.read_bytes())
+        except Exception:  # Each codec has its own class.
+            entry.unlink(missing_ok=True)
+    (folder / _CHECKED).write_text(str(max(changed.values())))
+
+
+def _codec() -> ModuleType:
+    """The one that JAX chooses."""
+    for name in ("compression.zstd", "zstandard"):
+        with contextlib.suppress(ImportError):
+            return importlib.import_module(name)
+    return importlib.import_module("zlib")
