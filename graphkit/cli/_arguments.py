@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import argparse
-import contextlib
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable
 from typing import Any
-
-from graphkit.graph import errors
 
 
 def named(convert: Callable[[str], Any] = str) -> Callable[[str], tuple[str, Any]]:
@@ -19,23 +17,14 @@ def named(convert: Callable[[str], Any] = str) -> Callable[[str], tuple[str, Any
             raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")
         try:
             return name, convert(value)
-        except (ValueError, OSError, EOFError) as error:
+        except (ValueError, OSError, EOFError, RecursionError) as error:
             raise argparse.ArgumentTypeError(f"cannot read {value!r}: {error}") from None
 
     return parse
 
 
 def npy_file(path: str) -> Any:
-    import numpy as np
+    from graphkit.formats.arrays import read_npy
 
     with open(path, "rb") as file:
-        return np.lib.format.read_array(file, allow_pickle=False)
-
-
-@contextlib.contextmanager
-def reporting(parser: argparse.ArgumentParser) -> Iterator[None]:
-    """Turn an error that the user can mend into a message and exit status 1."""
-    try:
-        yield
-    except (errors.OpError, errors.UnsupportedError, ValueError, TypeError, OSError) as error:
-        parser.exit(1, f"{parser.prog}: {error}\n")
+        return read_npy(file, os.fstat(file.fileno()).st_size)

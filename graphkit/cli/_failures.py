@@ -16,3 +16,7 @@ def reported(parser: argparse.ArgumentParser) -> Iterator[None]:
     except (OpError, UnsupportedError, OSError, ValueError, TypeError) as error:
         message = error.args[0] if isinstance(error, UnsupportedError) else error
         parser.exit(1, f"{parser.prog}: {message}\n")
+    except RecursionError:
+        parser.exit(1, f"{parser.prog}: The model is nested too deeply to be read.\n")
+    except MemoryError as error:
+        parser.exit(1, f"{parser.prog}: The model needs more memory than there is. {error}\n")

@@ -7,6 +7,8 @@ import json
 import os
 import sys
 
+from graphkit.cli._output import show
+
 _TITLES = {
     "unsupported": "Unsupported names",
     "flag": "Unsupported names that only a flag turns on",
@@ -35,7 +37,7 @@ def main(args: argparse.Namespace) -> int:
             args.parser.error(f"no such file or folder: {path}")
     report = check(*args.paths)
     if args.json:
-        print(json.dumps(report.as_json(), indent=2))
+        show(json.dumps(report.as_json(), indent=2))
     else:
         sections = report.sections() | {"unsupported": report.blockers}
         for finding in report.unsupported:
@@ -43,14 +45,14 @@ def main(args: argparse.Namespace) -> int:
                 sections.setdefault(finding.only, []).append(finding)
         for key, title in _TITLES.items():
             if sections.get(key):
-                print(f"{title}:")
+                show(f"{title}:")
                 for place, reason, name, _ in sections[key]:
-                    print(f"  {place}: {name} ({reason})" if name else f"  {place}: {reason}")
+                    show(f"  {place}: {name} ({reason})" if name else f"  {place}: {reason}")
         count, blocking = (
             len({each.name for each in found}) for found in (report.unsupported, report.blockers)
         )
         apart = f" Of those, {blocking} can stop an ordinary run." if blocking < count else ""
-        print(f"Files read: {report.files}. Unsupported names: {count}.{apart}")
+        show(f"Files read: {report.files}. Unsupported names: {count}.{apart}")
     if not report.files:
         print(f"graphkit check: no Python code could be read in {', '.join(args.paths)}", file=sys.stderr)
         return 2

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 
 from graphkit.cli._failures import reported
+from graphkit.cli._output import show
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -17,5 +18,5 @@ def main(args: argparse.Namespace) -> int:
     from graphkit.porting.artefacts import convert
 
     with reported(args.parser):
-        print(f"Wrote {convert(args.source, args.target, args.to)} variables to {args.target}")
+        show(f"Wrote {convert(args.source, args.target, args.to)} variables to {args.target}")
     return 0

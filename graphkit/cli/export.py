@@ -6,7 +6,9 @@ import argparse
 import json
 from typing import Any
 
-from graphkit.cli._arguments import named, npy_file, reporting
+from graphkit.cli._arguments import named, npy_file
+from graphkit.cli._failures import reported
+from graphkit.cli._output import show
 
 
 def _value(text: str) -> Any:
@@ -43,7 +45,7 @@ def main(args: argparse.Namespace) -> int:
     from graphkit.interop.sources import export_file
 
     options = {"fixed": dict(args.set), "shapes": dict(args.shape), "samples": dict(args.sample)}
-    with reporting(args.parser):
+    with reported(args.parser):
         export_file(args.source, args.out, dict(args.input), dict(args.output), batch=args.batch, **options)
-    print(f"Wrote {args.out}")
+    show(f"Wrote {args.out}")
     return 0

@@ -13,6 +13,7 @@ import pkgutil
 from collections.abc import Sequence
 
 from graphkit import cli
+from graphkit.cli._output import printing
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -31,5 +32,9 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = build_parser().parse_args(argv)
+    try:
+        args = build_parser().parse_args(argv)
+    finally:
+        with printing():  # The help.
+            pass
     return args.main(args) or 0

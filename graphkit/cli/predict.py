@@ -9,7 +9,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from graphkit.cli._arguments import named, npy_file, reporting
+from graphkit.cli._arguments import named, npy_file
+from graphkit.cli._failures import reported
+from graphkit.cli._output import show
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -29,10 +31,10 @@ def _save(path: str, outputs: Mapping[str, np.ndarray]) -> None:
 def main(args: argparse.Namespace) -> int:
     from graphkit.interop.serving import load
 
-    with reporting(args.parser):
+    with reported(args.parser):
         outputs = load(args.export)(**dict(args.input))
         if args.save:
             _save(args.save, outputs)
         else:
-            print(json.dumps({name: array.tolist() for name, array in outputs.items()}, default=str))
+            show(json.dumps({name: array.tolist() for name, array in outputs.items()}, default=str))
     return 0

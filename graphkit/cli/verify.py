@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import os
 import sys
 import traceback
 from pathlib import Path
 from typing import NoReturn
 
+from graphkit.cli._output import printing
 from graphkit.porting import alias, launch
 from graphkit.runtime import process, settings
 
@@ -28,7 +30,8 @@ def main(args: argparse.Namespace) -> int:
     from graphkit.porting.verify.replay import Replay
 
     if args.recorder:
-        sys.stdout.write(Path(recorder.__file__).read_text())
+        with printing():
+            sys.stdout.write(Path(recorder.__file__).read_text())
         return 0
     if len(args.words) < 2:
         args.parser.error("give a recording and a script")
@@ -47,7 +50,8 @@ def main(args: argparse.Namespace) -> int:
     def stop() -> NoReturn:
         report = replay.report()
         recorder.flush()
-        print(report, file=output, flush=True)
+        with contextlib.suppress(BrokenPipeError):
+            print(report, file=output, flush=True)
         recorder.leave(report.status)
 
     process.tune_process()
@@ -60,6 +64,8 @@ def main(args: argparse.Namespace) -> int:
         except SystemExit as leaving:
             if isinstance(leaving.code, str):
                 print(leaving.code, file=sys.stderr)
+        except BrokenPipeError:
+            pass
         except Exception:
             traceback.print_exc()
     stop()

@@ -1,4 +1,4 @@
-"""NumPy's npz files and CIFAR's pickles, read without running code from the file."""
+"""NumPy's npy and npz files and CIFAR's pickles, read without running code from the file."""
 
 from __future__ import annotations
 
@@ -8,12 +8,14 @@ import math
 import pickle
 import zipfile
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
-from graphkit.formats import files
+from graphkit.formats import files, limits
 from graphkit.graph.errors import OpError
+
+_HEADER_BYTES = 10_000  # NumPy's limit, which it applies only after reading the header.
 
 
 class _DType:
@@ -119,14 +121,36 @@ def read_cifar(path: files.Path, label_key: str = "labels") -> tuple[np.ndarray,
 def read_npz(path: files.Path, names: Sequence[str]) -> list[np.ndarray]:
     """The named arrays of an npz file, CRC-checked. Object arrays may hold plain data only."""
     with files.open_file(path) as file, _parsing(path), zipfile.ZipFile(file) as archive:
-        return [_parse_npy(archive.read(f"{name}.npy")) for name in names]
+        limits.require_unzippable(archive, file.seek(0, io.SEEK_END))
+        return [read_member(archive, f"{name}.npy", plain_objects=True) for name in names]
 
 
-def _parse_npy(data: bytes) -> np.ndarray:
-    stream, npy = io.BytesIO(data), np.lib.format
-    read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
-    shape, fortran, dtype = read_header(stream)
+def read_member(archive: zipfile.ZipFile, name: str, plain_objects: bool = False) -> np.ndarray:
+    with archive.open(name) as stream:
+        return read_npy(stream, archive.getinfo(name).file_size, plain_objects)
+
+
+def read_npy(stream: IO[bytes], size: int, plain_objects: bool = False) -> np.ndarray:
+    """The array in a stream of `size` bytes. Nothing is allocated for bytes that it lacks."""
+    shape, dtype, start = npy_header(stream, size)
     if dtype.hasobject:
-        return np.reshape(_unpickle(stream.read()), shape)
-    flat = np.frombuffer(data, dtype, math.prod(shape), stream.tell())
-    return flat.reshape(shape, order="F" if fortran else "C").astype(dtype.newbyteorder("="), order="C")
+        if not plain_objects:
+            raise ValueError("it holds pickled objects, which could run code")
+        stream.seek(start)
+        return np.reshape(_unpickle(stream.read(size)), shape)
+    stream.seek(0)
+    return np.lib.format.read_array(stream).astype(dtype.newbyteorder("="), order="C", copy=False)
+
+
+def npy_header(stream: IO[bytes], size: int) -> tuple[tuple[int, ...], np.dtype, int]:
+    """The shape, the dtype, and where the data starts."""
+    head, npy = io.BytesIO(stream.read(12 + _HEADER_BYTES)), np.lib.format
+    read_header = npy.read_array_header_1_0 if npy.read_magic(head) == (1, 0) else npy.read_array_header_2_0
+    try:
+        shape, _, dtype = read_header(head)
+    except Exception:  # The header is a Python literal, whose parser raises almost any class.
+        raise ValueError(f"its header is damaged, or has more than {_HEADER_BYTES:,} bytes") from None
+    left, needed = size - head.tell(), math.prod(shape) * max(dtype.itemsize, 1)
+    if not all(0 <= n < 1 << 63 for n in shape) or (needed > left and not dtype.hasobject):
+        raise ValueError(f"its header gives the shape {shape} of {dtype}, but it has {left:,} bytes of data")
+    return shape, dtype, head.tell()

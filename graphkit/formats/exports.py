@@ -9,7 +9,7 @@ import shutil
 import tempfile
 from typing import Any
 
-from graphkit.formats import files, protos, tensor_proto
+from graphkit.formats import files, limits, messages, own_files, protos, tensor_proto
 from graphkit.graph import dtypes, errors
 
 VERSION = 1
@@ -20,6 +20,8 @@ SAVED_MODEL = "saved_model.pb"
 GRAPH = "graph.pb"
 FAILED = "failed_check"  # An extra output of a graph that checks its inputs.
 _FORMAT = "graphkit export"
+_MANIFEST_BYTES = 64 * limits.MIB
+_PART_BYTES = 2048 * limits.MIB
 _OWN_ENTRIES = {MANIFEST, PROGRAM, STABLEHLO, SAVED_MODEL, GRAPH, "variables"}
 
 
@@ -44,6 +46,10 @@ def write(
     contents[MANIFEST] = json.dumps(
         {"format": _FORMAT, "version": VERSION, **manifest, "sha256": sums}, indent=2
     ).encode()
+    try:
+        limits.parse_json(contents[MANIFEST], _MANIFEST_BYTES)
+    except limits.Exceeded as error:
+        raise ValueError(f"The fixed values are too large for an export's manifest: {error}") from None
     with files.accessing(path) as local:
         target = os.path.realpath(local)
         os.makedirs(os.path.dirname(target), exist_ok=True)
@@ -99,21 +105,33 @@ def _saved_model(exported: Any, manifest: dict[str, Any]) -> Any:
     return saved
 
 
+def _has_fields(entry: Any, **kinds: type) -> bool:
+    return isinstance(entry, dict) and all(isinstance(entry.get(key), kind) for key, kind in kinds.items())
+
+
+def _is_whole(manifest: dict[str, Any]) -> bool:
+    if not _has_fields(manifest, inputs=dict, outputs=dict, fixed=dict, checks=list, sha256=dict):
+        return False
+    entries = [*manifest["inputs"].values(), *manifest["outputs"].values()]
+    return all(_has_fields(entry, dtype=str, shape=list, tensor=str) for entry in entries)
+
+
 class Export:
     """An export on disk. Each file is checked as it is read."""
 
     def __init__(self, path: files.Path) -> None:
         self._folder = files.local_path(path)
-        manifest = os.path.join(self._folder, MANIFEST)
+        own_files.require_plain(map(self.path, (MANIFEST, PROGRAM, GRAPH)), self._folder)
+        manifest = self.path(MANIFEST)
         if not os.path.isfile(manifest):
             raise errors.NotFoundError.of(f"{self._folder} is not an export: it has no {MANIFEST}.")
         try:
-            self.manifest = json.loads(files.read_bytes(manifest))
+            self.manifest = limits.parse_json(limits.read_bytes(manifest, _MANIFEST_BYTES), _MANIFEST_BYTES)
             is_ours, is_newer = self.manifest["format"] == _FORMAT, self.manifest["version"] > VERSION
-            if not is_ours or not (
-                is_newer or {"inputs", "outputs", "fixed", "checks", "sha256"} <= self.manifest.keys()
-            ):
+            if not is_ours or not (is_newer or _is_whole(self.manifest)):
                 raise ValueError("it does not describe an export")
+        except limits.Exceeded as error:
+            raise errors.DataLossError.of(f"Cannot read {manifest}: {error}.") from None
         except (ValueError, KeyError, TypeError) as error:
             raise files.damaged(manifest, error) from None
         if is_newer:
@@ -122,15 +140,21 @@ class Export:
                 f"up to {VERSION}. Upgrade it"
             )
 
+    def path(self, name: str) -> str:
+        return os.path.join(self._folder, name)
+
     def has(self, name: str) -> bool:
         return name in self.manifest["sha256"]
 
     def read(self, name: str) -> bytes:
-        path = os.path.join(self._folder, name)
-        data = files.read_bytes(path)
+        path = self.path(name)
+        try:
+            data = limits.read_bytes(path, _PART_BYTES)
+        except limits.Exceeded as error:
+            raise errors.DataLossError.of(f"Cannot read {path}: {error}.") from None
         if hashlib.sha256(data).hexdigest() != self.manifest["sha256"].get(name):
             raise files.damaged(path, "its checksum differs from the manifest's")
         return data
 
     def graph_def(self) -> Any:
-        return protos.GraphDef.FromString(self.read(GRAPH))
+        return messages.parse(self.read(GRAPH), protos.GraphDef, self.path(GRAPH))

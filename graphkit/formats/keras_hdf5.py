@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 import json
+import math
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -12,12 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.formats import files
+from graphkit.formats import files, limits
 
 _SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _ATTRIBUTE_BYTES = 64512  # An attribute must fit in its object's header, so a longer list is cut up.
 _OWN_WEIGHTS = "top_level_model_weights"  # As TensorFlow 2 names them. TensorFlow 1.15 passes over them.
 _KERAS_VERSION = "2.2.4-tf"
+CONFIG_BYTES = 256 * limits.MIB  # A constant initializer puts a whole embedding in a configuration.
 
 Named = list[tuple[str, np.ndarray]]
 
@@ -113,27 +115,40 @@ def _member(group: Any, path: str) -> Any:
     import h5py
 
     for name in filter(None, path.split("/")):
-        if not isinstance(group.get(name, getlink=True), h5py.HardLink):
-            raise ValueError(f"{group.name} does not hold {name!r}")
+        if not isinstance(link := group.get(name, getlink=True), h5py.HardLink):
+            raise ValueError(f"{group.name} does not hold {name!r}" + (", only a link" if link else ""))
         group = group[name]
     if isinstance(group, h5py.Dataset) and (group.external or group.is_virtual):
         raise ValueError(f"{group.name} is stored in another file")
     return group
 
 
-def _read_arrays(group: Any) -> Named:
-    return [(name, np.asarray(_member(group, name)[()])) for name in _read_names(group, "weight_names")]
+class _Arrays:
+    """Reads a file's arrays. A header may claim any size, and one dataset may be listed many times."""
+
+    def __init__(self, root: Any) -> None:
+        self._size, self._unpacked = root.file.id.get_filesize(), 0
+
+    def of(self, group: Any) -> Named:
+        return [(name, self._read(_member(group, name))) for name in _read_names(group, "weight_names")]
+
+    def _read(self, dataset: Any) -> np.ndarray:
+        count = max(math.prod(dataset.shape), math.prod(dataset.chunks or ()))
+        self._unpacked += count * dataset.dtype.itemsize
+        limits.require_unpackable(self._unpacked, self._size)
+        return np.asarray(dataset[()])
 
 
 def _read(root: Any) -> Contents:
+    arrays = _Arrays(root)
     weights = _member(root, "model_weights") if "model_weights" in root else root
-    layers = [(name, _read_arrays(_member(weights, name))) for name in _read_names(weights, "layer_names")]
+    layers = [(name, arrays.of(_member(weights, name))) for name in _read_names(weights, "layer_names")]
     own, optimizer = (
-        _read_arrays(_member(group, name)) if name in group else []
+        arrays.of(_member(group, name)) if name in group else []
         for group, name in ((weights, _OWN_WEIGHTS), (root, "optimizer_weights"))
     )
     model, training = (
-        json.loads(_text(root.attrs[key])) if key in root.attrs else None
+        limits.parse_json(_text(root.attrs[key]), CONFIG_BYTES) if key in root.attrs else None
         for key in ("model_config", "training_config")
     )
     version = _text(weights.attrs.get("keras_version", "1"))  # Keras 1 did not write it.
@@ -159,4 +174,6 @@ def read(source: Any) -> Contents:
     except (OSError, ValueError, KeyError, TypeError, RuntimeError, AttributeError) as error:
         if isinstance(error, (FileNotFoundError, PermissionError)):
             raise
+        if isinstance(error, limits.Exceeded):
+            raise OSError(f"Cannot read {source}: {error}") from None
         raise OSError(f"{source} is not a whole Keras HDF5 file: {error}") from None

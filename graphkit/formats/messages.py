@@ -5,13 +5,17 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from graphkit.formats import files
+from graphkit.formats import files, limits
 from graphkit.graph.errors import DataLossError
+
+_MOST_BYTES = 2048 * limits.MIB  # Protobuf's own limit.
+_MOST_TEXT_BYTES = 512 * limits.MIB
+_SNIFFED = 4096
 
 
 def _is_text(data: bytes) -> bool:
     """Binary messages soon hold a control character, as a field's tag or length."""
-    return not any(byte < 9 or 13 < byte < 32 for byte in data[:4096])
+    return not any(byte < 9 or 13 < byte < 32 for byte in data[:_SNIFFED])
 
 
 def parse(data: bytes, kind: Any, source: str) -> Any:
@@ -21,8 +25,12 @@ def parse(data: bytes, kind: Any, source: str) -> Any:
     problem = None
     if _is_text(data):
         try:
-            return text_format.Merge(data.decode("utf-8-sig"), kind())
-        except (text_format.ParseError, ValueError, RecursionError) as error:
+            limits.require_size(len(data), _MOST_TEXT_BYTES)
+            found = text_format.Merge(data.decode("utf-8-sig"), kind())
+            return kind.FromString(found.SerializeToString())  # Only the binary parser limits the depth.
+        except (RecursionError, message.Error):
+            problem = "it is nested more than 100 levels deep"
+        except (text_format.ParseError, ValueError) as error:
             problem = str(error)[:200]
     try:
         return kind.FromString(data)
@@ -33,8 +41,18 @@ def parse(data: bytes, kind: Any, source: str) -> Any:
     raise DataLossError.of(f"Cannot read {source} as a {kind.DESCRIPTOR.name}: {problem}")
 
 
+def read_bytes(path: files.Path) -> bytes:
+    """The bytes of a file that is to hold one message."""
+    with files.accessing(path), files.open_file(path) as file:
+        most = _MOST_TEXT_BYTES if _is_text(file.read(_SNIFFED)) else _MOST_BYTES
+    try:
+        return limits.read_bytes(path, most)
+    except limits.Exceeded as error:
+        raise DataLossError.of(f"Cannot read {os.fsdecode(path)}: {error}.") from None
+
+
 def read(path: files.Path, kind: Any) -> Any:
-    return parse(files.read_bytes(path), kind, os.fsdecode(path))
+    return parse(read_bytes(path), kind, os.fsdecode(path))
 
 
 def write(path: files.Path, message: Any, as_text: bool) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 
 from graphkit.graph import errors
 from graphkit.graph.dtypes import DType
+from graphkit.graph.reach import Reach
 from graphkit.graph.shapes import Shape, show
 
 Array = Any
@@ -129,6 +130,7 @@ class OpDef:
     enqueues: bool = False
     dequeues: bool = False
     state: Callable[..., Any] | None = None
+    reach: Reach | Callable[[Mapping[str, Any]], Reach | None] | None = None
     missing: bool = False
     attrs: dict[str, Any] | None = field(init=False)
 
@@ -176,6 +178,9 @@ class OpDef:
     def where(self, attrs: Mapping[str, Any]) -> Runs:
         return self.runs if isinstance(self.runs, Runs) else self.runs(attrs)
 
+    def reach_of(self, attrs: Mapping[str, Any]) -> Reach | None:
+        return self.reach(attrs) if callable(self.reach) else self.reach
+
 
 def positions(chosen: Collection[int], count: int) -> list[int]:
     """The inputs, out of `count`, that a field of OpDef names. Negative positions count from the end."""
@@ -215,6 +220,8 @@ def op(
     dequeues: takes from a queue, and so may wait for another node to fill it.
     state: `state(attrs)` starts an array that each session keeps for the node. The kernel is then
         `kernel(xp, state, *inputs)` and returns `(new_state, *outputs)`.
+    reach: for a host op that opens files or calls Python, a `Reach`, or a function from the attributes to
+        one. Without it, a command would let someone's model run the op unchecked.
     missing: stands for an imported op that graphkit lacks; a run that needs it is refused.
 
     Traits, from which the compiler learns all that it knows of an op. Each default is the safe answer.

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphkit.formats import protos, tensor_proto
+from graphkit.formats import limits, protos, tensor_proto
 from graphkit.graph.dtypes import DType, as_dtype
 from graphkit.graph.errors import UnsupportedError
 from graphkit.graph.graph import Graph
@@ -107,7 +107,7 @@ def write(
 def read(node: Any) -> Original | None:
     if KEY not in node.attr:
         return None
-    original = Original(*json.loads(node.attr[KEY].s))
+    original = Original(*limits.parse_json(text := node.attr[KEY].s, len(text)))
     if not isinstance(original.op, str) or not all(type(i) is int for i in original.inputs):
         raise ValueError("It lacks the op or the positions of its inputs")
     if not isinstance(original.attrs, dict) or original.attrs.keys() != {"dict"}:

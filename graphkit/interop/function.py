@@ -14,7 +14,7 @@ from graphkit.backends.xla.namespace import XlaBackend
 from graphkit.backends.xla.oracle import XlaOracle
 from graphkit.compiler import pipeline
 from graphkit.compiler.from_graph import from_graph
-from graphkit.compiler.ir import Cell, Constant, Function, TensorType, Value
+from graphkit.compiler.ir import Cell, Constant, Function, Origin, TensorType, Value
 from graphkit.compiler.kernels import NeedsHost
 from graphkit.compiler.passes.specialize import Argument
 from graphkit.compiler.passes.thread_state import Interface
@@ -109,9 +109,12 @@ class GraphFunction:
             )
             results = Emitter(xp).call(final, arrays)
         except NeedsHost as refusal:
-            name, kind, source = refusal.origins[0]
+            (name, kind, source), reason = _reaching_out(self.function) or (
+                refusal.origins[0],
+                refusal.reason,
+            )
             raise UnsupportedError(
-                f"The node '{name}' ({kind}) cannot be part of one XLA program: {refusal.reason}. Make a "
+                f"The node '{name}' ({kind}) cannot be part of one XLA program: {reason}. Make a "
                 "tensor after it an input, or one before it an output, or compute it with fixed shapes "
                 "(tf.where with three arguments in place of a mask)",
                 source,
@@ -128,6 +131,15 @@ class GraphFunction:
             jnp.where(xp.ok, y, np.nan) if jnp.issubdtype(y.dtype, jnp.inexact) else y for y in outputs
         ]
         return Result(outputs, updates, xp.failure[0].astype(np.int32), xp.checks, draws)
+
+
+def _reaching_out(function: Function) -> tuple[Origin, str] | None:
+    """A node that opens a file or calls Python, which says more than the strings that lead to it."""
+    for node in function.walk():
+        if reach := node.op.reach_of(node.attrs):
+            paths = reach.paths([x.array if isinstance(x, Constant) else None for x in node.inputs])
+            return node.origin, f"it would {reach.describe(paths)}"
+    return None
 
 
 def _argument(value: Value, array: Array) -> Argument:

@@ -8,10 +8,11 @@ from typing import Any
 import jax
 import numpy as np
 
-from graphkit.formats import exports
+from graphkit.formats import exports, files
 from graphkit.graph import dtypes, errors
 from graphkit.graph.errors import user_line
 from graphkit.graph.graph import Graph
+from graphkit.runtime.confinement import Confinement, confine
 from graphkit.runtime.session import Session
 from graphkit.v1.saving.graphs import import_graph_def
 
@@ -32,27 +33,52 @@ class Model:
         stored = self._export.read(exports.PROGRAM)
         try:
             exported = jax.export.deserialize(bytearray(stored))
-            exported.mlir_module()
+            text = exported.mlir_module()
         except Exception as error:  # JAX has no one class for this.
             if self._export.has(exports.GRAPH):
                 return None
-            written_by = self._export.manifest["jax_version"]
+            written_by = self._export.manifest.get("jax_version")
             raise errors.UnsupportedError(
                 f"This export needs a JAX close to {written_by}: {error}"
             ) from error
+        self._require_pure(exported, text)
         compiled = jax.jit(exported.call)
 
         def call(arrays: dict[str, np.ndarray]) -> dict[str, Any]:
             with jax.enable_x64(True):
                 found = compiled(**arrays)
             if failed := int(found.get(exports.FAILED, 0)):
-                raise errors.InvalidArgumentError.of(self._export.manifest["checks"][failed - 1])
+                checks = dict(enumerate(self._export.manifest["checks"], 1))
+                raise errors.InvalidArgumentError.of(checks.get(failed, f"Check {failed} failed"))
             return found
 
         return call
 
+    def _require_pure(self, exported: jax.export.Exported, text: str) -> None:
+        """A custom call can name any routine of the process, such as the one that calls Python.
+
+        JAX exports a program only if its custom calls are among those that it has vetted, which compute.
+        It looks for them in StableHLO alone.
+        """
+        path = self._export.path(exports.PROGRAM)
+        specs = [jax.ShapeDtypeStruct(aval.shape, aval.dtype) for aval in exported.in_avals]
+        args, named = exported.in_tree.unflatten(specs)
+        try:
+            if "mhlo.custom_call" in text:
+                raise ValueError("it has a custom call outside StableHLO")
+            with jax.enable_x64(True):
+                jax.export.export(jax.jit(exported.call), platforms=exported.platforms)(*args, **named)
+        except (ValueError, NotImplementedError) as error:
+            raise errors.PermissionDeniedError.of(
+                f"{path} calls code outside the model, so graphkit did not write it. JAX says: {error!s:.600}"
+            ) from None
+        given = exported.out_tree.unflatten(exported.out_avals)
+        if named.keys() != self.inputs.keys() or not all(name in given for name in self.outputs):
+            raise files.damaged(path, "its inputs or outputs are not those of the manifest")
+
     def _from_graph(self) -> Call:
-        with Graph().as_default():
+        with Graph().as_default() as graph:
+            confine(graph, Confinement(self._export.path(exports.GRAPH)))
             import_graph_def(self._export.graph_def(), name="")
             session = Session()
         fetches = {name: entry["tensor"] for name, entry in self.outputs.items()}

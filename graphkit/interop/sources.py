@@ -7,17 +7,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from graphkit.formats import checkpoints, messages, protos
+from graphkit.formats import checkpoints, keras_hdf5, messages, protos, storage
 from graphkit.graph import errors
 from graphkit.graph.graph import Graph
 from graphkit.graph.tensor import Tensor
 from graphkit.interop.exporting import export
+from graphkit.runtime.confinement import Confinement, confine
 from graphkit.runtime.session import Session
 from graphkit.v1 import namespace
-from graphkit.v1.saving import graphs, management, saver
+from graphkit.v1.saving import foreign, graphs, saver
 from graphkit.v1.saving.saved_model import loader
 
-_HDF5 = b"\x89HDF"
 _LISTED = 20
 
 
@@ -47,16 +47,16 @@ def export_file(
 def _open(path: str, session: Session) -> Source:
     if loader.maybe_saved_model_directory(path):
         return _saved_model(path, session)
-    prefix = path
-    if not checkpoints.checkpoint_exists(prefix):
-        stem = path.removesuffix(".meta") if path.endswith(".meta") else None
-        prefix = stem or (os.path.isdir(path) and management.latest_checkpoint(path)) or path
-    prefix = prefix.removesuffix(".index")
+    is_part = path.endswith((".meta", ".index")) and not storage.isdir(path)
+    limit = foreign.checkpoint(os.path.splitext(path)[0] if is_part else path)
+    prefix = limit.model
     if os.path.isfile(prefix + ".meta"):
+        confine(session.graph, limit)
         restorer = saver.import_meta_graph(prefix + ".meta", clear_devices=True)
         if restorer is not None:
             restorer.restore(session, prefix)
         return Source(session)
+    confine(session.graph, Confinement(path))
     if _is_keras(prefix):
         return _keras(prefix, session)
     if checkpoints.checkpoint_exists(prefix) and not prefix.endswith((".pb", ".pbtxt")):
@@ -68,7 +68,10 @@ def _open(path: str, session: Session) -> Source:
 
 
 def _saved_model(path: str, session: Session) -> Source:
+    confine(session.graph, foreign.saved_model(path))
     tag_sets = [list(graph.meta_info_def.tags) for graph in loader.parse_saved_model(path).meta_graphs]
+    if not tag_sets:
+        raise errors.DataLossError.of(f"The SavedModel {path} holds no graph.")
     tags = next((tags for tags in tag_sets if "serve" in tags), tag_sets[0])
     signatures = {
         name: s
@@ -86,8 +89,7 @@ def _saved_model(path: str, session: Session) -> Source:
 
 def _is_keras(path: str) -> bool:
     if os.path.isfile(path):
-        with open(path, "rb") as file:
-            return file.read(len(_HDF5)) == _HDF5
+        return keras_hdf5.is_hdf5(path)
     return checkpoints.checkpoint_exists(path) and bool(checkpoints.open_checkpoint(path).metadata)
 
 
@@ -96,8 +98,11 @@ def _keras(path: str, session: Session) -> Source:
     from graphkit.v1.layers import backend
 
     namespace.load_all()  # Layers register their names as the API packages load.
-    with backend.learning_phase_scope(0):
-        model = load_model(path, compile=False)
+    try:
+        with backend.learning_phase_scope(0):
+            model = load_model(path, compile=False)
+    except (LookupError, AttributeError) as error:
+        raise ValueError(f"The configuration of the Keras model {path} is damaged ({error!r}).") from None
     backend.get_session()
     return Source(
         session, dict(zip(model.input_names, model.inputs)), dict(zip(model.output_names, model.outputs))

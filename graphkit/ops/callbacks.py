@@ -8,7 +8,7 @@ import time
 import traceback
 import uuid
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from graphkit.graph.backend import Backend
 from graphkit.graph.convert import is_symbolic, string_array
 from graphkit.graph.dtypes import DType
 from graphkit.graph.graph import Graph
+from graphkit.graph.reach import CALLS_PYTHON, Deed, Reach
 from graphkit.graph.registry import Array, Runs, Spec, op
 from graphkit.graph.tensor import Operation
 from graphkit.ops import rules
@@ -113,8 +114,8 @@ def _py_func(xp: Backend, *inputs: Array, token: str, Tout: Sequence[DType]) -> 
     return [_result(x, t, f"{i}-th value returned by {token}", inputs) for i, (x, t) in pairs]
 
 
-op("PyFunc", _results_rule, runs=Runs.HOST, grad=None, stateful=True)(_py_func)
-op("PyFuncStateless", _results_rule, runs=Runs.HOST, grad=None)(_py_func)
+op("PyFunc", _results_rule, runs=Runs.HOST, grad=None, stateful=True, reach=CALLS_PYTHON)(_py_func)
+op("PyFuncStateless", _results_rule, runs=Runs.HOST, grad=None, reach=CALLS_PYTHON)(_py_func)
 
 
 class _EagerValue(np.ndarray):
@@ -130,7 +131,7 @@ def _no_eager_gradient(node: Operation, *gradients: Any) -> Any:
     )
 
 
-@op("EagerPyFunc", _results_rule, runs=Runs.HOST, grad=_no_eager_gradient, stateful=True)
+@op("EagerPyFunc", _results_rule, runs=Runs.HOST, grad=_no_eager_gradient, stateful=True, reach=CALLS_PYTHON)
 def _eager_py_func(xp: Backend, *inputs: Array, token: str, Tout: Sequence[DType]) -> Any:
     with Graph().as_default():
         results = _call(token, [np.array(x).view(_EagerValue) for x in inputs], 0)
@@ -189,7 +190,12 @@ def _print(
     return input
 
 
-@op("PrintV2", rules.no_outputs, kinds="S", runs=Runs.HOST, stateful=True, grad=None)
+def _printed_to(attrs: Mapping[str, Any]) -> Reach | None:
+    stream = attrs.get("output_stream", "")
+    return Reach(Deed.WRITE, given=(stream,)) if stream.startswith("file://") else None
+
+
+@op("PrintV2", rules.no_outputs, kinds="S", runs=Runs.HOST, stateful=True, grad=None, reach=_printed_to)
 def _print_text(xp: Backend, input: Array, *, output_stream: str = "stderr", end: str = "\n") -> Any:
     xp.check(input.ndim == 0, f"The text to print must be a scalar, but has the shape {input.shape}")
     text = input.item().decode(errors="replace")

@@ -13,6 +13,7 @@ import numpy as np
 from graphkit.graph import errors
 from graphkit.graph.backend import Backend
 from graphkit.graph.dtypes import DType
+from graphkit.graph.reach import reads, writes
 from graphkit.graph.registry import Array, Runs, Spec, op
 from graphkit.ops import rules
 from graphkit.ops.values import file_name
@@ -111,7 +112,7 @@ def _checked_slots(xp: Backend, names: Array, specs: Array, count: int) -> list[
         return slots(names, specs)
 
 
-@op("SaveV2", rules.no_outputs, kinds="S", grad=None, runs=Runs.HOST, stateful=True)
+@op("SaveV2", rules.no_outputs, kinds="S", grad=None, runs=Runs.HOST, stateful=True, reach=writes(0))
 def _save(xp: Backend, prefix: Array, tensor_names: Array, shape_and_slices: Array, *tensors: Array) -> Any:
     from graphkit.formats import checkpoints
 
@@ -132,7 +133,16 @@ def _restore_rule(prefix: Spec, names: Spec, specs: Spec, *, dtypes: Sequence[DT
     return [Spec(dtype, slot.shape) for dtype, slot in zip(dtypes, places, strict=True)]
 
 
-@op("RestoreV2", _restore_rule, static=[2], kinds="S", grad=None, runs=Runs.HOST, stateful=True)
+@op(
+    "RestoreV2",
+    _restore_rule,
+    static=[2],
+    kinds="S",
+    grad=None,
+    runs=Runs.HOST,
+    stateful=True,
+    reach=reads(0),
+)
 def _restore(
     xp: Backend, prefix: Array, tensor_names: Array, shape_and_slices: Array, *, dtypes: Sequence[DType]
 ) -> Any:
@@ -145,7 +155,15 @@ def _restore(
     return [slot.take(stored[slot.name]) for slot in places]
 
 
-@op("MergeV2Checkpoints", rules.no_outputs, kinds="S", grad=None, runs=Runs.HOST, stateful=True)
+@op(
+    "MergeV2Checkpoints",
+    rules.no_outputs,
+    kinds="S",
+    grad=None,
+    runs=Runs.HOST,
+    stateful=True,
+    reach=writes(1, 0),
+)
 def _merge(xp: Backend, prefixes: Array, destination: Array, *, delete_old_dirs: bool = True) -> Any:
     from graphkit.formats import checkpoints
 

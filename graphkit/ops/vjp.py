@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from graphkit.graph.backend import Backend
+from graphkit.graph.errors import PermissionDeniedError
 from graphkit.graph.registry import OPS, Array, Runs, Spec, op, positions
 from graphkit.ops import rules
 
@@ -31,6 +32,8 @@ def _vjp(
     given: tuple[int, ...],
 ) -> Any:
     """Takes the forward node's `arity` inputs, then a cotangent for each output in `given`."""
+    if OPS[forward].reach is not None:  # Only a forged file asks for this.
+        raise PermissionDeniedError.of(f"A gradient cannot run {forward}, which opens files or calls Python")
     kept = {
         *static,
         *positions(OPS[forward].static, arity),

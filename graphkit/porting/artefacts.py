@@ -8,14 +8,13 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from graphkit.formats import checkpoints, files, messages, protos, tensor_proto
+from graphkit.formats import checkpoints, files, keras_hdf5, messages, protos, tensor_proto
 from graphkit.formats.checkpoints.table import is_table
-from graphkit.graph import dtypes, errors, shapes
+from graphkit.graph import dtypes, errors, nest, shapes
 from graphkit.graphdef import private_attributes
 from graphkit.graphdef.nodes import Node
 from graphkit.graphdef.translation import is_implemented
-from graphkit.v1.saving import management
-from graphkit.v1.saving.reading import prefix_of
+from graphkit.v1.saving import foreign, management
 from graphkit.v1.saving.saved_model import loader
 
 _VARIABLES = ("Variable", "VariableV2", "VarHandleOp")
@@ -25,7 +24,7 @@ _MOST_OUTPUTS = 30
 def convert(source: str, target: str, to: str) -> int:
     """Copy a checkpoint and its meta graph into "orbax" or "tf" format. Gives the number of variables."""
     is_model = loader.maybe_saved_model_directory(source)
-    reader = checkpoints.open_checkpoint(loader.variables_path(source) if is_model else prefix_of(source))
+    reader = checkpoints.open_checkpoint(foreign.saved_model(source).prefix if is_model else _prefix(source))
     meta = reader.prefix + ".meta"
     write: Any = {"orbax": checkpoints.write_checkpoint, "tf": checkpoints.write_tf_checkpoint}[to]
     write(
@@ -40,8 +39,15 @@ def convert(source: str, target: str, to: str) -> int:
     return len(reader.variables)
 
 
+def _prefix(path: str) -> str:
+    prefix = foreign.checkpoint(path).model
+    if os.path.isdir(prefix) and not checkpoints.checkpoint_exists(prefix):
+        raise ValueError(f"Couldn't find 'checkpoint' file or checkpoints in given directory {path}")
+    return prefix
+
+
 def describe(path: str) -> Iterator[str]:
-    """The lines of a report on a checkpoint, a meta graph, a GraphDef or a SavedModel."""
+    """The lines of a report on a checkpoint, a meta graph, a GraphDef, a SavedModel or a Keras file."""
     if os.path.basename(path).startswith("saved_model.pb"):
         path = os.path.dirname(path) or "."
     if loader.maybe_saved_model_directory(path):
@@ -49,10 +55,13 @@ def describe(path: str) -> Iterator[str]:
         return
     if path.endswith(".index") or ".data-" in os.path.basename(path):
         path = os.path.splitext(path)[0]
+    if keras_hdf5.is_hdf5(path):
+        yield from _keras(path)
+        return
     if os.path.isfile(path) and not is_table(path):
         yield from _graph_file(path)
         return
-    prefix = prefix_of(path)
+    prefix = _prefix(path)
     yield from _checkpoint(prefix)
     if os.path.isfile(prefix + ".meta"):
         yield from _graph(
@@ -76,7 +85,43 @@ def _checkpoint(prefix: str) -> Iterator[str]:
     yield from _section("Variables", rows)
 
 
+def _keras(path: str) -> Iterator[str]:
+    stored = keras_hdf5.read(path)
+    weights = [*(pair for _, named in stored.layers for pair in named), *stored.own_weights]
+    kind = "weights" if stored.model_config is None else "model"
+    count = sum(array.size for _, array in weights)
+    yield f"Keras {kind} {path} (Keras {stored.keras_version}): {len(weights)} variables, {count:,} values"
+    for title, named in (("Variables", weights), ("The optimizer's variables", stored.optimizer_weights)):
+        yield from _section(title, [(name, array.dtype.name, list(array.shape)) for name, array in named])
+    if stored.model_config is not None:
+        try:
+            yield from _keras_layers(stored.model_config["config"])
+        except (LookupError, TypeError, AttributeError) as error:
+            raise files.damaged(path, f"its configuration describes no model ({error!r})") from None
+
+
+def _keras_layers(config: Any) -> Iterator[str]:
+    """A Sequential model's configuration was once the list of its layers."""
+    is_list = isinstance(config, list)
+    layers = [(x["class_name"], x["config"]) for x in (config if is_list else config.get("layers", []))]
+    inputs = [
+        (layer.get("name"), layer.get("dtype") or "", shapes.show(layer["batch_input_shape"]))
+        for place, (kind, layer) in enumerate(layers)
+        if layer.get("batch_input_shape") and (kind == "InputLayer" or place == 0)
+    ]
+    yield from _section("Inputs", inputs)
+    ends = None if is_list else config.get("output_layers")
+    names = (
+        [x for x in nest.flatten(ends) if isinstance(x, str)]
+        if ends
+        else [x.get("name") for _, x in layers[-1:]]
+    )
+    yield from _section("Outputs", [(name,) for name in names])
+    yield from _section("Layers", [(layer.get("name"), kind) for kind, layer in layers])
+
+
 def _saved_model(folder: str) -> Iterator[str]:
+    foreign.saved_model(folder)
     for described in loader.parse_saved_model(folder).meta_graphs:
         yield f"SavedModel {folder}, tags: {', '.join(described.meta_info_def.tags)}"
         yield from _meta_graph(described, with_variables=False)
@@ -86,7 +131,7 @@ def _saved_model(folder: str) -> Iterator[str]:
 
 
 def _graph_file(path: str) -> Iterator[str]:
-    data, problem = files.read_bytes(path), f"{path} holds no graph, and is no checkpoint."
+    data, problem = messages.read_bytes(path), f"{path} holds no graph, and is no checkpoint."
     for kind in (protos.GraphDef, protos.MetaGraphDef)[:: -1 if ".meta" in path else 1]:
         try:
             found = messages.parse(data, kind, path)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from graphkit.porting import coverage, keras_needs, sources
 from graphkit.porting.conditions import Conditions
 from graphkit.porting.coverage import Status
-from graphkit.porting.references import Import, Project, Use
+from graphkit.porting.references import Import, Meaning, Project, Use
 from graphkit.porting.sources import Place
 from graphkit.v1 import names
 
@@ -62,7 +62,7 @@ def check(*paths: str) -> Report:
     report = Report()
     files = _read(paths, report)
     project, conditions = Project(files), Conditions(files, paths)
-    uses = [(use, project.meanings(use.target, use.scope)) for use in project.uses]
+    uses = [(use, _meanings(project, use, report)) for use in project.uses]
     # What the project assigns to itself, as in `tf.old_name = tf.new_name`, is not asked of graphkit.
     patched = {
         names.canonical(path)
@@ -94,7 +94,7 @@ def _read(paths: tuple[str, ...], report: Report) -> list[sources.ParsedFile]:
     found = []
     for file in dict.fromkeys(file for path in paths for file in sources.find(path)):
         try:
-            found.append(sources.read(file))
+            found.append(sources.read(file, paths))
         except (OSError, ValueError) as error:
             report.unreadable.append(Finding(Place(file, 1), getattr(error, "strerror", None) or str(error)))
     for flaw in (flaw for source in found for flaw in source.flaws):
@@ -102,6 +102,14 @@ def _read(paths: tuple[str, ...], report: Report) -> list[sources.ParsedFile]:
         section.append(Finding(flaw.place, flaw.reason))
     report.files = len(found)
     return found
+
+
+def _meanings(project: Project, use: Use, report: Report) -> set[Meaning]:
+    try:
+        return project.meanings(use.target, use.scope)
+    except RecursionError:
+        report.unreadable.append(Finding(use.place, "a chain of names is too long to follow"))
+        return {None}
 
 
 def _short(path: str) -> str:

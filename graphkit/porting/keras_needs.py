@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from graphkit.porting.keras_releases import LAST, USUAL, Version, parsed, written
 from graphkit.porting.references import Import, Project, Scope
-from graphkit.porting.sources import ParsedFile, Place
+from graphkit.porting.sources import ParsedFile, Place, read_bytes
 
 _EARLY = (2, 1, 6)
 _RELEASES = (USUAL, LAST, _EARLY)  # The likeliest first.
@@ -76,7 +76,10 @@ def _uses(project: Project) -> Iterator[tuple[Place, str | None]]:
     """Each use in the forms of `_SIGNS`. One behind a guard has only to say that Keras is used."""
     for use in project.uses:
         target = use.target.func if isinstance(use.target, ast.Call) else use.target
-        name = _below_keras(target, use.scope)
+        try:
+            name = _below_keras(target, use.scope)
+        except RecursionError:  # `check` lists this line as too long to follow.
+            continue
         if name is not None and use.guarded:
             yield use.place, ""
         elif name is not None and isinstance(use.target, ast.Call):
@@ -121,8 +124,8 @@ def _pins(paths: Sequence[str]) -> Iterator[tuple[Place, Version]]:
     folders = dict.fromkeys(path if path.is_dir() else path.parent for path in map(Path, paths))
     for file in (file for folder in folders for pattern in _LISTS for file in sorted(folder.glob(pattern))):
         try:
-            lines = file.read_text(errors="replace").splitlines()
-        except OSError:
+            lines = read_bytes(str(file), [str(file.parent)]).decode(errors="replace").splitlines()
+        except (OSError, ValueError):
             continue
         for number, line in enumerate(lines, 1):
             if match := _PIN.search(line.partition("#")[0]):

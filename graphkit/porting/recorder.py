@@ -254,7 +254,10 @@ def seed_graphs(tf: Any, seed: int) -> None:
 def flush() -> None:
     for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
         if stream and hasattr(stream, "flush") and not getattr(stream, "closed", False):
-            stream.flush()
+            try:
+                stream.flush()
+            except BrokenPipeError:
+                pass
 
 
 def leave(status: int) -> "NoReturn":

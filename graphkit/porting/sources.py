@@ -5,15 +5,17 @@ from __future__ import annotations
 import ast
 import codecs
 import importlib.util
-import json
 import keyword
 import os
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from graphkit.formats import limits, own_files
+
+_CODE_BYTES, _NOTEBOOK_BYTES = 8 * limits.MIB, 128 * limits.MIB
 _NOT_THE_PROJECT = {".git", ".hg", ".ipynb_checkpoints", "__MACOSX", "node_modules", "site-packages"}
 _ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 
@@ -88,15 +90,29 @@ def find(path: str) -> Iterator[str]:
                 yield os.path.normpath(os.path.join(folder, name))
 
 
-def read(file: str) -> ParsedFile:
-    """Parses a file. Raises OSError or ValueError if it holds no code that can be read."""
+def read_bytes(file: str, given: Sequence[str], most: int = _CODE_BYTES) -> bytes:
+    """A file that is one of the paths that the user gave, or really lies in one."""
+    if file not in given:
+        if not any(own_files.is_inside(file, path) for path in given):
+            raise ValueError("it is a link that leads out of the folder")
+        if os.path.exists(file) and not os.path.isfile(file):
+            raise ValueError("it is a device or a pipe")
+    limits.require_size(os.path.getsize(file), most)
     with open(file, "rb") as stream:
-        text = _decode(stream.read())
+        return stream.read()
+
+
+def read(file: str, given: Sequence[str]) -> ParsedFile:
+    """Parses a file. Raises OSError or ValueError if it holds no code that can be read."""
+    is_notebook = file.lower().endswith(".ipynb")
+    text = _decode(read_bytes(file, given, _NOTEBOOK_BYTES if is_notebook else _CODE_BYTES))
     source = ParsedFile(file)
-    if not file.lower().endswith(".ipynb"):
+    if not is_notebook:
         _parse_into(source, None, text)
         return source
-    for number, code in _code_cells(text):
+    cells = _code_cells(text)
+    limits.require_size(sum(len(code) for _, code in cells), _CODE_BYTES, "its code")
+    for number, code in cells:
         if not code.lstrip().startswith("%%") or code.lstrip().startswith(_CELLS_OF_PYTHON):
             _parse_into(source, number, code)
     return source
@@ -115,7 +131,7 @@ def _decode(data: bytes) -> str:
 
 def _code_cells(text: str) -> list[tuple[int, str]]:
     try:
-        notebook = json.loads(text)
+        notebook = limits.parse_json(text, _NOTEBOOK_BYTES)
         sheets = notebook["worksheets"] if "worksheets" in notebook else [notebook]  # Formats 3 and 4.
         cells = [cell for sheet in sheets for cell in sheet["cells"]]
         return [
@@ -123,7 +139,9 @@ def _code_cells(text: str) -> list[tuple[int, str]]:
             for number, cell in enumerate(cells, 1)
             if cell["cell_type"] == "code"
         ]
-    except (ValueError, KeyError, TypeError) as error:
+    except limits.Exceeded:
+        raise
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise ValueError(f"it is not a Jupyter notebook ({type(error).__name__}: {error})") from None
 
 

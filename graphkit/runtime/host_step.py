@@ -14,6 +14,7 @@ from graphkit.compiler.ir import Cell, Constant, Function, Node, Origin, Value, 
 from graphkit.graph.backend import Backend
 from graphkit.graph.registry import Array, Runs
 from graphkit.ops.data.common import kept
+from graphkit.runtime.confinement import ConfinedKernel, confinement_of
 from graphkit.runtime.context import Context
 from graphkit.runtime.frame import Frame
 from graphkit.runtime.store import uninitialized
@@ -61,6 +62,8 @@ class HostStep:
         self.compiles = node.runs is Runs.ANYWHERE and all(x.dtype.kind != "S" for x in node.inputs)
         self._xp = HostBackend(context, node.origin)
         self.kernel = HostKernel(node, self._xp, is_native=context.conditions.engine != "numpy")
+        if (reach := node.op.reach_of(node.attrs)) and (limit := confinement_of(context.session.graph)):
+            self.kernel = ConfinedKernel(node, self._xp, reach, limit)
         self._captures = operands_of(node)[len(node.inputs) :] if callees else ()
         operands = (*node.inputs, *self._captures)
         self._constants = [value.array if isinstance(value, Constant) else None for value in operands]

@@ -52,3 +52,17 @@ def test_a_wrong_path_gets_one_line(tmp_path, capsys, name):
             main([*command, str(tmp_path / name)])
         (line,) = capsys.readouterr().err.splitlines()
         assert name in line
+
+
+def test_inspect_reads_keras_files(tmp_path, capsys):
+    x = tf.keras.Input([3], name="x")
+    model = tf.keras.Model(x, tf.keras.layers.Dense(2, name="d")(x))
+    model.save(tmp_path / "model.h5")
+    model.save_weights(tmp_path / "weights.h5")
+    variables = [["d/kernel:0", "float32", "[3,", "2]"], ["d/bias:0", "float32", "[2]"]]
+    layers = [["x", "InputLayer"], ["d", "Dense"]]
+    for name, more in (("weights", []), ("model", [["x", "float32", "(?,", "3)"], ["d"], *layers])):
+        assert main(["inspect", str(tmp_path / f"{name}.h5")]) == 0
+        first, *lines = capsys.readouterr().out.splitlines()
+        assert first.startswith(f"Keras {name}") and first.endswith("2 variables, 8 values")
+        assert [line.split() for line in lines if line.startswith(" ")] == variables + more

@@ -33,7 +33,9 @@ def _resolve(directory: str, written: str) -> str:
     return beside if not locate(path) and locate(beside) else path
 
 
-def read_state(directory: Any, filename: str | None = None) -> Any:
+def read_state(
+    directory: Any, filename: str | None = None, resolve: Callable[[str, str], str] = _resolve
+) -> Any:
     """The `CheckpointState` of a folder, with usable paths, or None if it has no state file."""
     from google.protobuf import text_format
 
@@ -53,7 +55,7 @@ def read_state(directory: Any, filename: str | None = None) -> Any:
     paths = [state.model_checkpoint_path, *state.all_model_checkpoint_paths]
     if not state.model_checkpoint_path or any("\0" in written for written in paths):
         raise DataLossError.of(f"{path} does not name a checkpoint.")
-    return _with_paths(state, lambda written: _resolve(directory, written))
+    return _with_paths(state, lambda written: resolve(directory, written))
 
 
 def write_state(directory: Any, state: Any, filename: str | None = None, relative: bool = False) -> None:

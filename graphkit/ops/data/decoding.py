@@ -14,6 +14,7 @@ from graphkit.formats.tensor_proto import array_from_proto, array_to_proto
 from graphkit.graph import dtypes, errors
 from graphkit.graph.backend import Backend
 from graphkit.graph.dtypes import DType
+from graphkit.graph.reach import reads, writes
 from graphkit.graph.registry import Array, Spec
 from graphkit.ops import rules, sparse
 from graphkit.ops.data.common import array_of, as_bytes, each, host_op, scalar, sparse_specs, stateful_op
@@ -24,12 +25,12 @@ def _read_rule(filename: Spec) -> Spec:
     return filename.like(filename.dims(0, "The filename"))
 
 
-@host_op("ReadFile", _read_rule, kinds="S")
+@host_op("ReadFile", _read_rule, kinds="S", reach=reads(0))
 def _read_file(xp: Backend, filename: Array) -> Array:
     return each(lambda name: files.read_bytes(file_name(name)), filename)
 
 
-@stateful_op("WriteFile", rules.no_outputs, kinds="S", same=[0, 1])
+@stateful_op("WriteFile", rules.no_outputs, kinds="S", same=[0, 1], reach=writes(0))
 def _write_file(xp: Backend, filename: Array, contents: Array) -> None:
     data = single(contents, "The contents")
     with files.accessing(file_name(filename)) as path:
@@ -38,7 +39,7 @@ def _write_file(xp: Backend, filename: Array, contents: Array) -> None:
             file.write(data)
 
 
-@host_op("MatchingFiles", lambda pattern: pattern.like((None,)), kinds="S")
+@host_op("MatchingFiles", lambda pattern: pattern.like((None,)), kinds="S", reach=reads(0))
 def _matching_files(xp: Backend, pattern: Array) -> Array:
     paths = [path for item in pattern.flat for path in files.matching(file_name(item))]
     return array_of(sorted(map(os.fsencode, paths)))

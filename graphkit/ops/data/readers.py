@@ -10,6 +10,7 @@ from typing import Any
 from graphkit.formats import files, lines, tfrecord
 from graphkit.graph import dtypes, errors
 from graphkit.graph.backend import Backend
+from graphkit.graph.reach import READS_QUEUED
 from graphkit.graph.registry import Array, Spec
 from graphkit.ops import rules
 from graphkit.ops.data.common import array_of, once_free, scalar, stateful_op
@@ -60,12 +61,12 @@ def _identity_reader(xp: Backend) -> Reader:
     return _reader(xp, lambda name: iter([(name, name)]))
 
 
-@stateful_op("WholeFileReaderV2", _HANDLE)
+@stateful_op("WholeFileReaderV2", _HANDLE, reach=READS_QUEUED)
 def _whole_file_reader(xp: Backend) -> Reader:
     return _reader(xp, lambda name: iter([(name, files.read_bytes(name))]))
 
 
-@stateful_op("TextLineReaderV2", _HANDLE)
+@stateful_op("TextLineReaderV2", _HANDLE, reach=READS_QUEUED)
 def _line_reader(xp: Backend, *, skip_header_lines: int = 0) -> Reader:
     xp.check(skip_header_lines >= 0, f"skip_header_lines must be >= 0, but is {skip_header_lines}")
     return _reader(
@@ -73,7 +74,7 @@ def _line_reader(xp: Backend, *, skip_header_lines: int = 0) -> Reader:
     )
 
 
-@stateful_op("FixedLengthRecordReaderV2", _HANDLE)
+@stateful_op("FixedLengthRecordReaderV2", _HANDLE, reach=READS_QUEUED)
 def _fixed_length_reader(
     xp: Backend,
     *,
@@ -89,7 +90,7 @@ def _fixed_length_reader(
     return _reader(xp, lambda name: _numbered(name, lines.read_fixed(name, *layout), 0))
 
 
-@stateful_op("TFRecordReaderV2", _HANDLE)
+@stateful_op("TFRecordReaderV2", _HANDLE, reach=READS_QUEUED)
 def _tfrecord_reader(xp: Backend, *, compression_type: str = "") -> Reader:
     def records_of(name: bytes) -> Records:
         offset = 0

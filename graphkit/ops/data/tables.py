@@ -15,6 +15,7 @@ from graphkit.formats.lines import read_lines
 from graphkit.graph import dtypes, errors, shapes
 from graphkit.graph.backend import Backend
 from graphkit.graph.dtypes import DType
+from graphkit.graph.reach import reads
 from graphkit.graph.registry import Array, Spec
 from graphkit.ops import rules
 from graphkit.ops.data.common import array_of, as_bytes, as_text, scalar, stateful_op
@@ -175,7 +176,7 @@ def _field(line: bytes, number: int, index: int, delimiter: bytes, dtype: DType)
     return found
 
 
-@stateful_op("InitializeTableFromTextFileV2", rules.no_outputs)
+@stateful_op("InitializeTableFromTextFileV2", rules.no_outputs, reach=reads(1))
 def _from_text_file(
     xp: Backend,
     table_handle: Table,
@@ -212,7 +213,7 @@ def _remapping_rule(*files: Spec, num_new_vocab: int) -> list[Spec]:
     return [Spec(dtypes.int64, (num_new_vocab,)), Spec(dtypes.int32, ())]
 
 
-@stateful_op("GenerateVocabRemapping", _remapping_rule, kinds="S")
+@stateful_op("GenerateVocabRemapping", _remapping_rule, kinds="S", reach=reads(0, 1))
 def _remapping(
     xp: Backend, *files: Array, new_vocab_offset: int, num_new_vocab: int, old_vocab_size: int = -1
 ) -> Any:

@@ -7,7 +7,7 @@ import functools
 import io
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ import numpy as np
 from graphkit.formats import files
 from graphkit.graph import dtypes, errors
 from graphkit.graph.backend import Backend
+from graphkit.graph.reach import Deed, Reach
 from graphkit.graph.registry import OPS, REQUIRED, Array, Runs, Spec, op
 from graphkit.ops import philox, rules
 
@@ -179,8 +180,12 @@ def _declare(name: str, **more: Any) -> None:
     OPS[name].attrs = {**required, "seed": 0, "seed2": 0, **more}
 
 
+def _vocabulary(attrs: Mapping[str, Any]) -> Reach | None:
+    return Reach(Deed.READ, given=(attrs["vocab_file"],)) if attrs.get("vocab_file") else None
+
+
 def _define_sampler(name: str, distribution: type[_Uniform], **more: Any) -> None:
-    @op(name, _sampler_rule, grad=None, runs=Runs.HOST, state=philox.start)
+    @op(name, _sampler_rule, grad=None, runs=Runs.HOST, state=philox.start, reach=_vocabulary)
     def kernel(xp: Backend, stream: Array, true_classes: Array, **attrs: Any) -> Any:
         source, count = xp.resource(xp.node, lambda: distribution(**attrs)), attrs["num_sampled"]
         sampled, tries = _candidates(source, _Draws(stream), count, attrs["unique"])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import difflib
-import json
+import os
 import zipfile
 import zlib
 from collections import defaultdict
@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from graphkit.formats import arrays, limits
 from graphkit.graph.tensor import Tensor
 from graphkit.porting import recorder
 
@@ -20,12 +21,19 @@ Entry = dict[str, Any]
 Site = tuple[tuple[str, int], ...]
 Pairs = list[tuple[Entry, Tensor]]
 
+_MANIFEST, _MANIFEST_BYTES = "manifest.json", 128 * limits.MIB
+_DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError, RuntimeError
+
 
 class Recording:
     def __init__(self, path: str) -> None:
         try:
             self._zip = zipfile.ZipFile(path)
-            manifest = json.loads(self._zip.read("manifest.json"))
+            size = self._zip.getinfo(_MANIFEST).file_size
+            limits.require_size(size, _MANIFEST_BYTES, "its manifest")
+            limits.require_unzippable(self._zip, os.path.getsize(path))
+            with self._zip.open(_MANIFEST) as file:
+                manifest = limits.parse_json(file.read(size), _MANIFEST_BYTES)
             if manifest["format"] != recorder.FORMAT:
                 raise ValueError("another format")
             version = manifest["version"]
@@ -35,19 +43,33 @@ class Recording:
                 self._modules, self._sites = manifest["modules"], manifest["sites"]
                 if self._zip.testzip() is not None:
                     raise ValueError("an array fails its checksum")
-        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
+                self._check()
+        except limits.Exceeded as error:
+            raise ValueError(f"Cannot read {path}: {error}") from None
+        except _DAMAGE as error:
             raise ValueError(f"{path} is not a recording, or is damaged ({error})") from None
         if version != recorder.VERSION:
             raise ValueError(f"{path} has format version {version}, which needs a newer graphkit")
         self._moved: dict[str, dict[int, int]] = {}
+
+    def _check(self) -> None:
+        """Finds now what would otherwise fail in the middle of the script, and look like its fault."""
+        if not isinstance(self.seed, int) or not isinstance(self.tensorflow, str):
+            raise ValueError("it lacks its seed or TensorFlow's version")
+        for run in self.runs:
+            dict(self._sites[run["site"]])
+        for member in self._zip.infolist():
+            if member.filename.endswith(".npy"):
+                with self._zip.open(member) as file:
+                    if arrays.npy_header(file, member.file_size)[1].hasobject:
+                        raise ValueError(f"{member.filename} holds pickled objects, which could run code")
 
     def array(self, key: Any) -> np.ndarray:
         if isinstance(key, dict):
             lengths, content = self.array(key["lengths"]), self.array(key["bytes"]).tobytes()
             items = [content[end - size : end] for size, end in zip(lengths.flat, np.cumsum(lengths))]
             return np.array(items, object).reshape(lengths.shape)
-        with self._zip.open(key) as file:
-            return np.lib.format.read_array(file, allow_pickle=False)
+        return arrays.read_member(self._zip, key)
 
     def site(self, entry: Entry) -> Site:
         """The statements behind a tensor or a run, with the line numbers that they have now."""

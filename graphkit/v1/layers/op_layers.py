@@ -23,8 +23,6 @@ from graphkit.v1.layers.base import Layer
 from graphkit.v1.layers.standard import Standard, same_shape
 
 _PREFIX = "tf_op_layer_"
-_OUTSIDE = ("File", "Files", "PyFunc", "PyFuncStateless", "SaveV2", "RestoreV2")
-"""Ops that reach beyond the graph, which a model file must not make the user run."""
 
 
 @export("python.keras.engine.base_layer.TensorFlowOpLayer")
@@ -90,7 +88,7 @@ def _build(description: Any, operands: list[Any]) -> Operation:
             description.encode() if isinstance(description, str) else description
         )
     known = signature(node.op)
-    if known is None or node.op not in OPS or node.op.endswith(_OUTSIDE):
+    if known is None or node.op not in OPS:
         raise UnsupportedError(f"A stored model cannot hold the op {node.op}")
     given = {
         name: attributes.read(value, known.kinds[name])
@@ -101,6 +99,9 @@ def _build(description: Any, operands: list[Any]) -> Operation:
     for name in given.keys() - own.keys() - known.implied:
         if not attributes.same(given[name], known.defaults.get(name)):
             raise UnsupportedError(f"The attribute {name}={given[name]!r} of {node.op} is not supported")
+    if reach := OPS[node.op].reach_of(given):
+        deed = reach.describe(reach.paths([None if isinstance(x, Tensor) else x for x in operands]))
+        raise UnsupportedError(f"A stored model cannot hold the op {node.op}: '{node.name}' would {deed}")
     types = known.input_types(known.defaults | given)
     tensors = [convert_to_tensor(value, dtype) for value, dtype in zip(operands, types, strict=True)]
     return get_default_graph().add(

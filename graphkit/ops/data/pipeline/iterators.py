@@ -13,6 +13,7 @@ from graphkit.formats import tfrecord
 from graphkit.graph import dtypes, errors, shapes
 from graphkit.graph.backend import Backend
 from graphkit.graph.dtypes import DType
+from graphkit.graph.reach import writes
 from graphkit.graph.registry import Array, Spec
 from graphkit.ops import rules
 from graphkit.ops.data.common import as_bytes, as_text, host_op, kept, scalar, stateful_op
@@ -31,7 +32,7 @@ def _element(*inputs: Spec, output_types: Types, output_shapes: Shapes) -> list[
     return list(map(Spec, output_types, output_shapes))
 
 
-@host_op("Dataset", _VARIANT)
+@host_op("Dataset", _VARIANT, reach=lambda attrs: Stage.kinds[attrs["stage"]].reach)
 def _dataset(xp: Backend, *inputs: Any, stage: str, **attrs: Any) -> Stage:
     made = Stage.kinds[stage](*inputs, **attrs)
     made.draws = frozenset().union(*(getattr(x, "draws", ()) for x in (*inputs, *attrs.values())))
@@ -197,7 +198,7 @@ def _only_element(xp: Backend, dataset: Stage, *, output_types: Types, output_sh
     return first
 
 
-@stateful_op("DatasetToTFRecord", rules.no_outputs)
+@stateful_op("DatasetToTFRecord", rules.no_outputs, reach=writes(1))
 def _write(xp: Backend, input_dataset: Stage, filename: Array, compression_type: Array) -> None:
     writer = tfrecord.RecordWriter(file_name(filename), as_text(single(compression_type, "compression_type")))
     with contextlib.closing(writer), _reading(xp, input_dataset) as elements:

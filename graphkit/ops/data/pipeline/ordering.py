@@ -13,6 +13,7 @@ import numpy as np
 from graphkit.formats import files, tfrecord
 from graphkit.formats.tensor_proto import array_from_proto, array_to_proto
 from graphkit.graph import errors
+from graphkit.graph.reach import writes
 from graphkit.graph.registry import Array
 from graphkit.ops import philox
 from graphkit.ops.data.decoding import parsed
@@ -264,6 +265,8 @@ class Choose(Stage):
 
 class Cache(Stage):
     """Keeps the elements of the first complete pass: in memory, or in a file that outlives the session."""
+
+    reach = writes(1, is_optional=True)
 
     def __init__(self, source: Stage, filename: Array, *, width: int) -> None:
         self.source, self.width = source, width

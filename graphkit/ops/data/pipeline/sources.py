@@ -13,6 +13,7 @@ import numpy as np
 from graphkit.formats import csv, files, lines, tfrecord
 from graphkit.graph import errors
 from graphkit.graph.dtypes import DType
+from graphkit.graph.reach import CALLS_PYTHON, reads, writes
 from graphkit.graph.registry import Array
 from graphkit.ops import callbacks, philox
 from graphkit.ops.data.common import as_text, kept
@@ -77,6 +78,8 @@ class Random(Stage):
 class Generator(Stage):
     """`token` names a function that gives an iterator over the elements."""
 
+    reach = CALLS_PYTHON
+
     def __init__(self, *arguments: Array, token: str) -> None:
         self.start = functools.partial(callbacks.registered(token), *[np.array(x)[()] for x in arguments])
 
@@ -98,6 +101,8 @@ class Generator(Stage):
 
 class _Files(Stage):
     """The records of each file in turn. An error ends its file."""
+
+    reach = reads(0)
 
     def __init__(self, filenames: Array, read: Callable[[bytes], Iterator[Any]]) -> None:
         self.filenames, self.read = filenames.ravel().tolist(), read
@@ -189,6 +194,8 @@ class Csv(_Files):
 
 
 class Sql(_Files):
+    reach = writes(1)  # A query may change this database, or attach another.
+
     def __init__(self, driver: Array, database: Array, query: Array, *, types: Sequence[DType]) -> None:
         if (name := single(driver, "driver_name")) != b"sqlite":
             raise errors.InvalidArgumentError.of(f"The database type must be sqlite, not {as_text(name)}.")

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from graphkit.graph import errors
+from graphkit.graph.reach import Reach
 from graphkit.graph.registry import Array
 from graphkit.ops.data.common import stacked
 from graphkit.ops.values import single
@@ -82,6 +83,7 @@ class Stage:
     """A subclass takes the inputs of its `Dataset` node as arguments, and its attributes as keywords."""
 
     kinds: dict[str, type[Stage]] = {}
+    reach: Reach | None = None  # As for an op.
     is_instant = False  # Reads memory alone, so another thread would only slow it down.
     draws: frozenset[str] = frozenset()  # The random streams of its functions, and of its sources'.
 

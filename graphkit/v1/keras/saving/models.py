@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import errno
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from graphkit.formats import checkpoints
+from graphkit.formats import checkpoints, keras_hdf5, limits
 from graphkit.graph import nest
-from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.errors import UnsupportedError, user_line
 from graphkit.v1.api import export, export_value
 from graphkit.v1.keras import losses
 from graphkit.v1.keras.backend.values import placeholder
@@ -57,9 +58,20 @@ def model_from_config(config: Any, custom_objects: Any = None, safe_mode: bool =
         return deserialize(config, custom_objects)
 
 
+@contextlib.contextmanager
+def _within_limits() -> Iterator[None]:
+    try:
+        yield
+    except (limits.Exceeded, RecursionError) as error:
+        cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
+        raise ValueError(f"Cannot read the model's configuration: {cause} (at {user_line()})") from None
+
+
 @export("keras.models.model_from_json")
 def model_from_json(json_string: Any, custom_objects: Any = None, safe_mode: bool = True) -> Any:
-    return model_from_config(json.loads(json_string), custom_objects, safe_mode)
+    with _within_limits():
+        config = limits.parse_json(json_string, keras_hdf5.CONFIG_BYTES)
+    return model_from_config(config, custom_objects, safe_mode)
 
 
 @export("keras.models.model_from_yaml")
@@ -69,7 +81,9 @@ def model_from_yaml(yaml_string: Any, custom_objects: Any = None, safe_mode: boo
     loader.add_constructor(
         "tag:yaml.org,2002:python/tuple", lambda at, node: at.construct_sequence(node, deep=True)
     )
-    return model_from_config(yaml.load(yaml_string, loader), custom_objects, safe_mode)
+    with _within_limits():
+        limits.require_shallow(config := yaml.load(yaml_string, loader))
+    return model_from_config(config, custom_objects, safe_mode)
 
 
 def _metric_config(metric: Any) -> Any:

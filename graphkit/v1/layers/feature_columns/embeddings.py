@@ -13,8 +13,10 @@ from graphkit.formats import checkpoints
 from graphkit.graph import dtypes
 from graphkit.graph.convert import constant
 from graphkit.graph.graph import get_default_graph
+from graphkit.graph.reach import reads
 from graphkit.graph.shapes import TensorShape
 from graphkit.graph.tensor import Tensor
+from graphkit.runtime.confinement import confinement_of
 from graphkit.v1.api import export
 from graphkit.v1.layers.feature_columns import protocols
 from graphkit.v1.layers.feature_columns.categorical import WeightedCategoricalColumn
@@ -32,6 +34,8 @@ def _first_rows(shape: tuple[int, int], initializer: Any, path: Any, name: Any) 
     """A table's own initializer, or one that gives its rows in a checkpoint."""
     if path is None:
         return initializer
+    if limit := confinement_of(get_default_graph()):
+        limit.require("An embedding column", reads(), [str(path)])
     state = checkpoints.read_state(path) if os.path.isdir(path) else None
     table = checkpoints.open_checkpoint(state.model_checkpoint_path if state else path).read(name)
     if table.shape != shape:
