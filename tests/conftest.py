@@ -1,13 +1,17 @@
 """`import tensorflow` gives graphkit in every test, and each test starts with an empty default graph."""
 
+import errno
 import http.server
+import os
 import signal
 import subprocess
 import threading
 import types
 import urllib.request
+import uuid
 from pathlib import Path
 
+import bucket_servers
 import pytest
 
 import graphkit
@@ -82,3 +86,63 @@ def reference_python():
     """Gives the Python of real TensorFlow: "tf1" for 1.15.5, "tf2" for the current one."""
     script = Path(__file__).parents[1] / "scripts" / "reference-env"
     return lambda name: subprocess.check_output([script, name], text=True).strip()
+
+
+@pytest.fixture(scope="session")
+def _stores():
+    with bucket_servers.s3_server() as s3, bucket_servers.gs_server() as gs_url:
+        yield s3, gs_url
+
+
+@pytest.fixture
+def s3_server(_stores, monkeypatch):
+    """The S3 server on loopback that clients now use. Set `.refuses(method, path)` to have requests fail."""
+    server, gs_url = _stores
+    bucket_servers.isolate(monkeypatch, server.url, gs_url)
+    server.requests.clear()
+    yield server
+    server.refuses = None
+    graphkit.summary.FileWriterCache.clear()
+
+
+@pytest.fixture
+def bucket(s3_server):
+    """A new, empty "s3://name", which subprocesses reach too."""
+    import s3fs
+
+    name = f"bucket-{uuid.uuid4().hex[:12]}"
+    s3fs.S3FileSystem().mkdir(name)
+    return f"s3://{name}"
+
+
+@pytest.fixture
+def gs_bucket(s3_server):
+    """The same for "gs://name", on an emulator that is used anonymously."""
+    import gcsfs
+
+    name = f"bucket-{uuid.uuid4().hex[:12]}"
+    gcsfs.GCSFileSystem(project="tests", token="anon").mkdir(name)
+    return f"gs://{name}"
+
+
+@pytest.fixture(params=["bucket", "gs_bucket"])
+def any_bucket(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def mount(tmp_path, monkeypatch):
+    """A local folder in which, as under gcsfuse, only files can be renamed."""
+
+    def files_only(rename):
+        def renaming(source, target, **options):
+            if os.path.isdir(source) and os.fsdecode(source).startswith(str(tmp_path / "mount")):
+                raise OSError(errno.ENOTSUP, os.strerror(errno.ENOTSUP))
+            rename(source, target, **options)
+
+        return renaming
+
+    for name in ("rename", "replace"):
+        monkeypatch.setattr(os, name, files_only(getattr(os, name)))
+    (tmp_path / "mount").mkdir()
+    return str(tmp_path / "mount")
