@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import os
 from collections.abc import Callable
 from typing import Any
 
@@ -24,7 +23,8 @@ def named(convert: Callable[[str], Any] = str) -> Callable[[str], tuple[str, Any
 
 
 def npy_file(path: str) -> Any:
+    from graphkit.formats import storage
     from graphkit.formats.arrays import read_npy
 
-    with open(path, "rb") as file:
-        return read_npy(file, os.fstat(file.fileno()).st_size)
+    with storage.open(path) as file:
+        return read_npy(file, storage.status(path).length)

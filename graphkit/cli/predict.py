@@ -12,6 +12,7 @@ import numpy as np
 from graphkit.cli._arguments import named, npy_file
 from graphkit.cli._failures import reported
 from graphkit.cli._output import show
+from graphkit.formats import files
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +23,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def _save(path: str, outputs: Mapping[str, np.ndarray]) -> None:
     """Write an .npz file. `np.savez` would take an output named "file" or "allow_pickle" for an option."""
-    with zipfile.ZipFile(path if path.endswith(".npz") else f"{path}.npz", "w") as archive:
+    with (
+        files.replacing(path if path.endswith(".npz") else f"{path}.npz") as file,
+        zipfile.ZipFile(file, "w") as archive,
+    ):
         for name, array in outputs.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.save(member, array)

@@ -12,7 +12,7 @@ import zlib
 from collections.abc import Sequence
 from typing import IO
 
-from graphkit.formats import files
+from graphkit.formats import files, storage
 from graphkit.graph.errors import DataLossError, UnavailableError
 
 TIMEOUT_SECONDS = 30
@@ -22,22 +22,22 @@ def has_checksum(path: files.Path, checksum: str, algorithm: str = "auto") -> bo
     """Whether a file has this digest. "auto" tells SHA-256 from MD5 by the length."""
     if algorithm == "auto":
         algorithm = "sha256" if len(checksum) == 64 else "md5"
-    with files.accessing(path) as name, open(name, "rb") as file:
+    with files.accessing(path) as name, storage.open(name, "rb") as file:
         return hashlib.file_digest(file, algorithm).hexdigest() == checksum.lower()
 
 
 def fetch(url: str, path: str, checksum: str | None = None, algorithm: str = "auto") -> str:
     """Returns `path`, after downloading it from `url` if it is absent or fails the checksum."""
-    present = os.path.exists(path)
+    present = files.exists(path)
     if present and (checksum is None or has_checksum(path, checksum, algorithm)):
         return path
-    with files.accessing(os.path.dirname(path) or ".") as folder:
-        os.makedirs(folder, exist_ok=True)
+    files.makedirs(os.path.dirname(path) or ".")
     print("Downloading data from", url)
     with files.replacing(path) as file:
         failure = _copy(url, file)
         if failure is not None:
-            advice = f"could not download it ({failure}). Fetch {url} and save it as {os.path.abspath(path)}"
+            place = path if storage.is_remote(path) else os.path.abspath(path)
+            advice = f"could not download it ({failure}). Fetch {url} and save it as {place}"
             if present:
                 raise files.damaged(path, f"its checksum is not {checksum}, and graphkit {advice}")
             raise UnavailableError.of(f"{os.path.basename(path)} is missing, and graphkit {advice}")
@@ -68,6 +68,7 @@ def extract(path: str, folder: str, kinds: Sequence[str] = ("tar", "zip")) -> bo
 
     Nothing reaches `folder` until all is unpacked, and no member may point outside it.
     """
+    folder = files.local_path(folder)
     with files.accessing(folder), tempfile.TemporaryDirectory(prefix=".unpack", dir=folder) as stage:
         try:
             if "tar" in kinds and tarfile.is_tarfile(path):

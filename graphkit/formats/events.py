@@ -2,45 +2,82 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import itertools
 import os
 import socket
 import sys
+import threading
 import time
+import warnings
+import weakref
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from graphkit.formats import files, protos, tfrecord
-from graphkit.graph.errors import InvalidArgumentError
+from graphkit.formats import files, protos, storage, tfrecord
+from graphkit.graph.errors import FailedPreconditionError, InvalidArgumentError, OpError
 
 
 class EventWriter:
-    """A new event file in `logdir`. Each event reaches the system at once, so a kill loses none."""
+    """A new event file in `logdir`. On a disk each event reaches the system at once, so a kill loses none.
 
-    def __init__(self, logdir: files.Path, suffix: str = "", prefix: str = "events") -> None:
+    A bucket takes whole files only, so there an event waits for `flush`, or for up to `flush_secs`.
+    """
+
+    def __init__(
+        self, logdir: files.Path, suffix: str = "", prefix: str = "events", flush_secs: float = 120
+    ) -> None:
         with files.accessing(logdir) as folder:
-            os.makedirs(folder or ".", exist_ok=True)
+            storage.makedirs(folder)
             # Never truncate another writer's file; TensorBoard reads files in the order of their names.
             for second in itertools.count(int(time.time())):
                 name = f"{prefix}.out.tfevents.{second:010}.{socket.gethostname()}{suffix}"
                 self.path = os.path.join(folder, name)
                 try:
-                    open(self.path, "xb").close()
+                    storage.open(self.path, "xb").close()
                 except FileExistsError:
                     continue
                 break
+        self._delay = min(flush_secs, threading.TIMEOUT_MAX) if storage.is_remote(folder) else 0
+        self._timer: threading.Timer | None = None
         self._records = tfrecord.RecordWriter(self.path)
         self.write(protos.Event(wall_time=time.time(), file_version="brain.Event:2"))
 
     def write(self, event: Any) -> None:
         self._records.write(event.SerializeToString())
+        if self._delay <= 0:
+            self._records.flush()
+        elif self._timer is None:
+            self._timer = timer = threading.Timer(self._delay, _flush_if_open, [weakref.ref(self)])
+            timer.daemon = True
+            with contextlib.suppress(RuntimeError):  # The process is exiting, which flushes too.
+                timer.start()
+
+    def _stop_timer(self) -> None:
+        timer, self._timer = self._timer, None
+        if timer is not None:
+            timer.cancel()
+
+    def flush(self) -> None:
+        self._stop_timer()
         self._records.flush()
 
     def close(self) -> None:
+        self._stop_timer()
         self._records.close()
+
+
+def _flush_if_open(reference: weakref.ref[EventWriter]) -> None:
+    try:
+        if writer := reference():
+            writer.flush()
+    except FailedPreconditionError:
+        pass
+    except OpError as error:
+        warnings.warn(f"Events will be sent with the next ones: {error}", stacklevel=1)
 
 
 def read_events(path: files.Path) -> Iterator[Any]:

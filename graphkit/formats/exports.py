@@ -5,11 +5,9 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-import shutil
-import tempfile
 from typing import Any
 
-from graphkit.formats import files, limits, messages, own_files, protos, tensor_proto
+from graphkit.formats import files, folders, limits, messages, own_files, protos, storage, tensor_proto
 from graphkit.graph import dtypes, errors
 
 VERSION = 1
@@ -27,10 +25,11 @@ _OWN_ENTRIES = {MANIFEST, PROGRAM, STABLEHLO, SAVED_MODEL, GRAPH, "variables"}
 
 def require_replaceable(path: files.Path) -> None:
     """Only an empty folder or an earlier export is ever replaced."""
-    path = files.local_path(path)
-    if os.path.lexists(path):
-        entries = set(os.listdir(path)) if os.path.isdir(path) else {path}
-        if entries and not (MANIFEST in entries and entries <= _OWN_ENTRIES):
+    path = files.normalized(path)
+    if files.exists(path) or os.path.islink(path):
+        entries = set(files.listdir(path)) if files.isdir(path) else {path}
+        # An export that was cut short in a bucket has no manifest.
+        if entries and not (entries & {MANIFEST, PROGRAM, STABLEHLO} and entries <= _OWN_ENTRIES):
             raise errors.AlreadyExistsError.of(f"{path} exists and is not an export, so it is left as it is.")
 
 
@@ -50,23 +49,14 @@ def write(
         limits.parse_json(contents[MANIFEST], _MANIFEST_BYTES)
     except limits.Exceeded as error:
         raise ValueError(f"The fixed values are too large for an export's manifest: {error}") from None
-    with files.accessing(path) as local:
-        target = os.path.realpath(local)
-        os.makedirs(os.path.dirname(target), exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".export-", dir=os.path.dirname(target)) as work:
-            new, old = os.path.join(work, "new"), os.path.join(work, "old")
+    with files.accessing(path) as name:
+        target = storage.real(name)
+        with folders.draft(target if storage.is_remote(target) else os.path.dirname(target)) as new:
             os.makedirs(os.path.join(new, "variables"))
             for name, data in contents.items():
                 files.write_atomically(os.path.join(new, name), data)
             require_replaceable(target)
-            if os.path.exists(target):
-                os.rename(target, old)
-            try:
-                os.rename(new, target)
-            except BaseException:
-                if os.path.exists(old) and not os.path.exists(target):
-                    shutil.move(old, target)
-                raise
+            folders.move(new, target, [MANIFEST, SAVED_MODEL])
 
 
 def _saved_model(exported: Any, manifest: dict[str, Any]) -> Any:
@@ -120,10 +110,10 @@ class Export:
     """An export on disk. Each file is checked as it is read."""
 
     def __init__(self, path: files.Path) -> None:
-        self._folder = files.local_path(path)
+        self._folder = files.normalized(path)
         own_files.require_plain(map(self.path, (MANIFEST, PROGRAM, GRAPH)), self._folder)
         manifest = self.path(MANIFEST)
-        if not os.path.isfile(manifest):
+        if not files.isfile(manifest):
             raise errors.NotFoundError.of(f"{self._folder} is not an export: it has no {MANIFEST}.")
         try:
             self.manifest = limits.parse_json(limits.read_bytes(manifest, _MANIFEST_BYTES), _MANIFEST_BYTES)

@@ -1,4 +1,4 @@
-"""Local files with TensorFlow's errors: paths, opening, pattern matching and atomic replacement."""
+"""Files on disks and in buckets, with TensorFlow's errors: paths, opening, patterns and replacement."""
 
 from __future__ import annotations
 
@@ -9,10 +9,11 @@ import os
 import re
 import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 from graphkit.formats import storage
+from graphkit.formats.buckets.client import CredentialsError
 from graphkit.graph import errors
 
 Path = str | bytes | os.PathLike
@@ -38,7 +39,10 @@ def local_path(path: Path) -> str:
     if scheme is None:
         return text
     if scheme[1] != "file":
-        raise errors.UnsupportedError(f"Only local files are supported; copy or mount {text} first")
+        known = "This takes local files only"
+        if not storage.is_remote(text):
+            known = "Only local files, gs:// and s3:// are supported"
+        raise errors.UnsupportedError(f"{known}; copy or mount {text} first")
     return text[scheme.end() :]
 
 
@@ -51,6 +55,8 @@ def normalized(path: Path) -> str:
 def op_error(error: OSError, path: Path) -> errors.OpError:
     """The error that TensorFlow raises for a failed system call."""
     kind = _ERRORS.get(error.errno, errors.UnknownError)
+    if isinstance(error, CredentialsError):
+        kind = errors.UnauthenticatedError
     return kind.of(f"{os.fsdecode(path)}; {error.strerror or error}")
 
 
@@ -61,6 +67,64 @@ def accessing(path: Path) -> Iterator[str]:
         yield normalized(path)
     except OSError as error:
         raise op_error(error, path) from None
+
+
+def _ask(call: Callable[[str], Any], path: Path) -> Any:
+    try:
+        return call(normalized(path))
+    except OSError as error:
+        raise op_error(error, path) from None
+
+
+def exists(path: Path) -> bool:
+    """A bucket that cannot be asked raises, here and below, and is never taken for empty."""
+    return _ask(storage.exists, path)
+
+
+def isfile(path: Path) -> bool:
+    return _ask(storage.isfile, path)
+
+
+def isdir(path: Path) -> bool:
+    return _ask(storage.isdir, path)
+
+
+def status(path: Path) -> storage.Status:
+    return _ask(storage.status, path)
+
+
+def listdir(path: Path) -> list[str]:
+    return _ask(storage.listdir, path)
+
+
+def makedirs(path: Path) -> None:
+    _ask(storage.makedirs, path)
+
+
+def copy(source: Path, target: Path) -> None:
+    """An error names the source if that is at fault, and else the target."""
+    open_file(source).close()
+    with accessing(target) as name:
+        storage.copy(normalized(source), name)
+
+
+def are_equal(first: Path, second: Path) -> bool:
+    if status(first).length != status(second).length:
+        return False
+    with accessing(first), open_file(first) as one, open_file(second) as other:
+        return all(block == other.read(len(block)) for block in iter(lambda: one.read(1 << 20), b""))
+
+
+@contextlib.contextmanager
+def on_disk(path: Path) -> Iterator[str]:
+    """A local path with a file's bytes, for a library that opens files itself."""
+    if not storage.is_remote(name := normalized(path)):
+        yield name
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        with accessing(path):
+            storage.copy(name, local := os.path.join(folder, os.path.basename(name)))
+        yield local
 
 
 def open_file(path: Path, mode: str = "rb", buffering: int = -1) -> IO[Any]:
@@ -105,16 +169,19 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
 def matching(pattern: Path) -> list[str]:
     """The sorted paths that match a pattern.
 
-    As in TensorFlow, `*` matches hidden files and never `/`, and the folder before it must exist.
+    As in TensorFlow, `*` matches hidden files and never `/`, and the folder before it must exist
+    unless it is in a bucket.
     """
-    text = local_path(pattern)
+    text = normalized(pattern)
     if not text:
         return []
     fixed = re.split(r"[*?\[\\]", text)[0]
     start = fixed[: fixed.rfind("/") + 1]
     paths = [start or "."]
-    with accessing(paths[0]) as folder:
-        os.stat(folder)
+    if not storage.is_remote(text):
+        status(paths[0])
+    elif fixed == text:
+        return [text] * exists(text)
     for part in text[len(start) :].split("/"):
         paths = [os.path.join(folder, name) for folder in paths for name in _children(folder, part)]
     return sorted(paths)
@@ -122,15 +189,21 @@ def matching(pattern: Path) -> list[str]:
 
 def _children(folder: str, pattern: str) -> list[str]:
     if not re.search(r"[*?\[\\]", pattern):
-        return [pattern] if os.path.lexists(os.path.join(folder, pattern)) else []
+        path = os.path.join(folder, pattern)
+        return [pattern] if (exists(path) if storage.is_remote(path) else os.path.lexists(path)) else []
     # fnmatch has no backslash escapes, and negates a set with `!` alone.
     pattern = re.sub(r"\\(.)|\[\^", _fnmatch_form, pattern)
     try:
-        return [name for name in os.listdir(folder) if fnmatch.fnmatchcase(name, pattern)]
+        return [name for name in storage.listdir(folder) if fnmatch.fnmatchcase(name, pattern)]
     except (FileNotFoundError, NotADirectoryError):
         return []
     except OSError as error:
         raise op_error(error, folder) from None
+
+
+def escaped(path: str) -> str:
+    """The pattern that matches this path alone."""
+    return re.sub(r"[*?\[\\]", r"\\\g<0>", path)
 
 
 def _fnmatch_form(match: re.Match[str]) -> str:

@@ -49,14 +49,14 @@ def find(folder: files.Path, name: str) -> str | None:
     """The file `name`, such as `t10k-images-idx3-ubyte.gz`, under any name that unpacking gives it."""
     plain = name.removesuffix(".gz")
     for spelling in (name, plain, plain.replace("-idx", ".idx")):
-        if os.path.isfile(path := os.path.join(files.local_path(folder), spelling)):
+        if files.isfile(path := os.path.join(files.normalized(folder), spelling)):
             return path
     return None
 
 
 def fetch_set(folder: files.Path, base_url: str, checksums: Sequence[str] | None = None) -> list[str]:
     """The paths of the four `SET_NAMES` in `folder`. Those that are absent are downloaded."""
-    folder = files.local_path(folder)
+    folder = files.normalized(folder)
     paths = []
     for index, name in enumerate(SET_NAMES):
         checksum = checksums[index] if checksums else None

@@ -6,7 +6,6 @@ import contextlib
 import itertools
 import json
 import math
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -40,7 +39,7 @@ def is_open_file(source: Any) -> bool:
 
 
 def is_hdf5(path: Any) -> bool:
-    if not os.path.isfile(path):
+    if not files.isfile(path):
         return False
     with files.open_file(path) as file:
         return file.read(len(_SIGNATURE)) == _SIGNATURE
@@ -162,7 +161,7 @@ def _opened(source: Any) -> Iterator[Any]:
     if is_open_file(source):
         yield source
     else:
-        with h5py.File(source, "r") as root:
+        with files.on_disk(source) as path, h5py.File(path, "r") as root:
             yield root
 
 

@@ -25,7 +25,7 @@ def read_fixed(
         raise InvalidArgumentError.of("header_bytes, footer_bytes and hop_bytes must be >= 0")
     hop, needed = hop or size, size + footer
     with tfrecord.open_stream(path, compression) as stream:
-        if whole and not compression and (body := os.fstat(stream.fileno()).st_size - header - footer) % size:
+        if whole and not compression and (body := files.status(path).length - header - footer) % size:
             raise InvalidArgumentError.of(
                 f"Without its header and footer, {os.fsdecode(path)} has {body} bytes, which is not a "
                 f"multiple of the record length, {size}"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from graphkit.formats import files, limits
+from graphkit.formats import files, limits, storage
 from graphkit.graph.errors import DataLossError
 
 _MOST_BYTES = 2048 * limits.MIB  # Protobuf's own limit.
@@ -60,6 +60,6 @@ def write(path: files.Path, message: Any, as_text: bool) -> None:
     from google.protobuf import text_format
 
     with files.accessing(path) as name:
-        os.makedirs(os.path.dirname(name) or ".", exist_ok=True)
+        storage.makedirs(os.path.dirname(name))
     data = text_format.MessageToString(message).encode() if as_text else message.SerializeToString()
     files.write_atomically(path, data)

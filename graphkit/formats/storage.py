@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import errno
 import os
 import shutil
 import stat as _stat
@@ -19,8 +20,13 @@ def absolute(path: str) -> str:
     return path if is_remote(path) else os.path.join(os.getcwd(), path)
 
 
+def real(path: str) -> str:
+    """The one spelling of a path, with links, `//`, `.` and `..` resolved."""
+    return buckets.canonical(path) if is_remote(path) else os.path.realpath(path)
+
+
 def open(path: str, mode: str = "rb", buffering: int = -1) -> IO[Any]:
-    """In a bucket, a file that is written appears whole when it is closed."""
+    """In a bucket, a file that is written appears whole when it is flushed or closed."""
     return buckets.open(path, mode) if is_remote(path) else builtins.open(path, mode, buffering)
 
 
@@ -44,20 +50,58 @@ def isdir(path: str) -> bool:
 
 
 def listdir(path: str) -> list[str]:
-    return buckets.listdir(path) if is_remote(path) else os.listdir(path)
+    return sorted(buckets.entries(path)) if is_remote(path) else os.listdir(path)
+
+
+def subfolders(path: str) -> set[str]:
+    """Those names in `listdir` that are folders."""
+    if is_remote(path):
+        return {name for name, is_folder in buckets.entries(path).items() if is_folder}
+    with os.scandir(path) as entries:
+        return {entry.name for entry in entries if entry.is_dir()}
 
 
 def find(folder: str) -> list[str]:
     """Every file under a folder, as sorted relative paths with forward slashes."""
     if is_remote(folder):
-        return sorted(buckets.find(folder))
+        return sorted(key for key in buckets.keys(folder) if os.path.basename(key))
     start = len(os.path.join(folder, ""))
     paths = (os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names)
     return sorted(path[start:].replace(os.sep, "/") for path in paths)
 
 
+def empty_folders(folder: str) -> list[str]:
+    """The folders that no file would bring along, as `find` names them. The folder itself is ""."""
+    if is_remote(folder):
+        return [key.rstrip("/") for key in buckets.keys(folder) if not os.path.basename(key)]
+    start = len(os.path.join(folder, ""))
+    return [parent[start:] for parent, inner, names in os.walk(folder) if not inner and not names]
+
+
 def makedirs(path: str) -> None:
-    buckets.makedirs(path) if is_remote(path) else os.makedirs(path or ".", exist_ok=True)
+    """Lets files be written in a folder. A bucket needs nothing for that."""
+    if not is_remote(path):
+        os.makedirs(path or ".", exist_ok=True)
+
+
+def mkdir(path: str, parents: bool = False) -> None:
+    """Makes a folder if there is none. It exists even while it is empty, also in a bucket."""
+    if not is_remote(path):
+        if not os.path.isdir(path):
+            makedirs(path) if parents else os.mkdir(path)
+    elif (kind := buckets.kind(path := buckets.canonical(path))) == "file":
+        raise buckets.failure(errno.EEXIST, path)
+    elif kind is None:
+        if parents and is_remote(parent := os.path.dirname(path)):
+            mkdir(parent, parents)
+        buckets.mark_folder(path)
+
+
+def same(first: str, second: str) -> bool:
+    """Whether two paths lead to one file or folder. The first exists."""
+    if is_remote(first) or is_remote(second):
+        return real(first) == real(second)
+    return os.path.exists(second) and os.path.samefile(first, second)
 
 
 def remove(path: str) -> None:
@@ -80,4 +124,5 @@ def replace(source: str, target: str) -> None:
     if not (is_remote(source) or is_remote(target)):
         return os.replace(source, target)
     copy(source, target)
-    remove(source)
+    if not same(source, target):
+        remove(source)

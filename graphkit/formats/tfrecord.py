@@ -15,7 +15,7 @@ from typing import IO, Any
 import numpy as np
 from google_crc32c import value as crc32c
 
-from graphkit.formats import files
+from graphkit.formats import files, storage
 from graphkit.graph.errors import DataLossError, FailedPreconditionError, InvalidArgumentError
 
 _HEADER = struct.Struct("<QI")
@@ -83,7 +83,7 @@ def open_stream(path: files.Path, compression: str = "") -> Iterator[IO[bytes]]:
     """A buffered binary reader of a file that is plain (""), "ZLIB" or "GZIP"."""
     if compression:
         _window_offset(compression)
-    with files.accessing(path) as name, open(name, "rb", _BUFFER) as file:
+    with files.accessing(path) as name, storage.open(name, "rb", _BUFFER) as file:
         yield io.BufferedReader(_Inflater(file, path, compression), _BUFFER) if compression else file
 
 
@@ -112,9 +112,15 @@ def read_records(path: files.Path, compression: str = "") -> Iterator[bytes]:
             yield record
 
 
+def bytes_left(stream: IO[bytes]) -> int:
+    position = stream.tell()
+    end = stream.seek(0, os.SEEK_END)
+    return end - stream.seek(position)
+
+
 def _read_long(stream: IO[bytes], length: int) -> bytes:
     """Up to `length` bytes, without trusting the length enough to allocate it."""
-    if stream.seekable() and length > os.fstat(stream.fileno()).st_size - stream.tell():
+    if stream.seekable() and length > bytes_left(stream):
         return b""
     pieces = []
     while length and (piece := stream.read(min(length, _PIECE))):

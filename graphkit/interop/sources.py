@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from graphkit.formats import checkpoints, keras_hdf5, messages, protos, storage
+from graphkit.formats import checkpoints, files, keras_hdf5, messages, protos
 from graphkit.graph import errors
 from graphkit.graph.graph import Graph
 from graphkit.graph.tensor import Tensor
@@ -47,10 +47,10 @@ def export_file(
 def _open(path: str, session: Session) -> Source:
     if loader.maybe_saved_model_directory(path):
         return _saved_model(path, session)
-    is_part = path.endswith((".meta", ".index")) and not storage.isdir(path)
+    is_part = path.endswith((".meta", ".index")) and not files.isdir(path)
     limit = foreign.checkpoint(os.path.splitext(path)[0] if is_part else path)
     prefix = limit.model
-    if os.path.isfile(prefix + ".meta"):
+    if files.isfile(prefix + ".meta"):
         confine(session.graph, limit)
         restorer = saver.import_meta_graph(prefix + ".meta", clear_devices=True)
         if restorer is not None:
@@ -61,7 +61,7 @@ def _open(path: str, session: Session) -> Source:
         return _keras(prefix, session)
     if checkpoints.checkpoint_exists(prefix) and not prefix.endswith((".pb", ".pbtxt")):
         raise errors.NotFoundError.of(f"{prefix} holds variables but no graph: {prefix}.meta is missing.")
-    if not os.path.isfile(path):
+    if not files.isfile(path):
         raise errors.NotFoundError.of(f"{path} is no checkpoint, frozen graph, SavedModel or Keras model.")
     graphs.import_graph_def(messages.read(path, protos.GraphDef), name="")
     return Source(session)
@@ -88,7 +88,7 @@ def _saved_model(path: str, session: Session) -> Source:
 
 
 def _is_keras(path: str) -> bool:
-    if os.path.isfile(path):
+    if files.isfile(path):
         return keras_hdf5.is_hdf5(path)
     return checkpoints.checkpoint_exists(path) and bool(checkpoints.open_checkpoint(path).metadata)
 

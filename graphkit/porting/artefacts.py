@@ -30,18 +30,18 @@ def convert(source: str, target: str, to: str) -> int:
     write(
         target,
         reader.read_many(),
-        extra_files={".meta": files.read_bytes(meta)} if os.path.isfile(meta) else {},
+        extra_files={".meta": files.read_bytes(meta)} if files.isfile(meta) else {},
         dtypes={name: info.dtype for name, info in reader.variables.items()},
     )
     folder = os.path.dirname(target)
-    if not os.path.exists(os.path.join(folder, "checkpoint")):
+    if not files.exists(os.path.join(folder, "checkpoint")):
         management.record_checkpoints(folder, target, save_relative_paths=True)
     return len(reader.variables)
 
 
 def _prefix(path: str) -> str:
     prefix = foreign.checkpoint(path).model
-    if os.path.isdir(prefix) and not checkpoints.checkpoint_exists(prefix):
+    if files.isdir(prefix) and not checkpoints.checkpoint_exists(prefix):
         raise ValueError(f"Couldn't find 'checkpoint' file or checkpoints in given directory {path}")
     return prefix
 
@@ -58,12 +58,12 @@ def describe(path: str) -> Iterator[str]:
     if keras_hdf5.is_hdf5(path):
         yield from _keras(path)
         return
-    if os.path.isfile(path) and not is_table(path):
+    if files.isfile(path) and not is_table(path):
         yield from _graph_file(path)
         return
     prefix = _prefix(path)
     yield from _checkpoint(prefix)
-    if os.path.isfile(prefix + ".meta"):
+    if files.isfile(prefix + ".meta"):
         yield from _graph(
             messages.read(prefix + ".meta", protos.MetaGraphDef).graph_def, with_variables=False
         )

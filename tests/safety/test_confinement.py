@@ -222,7 +222,7 @@ def test_an_assets_name_stays_in_its_folder(name, outside, tmp_path, refusal):
 
 @pytest.mark.parametrize("path", ["saved/assets/../../outside/secret", "saved/saved_model.pb", "s3://b/k"])
 def test_a_node_reads_only_below_assets(path, refusal, monkeypatch):
-    monkeypatch.setattr("graphkit.formats.buckets._store", None)  # No client may be made.
+    monkeypatch.setattr("graphkit.formats.buckets.client.store", None)  # No client may be made.
     save(lambda w: tf.io.read_file(path))
     assert f"would read '{path}'" in refusal("export", "saved", "out")
 
@@ -253,7 +253,7 @@ def test_a_pipe_is_not_waited_for(refusal):
 
 @pytest.mark.parametrize("listed", ["../outside/weights", "{}/weights", "s3://b/weights"])
 def test_a_list_of_checkpoints_leads_nowhere_else(listed, outside, tmp_path, refusal, monkeypatch):
-    monkeypatch.setattr("graphkit.formats.buckets._store", None)
+    monkeypatch.setattr("graphkit.formats.buckets.client.store", None)
     os.mkdir("run")
     (tmp_path / "run/checkpoint").write_text(f'model_checkpoint_path: "{listed.format(outside)}"')
     for words in commands("run"):

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.formats import csv, files, protos
+from graphkit.formats import csv, files, protos, storage
 from graphkit.formats.tensor_proto import array_from_proto, array_to_proto
 from graphkit.graph import dtypes, errors
 from graphkit.graph.backend import Backend
@@ -34,8 +34,8 @@ def _read_file(xp: Backend, filename: Array) -> Array:
 def _write_file(xp: Backend, filename: Array, contents: Array) -> None:
     data = single(contents, "The contents")
     with files.accessing(file_name(filename)) as path:
-        os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
-        with open(path, "wb") as file:
+        storage.makedirs(os.path.dirname(path))
+        with storage.open(path, "wb") as file:
             file.write(data)
 
 

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import glob
+import contextlib
 import os
-import shutil
-import tempfile
 import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
-from graphkit.formats import files
+from graphkit.formats import files, folders
 from graphkit.graph.errors import NotFoundError, user_line
 from graphkit.graph.graph import get_default_graph
 from graphkit.graph.keys import GraphKeys
@@ -22,40 +20,41 @@ from graphkit.v1.api import export
 from graphkit.v1.estimator import metrics, signatures
 from graphkit.v1.estimator.spec import LOSS_METRIC_KEY, EstimatorSpec
 from graphkit.v1.monitoring.preparation import Scaffold
+from graphkit.v1.saving.saved_model import constants
 from graphkit.v1.saving.saved_model.builder import SavedModelBuilder
 from graphkit.v1.saving.saver import Saver
 
 Results = Mapping[str, Any]
+_SEALS = (constants.SAVED_MODEL_FILENAME_PB, constants.SAVED_MODEL_FILENAME_PBTXT)
 
 
 def checkpoint_in(path: str) -> str:
     """The prefix of the variables if `path` is a SavedModel, and otherwise `path`."""
     inner = os.path.join(path, "variables")
-    return os.path.join(inner, "variables") if os.path.isdir(inner) else path
+    return os.path.join(inner, "variables") if files.isdir(inner) else path
 
 
 def _versions(base: str) -> list[int]:
-    return sorted(int(name) for name in os.listdir(base) if len(name) == 10 and name.isdigit())
+    names = files.listdir(base) if files.isdir(base) else []
+    return sorted(int(name) for name in names if len(name) == 10 and name.isdigit())
 
 
 def _prune(base: str, keep: int) -> None:
     for version in _versions(base)[:-keep]:
-        shutil.rmtree(os.path.join(base, str(version)))
+        with files.accessing(os.path.join(base, str(version))) as folder:
+            folders.remove(folder, _SEALS)
 
 
 def write(
     base: Any, receiver: Any, spec: EstimatorSpec, checkpoint: str, extras: Mapping[str, str], as_text: bool
 ) -> bytes:
-    """Save the default graph as the newest version under `base`. The folder appears only when it is whole."""
+    """Save the default graph as the newest version under `base`. It is a SavedModel only once it is whole."""
     base, saver = os.fsdecode(base), spec.scaffold.saver or Saver(sharded=True)
-    with files.accessing(base):
-        os.makedirs(base, exist_ok=True)
-    with Session() as session, tempfile.TemporaryDirectory(prefix="temp-", dir=base) as scratch:
+    with files.accessing(base) as parent, folders.draft(parent) as draft, Session() as session:
         try:
             saver.restore(session, checkpoint)
         except NotFoundError as error:
             raise ValueError(f"The model needs more than the checkpoint has: {error.message}") from error
-        draft = os.path.join(scratch, "model")
         builder = SavedModelBuilder(draft)
         builder.add_meta_graph_and_variables(
             session,
@@ -69,12 +68,11 @@ def write(
         builder.save(as_text)
         for name, source in extras.items():
             copy = os.path.join(draft, "assets.extra", name)
-            with files.accessing(source):
-                os.makedirs(os.path.dirname(copy), exist_ok=True)
-                shutil.copyfile(source, copy)
+            files.makedirs(os.path.dirname(copy))
+            files.copy(source, copy)
         version = max([int(time.time()), *(taken + 1 for taken in _versions(base))])
         final = os.path.join(base, str(cluster.from_leader(np.array(version))))
-        cluster.on_leader(lambda: os.rename(draft, final))
+        cluster.on_leader(lambda: folders.move(draft, files.normalized(final), _SEALS))
     return os.fsencode(final)
 
 
@@ -175,7 +173,9 @@ class BestExporter(LatestExporter):
     def _is_wanted(self, estimator: Any, eval_result: Results, is_the_final_export: bool) -> bool:
         folder = estimator.model_dir
         if folder not in self._best and self._pattern:
-            paths = glob.glob(os.path.join(glob.escape(folder), self._pattern))
+            paths = []
+            with contextlib.suppress(NotFoundError):  # Nothing has been evaluated yet.
+                paths = files.matching(os.path.join(files.escaped(folder), self._pattern))
             for step, earlier in metrics.read_results(paths).items():
                 if step != eval_result.get(GraphKeys.GLOBAL_STEP):
                     self._improves(folder, earlier)

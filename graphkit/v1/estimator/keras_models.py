@@ -7,6 +7,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+from graphkit.formats import files
 from graphkit.graph import nest
 from graphkit.graph.errors import UnsupportedError
 from graphkit.graph.graph import Graph, get_default_graph, name_scope
@@ -82,7 +83,7 @@ def _first_checkpoint(model: Any, custom_objects: Any, folder: str) -> str | Non
     if existing := latest_checkpoint(folder):
         return existing
     weights = model.get_weights()
-    os.makedirs(folder, exist_ok=True)
+    files.makedirs(folder)
     with Graph().as_default(), Session().as_default() as session, contextlib.closing(session):
         twin = clone_and_build_model(model, custom_objects=custom_objects, compile_clone=False)
         twin.set_weights(weights)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.formats import events, protos
+from graphkit.formats import events, files, protos
 from graphkit.graph.errors import user_line
 from graphkit.graph.graph import get_default_graph
 from graphkit.graph.keys import GraphKeys
@@ -46,7 +46,9 @@ def write_results(folder: str, results: dict[str, Any]) -> None:
             summary.value.extend(inner)
         elif key != GraphKeys.GLOBAL_STEP and isinstance(value, (np.integer, np.floating)):
             summary.value.add(tag=key, simple_value=float(value))
-    FileWriterCache.get(folder).add_summary(summary, results[GraphKeys.GLOBAL_STEP])
+    writer = FileWriterCache.get(folder)
+    writer.add_summary(summary, results[GraphKeys.GLOBAL_STEP])
+    writer.flush()
 
 
 def read_results(paths: list[str]) -> dict[int, dict[str, float]]:
@@ -61,5 +63,5 @@ def read_results(paths: list[str]) -> dict[int, dict[str, float]]:
 
 
 def event_files(folder: str) -> list[str]:
-    names = os.listdir(folder) if os.path.isdir(folder) else []
+    names = files.listdir(folder) if files.isdir(folder) else []
     return [os.path.join(folder, name) for name in names if "tfevents" in name]

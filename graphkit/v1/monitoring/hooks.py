@@ -165,6 +165,7 @@ class CheckpointSaverHook(StepHook):
             listener.before_save(session, step)
         self._get_saver().save(session, self._save_path, global_step=step)
         log_session(self._summary_writer, "CHECKPOINT", step, checkpoint_path=self._save_path)
+        self._summary_writer.flush()
         answers = [listener.after_save(session, step) for listener in self._listeners]
         return any(answers)
 

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from graphkit.formats import messages, protos
+from graphkit.formats import files, messages, protos
 from graphkit.graph import errors
 from graphkit.graph.graph import Graph, get_default_graph
 from graphkit.graph.keys import GraphKeys
@@ -268,7 +268,7 @@ class Cache:
 
 @export(f"{_MODULE}.read_meta_graph_file")
 def read_meta_graph_file(filename: Any) -> Any:
-    if not os.path.isfile(filename):
+    if not files.isfile(filename):
         raise OSError(f"File {os.fsdecode(filename)} does not exist.")
     try:
         described = messages.read(filename, protos.MetaGraphDef)

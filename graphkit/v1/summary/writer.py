@@ -17,7 +17,7 @@ from graphkit.v1.api import export
 
 @export("python.summary.writer.event_file_writer.EventFileWriter")
 class EventFileWriter:
-    """Writes each event at once, so `max_queue` and `flush_secs` have nothing to tune."""
+    """Has no queue, so `max_queue` has nothing to tune. `flush_secs` matters in a bucket alone."""
 
     def __init__(
         self,
@@ -27,7 +27,7 @@ class EventFileWriter:
         filename_suffix: str | None = None,
     ) -> None:
         self._logdir = os.fsdecode(logdir)
-        self._suffix = filename_suffix or ""
+        self._options: dict[str, Any] = {"suffix": filename_suffix or "", "flush_secs": flush_secs}
         self._lock = threading.Lock()
         self._file: events.EventWriter | None = None
         self.reopen()
@@ -46,21 +46,21 @@ class EventFileWriter:
         )
 
     def flush(self) -> None:
-        """Waits for a write in another thread; nothing else is ever pending."""
         with self._lock:
-            pass
+            if self._file is not None:
+                self._file.flush()
 
     def close(self) -> None:
         with self._lock:
-            if self._file is not None:
-                self._file.close()
-            self._file, self._is_open = None, False
+            file, self._file, self._is_open = self._file, None, False
+            if file is not None:
+                file.close()
 
     def reopen(self) -> None:
         """Starts a new file if the writer is closed. Of several processes, only the first writes."""
         with self._lock:
             if cluster.index == 0:
-                self._file = self._file or events.EventWriter(self._logdir, self._suffix)
+                self._file = self._file or events.EventWriter(self._logdir, **self._options)
             self._is_open = True
 
 
@@ -88,7 +88,8 @@ class EventsWriter:
         self._opened().write(event)
 
     def Flush(self) -> None:
-        """Nothing is ever pending."""
+        if self._file is not None:
+            self._file.flush()
 
     def Close(self) -> None:
         if self._file is not None:

@@ -118,7 +118,7 @@ def export_saved_model(
     except NotImplementedError:
         logging.warning("%s has no configuration, so load_from_saved_model cannot rebuild it.", model.name)
     else:
-        os.makedirs(os.path.dirname(_config_path(saved_model_path)), exist_ok=True)
+        files.makedirs(os.path.dirname(_config_path(saved_model_path)))
         files.write_atomically(_config_path(saved_model_path), config.encode())
 
 

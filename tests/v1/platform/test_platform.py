@@ -83,8 +83,8 @@ def test_gfile_errors_name_their_cause(tmp_path):
     (tmp_path / "latin.txt").write_bytes(b"fine\ncaf\xe9\n")
     with pytest.raises(UnicodeDecodeError, match="latin.txt, line 2"):
         tf.gfile.GFile(tmp_path / "latin.txt").readlines()
-    with pytest.raises(UnsupportedError, match="gs://bucket/a"):
-        tf.gfile.Exists("gs://bucket/a")
+    with pytest.raises(UnsupportedError, match="hdfs://host/a"):
+        tf.gfile.Exists("hdfs://host/a")
 
 
 def test_gfile_handles_the_files_of_a_checkpoint_one_by_one(tmp_path):

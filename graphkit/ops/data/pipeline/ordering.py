@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import itertools
-import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -279,7 +278,7 @@ class Cache(Stage):
     def stream(self, scope: Scope) -> Stream:
         scope = scope.branch("cache")
         if self.path:
-            return self._read() if os.path.exists(files.local_path(self.path)) else self._write(scope)
+            return self._read() if files.exists(self.path) else self._write(scope)
         owner, elements = scope.activity.memory.get(scope.path, (None, ()))
         return iter(elements) if owner is self else self._remember(scope)
 

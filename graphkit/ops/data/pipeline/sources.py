@@ -210,7 +210,10 @@ class Sql(_Files):
         def read(path: bytes) -> Stream:
             files.open_file(path).close()  # SQLite would create a missing file.
             try:
-                with contextlib.closing(sqlite3.connect(path, check_same_thread=False)) as connection:
+                with (
+                    files.on_disk(path) as name,
+                    contextlib.closing(sqlite3.connect(name, check_same_thread=False)) as connection,
+                ):
                     for row in connection.execute(as_text(single(query, "query"))):
                         yield [cell(value, dtype) for value, dtype in zip(row, types, strict=True)]
             except (sqlite3.Error, ValueError) as error:

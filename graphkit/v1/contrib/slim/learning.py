@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import time
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
-from graphkit.formats import protos
+from graphkit.formats import files, protos
 from graphkit.graph import errors
 from graphkit.graph.build import raw
 from graphkit.graph.convert import constant
@@ -64,7 +64,7 @@ def _traced(session: Any, fetches: list[Any], arguments: Mapping[str, Any]) -> A
     options, metadata = protos.RunOptions(trace_level=protos.RunOptions.FULL_TRACE), protos.RunMetadata()
     loss, step = session.run(fetches, options=options, run_metadata=metadata)
     trace = Timeline(metadata.step_stats).generate_chrome_trace_format()
-    Path(arguments["logdir"], f"tf_trace-{step}.json").write_text(trace)
+    files.write_atomically(os.path.join(arguments["logdir"], f"tf_trace-{step}.json"), trace.encode())
     if "summary_writer" in arguments:
         arguments["summary_writer"].add_run_metadata(metadata, f"run_metadata-{step}")
     return loss, step

@@ -29,7 +29,7 @@ class Datasets(NamedTuple):
 
 @export(f"{_MODULE}.maybe_download")
 def maybe_download(filename: str, work_directory: files.Path, source_url: str) -> str:
-    return download.fetch(source_url, os.path.join(files.local_path(work_directory), filename))
+    return download.fetch(source_url, os.path.join(files.normalized(work_directory), filename))
 
 
 @export(f"{_MODULE}.load_csv_with_header")

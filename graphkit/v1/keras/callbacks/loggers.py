@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import csv
 import functools
+import io
 import json
 import os
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from graphkit.formats import events, files, images, protos
+from graphkit.formats import events, files, images, protos, storage
 from graphkit.graph import nest
 from graphkit.graph.tensor import Tensor
 from graphkit.runtime import cluster
@@ -39,7 +40,7 @@ class CSVLogger(Callback):
     def on_train_begin(self, logs: Any = None) -> None:
         if cluster.index:  # Of several processes, the first writes.
             return
-        with open(self.filename, "a" if self.append else "w") as file:
+        with storage.open(os.fsdecode(self.filename), "ab" if self.append else "wb") as file:
             self._needs_header = not file.tell()
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
@@ -49,7 +50,7 @@ class CSVLogger(Callback):
         self.keys = self.keys or sorted({*logs, *(self.params or {}).get("metrics", ())})
         values = [logs.get(key, "NA") for key in self.keys]
         cells = [f'"[{", ".join(map(str, value))}]"' if np.ndim(value) else value for value in values]
-        with open(self.filename, "a", newline="") as file:
+        with io.TextIOWrapper(storage.open(os.fsdecode(self.filename), "ab"), newline="") as file:
             writer = csv.writer(file, delimiter=self.sep)
             writer.writerows([["epoch", *self.keys]] * self._needs_header + [[epoch, *map(str, cells)]])
         self._needs_header = False
@@ -144,7 +145,8 @@ class TensorBoard(Callback):
         entries = []
         for name, array in self._embeddings().items():
             table = f"{name.replace('/', '_')}_embedding.tsv"
-            np.savetxt(os.path.join(self.log_dir, table), array.reshape(len(array), -1), "%.8g", "\t")
+            with files.replacing(os.path.join(self.log_dir, table)) as file:
+                np.savetxt(file, array.reshape(len(array), -1), "%.8g", "\t")
             labels = self.embeddings_metadata
             labels = labels.get(name) if isinstance(labels, dict) else labels
             fields = {"tensor_name": f"{name}_embedding", "tensor_path": table, "metadata_path": labels}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import glob
+import contextlib
 import inspect
 import os
 import re
@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from graphkit.formats import files
+from graphkit.graph.errors import NotFoundError
 from graphkit.v1.api import export
 from graphkit.v1.keras.callbacks.base import Callback
 from graphkit.v1.layers import backend
@@ -48,6 +50,10 @@ class _Monitor(Callback):
         return improves
 
 
+def _is_hidden(path: str) -> bool:
+    return os.path.basename(path).startswith(".")
+
+
 @export("keras.callbacks.ModelCheckpoint")
 class ModelCheckpoint(_Monitor):
     """With this callback, SIGTERM lets `fit` finish its step and save before the process ends."""
@@ -81,12 +87,13 @@ class ModelCheckpoint(_Monitor):
 
     def on_train_begin(self, logs: Any = None) -> None:
         if self.load_weights_on_restart:
-            pattern = "*".join(map(glob.escape, re.split(r"\{.*?\}", self.filepath)))
-            saved = [
-                path for path in glob.glob(pattern) + glob.glob(f"{pattern}.index") if os.path.isfile(path)
-            ]
+            pattern = "*".join(map(files.escaped, re.split(r"\{.*?\}", self.filepath)))
+            saved = []
+            with contextlib.suppress(NotFoundError):  # The folder is not there yet.
+                saved = [*filter(files.isfile, files.matching(pattern) + files.matching(f"{pattern}.index"))]
+            saved = [path for path in saved if _is_hidden(path) == _is_hidden(self.filepath)]
             if saved:
-                newest = max(saved, key=lambda path: (os.path.getmtime(path), path))
+                newest = max(saved, key=lambda path: (files.status(path).mtime_nsec, path))
                 self.model.load_weights(newest.removesuffix(".index"))
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:

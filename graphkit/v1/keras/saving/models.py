@@ -9,7 +9,7 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from graphkit.formats import checkpoints, keras_hdf5, limits
+from graphkit.formats import checkpoints, files, keras_hdf5, limits
 from graphkit.graph import nest
 from graphkit.graph.errors import UnsupportedError, user_line
 from graphkit.v1.api import export, export_value
@@ -198,7 +198,7 @@ def _run_on(model: Any, inputs: dict[str, Any]) -> None:
 
 def _open(source: Any) -> Any:
     if not (weights.reads_hdf5(source) or checkpoints.checkpoint_exists(source)):
-        if os.path.isfile(os.path.join(source, "saved_model.pb")):
+        if files.isfile(os.path.join(source, "saved_model.pb")):
             raise UnsupportedError(f"{source} is a SavedModel; load it with tf.saved_model.loader.load")
         raise FileNotFoundError(errno.ENOENT, "There is no saved model at", source)
     stored = weights.open_stored(source)

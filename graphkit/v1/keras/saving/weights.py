@@ -17,7 +17,7 @@ _HDF5_SUFFIXES = (".h5", ".hdf5", ".keras")
 
 def location(filepath: Any) -> Any:
     """An open HDF5 file, or a path with no slash at its end."""
-    return filepath if keras_hdf5.is_open_file(filepath) else files.local_path(filepath).rstrip("/") or "/"
+    return filepath if keras_hdf5.is_open_file(filepath) else files.normalized(filepath).rstrip("/") or "/"
 
 
 def writes_hdf5(target: Any, save_format: Any) -> bool:
@@ -41,7 +41,7 @@ def reads_hdf5(source: Any) -> bool:
 def may_write(target: Any, overwrite: bool) -> bool:
     if overwrite or keras_hdf5.is_open_file(target):
         return True
-    if not (os.path.isfile(target) or checkpoints.checkpoint_exists(target)):
+    if not (files.isfile(target) or checkpoints.checkpoint_exists(target)):
         return True
     return ask_to_proceed_with_overwrite(target)
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import functools
-import os
 from collections import namedtuple
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
+from graphkit.formats import files
 from graphkit.formats.lines import read_lines
 from graphkit.graph import dtypes
 from graphkit.graph.composite import SparseTensor
@@ -266,7 +266,7 @@ def categorical_column_with_vocabulary_file(
     default_value: int | None = None,
     dtype: Any = dtypes.string,
 ) -> Any:
-    if not vocabulary_file or (vocabulary_size is None and not os.path.exists(vocabulary_file)):
+    if not vocabulary_file or (vocabulary_size is None and not files.exists(vocabulary_file)):
         raise ValueError(f"The vocabulary_file of {key}, {vocabulary_file!r}, does not exist.")
     if vocabulary_size is None:
         vocabulary_size = sum(1 for _ in read_lines(vocabulary_file))

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import math
-import os
 import weakref
 from collections import namedtuple
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from graphkit.formats import checkpoints
+from graphkit.formats import checkpoints, files
 from graphkit.graph import dtypes
 from graphkit.graph.convert import constant
 from graphkit.graph.graph import get_default_graph
@@ -36,7 +35,7 @@ def _first_rows(shape: tuple[int, int], initializer: Any, path: Any, name: Any) 
         return initializer
     if limit := confinement_of(get_default_graph()):
         limit.require("An embedding column", reads(), [str(path)])
-    state = checkpoints.read_state(path) if os.path.isdir(path) else None
+    state = checkpoints.read_state(path) if files.isdir(path) else None
     table = checkpoints.open_checkpoint(state.model_checkpoint_path if state else path).read(name)
     if table.shape != shape:
         raise ValueError(f"The embedding has the shape {shape}, but {name} in {path} has {table.shape}.")

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import filecmp
 import os
-import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -29,14 +27,13 @@ class _SavedModelBuilder:
 
     def __init__(self, export_dir: Any) -> None:
         self._export_dir = export_dir
-        self._folder = files.local_path(export_dir)
-        if os.path.isdir(self._folder) and os.listdir(self._folder):
+        self._folder = files.normalized(export_dir)
+        if files.isdir(self._folder) and files.listdir(self._folder):
             raise AssertionError(
                 "Export directory already exists, and isn't empty. "
                 f"Choose another, or delete the contents of {self._folder}"
             )
-        with files.accessing(self._folder):
-            os.makedirs(self._folder, exist_ok=True)
+        files.makedirs(self._folder)
         self._saved_model = protos.SavedModel(saved_model_schema_version=1)
         self._has_saved_variables = False
 
@@ -91,8 +88,7 @@ class _SavedModelBuilder:
             saver = saver or Saver(allow_empty=True)
             if sess is not None:
                 prefix = variables_path(self._folder)
-                with files.accessing(prefix):
-                    os.makedirs(os.path.dirname(prefix), exist_ok=True)
+                files.makedirs(os.path.dirname(prefix))
                 if saver.saver_def is not None:
                     saver.transfer(sess).save(sess, prefix, {}, for_tensorflow=True)
                 self._has_saved_variables = True
@@ -112,14 +108,14 @@ class _SavedModelBuilder:
         if not isinstance(tensor, Tensor) or tensor.op.type != "Const" or tensor.dtype != dtypes.string:
             raise TypeError(f"An asset's path must be a constant string tensor, not {tensor!r}")
         folder = os.path.join(self._folder, constants.ASSETS_DIRECTORY)
-        with files.accessing(tensor.op.attrs["value"].item()) as path:
-            os.makedirs(folder, exist_ok=True)
-            target, count = os.path.join(folder, os.path.basename(path)), 0
-            while os.path.exists(target) and not filecmp.cmp(path, target, shallow=False):
-                count += 1
-                target = os.path.join(folder, f"{os.path.basename(path)}_{count}")
-            if not os.path.exists(target):
-                shutil.copyfile(path, target)
+        path = files.normalized(tensor.op.attrs["value"].item())
+        files.makedirs(folder)
+        target, count = os.path.join(folder, os.path.basename(path)), 0
+        while (is_there := files.exists(target)) and not files.are_equal(path, target):
+            count += 1
+            target = os.path.join(folder, f"{os.path.basename(path)}_{count}")
+        if not is_there:
+            files.copy(path, target)
         return os.path.basename(target)
 
     def save(self, as_text: bool = False) -> bytes:

@@ -22,7 +22,7 @@ _MODULE = "python.saved_model.loader_impl"
 
 def _model_files(export_dir: Any) -> list[str]:
     names = constants.SAVED_MODEL_FILENAME_PB, constants.SAVED_MODEL_FILENAME_PBTXT
-    return [*filter(os.path.isfile, [os.path.join(files.local_path(export_dir), name) for name in names])]
+    return [*filter(files.isfile, [os.path.join(files.normalized(export_dir), name) for name in names])]
 
 
 @export("python.saved_model.utils_impl.get_variables_path")

@@ -83,7 +83,7 @@ class ProfileContext:
             if is_traced:
                 self._add(step, session, run_metadata)
             if step in self._dump_steps:
-                os.makedirs(self._folder, exist_ok=True)
+                files.makedirs(self._folder)
                 files.write_atomically(
                     os.path.join(self._folder, f"profile_{step}"), self.profiler.serialize_to_string()
                 )
