@@ -6,6 +6,8 @@ import argparse
 from collections.abc import Callable
 from typing import Any
 
+from graphkit.graph.errors import UnsupportedError
+
 
 def named(convert: Callable[[str], Any] = str) -> Callable[[str], tuple[str, Any]]:
     """The type of an argument written NAME=VALUE."""
@@ -18,6 +20,8 @@ def named(convert: Callable[[str], Any] = str) -> Callable[[str], tuple[str, Any
             return name, convert(value)
         except (ValueError, OSError, EOFError, RecursionError) as error:
             raise argparse.ArgumentTypeError(f"cannot read {value!r}: {error}") from None
+        except UnsupportedError as error:
+            raise argparse.ArgumentTypeError(error.args[0]) from None
 
     return parse
 

@@ -23,7 +23,7 @@ def has_checksum(path: files.Path, checksum: str, algorithm: str = "auto") -> bo
     if algorithm == "auto":
         algorithm = "sha256" if len(checksum) == 64 else "md5"
     with files.accessing(path) as name, storage.open(name, "rb") as file:
-        return hashlib.file_digest(file, algorithm).hexdigest() == checksum.lower()
+        return hashlib.file_digest(file, algorithm).hexdigest() == checksum.lower()  # type: ignore[call-overload]
 
 
 def fetch(url: str, path: str, checksum: str | None = None, algorithm: str = "auto") -> str:

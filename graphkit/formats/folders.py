@@ -16,7 +16,7 @@ from collections.abc import Callable, Collection, Iterator
 
 from graphkit.formats import storage
 
-# Mounts disagree on how to refuse. gcsfuse says EMFILE, and Mountpoint EPERM or ENOSYS.
+# Mounts disagree on how to refuse the renaming of a folder.
 _REFUSALS = {
     getattr(errno, name) for name in "EXDEV ENOTSUP EOPNOTSUPP ENOSYS EPERM EACCES EMFILE EINVAL EIO".split()
 }

@@ -103,7 +103,7 @@ def test_folders(any_bucket):
     assert tf.gfile.ListDirectory(f"{root}/moved/") == ["b", "x[1]"]
     tf.gfile.DeleteRecursively(root)
     assert tf.gfile.ListDirectory(root) == []
-    for call in (tf.gfile.Remove, tf.gfile.DeleteRecursively, tf.gfile.ListDirectory, tf.gfile.Stat, get):
+    for call in (tf.gfile.DeleteRecursively, tf.gfile.ListDirectory, tf.gfile.Stat, get):
         with pytest.raises(errors.NotFoundError, match=f"{root}/moved"):
             call(f"{root}/moved")
 
@@ -235,6 +235,56 @@ def test_no_such_bucket(any_bucket):
             call(f"{absent}/file")
     with pytest.raises(errors.InvalidArgumentError, match="names no bucket"):
         tf.gfile.Exists(any_bucket[:5])
+
+
+def test_cloud_storage_denies(s3_server, monkeypatch):
+    monkeypatch.setenv("STORAGE_EMULATOR_HOST", s3_server.url)  # Any server that says 403 will do.
+    s3_server.refuses = lambda *_: True
+    for call in (put, get, tf.gfile.Exists, tf.gfile.MakeDirs):
+        with pytest.raises(errors.PermissionDeniedError, match="gs://bucket/file; Permission denied"):
+            call("gs://bucket/file")
+
+
+def test_a_full_disk_sends_nothing(bucket):
+    put(f"{bucket}/file", b"old")
+    code = """
+import resource
+resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
+with tf.gfile.GFile(sys.argv[1], "wb") as file:
+    file.write(bytes(2 << 20))
+"""
+    assert "File too large for the local copy" in run(code, f"{bucket}/file").stderr
+    assert get(f"{bucket}/file") == b"old"
+
+
+@pytest.mark.slow
+def test_threads_and_forked_processes(bucket):
+    code = """
+import multiprocessing.pool
+def copy(number):
+    with tf.gfile.GFile(f"{sys.argv[1]}/{number}", "w") as file:
+        file.write(str(number))
+    return int(tf.gfile.GFile(file.name).read())
+held = tf.gfile.GFile(sys.argv[1] + "/held", "w")
+held.write("once")
+assert multiprocessing.pool.ThreadPool(16).map(copy, range(32)) == list(range(32))
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    assert pool.map(copy, range(4)) == list(range(4))
+"""
+    done = run(code, bucket)
+    assert done.returncode == 0, done.stderr
+    assert get(f"{bucket}/held") == b"once"
+
+
+@pytest.mark.slow
+def test_a_file_of_several_parts(any_bucket, tmp_path):
+    data = np.random.default_rng(0).bytes(110 << 20)
+    with tf.io.TFRecordWriter(f"{any_bucket}/long") as writer:
+        writer.write(data)
+    tf.gfile.Rename(f"{any_bucket}/long", f"{any_bucket}/moved")
+    tf.gfile.Copy(f"{any_bucket}/moved", tmp_path / "copy")
+    for path in (f"{any_bucket}/moved", tmp_path / "copy"):
+        assert [record == data for record in tf.io.tf_record_iterator(path)] == [True]
 
 
 def test_no_credentials(bucket, monkeypatch, request):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import errno
 import io
 import os
@@ -72,10 +73,21 @@ class _Spool:
         self.file: IO[bytes] = os.fdopen(descriptor, "wb")
         self.lock = threading.RLock()
         self.sent: int | None = None
+        self._failure: tuple[Any, str] | None = None
         self._path, self._owner = path, os.getpid()
+
+    def write(self, data: Any) -> int:
+        with self.lock:
+            try:
+                return self.file.write(data)
+            except OSError as error:
+                self._failure = error.errno, f"{error.strerror} for the local copy, {self.name}"
+                raise OSError(*self._failure) from None
 
     def send(self) -> None:
         with self.lock:
+            if self._failure and not self.file.closed:  # The copy lacks some bytes.
+                raise OSError(*self._failure)
             if not self.file.closed and (size := self.file.tell()) != self.sent:
                 self.file.flush()
                 client.upload(self.name, self._path)
@@ -97,7 +109,8 @@ class _Spool:
         with self.lock:
             if not self.file.closed:
                 os.remove(self.name)
-                self.file.close()
+                with contextlib.suppress(OSError):
+                    self.file.close()
 
 
 class Upload(io.BufferedIOBase):
@@ -124,8 +137,7 @@ class Upload(io.BufferedIOBase):
         return True
 
     def write(self, data: Any) -> int:
-        with self._spool.lock:
-            return self._spool.file.write(data)
+        return self._spool.write(data)
 
     def tell(self) -> int:
         return self._spool.file.tell()

@@ -7,7 +7,7 @@ import os
 import shutil
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from graphkit.formats import files, folders, storage
 from graphkit.formats.files import Path
@@ -19,15 +19,9 @@ from graphkit.v1.platform.file_io import FileIO
 _Walk = Iterator[tuple[str, list[str], list[str]]]
 
 
-class FileStatistics(NamedTuple):
-    length: int
-    mtime_nsec: int
-    is_directory: bool
-
-
 @export("io.gfile.stat")
-def stat(path: Path) -> FileStatistics:
-    return FileStatistics(*files.status(path))
+def stat(path: Path) -> storage.Status:
+    return files.status(path)
 
 
 @export("io.gfile.exists")
@@ -92,6 +86,8 @@ def makedirs(path: Path) -> None:
 @export("io.gfile.remove")
 def remove(path: Path) -> None:
     with files.accessing(path) as name:
+        if name.startswith("s3://") and not storage.exists(name):
+            return  # As in TensorFlow, which only there reports no missing file.
         (storage.rmtree if _is_checkpoint(name) else storage.remove)(name)
 
 
@@ -174,7 +170,7 @@ def rename(src: Path, dst: Path, overwrite: bool = False) -> None:
 
 
 @export("gfile.Stat")
-def Stat(filename: Path) -> FileStatistics:
+def Stat(filename: Path) -> storage.Status:
     return stat(filename)
 
 
