@@ -19,6 +19,26 @@ from graphkit.v1.saving.graphs import import_graph_def
 Call = Callable[[dict[str, np.ndarray]], dict[str, Any]]
 
 
+def _specs(exported: Any) -> Any:
+    return exported.in_tree.unflatten([jax.ShapeDtypeStruct(x.shape, x.dtype) for x in exported.in_avals])
+
+
+def _outside_calls(exported: jax.export.Exported, text: str) -> str | None:
+    """A custom call can name any routine of the process, such as the one that calls Python.
+
+    JAX exports a program only if its custom calls are among those that it has vetted, which compute.
+    """
+    if "mhlo.custom_call" in text:
+        return "it has a custom call outside StableHLO, where JAX does not look"
+    args, named = _specs(exported)
+    try:
+        with jax.enable_x64(True):
+            jax.export.export(jax.jit(exported.call), platforms=exported.platforms)(*args, **named)
+    except (ValueError, NotImplementedError) as error:
+        return str(error)
+    return None
+
+
 class Model:
     """Call it with an array per input, by name. It gives a dict with an array per output."""
 
@@ -29,10 +49,10 @@ class Model:
         self._call = self._from_stablehlo() or self._from_graph()
 
     def _from_stablehlo(self) -> Call | None:
-        """None if this JAX is too old or too new for the stored program."""
+        """None if this JAX cannot read the stored program, or does not allow its calls."""
         stored = self._export.read(exports.PROGRAM)
         try:
-            exported = jax.export.deserialize(bytearray(stored))
+            exported: Any = jax.export.deserialize(bytearray(stored))
             text = exported.mlir_module()
         except Exception as error:  # JAX has no one class for this.
             if self._export.has(exports.GRAPH):
@@ -41,7 +61,14 @@ class Model:
             raise errors.UnsupportedError(
                 f"This export needs a JAX close to {written_by}: {error}"
             ) from error
-        self._require_pure(exported, text)
+        path = self._export.path(exports.PROGRAM)
+        if problem := _outside_calls(exported, text):
+            if self._export.has(exports.GRAPH):  # A later JAX may have retired a call.
+                return None
+            raise errors.PermissionDeniedError.of(f"{path} calls code outside the model: {problem:.600}")
+        taken, given = _specs(exported)[1], exported.out_tree.unflatten(exported.out_avals)
+        if taken.keys() != self.inputs.keys() or not all(name in given for name in self.outputs):
+            raise files.damaged(path, "its inputs or outputs are not those of the manifest")
         compiled = jax.jit(exported.call)
 
         def call(arrays: dict[str, np.ndarray]) -> dict[str, Any]:
@@ -53,28 +80,6 @@ class Model:
             return found
 
         return call
-
-    def _require_pure(self, exported: jax.export.Exported, text: str) -> None:
-        """A custom call can name any routine of the process, such as the one that calls Python.
-
-        JAX exports a program only if its custom calls are among those that it has vetted, which compute.
-        It looks for them in StableHLO alone.
-        """
-        path = self._export.path(exports.PROGRAM)
-        specs = [jax.ShapeDtypeStruct(aval.shape, aval.dtype) for aval in exported.in_avals]
-        args, named = exported.in_tree.unflatten(specs)
-        try:
-            if "mhlo.custom_call" in text:
-                raise ValueError("it has a custom call outside StableHLO")
-            with jax.enable_x64(True):
-                jax.export.export(jax.jit(exported.call), platforms=exported.platforms)(*args, **named)
-        except (ValueError, NotImplementedError) as error:
-            raise errors.PermissionDeniedError.of(
-                f"{path} calls code outside the model, so graphkit did not write it. JAX says: {error!s:.600}"
-            ) from None
-        given = exported.out_tree.unflatten(exported.out_avals)
-        if named.keys() != self.inputs.keys() or not all(name in given for name in self.outputs):
-            raise files.damaged(path, "its inputs or outputs are not those of the manifest")
 
     def _from_graph(self) -> Call:
         with Graph().as_default() as graph:

@@ -85,6 +85,7 @@ def test_a_second_start_traces_nothing_and_reports_failures_alike(start, tmp_pat
     assert start(tmp_path, script=CHECKED.replace("assign_add(w)", "assign_add(7 * w)")).startswith("4.0 1")
 
 
+@pytest.mark.slow
 def test_a_second_start_compiles_nothing_and_damaged_entries_are_replaced(start, tmp_path):
     assert [start(tmp_path), start(tmp_path)] == ["6.0 False\n", "6.0 True\n"]
     folder = tmp_path / "graphkit" / "xla"

@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import sqlite3
+from pathlib import Path
 
 import h5py
 import jax
@@ -294,6 +295,8 @@ def test_an_exports_program_calls_no_routine_of_the_process(exported):
     function = jax.jit(lambda x: {"y": jax.ffi.ffi_call(target, spec)(x)})
     forged = jax.export.export(function, disabled_checks=[jax.export.DisabledSafetyCheck.custom_call(target)])
     replace_in_export("model.jax", bytes(forged(x=spec).serialize()))
+    assert tf.load("export")(x=[[1, 10]])["y"].tolist() == [[21]]  # From its graph.
+    (path := Path("export/manifest.json")).write_text(path.read_text().replace("graph.pb", "absent"))
     with pytest.raises(tf.errors.PermissionDeniedError, match=f"(?s)model.jax calls code outside.*{target}"):
         tf.load("export")
 

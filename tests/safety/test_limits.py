@@ -99,6 +99,12 @@ def test_a_recording_that_unpacks_to_too_much(name, cause, refusal):
     assert cause in refusal(*words)
 
 
+@pytest.mark.parametrize("old, new", [('"feeds"', '"lost"'), (".npy", ".lost"), ('"site": 0', '"site": 999')])
+def test_a_recording_that_lacks_a_part(old, new, refusal):
+    text = zipfile.Path(SAMPLES / "recording-v1/recording.zip", "manifest.json").read_text()
+    assert "is damaged" in refusal(*recording(**{"manifest.json": text.replace(old, new)}))
+
+
 def test_a_recording_whose_unpacking_has_no_bound(refusal):
     assert "another method than deflate" in refusal(*recording(zipfile.ZIP_BZIP2))
 

@@ -22,7 +22,17 @@ Site = tuple[tuple[str, int], ...]
 Pairs = list[tuple[Entry, Tensor]]
 
 _MANIFEST, _MANIFEST_BYTES = "manifest.json", 128 * limits.MIB
-_DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError, RuntimeError
+_LISTS = "feeds", "drawn", "seeded", "variables", "fetches", "probes"
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    LookupError,
+    TypeError,
+    ValueError,
+    RuntimeError,
+    AttributeError,
+)
 
 
 class Recording:
@@ -57,7 +67,11 @@ class Recording:
         if not isinstance(self.seed, int) or not isinstance(self.tensorflow, str):
             raise ValueError("it lacks its seed or TensorFlow's version")
         for run in self.runs:
-            dict(self._sites[run["site"]])
+            for entry in [run, *(x for key in _LISTS if "error" not in run for x in run[key])]:
+                dict(self._sites[entry["site"]])
+                for key in filter(None, map(entry.get, ("value", "before", "after"))):
+                    for name in (key["lengths"], key["bytes"]) if isinstance(key, dict) else [key]:
+                        self._zip.getinfo(name)
         for member in self._zip.infolist():
             if member.filename.endswith(".npy"):
                 with self._zip.open(member) as file:
