@@ -34,7 +34,7 @@ def export_file(
     source: str, path: str, inputs: Mapping[str, str], outputs: Mapping[str, str], **options: Any
 ) -> None:
     with Graph().as_default(), Session(config=protos.ConfigProto(allow_soft_placement=True)) as session:
-        opened = _open(source, session)
+        opened = _open(files.normalized(source), session)
         inputs, outputs = inputs or opened.inputs, outputs or opened.outputs
         if not inputs or not outputs:
             raise ValueError(f"{source} does not name its inputs and outputs. {_candidates(session.graph)}")

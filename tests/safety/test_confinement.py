@@ -198,7 +198,7 @@ def save_with_vocabulary():
 def test_a_models_own_assets_are_read_even_through_a_link_to_its_folder():
     save_with_vocabulary()
     os.symlink("saved", "latest")
-    assert main(["export", "latest", "out"]) == 0
+    assert main(["export", "file://latest", "out"]) == 0
     assert tf.load("out")(x=[[1, 10]])["y"].tolist() == [[43]]
 
 
