@@ -56,6 +56,8 @@ _DECLARED = {
     "SavedSlice": "1 string name, 2 TensorSliceProto slice, 3 TensorProto data",
     "SavedTensorSlices": "1 SavedTensorSliceMeta meta, 2 SavedSlice data",
     "NamedTensorProto": "1 string name, 2 TensorProto tensor",
+    "ReaderBaseState": "1 int64 work_started, 2 int64 work_finished, 3 int64 num_records_produced, "
+    "4 bytes current_work",
     "BytesList": "1 bytes[] value",
     "FloatList": "1 float[] value",
     "Int64List": "1 int64[] value",

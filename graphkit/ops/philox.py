@@ -6,7 +6,9 @@ block of four 32-bit words.
 
 from __future__ import annotations
 
+import itertools
 import math
+import operator
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -102,12 +104,22 @@ def blocks(stream: Array, offsets: Array) -> Words:
     return a, b, c, d
 
 
-def words(stream: Array) -> Iterator[int]:
-    """The stream's 32-bit words, one at a time."""
-    first, count = 0, 1
-    while True:
-        yield from np.stack(blocks(stream, np.arange(first, first + count, dtype=_U64)), 1).ravel().tolist()
-        first, count = first + count, min(4 * count, 1024)
+def words(stream: Array, place: dict[str, Any] | None = None) -> Iterator[int]:
+    """The stream's 32-bit words, one at a time, less the first `place["drawn"]`.
+
+    That entry then becomes a function, which tells how many have been drawn in all.
+    """
+
+    def pieces(place: dict[str, Any]) -> Iterator[Iterator[int]]:
+        (first, used), count = divmod(place.get("drawn", 0), 4), 1
+        place["drawn"] = lambda: 4 * first - operator.length_hint(piece)
+        while True:
+            found = blocks(stream, np.arange(first, first + count, dtype=_U64))
+            piece = iter(np.stack(found, 1).ravel()[used:].tolist())
+            first, used, count = first + count, 0, min(4 * count, 1024)
+            yield piece
+
+    return itertools.chain.from_iterable(pieces({} if place is None else place))
 
 
 def scrambled(xp: Backend, seed: Array) -> Array:

@@ -12,7 +12,7 @@ import numpy as np
 
 from graphkit.graph import errors
 from graphkit.graph.backend import Backend
-from graphkit.graph.dtypes import DType
+from graphkit.graph.dtypes import DType, string
 from graphkit.graph.reach import reads, writes
 from graphkit.graph.registry import Array, Runs, Spec, op
 from graphkit.ops import rules
@@ -77,6 +77,11 @@ def joined(values: Iterable[tuple[Slot, np.ndarray]]) -> dict[str, np.ndarray]:
     return arrays
 
 
+def stored_as(dtype: DType) -> DType:
+    """An imported graph has an iterator's state as a variant, which here holds a string."""
+    return string if dtype.name == "variant" else dtype.base_dtype
+
+
 def require_match(reader: Any, wanted: Sequence[tuple[Slot, Spec]]) -> None:
     """Raise one error for all that a checkpoint lacks, or holds with another shape or dtype."""
     missing = list({slot.name: None for slot, _ in wanted if slot.name not in reader.variables})
@@ -93,7 +98,12 @@ def require_match(reader: Any, wanted: Sequence[tuple[Slot, Spec]]) -> None:
                 f"Assign requires shapes of both tensors to match: {slot.name} has shape {list(shape or ())} "
                 f"in the graph, but {list(stored.shape)} in the checkpoint"
             )
-        if stored.dtype != spec.dtype.base_dtype:
+        if stored.dtype.name == "variant":
+            lines.append(
+                f"{slot.name} is an iterator's state or another variant that TensorFlow wrote, which "
+                "graphkit cannot read. Restore the variables without it"
+            )
+        elif stored.dtype != stored_as(spec.dtype):
             lines.append(
                 f"{slot.name} is {spec.dtype.name} in the graph, but {stored.dtype.name} in the checkpoint"
             )

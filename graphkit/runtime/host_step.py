@@ -158,5 +158,6 @@ def _bound(callee: Callee, captured: Mapping[Value, Datum]) -> Callable[..., lis
         found = callee.call(given, captured)
         return [x if type(x) is np.ndarray else on_host(x, dtype) for x, dtype in zip(found, gives)]
 
+    vars(call)["captured"] = captured
     vars(call)["draws"] = [cell.name for cell in callee.function.writes if not cell.is_variable]
     return call

@@ -22,7 +22,6 @@ BEHIND_A_MISSING_NAME = {
     "DecodeProtoV2 EncodeProto": "io.decode_proto",
     "*LMDB*": "LMDBReader",
     "RecordInput": "python.ops.data_flow_ops.RecordInput",
-    "*erializeIterator": "data.experimental.make_saveable_from_iterator",
     "*StatsAggregator[HS]*": "data.experimental.StatsAggregator",
     "CreateSummaryDbWriter": "contrib.summary.create_db_writer",
     "MaskedMatmul WALS*": "contrib.factorization.WALSModel",
@@ -48,7 +47,6 @@ FOR_ANOTHER_REASON = {
     "TensorFlow 1.15 cannot run them either.": "TileGrad TensorStridedSliceUpdate",
     "graphkit's KMeans refuses these ways to start.": "KMC2* KmeansPlusPlus*",
     "A CriticalSection is one node here, and a file does not say which nodes a lock covers.": "*Mutex*",
-    "graphkit's readers cannot be checkpointed.": "Reader*State*",
     "They serve TensorFlow's own gradients of functional and of vectorized loops.": "TensorListConcatLists "
     "TensorListElementShape TensorListPopBack TensorListPushBackBatch TensorListResize "
     "TensorArrayGradWithShape",

@@ -39,7 +39,7 @@ _NOW_V2 = """
     RandomShuffleQueue QueueClose QueueDequeue QueueDequeueMany QueueDequeueUpTo QueueEnqueue QueueEnqueueMany
     QueueSize QueueIsClosed TFRecordReader TextLineReader WholeFileReader FixedLengthRecordReader
     IdentityReader ReaderRead ReaderReadUpTo ReaderReset ReaderNumRecordsProduced ReaderNumWorkUnitsCompleted
-    PriorityQueue RandomPoisson
+    ReaderSerializeState ReaderRestoreState PriorityQueue RandomPoisson
 """
 RENAMED.update(
     dict.fromkeys(_IDENTITIES.split(), "Identity"),

@@ -14,16 +14,16 @@ from graphkit.graph.registry import Array, Spec
 from graphkit.ops.data.common import array_of, host_op
 
 
-class _Packed:
+class Packed:
     def __init__(self, splits: list[Array], values: Array) -> None:
         self.splits, self.values = splits, values
 
-    def between(self, start: int, end: int) -> _Packed:
+    def between(self, start: int, end: int) -> Packed:
         kept = []
         for level in self.splits:
             kept.append(level[start : end + 1] - level[start])
             start, end = level[start], level[end]
-        return _Packed(kept, self.values[start:end])
+        return Packed(kept, self.values[start:end])
 
     def __len__(self) -> int:
         return len(self.splits[0]) - 1 if self.splits else len(self.values)
@@ -41,8 +41,8 @@ def _to_variant(xp: Backend, *parts: Array, batched_input: bool) -> Array:
         is_sorted = len(level) and level[0] == 0 and (np.diff(level) >= 0).all()
         xp.check(is_sorted and level[-1] == below, "The splits of a ragged tensor do not fit its values")
     if not batched_input:
-        return array_of([_Packed(splits, values)], ())
-    rest = _Packed(splits[1:], values)
+        return array_of([Packed(splits, values)], ())
+    rest = Packed(splits[1:], values)
     return array_of(itertools.starmap(rest.between, itertools.pairwise(splits[0])))
 
 
@@ -63,7 +63,7 @@ def _from_variant(
     """Each axis of the variants becomes a dimension in front of those that they hold."""
     outer, rows = encoded_ragged.shape, encoded_ragged.ravel().tolist()
     depth = output_ragged_rank - len(outer)
-    fits = all(isinstance(row, _Packed) and len(row.splits) == depth for row in rows)
+    fits = all(isinstance(row, Packed) and len(row.splits) == depth for row in rows)
     xp.check(
         fits and input_ragged_rank in (-1, depth), f"These are not ragged tensors of ragged rank {depth}"
     )

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from graphkit.formats import files, lines, tfrecord
+from graphkit.formats import files, lines, protos, tfrecord
 from graphkit.graph import dtypes, errors
 from graphkit.graph.backend import Backend
 from graphkit.graph.reach import READS_QUEUED
@@ -19,6 +19,7 @@ from graphkit.ops.values import file_name, single
 
 Records = Iterator[tuple[bytes, bytes]]
 _HANDLE, _COUNT = scalar(dtypes.resource), scalar(dtypes.int64)
+_ONLY_WHOLE = "only IdentityReader and WholeFileReader can be saved. A tf.data iterator can be, too"
 _FRAME = 16  # The bytes around each TFRecord.
 
 
@@ -42,10 +43,62 @@ class Reader:
                         raise errors.InvalidArgumentError.of("A reader needs a queue of file names alone")
                     self._current = self._records_of(file_name(name))
                 found += itertools.islice(self._current, count)
-                if len(found) < count:
+                if self._has_ended(len(found), count):
                     self._current, self.completed = None, self.completed + 1
             self.produced += len(found)
         return found
+
+    def _has_ended(self, found: int, count: int) -> bool:
+        return found < count
+
+    def serialize(self) -> bytes:
+        raise errors.UnimplementedError.of(f"Reader SerializeState: {_ONLY_WHOLE}")
+
+    def restore(self, data: bytes) -> None:
+        raise errors.UnimplementedError.of(f"Reader RestoreState: {_ONLY_WHOLE}")
+
+
+class _WholeReader(Reader):
+    """Gives one record for each name. It is never inside a file, so its counts are all its state."""
+
+    def __init__(self, title: str, value_of: Callable[[bytes], bytes]) -> None:
+        def records_of(name: bytes) -> Records:
+            self._last = name
+            return iter([(name, value_of(name))])
+
+        super().__init__(records_of)
+        self._title = title
+
+    def reset(self) -> None:
+        super().reset()
+        self._last = b""
+
+    def _has_ended(self, found: int, count: int) -> bool:
+        return True
+
+    def serialize(self) -> bytes:
+        counts = {"work_started": self.completed, "work_finished": self.completed}
+        state = protos.ReaderBaseState(**counts, num_records_produced=self.produced, current_work=self._last)
+        return state.SerializeToString()
+
+    def restore(self, data: bytes) -> None:
+        """As in TensorFlow, a state that is refused leaves the reader reset."""
+        from google.protobuf.message import DecodeError
+
+        self.reset()
+        try:
+            state = protos.ReaderBaseState.FromString(data)
+        except DecodeError:
+            message = f"Could not parse state for {self._title}: {repr(data[:200])[2:-1]}"
+            raise errors.InvalidArgumentError.of(message) from None
+        if not 0 <= state.work_started <= state.work_finished or state.num_records_produced < 0:
+            raise errors.InvalidArgumentError.of(f"Inconsistent counts for {self._title}: {state}")
+        self.completed, self.produced = state.work_finished, state.num_records_produced
+        self._last = state.current_work
+
+
+def _whole_reader(xp: Backend, kind: str, value_of: Callable[[bytes], bytes]) -> Reader:
+    return xp.resource(("reader", xp.node), lambda: _WholeReader(f"{kind} '{xp.node.name}'", value_of))
 
 
 def _reader(xp: Backend, records_of: Callable[[bytes], Records]) -> Reader:
@@ -58,12 +111,12 @@ def _numbered(name: bytes, records: Iterable[bytes], first: int) -> Records:
 
 @stateful_op("IdentityReaderV2", _HANDLE)
 def _identity_reader(xp: Backend) -> Reader:
-    return _reader(xp, lambda name: iter([(name, name)]))
+    return _whole_reader(xp, "IdentityReader", lambda name: name)
 
 
 @stateful_op("WholeFileReaderV2", _HANDLE, reach=READS_QUEUED)
 def _whole_file_reader(xp: Backend) -> Reader:
-    return _reader(xp, lambda name: iter([(name, files.read_bytes(name))]))
+    return _whole_reader(xp, "WholeFileReader", files.read_bytes)
 
 
 @stateful_op("TextLineReaderV2", _HANDLE, reach=READS_QUEUED)
@@ -116,6 +169,19 @@ def _read_up_to(xp: Backend, reader_handle: Reader, queue_handle: Queue, num_rec
 def _reset(xp: Backend, reader_handle: Reader) -> None:
     with reader_handle.lock:
         reader_handle.reset()
+
+
+@stateful_op("ReaderSerializeStateV2", scalar(dtypes.string))
+def _serialize(xp: Backend, reader_handle: Reader) -> bytes:
+    with reader_handle.lock:
+        return reader_handle.serialize()
+
+
+@stateful_op("ReaderRestoreStateV2", rules.no_outputs)
+def _restore(xp: Backend, reader_handle: Reader, state: Array) -> None:
+    xp.check(state.dtype == object, "The state of a reader is a string")
+    with reader_handle.lock:
+        reader_handle.restore(single(state, "Reader state"))
 
 
 stateful_op("ReaderNumRecordsProducedV2", _COUNT)(lambda xp, reader_handle: reader_handle.produced)

@@ -12,13 +12,29 @@ from graphkit.graph.graph import get_default_graph, init_scope
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.api import export
 from graphkit.v1.data import structure
+from graphkit.v1.state.saveable import SaveableObject, SaveSpec
+from graphkit.v1.state.trackable import Trackable
 from graphkit.v1.tensors.specs import TypeSpec
 
+ITERATORS = "iterators"
+"""The collection of every iterator's resource."""
 _NEED_INITIALIZING = frozenset({"Placeholder", "VariableV2", "HashTableV2"})
 
 
+class IteratorSaveable(SaveableObject):
+    """How an iterator is stored: as one string, under TensorFlow's name for it."""
+
+    def __init__(self, resource: Tensor, name: str | None = None) -> None:
+        key = f"{resource.name}-state" if name is None else f"{name}_STATE"
+        state = raw.IteratorState(resource, name="SerializeIterator")
+        super().__init__(resource, [SaveSpec(state, "", key)], name or resource.name)
+
+    def restore(self, restored_tensors: Any, restored_shapes: Any = None) -> Operation:
+        return raw.RestoreIterator(self.op, restored_tensors[0], name="DeserializeIterator")
+
+
 @export("data.Iterator")
-class Iterator(structure.Described):
+class Iterator(structure.Described, Trackable):
     """Gives the elements of a dataset, one for each run."""
 
     def __init__(
@@ -32,7 +48,7 @@ class Iterator(structure.Described):
         self._iterator_resource, self._initializer = iterator_resource, initializer
         self.element_spec = structure.from_legacy(output_types, output_shapes, output_classes)
         self._string_handle = raw.IteratorToStringHandle(iterator_resource)
-        iterator_resource.graph.add_to_collection("iterators", iterator_resource)
+        iterator_resource.graph.add_to_collection(ITERATORS, iterator_resource)
 
     @staticmethod
     def from_structure(
@@ -76,6 +92,14 @@ class Iterator(structure.Described):
 
     def string_handle(self, name: str | None = None) -> Tensor:
         return raw.IteratorToStringHandle(self._iterator_resource, name=name) if name else self._string_handle
+
+    def _gather_saveables_for_checkpoint(self) -> dict[str, Any]:
+        return {"ITERATOR": lambda name=None: IteratorSaveable(self._iterator_resource, name)}
+
+
+@export("data.experimental.make_saveable_from_iterator", "contrib.data.make_saveable_from_iterator")
+def make_saveable_from_iterator(iterator: Iterator) -> SaveableObject:
+    return IteratorSaveable(iterator._iterator_resource)
 
 
 def _require_current_graph(dataset: Any) -> Tensor:

@@ -19,6 +19,7 @@ from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops.data.tables import LINE_NUMBER, WHOLE_LINE
 from graphkit.v1.api import export, export_value
 from graphkit.v1.state.saveable import SaveableObject, SaveSpec
+from graphkit.v1.state.trackable import Trackable
 from graphkit.v1.tensors import arrays, control_flow, indexing, strings
 
 
@@ -154,7 +155,7 @@ class TextFileStringTableInitializer(TextFileInitializer):
 
 
 @export("contrib.lookup.LookupInterface")
-class LookupInterface:
+class LookupInterface(Trackable):
     resource_handle: Any = None
     name: Any = None
 
@@ -271,7 +272,8 @@ class MutableHashTable(_Stored):
         self._name = name
 
     def _gather_saveables_for_checkpoint(self) -> dict[str, Any]:
-        return {"table": lambda name=None: _Saveable(self, self._name)}
+        # A Saver passes a label, which the table does not take. A Checkpoint passes a name.
+        return {"table": lambda label=None, *, name=self._name: _Saveable(self, name)}
 
     def insert(self, keys: Any, values: Any, name: str | None = None) -> Operation:
         given = convert_to_tensor(keys, self.key_dtype), convert_to_tensor(values, self.value_dtype)

@@ -10,7 +10,6 @@ from graphkit.graph import folding
 from graphkit.graph.build import node, raw
 from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.dtypes import DType, as_dtype
-from graphkit.graph.errors import UnsupportedError
 from graphkit.graph.graph import name_scope
 from graphkit.graph.shapes import TensorShape, common
 from graphkit.graph.tensor import Operation, Tensor
@@ -229,22 +228,22 @@ class ReaderBase:
         return raw.ReaderResetV2(self.reader_ref, name=name)
 
     def serialize_state(self, name: str | None = None) -> Tensor:
-        raise UnsupportedError("A reader's position cannot be saved or restored")
+        return raw.ReaderSerializeStateV2(self.reader_ref, name=name)
 
-    def restore_state(self, state: Any, name: str | None = None) -> Any:
-        return self.serialize_state()
+    def restore_state(self, state: Any, name: str | None = None) -> Operation:
+        return raw.ReaderRestoreStateV2(self.reader_ref, state, name=name)
 
 
 @export("IdentityReader")
 class IdentityReader(ReaderBase):
     def __init__(self, name: str | None = None) -> None:
-        super().__init__(raw.IdentityReaderV2(name=name))
+        super().__init__(raw.IdentityReaderV2(name=name), supports_serialize=True)
 
 
 @export("WholeFileReader")
 class WholeFileReader(ReaderBase):
     def __init__(self, name: str | None = None) -> None:
-        super().__init__(raw.WholeFileReaderV2(name=name))
+        super().__init__(raw.WholeFileReaderV2(name=name), supports_serialize=True)
 
 
 @export("TextLineReader")

@@ -17,8 +17,9 @@ from graphkit.graph.registry import Spec
 from graphkit.ops.saving import Slot, require_match
 from graphkit.runtime.session import Session
 from graphkit.v1.api import export
+from graphkit.v1.data.iterators import Iterator
 from graphkit.v1.layers import backend
-from graphkit.v1.saving import management, objects
+from graphkit.v1.saving import management, objects, parts
 from graphkit.v1.saving.reading import OBJECT_GRAPH_KEY, object_graph
 from graphkit.v1.saving.transfer import raw_session
 from graphkit.v1.state.trackable import PythonState
@@ -51,6 +52,9 @@ class LoadStatus:
             return {v.op.name: v for v in self._variables() if v.op.name in self._reader.variables}
         return dict(objects.match(self._root, self._stored))
 
+    def _parts(self) -> dict[str, parts.Part]:
+        return {} if self._stored is None else dict(objects.match(self._root, self._stored, parts.Part))
+
     def run_restore_ops(self, session: Any = None) -> None:
         matched = self._matched()
         assert self._reader is not None
@@ -58,18 +62,26 @@ class LoadStatus:
             self._reader, [(Slot(key), Spec(v.dtype, v._ref().spec.shape)) for key, v in matched.items()]
         )
         values = self._reader.read_many(matched)
+        parts.restore(_session(session), self._reader, self._parts())
         _session(session).load({variable._ref(): values[key] for key, variable in matched.items()})
 
     def initialize_or_restore(self, session: Any = None) -> None:
         restored = set() if self._reader is None else set(self._matched().values())
         if others := [variable.initializer for variable in self._variables() if variable not in restored]:
             _session(session).run(others)
+        iterators = [item for item in objects.list_objects(self._root) if isinstance(item, Iterator)]
+        if starts := [item._initializer for item in iterators if item._initializer is not None]:
+            _session(session).run(starts)  # One that is restored needs it too.
         if self._reader is not None:
             self.run_restore_ops(session)
 
     def assert_existing_objects_matched(self) -> LoadStatus:
         matched = set(self._matched().values())
-        if missing := [v.name for v in self._variables() if v not in matched and not _is_counter(v)]:
+        missing = [v.name for v in self._variables() if v not in matched and not _is_counter(v)]
+        valued, found = objects.survey(self._root)[2], list(self._parts().values())
+        if missing := missing + [
+            k for k, x in valued.items() if isinstance(x, parts.Part) and x not in found
+        ]:
             raise AssertionError(f"Some Python objects were not bound to checkpointed values: {missing}")
         return self
 
@@ -80,7 +92,7 @@ class LoadStatus:
         return self.assert_existing_objects_matched()
 
     def assert_nontrivial_match(self) -> LoadStatus:
-        if all(map(_is_counter, self._matched().values())):
+        if all(map(_is_counter, self._matched().values())) and not self._parts():
             raise AssertionError("Nothing except the root object matched a checkpointed value.")
         return self
 
@@ -118,7 +130,10 @@ class Checkpoint(objects.AutoTrackable):
         keyed = {key: item for key, item in valued.items() if isinstance(item, Variable)}
         values = _session(session).snapshot([variable._ref() for variable in keyed.values()])
         arrays = {**dict(zip(keyed, values)), OBJECT_GRAPH_KEY: described.SerializeToString()}
-        arrays |= {key: string_array(item.serialize()) for key, item in valued.items() if key not in keyed}
+        arrays |= {
+            key: string_array(x.serialize()) for key, x in valued.items() if isinstance(x, PythonState)
+        }
+        arrays |= parts.values(_session(session), [x for x in valued.items() if isinstance(x[1], parts.Part)])
         checkpoints.write_checkpoint(file_prefix, arrays)
         return files.local_path(file_prefix)
 

@@ -13,6 +13,7 @@ from graphkit.graph.errors import user_line
 from graphkit.v1.api import export
 from graphkit.v1.layers.module import Module
 from graphkit.v1.layers.tracking import Tracking
+from graphkit.v1.saving.parts import Part
 from graphkit.v1.state.store import VariableStore
 from graphkit.v1.state.trackable import PythonState, Trackable, TrackableReference, assigned
 from graphkit.v1.state.variables import Variable
@@ -52,6 +53,14 @@ def is_trackable(item: Any) -> bool:
     if isinstance(item, (list, tuple, dict)):
         return any(map(is_trackable, item.values() if isinstance(item, dict) else item))
     return isinstance(item, (Variable, Module, Optimizer, LossScale, Trackable)) or _is_keras_optimizer(item)
+
+
+def _values_of(item: Any) -> dict[str, Any]:
+    """What is stored for an object itself, by the attribute's name."""
+    if isinstance(item, (Variable, PythonState)):
+        return {_VALUE if isinstance(item, Variable) else _PYTHON_STATE: item}
+    gather = getattr(item, "_gather_saveables_for_checkpoint", dict)
+    return {name: Part(item, name) for name in gather()}
 
 
 def _of_layer(layer: Tracking) -> dict[str, Any]:
@@ -116,7 +125,7 @@ def describe(root: Any) -> tuple[Any, dict[str, Variable]]:
 
 
 def survey(root: Any) -> tuple[Any, list[Any], dict[str, Any]]:
-    """The graph, all its objects, and by their keys those that have a value: variables and Python state."""
+    """The graph, all its objects, and by their keys what has a value: variables, Python state and parts."""
     graph = protos.TrackableObjectGraph()
     items, paths, numbers = [root], [""], {id(root): 0}
 
@@ -142,26 +151,28 @@ def survey(root: Any) -> tuple[Any, list[Any], dict[str, Any]]:
     keyed = {}
     for i, (item, path) in enumerate(zip(items, paths)):
         node = graph.nodes[i] if i < len(graph.nodes) else graph.nodes.add()
-        if isinstance(item, (Variable, PythonState)):
-            name, full_name = (_VALUE, item.op.name) if isinstance(item, Variable) else (_PYTHON_STATE, "")
-            key = f"{path}/.ATTRIBUTES/{name}"
+        for name, value in _values_of(item).items():
+            key, full_name = (
+                f"{path}/.ATTRIBUTES/{_escaped(name)}",
+                item.op.name if isinstance(item, Variable) else "",
+            )
             node.attributes.add(name=name, full_name=full_name, checkpoint_key=key)
-            keyed[key] = item
+            keyed[key] = value
     return graph, items, keyed
 
 
-def value_keys(graph: Any, name: str = _VALUE) -> dict[int, str]:
+def value_keys(graph: Any) -> dict[int, str]:
     """The key of each variable of a stored graph, by its node."""
     return {
         i: value.checkpoint_key
         for i, node in enumerate(graph.nodes)
         for value in node.attributes
-        if value.name == name
+        if value.name == _VALUE
     }
 
 
 def match(root: Any, graph: Any, kind: type = Variable) -> Iterator[tuple[str, Any]]:
-    """Each variable, or PythonState, that the same edges lead to in a stored graph, with its key there."""
+    """Each variable, PythonState or Part that the same edges lead to in a stored graph, with its key."""
     found, order = {0: root}, [0] if graph.nodes else []
     for number in order:
         own = children(found[number])
@@ -173,9 +184,11 @@ def match(root: Any, graph: Any, kind: type = Variable) -> Iterator[tuple[str, A
         for slot in graph.nodes[number].slot_variables:
             if isinstance(variable := found.get(slot.original_variable_node_id), Variable):
                 found[slot.slot_variable_node_id] = _slots(found[number], variable).get(slot.slot_name)
-    for number, key in value_keys(graph, _VALUE if kind is Variable else _PYTHON_STATE).items():
-        if isinstance(found.get(number), kind):
-            yield key, found[number]
+    for number, item in sorted(found.items()):
+        values = _values_of(item) if 0 <= number < len(graph.nodes) else {}
+        for stored in graph.nodes[number].attributes if values else ():
+            if isinstance(values.get(stored.name), kind):
+                yield stored.checkpoint_key, values[stored.name]
 
 
 @export("python.training.tracking.util.list_objects")

@@ -17,7 +17,7 @@ from graphkit.graph.errors import UnsupportedError
 from graphkit.graph.graph import Graph
 from graphkit.graph.registry import Spec
 from graphkit.graph.tensor import Operation, Tensor, variable_written
-from graphkit.ops.saving import Slot, joined, require_match, slots
+from graphkit.ops.saving import Slot, joined, require_match, slots, stored_as
 from graphkit.runtime.session import Session
 from graphkit.v1.saving.reading import keys_by_variable_name
 
@@ -117,7 +117,7 @@ class Transfer:
             prefix,
             joined(zip((slot for slot, _ in self._saved), values)),
             extra_files=extra_files,
-            dtypes={slot.name: tensor.dtype for slot, tensor in self._saved},
+            dtypes={slot.name: stored_as(tensor.dtype) for slot, tensor in self._saved},
         )
 
     def restore(self, sess: Any, prefix: str) -> None:

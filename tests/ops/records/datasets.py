@@ -18,6 +18,25 @@ def iterators(x):
     return fed.get_next(), Dataset.range(4, 9).make_one_shot_iterator().get_next()
 
 
+def rewound(x):
+    def second_time(save, restore):
+        iterator = Dataset.from_tensor_slices(x).make_initializable_iterator()
+        with tf.control_dependencies([iterator.initializer]), tf.control_dependencies([iterator.get_next()]):
+            state = save(iterator)
+        with tf.control_dependencies([state]), tf.control_dependencies([iterator.get_next()]):
+            restored = restore(iterator, state)
+        with tf.control_dependencies([restored]):
+            return iterator.get_next()
+
+    saveable = experimental.make_saveable_from_iterator
+    return second_time(
+        lambda it: saveable(it).specs[0].tensor, lambda it, state: saveable(it).restore([state], None)
+    ), second_time(
+        lambda it: tf.raw_ops.SerializeIterator(resource_handle=it._iterator_resource),
+        lambda it, x: tf.raw_ops.DeserializeIterator(resource_handle=it._iterator_resource, serialized=x),
+    )
+
+
 def optionals(x):
     drawn = experimental.get_next_as_optional(Dataset.range(0).make_one_shot_iterator())
     given = experimental.Optional.from_value((x, tf.SparseTensor([[1]], [2], [3])))
@@ -46,6 +65,12 @@ RECORDS = {
         "Dataset IteratorV2 LazyIterator MakeIterator IteratorGetNext IteratorToStringHandle "
         "IteratorFromStringHandleV2",
         iterators,
+        floats(3, 2),
+        grad=False,
+    ),
+    "rewound": Record(
+        "IteratorState RestoreIterator SerializeIterator DeserializeIterator",
+        rewound,
         floats(3, 2),
         grad=False,
     ),

@@ -81,6 +81,11 @@ def readers(count):
     ]
 
 
+def restored(state):
+    reader = tf.IdentityReader()
+    return in_turn(lambda: reader.restore_state(state), reader.num_records_produced, reader.serialize_state)
+
+
 RECORDS = {
     "fifo": Record(
         "FIFOQueueV2 QueueEnqueueV2 QueueEnqueueManyV2 QueueDequeueV2 QueueDequeueManyV2 QueueDequeueUpToV2 "
@@ -91,6 +96,9 @@ RECORDS = {
     ),
     "orders": Record(
         "RandomShuffleQueueV2 PriorityQueueV2 PaddingFIFOQueueV2", orders, np.int64([5, 1, 7, 3, 0, 9, 2, 8])
+    ),
+    "restored": Record(
+        "ReaderRestoreStateV2 ReaderSerializeStateV2", restored, np.array(b"\x08\x02\x10\x02\x18\x02", object)
     ),
     "chosen": Record("QueueSelect", chosen, np.int32(1)),
     "readers": Record(

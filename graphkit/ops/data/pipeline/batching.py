@@ -9,7 +9,17 @@ from graphkit.graph import errors
 from graphkit.graph.registry import Array
 from graphkit.ops.data.common import padded
 from graphkit.ops.data.pipeline.sources import Slices
-from graphkit.ops.data.pipeline.stage import Failure, Listed, Rows, Scope, Stage, Stream, positive
+from graphkit.ops.data.pipeline.stage import (
+    Failure,
+    Listed,
+    Place,
+    Rows,
+    Scope,
+    Stage,
+    Stream,
+    positive,
+    remaining,
+)
 from graphkit.ops.values import single
 
 
@@ -31,21 +41,23 @@ class Batch(Stage):
     def _rows(self) -> Rows:
         return self.source.rows()
 
-    def stream(self, scope: Scope) -> Stream:
+    def stream(self, scope: Scope, place: Place) -> Stream:
         order, gather = self._rows()
-        tokens: list[Any] = []
-        for token in order.stream(scope):
+        tokens: list[Any] = place.get("tokens", [])
+        place["tokens"] = lambda: tokens
+        for token in order.within(scope, place):
             if type(token) is Failure:
                 if not isinstance(token.error, (errors.DeadlineExceededError, KeyboardInterrupt)):
                     tokens = []
                 yield token
                 continue
             tokens.append(token)
-            if len(tokens) == self.size:
-                yield _guarded(gather, tokens)
-                tokens = []
-        if tokens and not self.drop_remainder:
-            yield _guarded(gather, tokens)
+            if len(tokens) >= self.size:
+                full, tokens = tokens, []
+                yield _guarded(gather, full)
+        place["source"], rest, tokens = None, tokens, []
+        if rest and not self.drop_remainder:
+            yield _guarded(gather, rest)
 
     def cardinality(self) -> int:
         count = self.source.cardinality()
@@ -81,10 +93,17 @@ class Unbatch(Stage):
     def __init__(self, source: Stage) -> None:
         self.source, self.is_instant = source, source.is_instant
 
-    def stream(self, scope: Scope) -> Stream:
-        for item in self.source.stream(scope):
+    def stream(self, scope: Scope, place: Place) -> Stream:
+        if place.get("batch") is not None:
+            yield from Slices(*place["batch"]).within(scope, place, "rows")
+        for item in self.source.within(scope, place):
             found: Any = item if type(item) is Failure else _guarded(Slices, *item)
-            yield from [found] if type(found) is Failure else found.stream(scope)
+            if type(found) is Failure:
+                place["batch"] = None
+                yield found
+            else:
+                place["batch"], place["rows"] = item, {}
+                yield from found.stream(scope, place["rows"])
 
 
 class Window(Stage):
@@ -97,13 +116,16 @@ class Window(Stage):
         self.shift, self.stride = positive(shift, "Window shift"), positive(stride, "Window stride")
         self.span = (positive(size, "Window size") - 1) * self.stride + 1
 
+    def layout(self) -> dict[str, Any]:
+        return {"span": self.span, "shift": self.shift, "stride": self.stride}
+
     def _window(self, held: list[Any]) -> list[Stage]:
         return [Listed([[part] for part in column]) for column in zip(*held[:: self.stride])]
 
-    def stream(self, scope: Scope) -> Stream:
-        held: list[Any] = []
-        skipped = 0
-        for item in self.source.stream(scope):
+    def stream(self, scope: Scope, place: Place) -> Stream:
+        held, skipped = place.get("window", ([], 0))
+        place["window"] = lambda: (held, skipped)
+        for item in self.source.within(scope, place):
             if type(item) is Failure:
                 yield item
             elif skipped:
@@ -111,9 +133,10 @@ class Window(Stage):
             else:
                 held.append(item)
                 if len(held) == self.span:
-                    yield self._window(held)
-                    held, skipped = held[self.shift :], max(self.shift - self.span, 0)
-        for first in () if self.drop_remainder else range(0, len(held), self.shift):
+                    full, held, skipped = held, held[self.shift :], max(self.shift - self.span, 0)
+                    yield self._window(full)
+        place["source"] = None
+        for first in () if self.drop_remainder else remaining(range(0, len(held), self.shift), place):
             yield self._window(held[first:])
 
     def cardinality(self) -> int:

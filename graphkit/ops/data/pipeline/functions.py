@@ -6,15 +6,27 @@ import functools
 import itertools
 import os
 import time
+from collections import deque
 from typing import Any
 
 import numpy as np
 
 from graphkit.graph import errors
 from graphkit.graph.registry import Array
-from graphkit.ops.data.common import kept, stacked
+from graphkit.ops.data.common import stacked
 from graphkit.ops.data.pipeline.ahead import Ahead
-from graphkit.ops.data.pipeline.stage import Failure, Function, Listed, Rows, Scope, Stage, Stream, positive
+from graphkit.ops.data.pipeline.outlines import placed
+from graphkit.ops.data.pipeline.stage import (
+    Failure,
+    Function,
+    Listed,
+    Place,
+    Rows,
+    Scope,
+    Stage,
+    Stream,
+    positive,
+)
 from graphkit.ops.values import single
 
 _SLOW_CALL = (
@@ -33,9 +45,9 @@ class _Calling(Stage):
     def __init__(self, source: Stage, *, f: Function) -> None:
         self.source, self.f = source, f
 
-    def calls(self, scope: Scope) -> Stream:
+    def calls(self, scope: Scope, place: Place) -> Stream:
         """Each element with the function's results; or for a failure of either, that failure twice."""
-        for item in self.source.stream(scope):
+        for item in self.source.within(scope, place):
             found = item if type(item) is Failure else scope.attempt(self.f, item)
             yield (found, found) if type(found) is Failure else (item, found)
 
@@ -55,26 +67,31 @@ class Map(_Calling):
         self.threads = _parallelism(threads[0], "num_parallel_calls") if threads else 0
         self.batched, self.waits = batched, waits
 
+    def layout(self) -> dict[str, Any]:
+        return {"on_batches": self.batched is not None}
+
     def cardinality(self) -> int:
         return self.source.cardinality()
 
-    def stream(self, scope: Scope) -> Stream:
-        for found in self._parallel(scope) if self.threads else (found for _, found in self.calls(scope)):
+    def stream(self, scope: Scope, place: Place) -> Stream:
+        in_turn = (found for _, found in self.calls(scope, place))
+        for found in self._parallel(scope, place) if self.threads or "ahead" in place else in_turn:
             if type(found) is Failure and isinstance(found.error, errors.OutOfRangeError):
                 return
             yield found
 
-    def _parallel(self, scope: Scope) -> Stream:
-        items, call = self.source.stream(scope), functools.partial(scope.attempt, self.f)
+    def _parallel(self, scope: Scope, place: Place) -> Stream:
+        items, call = self.source.within(scope, place), functools.partial(scope.attempt, self.f)
         slow = 0
-        while slow < _SLOW_CALLS_IN_A_ROW and not self.waits:
+        while slow < _SLOW_CALLS_IN_A_ROW and not self.waits and "ahead" not in place:
             if (item := next(items, None)) is None:
                 return
             start = time.perf_counter()
             found = item if type(item) is Failure else call(item)
             slow = slow + 1 if time.perf_counter() - start > _SLOW_CALL else 0
             yield found
-        yield from Ahead(scope, items, 2 * self.threads, self.threads, call)
+        threads = max(self.threads, 1)
+        yield from Ahead(scope, place, items, 2 * threads, threads, call)
 
     def rows(self) -> Rows:
         if (batched := self.batched) is None:
@@ -97,13 +114,13 @@ def _holds(results: list[Array]) -> bool:
 
 
 class Filter(_Calling):
-    def stream(self, scope: Scope) -> Stream:
-        return (item for item, keep in self.calls(scope) if type(item) is Failure or _holds(keep))
+    def stream(self, scope: Scope, place: Place) -> Stream:
+        return (item for item, keep in self.calls(scope, place) if type(item) is Failure or _holds(keep))
 
 
 class TakeWhile(_Calling):
-    def stream(self, scope: Scope) -> Stream:
-        for item, keep in self.calls(scope):
+    def stream(self, scope: Scope, place: Place) -> Stream:
+        for item, keep in self.calls(scope, place):
             if type(item) is not Failure and not _holds(keep):
                 return
             yield item
@@ -113,13 +130,13 @@ class Unique(Stage):
     def __init__(self, source: Stage) -> None:
         self.source = source
 
-    def stream(self, scope: Scope) -> Stream:
-        seen = set()
-        for item in self.source.stream(scope):
+    def stream(self, scope: Scope, place: Place) -> Stream:
+        seen = place.setdefault("seen", set())
+        for item in self.source.within(scope, place):
             scope.check()
             if type(item) is Failure:
                 yield item
-            elif (key := (item[0].shape, *item[0].flat)) not in seen:
+            elif (key := (item[0].shape, *item[0].ravel().tolist())) not in seen:
                 seen.add(key)
                 yield item
 
@@ -134,36 +151,56 @@ class Interleave(_Calling):
         self.cycle, self.block = _parallelism(cycle, "cycle_length"), positive(block, "block_length")
         self.ahead = ahead
 
-    def _inner(self, scope: Scope) -> Stream:
-        for i, (_, found) in enumerate(self.calls(scope)):
-            if type(found) is Failure:
-                yield found
-            else:
-                items = found[0].stream(scope.branch(i))
-                yield Ahead(scope, items, 2 * self.block) if self.ahead else items
+    def layout(self) -> dict[str, Any]:
+        return {"block_length": self.block}
 
-    def stream(self, scope: Scope) -> Stream:
-        inner = self._inner(scope)
-        if self.ahead:
-            inner = itertools.chain(list(itertools.islice(inner, self.cycle)), inner)
-        slots: list[Any] = [None] * self.cycle
-        exhausted = False
-        for place in itertools.cycle(range(self.cycle)):
-            while slots[place] is None and not exhausted:
-                opened = next(inner, None)
+    def _entries(self, scope: Scope, place: Place) -> Stream:
+        """A place for each inner dataset, with the element that it is made from; or a failure."""
+        for item in self.source.within(scope, place):
+            place["number"] = place.get("number", -1) + 1
+            yield item if type(item) is Failure else {"element": item, "number": place["number"]}
+        place["source"] = None
+
+    def _opened(self, scope: Scope, entry: Any) -> Any:
+        if entry is None or type(entry) is Failure:
+            return entry
+        if type(found := scope.attempt(self.f, entry["element"])) is Failure:
+            return found
+        items = placed(found[0], entry).within(scope.branch(entry["number"]), entry)
+        return Ahead(scope, entry, items, 2 * self.block) if self.ahead or "ahead" in entry else items
+
+    def stream(self, scope: Scope, place: Place) -> Stream:
+        entries, is_new = self._entries(scope, place), "slots" not in place
+        slots, early = place.setdefault("slots", [None] * self.cycle), place.setdefault("early", [])
+        # The streams stay out of the place, so that their threads stop when this one is dropped.
+        streams = [self._opened(scope, entry) for entry in slots]
+        streams = [iter([items]) if type(items) is Failure else items for items in streams]
+        started = deque(self._opened(scope, entry) for entry in early)
+        for entry in itertools.islice(entries, self.cycle if self.ahead and is_new else 0):
+            early.append(entry)
+            started.append(self._opened(scope, entry))
+        (turn, count), exhausted = place.get("at", (0, 0)), False
+        block = self.block if len(slots) > 1 else -1
+        place["at"] = lambda: (turn, count)
+        while True:
+            while streams[turn] is None and not exhausted:
+                entry = early.pop(0) if early else next(entries, None)
+                opened = started.popleft() if started else self._opened(scope, entry)
                 if type(opened) is Failure:
                     yield opened
                 else:
-                    slots[place], exhausted = opened, opened is None
-            if exhausted and not any(slots):
+                    slots[turn], streams[turn], exhausted = entry, opened, opened is None
+            if exhausted and not any(streams):
                 return
-            count = 0
-            for item in slots[place] or ():
-                yield item
-                if (count := count + 1) == self.block and self.cycle > 1:
-                    break
-            else:
-                slots[place] = None
+            if count != block:
+                for item in streams[turn] or ():
+                    count += 1
+                    yield item
+                    if count == block:
+                        break
+                else:
+                    slots[turn] = streams[turn] = None
+            turn, count = (turn + 1) % len(slots), 0
 
 
 class Scan(_Calling):
@@ -171,14 +208,15 @@ class Scan(_Calling):
 
     def __init__(self, source: Stage, *state: Array, f: Function) -> None:
         super().__init__(source, f=f)
-        self.state = list(map(kept, state))
+        self.state = list(state)
 
     def cardinality(self) -> int:
         return self.source.cardinality()
 
-    def stream(self, scope: Scope) -> Stream:
-        state = self.state
-        for item in self.source.stream(scope):
+    def stream(self, scope: Scope, place: Place) -> Stream:
+        state = place.get("state", self.state)
+        place["state"] = lambda: state
+        for item in self.source.within(scope, place):
             found: Any = item if type(item) is Failure else scope.attempt(self.f, [*state, *item])
             if type(found) is not Failure:
                 state, found = found[: len(state)], found[len(state) :]
@@ -194,22 +232,34 @@ class GroupByWindow(_Calling):
         super().__init__(source, f=f)
         self.size, self.reduce = size, reduce
 
-    def _reduced(self, scope: Scope, key: int, window: list[Any]) -> Stream:
-        found = scope.attempt(self.reduce, [np.int64(key), Listed(window)])
-        return iter([found]) if type(found) is Failure else found[0].stream(scope.branch("window"))
+    def _reduced(self, scope: Scope, place: Place, key: int) -> Stream:
+        place["reduced"] = {"key": key, "window": place["windows"].pop(key)}
+        return self._rest(scope, place)
 
-    def stream(self, scope: Scope) -> Stream:
-        windows: dict[int, list[Any]] = {}
+    def _rest(self, scope: Scope, place: Place) -> Stream:
+        if (inner := place.get("reduced")) is None:
+            return
+        found = scope.attempt(self.reduce, [np.int64(inner["key"]), Listed(inner["window"])])
+        if type(found) is not Failure:
+            yield from placed(found[0], inner).within(scope.branch("window"), inner)
+        place["reduced"] = None
+        if type(found) is Failure:
+            yield found
+
+    def stream(self, scope: Scope, place: Place) -> Stream:
+        windows: dict[int, list[Any]] = place.setdefault("windows", {})
         size = functools.cache(lambda key: positive(self.size(key)[0], "Window size"))
-        for item, found in self.calls(scope):
+        yield from self._rest(scope, place)
+        for item, found in self.calls(scope, place):
             if type(item) is Failure:
                 yield item
                 continue
             windows.setdefault(key := single(found[0], "A key"), []).append(item)
-            if len(windows[key]) == size(key):
-                yield from self._reduced(scope, key, windows.pop(key))
+            if len(windows[key]) >= size(key):
+                yield from self._reduced(scope, place, key)
+        place["source"] = None
         for key in sorted(windows):
-            yield from self._reduced(scope, key, windows.pop(key))
+            yield from self._reduced(scope, place, key)
 
 
 class GroupByReducer(_Calling):
@@ -219,15 +269,16 @@ class GroupByReducer(_Calling):
         super().__init__(source, f=f)
         self.start, self.step, self.finish = start, step, finish
 
-    def stream(self, scope: Scope) -> Stream:
-        states: dict[int, list[Any]] = {}
-        for item, found in self.calls(scope):
+    def stream(self, scope: Scope, place: Place) -> Stream:
+        states: dict[int, list[Any]] = place.setdefault("states", {})
+        for item, found in self.calls(scope, place):
             if type(item) is Failure:
                 yield item
             else:
                 key = single(found[0], "A key")
                 states[key] = self.step(*(states.get(key) or self.start(key)), *item)
-        yield from (scope.attempt(self.finish, states[key]) for key in sorted(states))
+        place["source"] = None
+        yield from (scope.attempt(self.finish, states.pop(key)) for key in sorted(states))
 
 
 class Calls(Stage):
@@ -236,7 +287,7 @@ class Calls(Stage):
     def __init__(self, *, start: Function, step: Function) -> None:
         self.start, self.step = start, step
 
-    def stream(self, scope: Scope) -> Stream:
+    def stream(self, scope: Scope, place: Place) -> Stream:
         state = scope.attempt(self.start, [])
         if type(state) is Failure:
             yield state

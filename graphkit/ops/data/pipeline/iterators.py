@@ -6,8 +6,9 @@ import contextlib
 import itertools
 import threading
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from graphkit.formats import tfrecord
 from graphkit.graph import dtypes, errors, shapes
@@ -16,10 +17,22 @@ from graphkit.graph.dtypes import DType
 from graphkit.graph.reach import writes
 from graphkit.graph.registry import Array, Spec
 from graphkit.ops import rules
-from graphkit.ops.data.common import as_bytes, as_text, host_op, kept, scalar, stateful_op
+from graphkit.ops.data.common import array_of, as_bytes, as_text, host_op, kept, scalar, stateful_op
+from graphkit.ops.data.pipeline import outlines, snapshots
 from graphkit.ops.data.pipeline.ahead import Ahead
 from graphkit.ops.data.pipeline.ordering import Prefetch
-from graphkit.ops.data.pipeline.stage import Failure, Function, Scope, Stage, Stream, checked
+from graphkit.ops.data.pipeline.stage import (
+    Activity,
+    Failure,
+    Function,
+    Maybe,
+    Place,
+    Recipe,
+    Scope,
+    Stage,
+    Stream,
+    checked,
+)
 from graphkit.ops.values import file_name, single
 
 Types = Sequence[DType]
@@ -34,9 +47,7 @@ def _element(*inputs: Spec, output_types: Types, output_shapes: Shapes) -> list[
 
 @host_op("Dataset", _VARIANT, reach=lambda attrs: Stage.kinds[attrs["stage"]].reach)
 def _dataset(xp: Backend, *inputs: Any, stage: str, **attrs: Any) -> Stage:
-    made = Stage.kinds[stage](*inputs, **attrs)
-    made.draws = frozenset().union(*(getattr(x, "draws", ()) for x in (*inputs, *attrs.values())))
-    return made
+    return Recipe(xp.node.name, list(map(kept, inputs)), attrs).made(stage)
 
 
 class Cursor:
@@ -46,26 +57,52 @@ class Cursor:
         self.name, self.types, self.shapes = name, list(types), sizes
         self.lock = threading.RLock()
         self.scope: Scope | None = None
-        self.stream: Stream | None = None
-        self.problem = "has not been initialized. Run its initializer before getting the next element"
+        self.stage: Stage | None = None  # None unless it can give elements.
+        self.place: Place = {}
+        self.stream: Stream | None = None  # None also from a restore until the first element is asked for.
+        self.problem = "has not been initialized. Run its initializer first"
 
     def start(self, xp: Backend, stage: Stage) -> None:
         self.close()
         with self.lock:
             for name in stage.draws:  # TensorFlow makes the functions' kernels anew, seeds and all.
                 xp.session.context.store.streams.pop(name, None)
-            self.scope = Scope(xp)
-            self.stream = stage.stream(self.scope)
-            if isinstance(stage, Prefetch) and (devices := xp.session.context.devices).takes_input_ahead:
-                self.stream = Ahead(self.scope, self.stream, _ON_DEVICE, work=devices.send)
+            self.scope, self.stage, self.place = Scope(xp), stage, {}
+            self.stream = self._opened()
+
+    def _running(self, action: str) -> tuple[Scope, Stage]:
+        if self.scope is None or self.stage is None:
+            raise errors.FailedPreconditionError.of(f"{action} failed because the iterator {self.problem}.")
+        return self.scope, self.stage
+
+    def _opened(self) -> Stream:
+        scope, stage = self._running("GetNext()")
+        items, devices = stage.within(scope, self.place), scope.xp.session.context.devices
+        if isinstance(stage, Prefetch) and devices.takes_input_ahead:
+            return Ahead(scope, self.place, items, _ON_DEVICE, work=devices.send)
+        return Ahead(scope, self.place, items, _ON_DEVICE) if "ahead" in self.place else items
+
+    def save(self) -> bytes:
+        with self.lock:
+            scope, stage = self._running("Save()")
+            pipeline = snapshots.Pipeline(stage, self.types, self.shapes)
+            return snapshots.save(scope.xp.session.graph, pipeline, self.place, scope.activity.memory)
+
+    def restore(self, data: bytes) -> None:
+        """Reads no input yet. On an error the iterator stays as it was."""
+        scope, stage = self._running("Restore()")
+        state = snapshots.load(data, snapshots.Pipeline(stage, self.types, self.shapes))
+        self.close()
+        with self.lock:
+            outlines.adopt(stage, state.outline)
+            self.scope = Scope(scope.xp, Activity(memory=state.memory))
+            self.stage, self.place, self.stream = stage, state.place, None
 
     def next(self) -> Any:
         """The next element, or None at the end."""
         with self.lock:
             if self.stream is None:
-                raise errors.FailedPreconditionError.of(
-                    f"GetNext() failed because the iterator {self.problem}."
-                )
+                self.stream = self._opened()
             try:
                 item = next(self.stream, None)
             except BaseException as error:
@@ -73,6 +110,8 @@ class Cursor:
                 self.close()
                 self.problem = f"was ended by {type(error).__name__}({error}). Initialize it again"
                 raise
+            if item is None:
+                self.place = {"source": None}
         if type(item) is Failure:
             raise item.error
         return item
@@ -80,7 +119,7 @@ class Cursor:
     def close(self) -> None:
         if self.scope is not None:
             self.scope.close()
-        self.stream = None
+        self.stream, self.stage, self.place = None, None, {}
 
 
 def _cursor(xp: Backend, name: str, types: Types, sizes: Shapes) -> Cursor:
@@ -121,6 +160,25 @@ def _get_next(xp: Backend, iterator: Cursor, *, output_types: Types, output_shap
     return element
 
 
+# TensorFlow's two ops pass a variant, which no checkpoint here holds. The API builds the other two.
+stateful_op("IteratorState", scalar(dtypes.string))(lambda xp, iterator: iterator.save())
+
+
+@stateful_op("SerializeIterator", _VARIANT)
+def _serialize(xp: Backend, resource_handle: Cursor) -> Array:
+    return array_of([resource_handle.save()], ())
+
+
+def _deserialize(xp: Backend, resource_handle: Cursor, serialized: Any) -> None:
+    state = serialized.item() if type(serialized) is np.ndarray and serialized.size == 1 else serialized
+    xp.check(type(state) is bytes, "The state of an iterator is one string, which this is not")
+    resource_handle.restore(state)
+
+
+for _name in ("RestoreIterator", "DeserializeIterator"):
+    stateful_op(_name, rules.no_outputs)(_deserialize)
+
+
 @stateful_op("IteratorToStringHandle", scalar(dtypes.string))
 def _to_handle(xp: Backend, resource_handle: Cursor) -> bytes:
     return as_bytes(resource_handle.name)
@@ -150,11 +208,6 @@ def _from_handle(
 # Optional values
 
 
-@dataclass
-class Maybe:
-    element: Any
-
-
 stateful_op("IteratorGetNextAsOptional", _VARIANT)(lambda xp, iterator: Maybe(iterator.next()))
 host_op("OptionalFromValue", _VARIANT)(lambda xp, *parts: Maybe(list(map(kept, parts))))
 host_op("OptionalNone", _VARIANT)(lambda xp: Maybe(None))
@@ -173,7 +226,7 @@ def _get_value(xp: Backend, optional: Maybe, *, output_types: Types, output_shap
 @contextlib.contextmanager
 def _reading(xp: Backend, dataset: Stage) -> Iterator[Stream]:
     with contextlib.closing(Scope(xp)) as scope:
-        yield checked(dataset.stream(scope))
+        yield checked(dataset.stream(scope, {}))
 
 
 host_op("DatasetCardinality", scalar(dtypes.int64))(lambda xp, input_dataset: input_dataset.cardinality())

@@ -3,22 +3,28 @@
 from __future__ import annotations
 
 import copy
+import functools
 import itertools
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
-from graphkit.formats import files, tfrecord
-from graphkit.formats.tensor_proto import array_from_proto, array_to_proto
 from graphkit.graph import errors
-from graphkit.graph.reach import writes
 from graphkit.graph.registry import Array
 from graphkit.ops import philox
-from graphkit.ops.data.decoding import parsed
 from graphkit.ops.data.pipeline.ahead import Ahead
-from graphkit.ops.data.pipeline.stage import INFINITE, UNKNOWN, Failure, Rows, Scope, Stage, Stream, positive
-from graphkit.ops.values import file_name, single
+from graphkit.ops.data.pipeline.stage import (
+    INFINITE,
+    UNKNOWN,
+    Failure,
+    Place,
+    Rows,
+    Scope,
+    Stage,
+    Stream,
+    positive,
+    remaining,
+)
+from graphkit.ops.values import single
 
 _AUTOMATIC_PREFETCH = 4
 
@@ -39,10 +45,10 @@ class _Reordering(Stage):
         return Rows(reordered, gather)
 
 
-def _shuffled(items: Stream, size: int, words: Iterator[int]) -> Stream:
+def _shuffled(items: Stream, place: Place, size: int, words: Iterator[int]) -> Stream:
     """Draws from a ring of `size` items as TensorFlow does: the oldest item fills the gap."""
-    ring: list[Any] = []
-    oldest = 0
+    ring, oldest = place.setdefault("ring", []), place.get("oldest", 0)
+    place["oldest"] = lambda: oldest
     for item in items:
         if type(item) is Failure:
             yield item
@@ -58,8 +64,9 @@ def _shuffled(items: Stream, size: int, words: Iterator[int]) -> Stream:
         item, ring[chosen] = ring[chosen], ring[oldest]
         yield item
     if len(ring) == size:
-        ring = ring[oldest + 1 :] + ring[:oldest]
-    for first in range(len(ring)):
+        ring = place["ring"] = ring[oldest + 1 :] + ring[:oldest]
+    place["source"] = None
+    for first in remaining(range(len(ring)), place):
         chosen = first + next(words) % (len(ring) - first)
         item, ring[chosen] = ring[chosen], ring[first]
         ring[first] = None
@@ -70,24 +77,31 @@ class Shuffle(_Reordering):
     def __init__(self, source: Stage, size: Array, seed: Array, seed2: Array, *, reshuffle: bool) -> None:
         super().__init__(source)
         self.size, self.reshuffle = positive(size, "buffer_size"), reshuffle
-        self.start = philox.start({"seed": single(seed, "seed"), "seed2": single(seed2, "seed2")})
+        self.chance = philox.start({"seed": single(seed, "seed"), "seed2": single(seed2, "seed2")})
 
-    def stream(self, scope: Scope) -> Stream:
-        start, memory = self.start, scope.activity.memory
-        started, ended = scope.branch("started").path, scope.branch("shuffled").branch("ended").path
-        if self.reshuffle:
-            # Each pass takes the next two words as its seeds. In TensorFlow, a shuffle further down
-            # restarts its input once more when that ends, which uses up a pass.
-            passes = memory[started] = memory.get(started, -1) + 1
-            passes += sum(memory.get((*scope.path[: i + 1], "ended"), 0) for i in range(len(scope.path)))
-            block = list(itertools.islice(philox.words(philox.skip(start, passes // 2)), 4))
-            seed, seed2 = block[2:] if passes % 2 else block[:2]
-            start = philox.start({"seed": seed, "seed2": seed2})
-        yield from self.drawn(scope, philox.words(start))
+    def layout(self) -> dict[str, Any]:
+        return {"buffer_size": self.size, "reshuffle_each_iteration": bool(self.reshuffle)}
+
+    def _seeds_of_pass(self, scope: Scope) -> Array:
+        """Each pass takes the next two words as its seeds.
+
+        In TensorFlow, a later shuffle restarts its input once more when that ends, which uses up a pass.
+        """
+        memory, started = scope.activity.memory, scope.branch("started").path
+        passes = memory[started] = memory.get(started, -1) + 1
+        passes += sum(memory.get((*scope.path[: i + 1], "ended"), 0) for i in range(len(scope.path)))
+        seed, seed2 = itertools.islice(philox.words(self.chance, {"drawn": 2 * passes}), 2)
+        return philox.start({"seed": seed, "seed2": seed2})
+
+    def stream(self, scope: Scope, place: Place) -> Stream:
+        if "seeds" not in place:
+            place["seeds"] = self._seeds_of_pass(scope) if self.reshuffle else self.chance
+        yield from self.drawn(scope, place, philox.words(place["seeds"], place))
+        memory, ended = scope.activity.memory, scope.branch("shuffled").branch("ended").path
         memory[ended] = memory.get(ended, 0) + 1
 
-    def drawn(self, scope: Scope, words: Iterator[int]) -> Stream:
-        return _shuffled(self.source.stream(scope.branch("shuffled")), self.size, words)
+    def drawn(self, scope: Scope, place: Place, words: Iterator[int]) -> Stream:
+        return _shuffled(self.source.within(scope.branch("shuffled"), place), place, self.size, words)
 
 
 class Repeat(_Reordering):
@@ -95,23 +109,32 @@ class Repeat(_Reordering):
         super().__init__(source)
         self.count, self.fused = single(count, "count"), fused
 
-    def _passes(self, scope: Scope) -> Iterator[Stream]:
+    def _fused_shuffle(self) -> Shuffle | None:
+        """TensorFlow fuses a repeat with the shuffle before it, which then draws from one random stream."""
         source = self.source
-        # TensorFlow fuses a repeat with the shuffle before it, which then draws from one random stream.
         if isinstance(source, Shuffle) and source.reshuffle and (self.fused or self.count != 1):
-            words = philox.words(source.start)
-            return (source.drawn(scope, words) for _ in itertools.count())
-        return (source.stream(scope) for _ in itertools.count())
+            return source
+        return None
 
-    def stream(self, scope: Scope) -> Stream:
-        for items in itertools.islice(self._passes(scope), None if self.count < 0 else self.count):
+    def layout(self) -> dict[str, Any]:
+        return {"with_shuffle": self._fused_shuffle() is not None}
+
+    def stream(self, scope: Scope, place: Place) -> Stream:
+        start = self.source.stream
+        if (shuffle := self._fused_shuffle()) is not None:
+            start = functools.partial(shuffle.drawn, words=philox.words(shuffle.chance, place))
+        while not 0 <= self.count <= place.get("passes", 0):
             scope.check()
+            is_resumed = "source" in place
+            items = start(scope, place.setdefault("source", {}))
             first = next(items, None)
             if first is not None:
                 yield first
                 yield from items
-            elif self.count < 0:
+            elif self.count < 0 and not is_resumed:
                 return
+            del place["source"]
+            place["passes"] = place.get("passes", 0) + 1
 
     def cardinality(self) -> int:
         size = self.source.cardinality()
@@ -125,11 +148,12 @@ class Take(_Reordering):
         super().__init__(source)
         self.count = single(count, "count")
 
-    def stream(self, scope: Scope) -> Stream:
-        left = self.count
-        for item in self.source.stream(scope) if left else ():
-            yield item
+    def stream(self, scope: Scope, place: Place) -> Stream:
+        left = self.count - place.get("done", 0)
+        place["done"] = lambda: self.count - left
+        for item in self.source.within(scope, place) if left > 0 or self.count < 0 else ():
             left -= type(item) is not Failure
+            yield item
             if not left:
                 return
 
@@ -145,11 +169,12 @@ class Skip(_Reordering):
         super().__init__(source)
         self.count = single(count, "count")
 
-    def stream(self, scope: Scope) -> Stream:
+    def stream(self, scope: Scope, place: Place) -> Stream:
         if self.count < 0:
             return
-        left, items = self.count, self.source.stream(scope)
-        while left and (item := next(items, None)) is not None:
+        left, items = self.count - place.get("done", 0), self.source.within(scope, place)
+        place["done"] = lambda: self.count - left
+        while left > 0 and (item := next(items, None)) is not None:
             if type(item) is Failure:
                 yield item
             else:
@@ -170,11 +195,20 @@ class Shard(_Reordering):
                 f"Index must be between 0 and {self.count - 1}, but is {self.index}."
             )
 
-    def stream(self, scope: Scope) -> Stream:
-        places = itertools.cycle(range(self.count))
-        return (
-            item for item in self.source.stream(scope) if type(item) is Failure or next(places) == self.index
-        )
+    def layout(self) -> dict[str, Any]:
+        return {"num_shards": self.count, "index": self.index}
+
+    def stream(self, scope: Scope, place: Place) -> Stream:
+        left = place.get("left", self.index)
+        place["left"] = lambda: left
+        for item in self.source.within(scope, place):
+            if type(item) is Failure:
+                yield item
+            elif left:
+                left -= 1
+            else:
+                left = self.count - 1
+                yield item
 
     def cardinality(self) -> int:
         size = self.source.cardinality()
@@ -189,20 +223,23 @@ class Prefetch(_Reordering):
         if self.size < 0:
             raise errors.InvalidArgumentError.of(f"buffer_size must be >= 0 or AUTOTUNE, but is {size}.")
 
-    def stream(self, scope: Scope) -> Stream:
-        items = self.source.stream(scope)
-        return items if self.source.is_instant or not self.size else Ahead(scope, items, self.size)
+    def stream(self, scope: Scope, place: Place) -> Stream:
+        items = self.source.within(scope, place)
+        if (self.source.is_instant or not self.size) and "ahead" not in place:
+            return items
+        return Ahead(scope, place, items, max(self.size, 1))
 
 
 class IgnoreErrors(Stage):
     def __init__(self, source: Stage) -> None:
         self.source = source
 
-    def stream(self, scope: Scope) -> Stream:
+    def stream(self, scope: Scope, place: Place) -> Stream:
         def is_ignored(error: BaseException) -> bool:
             return isinstance(error, errors.OpError) and not isinstance(error, errors.DeadlineExceededError)
 
-        return (x for x in self.source.stream(scope) if type(x) is not Failure or not is_ignored(x.error))
+        items = self.source.stream(scope, place)
+        return (x for x in items if type(x) is not Failure or not is_ignored(x.error))
 
 
 class Zip(Stage):
@@ -210,8 +247,9 @@ class Zip(Stage):
         self.sources, self.tokens = sources, tokens
         self.is_instant = all(source.is_instant for source in sources)
 
-    def stream(self, scope: Scope) -> Stream:
-        for items in zip(*[source.stream(scope.branch(i)) for i, source in enumerate(self.sources)]):
+    def stream(self, scope: Scope, place: Place) -> Stream:
+        streams = [source.within(scope.branch(i), place, i) for i, source in enumerate(self.sources)]
+        for items in zip(*streams):
             if Failure in map(type, items):
                 yield next(item for item in items if type(item) is Failure)
             else:
@@ -234,9 +272,10 @@ class Concatenate(Stage):
     def __init__(self, *sources: Stage) -> None:
         self.sources, self.is_instant = sources, all(source.is_instant for source in sources)
 
-    def stream(self, scope: Scope) -> Stream:
+    def stream(self, scope: Scope, place: Place) -> Stream:
         for i, source in enumerate(self.sources):
-            yield from source.stream(scope.branch(i))
+            yield from source.within(scope.branch(i), place, i)
+            place[i] = None
 
     def cardinality(self) -> int:
         sizes = [source.cardinality() for source in self.sources]
@@ -249,57 +288,17 @@ class Choose(Stage):
     def __init__(self, choices: Stage, *sources: Stage) -> None:
         self.choices, self.sources = choices, sources
 
-    def stream(self, scope: Scope) -> Stream:
-        live = {i: source.stream(scope.branch(i)) for i, source in enumerate(self.sources)}
-        for choice in self.choices.stream(scope):
+    def stream(self, scope: Scope, place: Place) -> Stream:
+        streams = (source.within(scope.branch(i), place, i) for i, source in enumerate(self.sources))
+        live = {i: items for i, items in enumerate(streams) if place[i] is not None}
+        for choice in self.choices.within(scope, place):
             if type(choice) is Failure:
                 yield choice
             elif not 0 <= (index := single(choice[0], "A choice")) < len(self.sources):
                 yield Failure(errors.InvalidArgumentError.of(f"Selector index out of range: {index}"))
             elif index in live and (item := next(live[index], None)) is not None:
                 yield item
-            elif live.pop(index, None) is not None and not live:
-                return
-
-
-class Cache(Stage):
-    """Keeps the elements of the first complete pass: in memory, or in a file that outlives the session."""
-
-    reach = writes(1, is_optional=True)
-
-    def __init__(self, source: Stage, filename: Array, *, width: int) -> None:
-        self.source, self.width = source, width
-        name = file_name(filename)
-        self.path = name and name + b".cache.tfrecord"
-
-    def cardinality(self) -> int:
-        return self.source.cardinality()
-
-    def stream(self, scope: Scope) -> Stream:
-        scope = scope.branch("cache")
-        if self.path:
-            return self._read() if files.exists(self.path) else self._write(scope)
-        owner, elements = scope.activity.memory.get(scope.path, (None, ()))
-        return iter(elements) if owner is self else self._remember(scope)
-
-    def _remember(self, scope: Scope) -> Stream:
-        elements = []
-        for item in self.source.stream(scope):
-            if type(item) is not Failure:
-                elements.append(item)
-            yield item
-        scope.activity.memory[scope.path] = self, elements
-
-    def _write(self, scope: Scope) -> Stream:
-        with files.replacing(self.path) as file:
-            for item in self.source.stream(scope):
-                for array in () if type(item) is Failure else item:
-                    file.write(tfrecord.frame(array_to_proto(array).SerializeToString()))
-                yield item
-
-    def _read(self) -> Stream:
-        records = tfrecord.read_records(self.path)
-        while group := list(itertools.islice(records, self.width)):
-            if len(group) < self.width:
-                raise files.damaged(self.path, f"its elements do not have {self.width} components")
-            yield [np.asarray(array_from_proto(parsed("TensorProto", record))) for record in group]
+            elif live.pop(index, None) is not None:
+                place[index] = None
+                if not live:
+                    return

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import itertools
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -16,14 +17,25 @@ from graphkit.graph.dtypes import DType
 from graphkit.graph.reach import CALLS_PYTHON, reads, writes
 from graphkit.graph.registry import Array
 from graphkit.ops import callbacks, philox
-from graphkit.ops.data.common import as_text, kept
-from graphkit.ops.data.pipeline.stage import INFINITE, Failure, Listed, Rows, Scope, Stage, Stream, positive
+from graphkit.ops.data.common import as_text
+from graphkit.ops.data.pipeline.stage import (
+    INFINITE,
+    Failure,
+    Listed,
+    Place,
+    Rows,
+    Scope,
+    Stage,
+    Stream,
+    positive,
+    remaining,
+)
 from graphkit.ops.values import file_name, single
 
 
 class Tensors(Listed):
     def __init__(self, *components: Array) -> None:
-        super().__init__([list(map(kept, components))])
+        super().__init__([list(components)])
 
 
 class Slices(Stage):
@@ -35,13 +47,17 @@ class Slices(Stage):
             raise errors.InvalidArgumentError.of(
                 f"All components must have the same size in the 0th dimension, but have {shapes}"
             )
-        self.columns = list(map(kept, columns))
+        self.columns = columns
 
-    def stream(self, scope: Scope) -> Stream:
-        return ([column[i, ...] for column in self.columns] for i in range(self.cardinality()))
+    def stream(self, scope: Scope, place: Place) -> Stream:
+        numbers = remaining(range(self.cardinality()), place)
+        return ([column[i, ...] for column in self.columns] for i in numbers)
 
     def cardinality(self) -> int:
         return len(self.columns[0])
+
+    def layout(self) -> dict[str, Any]:
+        return {"rows": self.cardinality()}
 
     def rows(self) -> Rows:
         return Rows(Listed(range(self.cardinality())), self._gather)
@@ -55,10 +71,14 @@ class Range(Listed):
     def __init__(self, start: Array, stop: Array, step: Array) -> None:
         if not single(step, "step"):
             raise errors.InvalidArgumentError.of("step must be a non-zero integer.")
-        super().__init__(range(single(start, "start"), single(stop, "stop"), single(step, "step")))
+        self.start, self.step = single(start, "start"), single(step, "step")
+        super().__init__(range(self.start, single(stop, "stop"), self.step))
 
-    def stream(self, scope: Scope) -> Stream:
-        return ([np.array(number, np.int64)] for number in self.items)
+    def layout(self) -> dict[str, Any]:
+        return {"start": self.start, "step": self.step}
+
+    def stream(self, scope: Scope, place: Place) -> Stream:
+        return ([np.array(number, np.int64)] for number in remaining(self.items, place))
 
     def rows(self) -> Rows:
         return Rows(Listed(self.items), lambda numbers: [np.array(numbers, np.int64)])
@@ -66,10 +86,10 @@ class Range(Listed):
 
 class Random(Stage):
     def __init__(self, seed: Array, seed2: Array) -> None:
-        self.start = philox.start({"seed": single(seed, "seed"), "seed2": single(seed2, "seed2")})
+        self.chance = philox.start({"seed": single(seed, "seed"), "seed2": single(seed2, "seed2")})
 
-    def stream(self, scope: Scope) -> Stream:
-        return ([np.array(word, np.int64)] for word in philox.words(self.start))
+    def stream(self, scope: Scope, place: Place) -> Stream:
+        return ([np.array(word, np.int64)] for word in philox.words(self.chance, place))
 
     def cardinality(self) -> int:
         return INFINITE
@@ -83,7 +103,7 @@ class Generator(Stage):
     def __init__(self, *arguments: Array, token: str) -> None:
         self.start = functools.partial(callbacks.registered(token), *[np.array(x)[()] for x in arguments])
 
-    def stream(self, scope: Scope) -> Stream:
+    def stream(self, scope: Scope, place: Place) -> Stream:
         items = None
         while True:
             scope.check()
@@ -107,21 +127,41 @@ class _Files(Stage):
     def __init__(self, filenames: Array, read: Callable[[bytes], Iterator[Any]]) -> None:
         self.filenames, self.read = filenames.ravel().tolist(), read
 
-    def stream(self, scope: Scope) -> Stream:
-        for filename in self.filenames:
+    def _elements(self, path: bytes, records: Iterator[Any]) -> Stream:
+        """One for each record. This is work that the records before a saved place are spared."""
+        return records
+
+    def stream(self, scope: Scope, place: Place) -> Stream:
+        (file, done), activity = place.get("at", (0, 0)), scope.activity
+        place["at"] = lambda: (file, done)
+        while file < len(self.filenames):
+            failure = None
             try:
-                for item in self.read(file_name(filename)):
-                    if scope.activity.stopped:
+                path = file_name(self.filenames[file])
+                for item in self._elements(path, after(done, self.read(path), path)):
+                    if activity.stopped:
                         break
+                    done += 1
                     yield item
             except errors.OpError as error:
-                yield Failure(error)
+                failure = Failure(error)
+            file, done = file + 1, 0
+            if failure is not None:
+                yield failure
             scope.check()
 
 
+def after(count: int, records: Iterator[Any], path: bytes) -> Iterator[Any]:
+    """The records of a file that follow the first `count`."""
+    if count and next(itertools.islice(records, count - 1, None), None) is None:
+        raise files.damaged(path, f"it had at least {count} records when the iterator was saved")
+    return records
+
+
 class _Records(_Files):
-    def stream(self, scope: Scope) -> Stream:
-        return (item if type(item) is Failure else [np.array(item, object)] for item in super().stream(scope))
+    def stream(self, scope: Scope, place: Place) -> Stream:
+        items = super().stream(scope, place)
+        return (item if type(item) is Failure else [np.array(item, object)] for item in items)
 
     def rows(self) -> Rows:
         return Rows(
@@ -181,16 +221,20 @@ class Csv(_Files):
             rows = csv.read_rows(path, *dialect)
             if has_header and next(rows, None) is None:
                 raise errors.InvalidArgumentError.of(f"Can't read the header of {as_text(path)}: it is empty")
-            for number, fields in rows:
-                where = f"{as_text(path)}, line {number}"
-                try:
-                    values = csv.convert_fields(fields, defaults, missing, selected, where)
-                except errors.InvalidArgumentError as error:
-                    yield Failure(error)
-                else:
-                    yield [np.array(value, default.dtype) for value, default in zip(values, defaults)]
+            return rows
 
         super().__init__(filenames, read)
+        self.columns = defaults, missing, selected
+
+    def _elements(self, path: bytes, records: Iterator[Any]) -> Stream:
+        name, (defaults, missing, selected) = as_text(path), self.columns
+        for number, fields in records:
+            try:
+                values = csv.convert_fields(fields, defaults, missing, selected, f"{name}, line {number}")
+            except errors.InvalidArgumentError as error:
+                yield Failure(error)
+            else:
+                yield [np.array(value, default.dtype) for value, default in zip(values, defaults)]
 
 
 class Sql(_Files):

@@ -2,11 +2,14 @@
 
 A stage gives a stream of elements, each a sequence with an array per component. An error that spoils one
 element travels down the stream as a `Failure`, so that the elements after it can still be read.
+
+A stream keeps its position in a `Place`, which is right whenever the stream has yielded. Given an empty place
+it starts, and given a saved one it goes on. A stream that has ended is not resumed: its reader notes the end.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -20,11 +23,21 @@ INFINITE, UNKNOWN = -1, -2
 
 Stream = Iterator[Any]
 Function = Callable[..., list[Any]]
+Place = dict[Any, Any]
+"""Plain data, elements and inner places. A function in it is saved as what it then returns, so that a
+counter can stay a local variable and cost nothing."""
 
 
 @dataclass
 class Failure:
     error: BaseException
+
+
+@dataclass
+class Maybe:
+    """The value of an optional."""
+
+    element: Any
 
 
 @dataclass
@@ -79,6 +92,19 @@ def _stack(elements: list[Any]) -> list[Array]:
     return [stacked(column) for column in zip(*elements)]
 
 
+class Recipe(NamedTuple):
+    """The name of the `Dataset` node that made a stage, and what that was given."""
+
+    node: str
+    inputs: Sequence[Any]
+    attrs: Mapping[str, Any]
+
+    def made(self, kind: str) -> Stage:
+        stage, given = Stage.kinds[kind](*self.inputs, **self.attrs), (*self.inputs, *self.attrs.values())
+        stage.recipe, stage.draws = self, frozenset().union(*(getattr(x, "draws", ()) for x in given))
+        return stage
+
+
 class Stage:
     """A subclass takes the inputs of its `Dataset` node as arguments, and its attributes as keywords."""
 
@@ -86,15 +112,26 @@ class Stage:
     reach: Reach | None = None  # As for an op.
     is_instant = False  # Reads memory alone, so another thread would only slow it down.
     draws: frozenset[str] = frozenset()  # The random streams of its functions, and of its sources'.
+    chance: Any = None  # What may have been drawn when it was made, such as its seeds. A restore sets it.
+    recipe: Recipe | None = None
 
     def __init_subclass__(cls) -> None:
         Stage.kinds[cls.__name__] = cls
 
-    def stream(self, scope: Scope) -> Stream:
+    def stream(self, scope: Scope, place: Place) -> Stream:
         raise NotImplementedError
+
+    def within(self, scope: Scope, place: Place, key: Hashable = "source") -> Stream:
+        """A stream whose place is `place[key]`. Its reader sets that to None when the stream has ended."""
+        inner = place.setdefault(key, {})
+        return iter(()) if inner is None else self.stream(scope, inner)
 
     def cardinality(self) -> int:
         return UNKNOWN
+
+    def layout(self) -> dict[str, Any]:
+        """The settings without which a saved place would mean something else."""
+        return {}
 
     def rows(self) -> Rows:
         return Rows(self, _stack)
@@ -108,11 +145,20 @@ class Listed(Stage):
     def __init__(self, items: Sequence[Any]) -> None:
         self.items = items
 
-    def stream(self, scope: Scope) -> Stream:
-        return iter(self.items)
+    def stream(self, scope: Scope, place: Place) -> Stream:
+        return remaining(self.items, place)
 
     def cardinality(self) -> int:
         return len(self.items)
+
+
+def remaining(items: Sequence[Any], place: Place) -> Stream:
+    """The items that have not been given yet."""
+    done = place.get("done", 0)
+    rest: Any = iter(items[done:] if done else items)
+    total = done + rest.__length_hint__()  # Unlike `len`, this takes any range.
+    place["done"] = lambda: total - rest.__length_hint__()
+    return rest
 
 
 def positive(value: Array, what: str) -> int:

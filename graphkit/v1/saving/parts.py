@@ -1,0 +1,67 @@
+"""The state that an object-based checkpoint moves by running nodes: iterators, tables and the like."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from graphkit.formats.checkpoints import CheckpointReader
+from graphkit.graph.build import raw
+from graphkit.graph.graph import Graph, control_dependencies, name_scope
+from graphkit.graph.registry import Spec
+from graphkit.graph.tensor import Tensor
+from graphkit.ops.saving import Slot, require_match
+from graphkit.runtime.session import Session
+from graphkit.v1.saving.transfer import read_tensors
+
+
+class Part(NamedTuple):
+    """One entry of an object's `_gather_saveables_for_checkpoint`."""
+
+    owner: Any
+    name: str
+
+
+class _Nodes(NamedTuple):
+    owner: Any  # So that its id is not used again.
+    saved: dict[str, Tensor]
+    fed: dict[str, Tensor]
+    restore: Any
+
+
+def _built(part: Part, key: str) -> _Nodes:
+    make = part.owner._gather_saveables_for_checkpoint()[part.name]
+    saveable = make(name=key) if callable(make) else make
+    saved = {spec.name: spec.tensor for spec in saveable.specs}
+    fed = {name: raw.Placeholder(dtype=tensor.dtype.base_dtype, shape=None) for name, tensor in saved.items()}
+    return _Nodes(part.owner, saved, fed, saveable.restore(list(fed.values()), None))
+
+
+def _nodes(graph: Graph, part: Part, key: str) -> _Nodes:
+    """Built once. A finalized graph takes them too, as it does not keep variables from being saved."""
+    known, was_finalized = graph.extras.setdefault("checkpoint parts", {}), graph.finalized
+    if (entry := (id(part.owner), part.name, key)) not in known:
+        graph._unsafe_unfinalize()
+        try:
+            with graph.as_default(), control_dependencies(None), name_scope("checkpoint"):
+                known[entry] = _built(part, key)
+        finally:
+            if was_finalized:
+                graph.finalize()
+    return known[entry]
+
+
+def values(session: Session, parts: Iterable[tuple[str, Part]]) -> dict[str, np.ndarray]:
+    """The arrays to store for parts under these keys, by name."""
+    saved = {name: x for key, part in parts for name, x in _nodes(session.graph, part, key).saved.items()}
+    return dict(zip(saved, read_tensors(session, list(saved.values()))))
+
+
+def restore(session: Session, reader: CheckpointReader, parts: Mapping[str, Part]) -> None:
+    built = [_nodes(session.graph, part, key) for key, part in parts.items()]
+    fed = {name: tensor for nodes in built for name, tensor in nodes.fed.items()}
+    require_match(reader, [(Slot(name), Spec(tensor.dtype, None)) for name, tensor in fed.items()])
+    if built:
+        session.run([nodes.restore for nodes in built], {fed[k]: x for k, x in reader.read_many(fed).items()})
