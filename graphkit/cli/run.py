@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import contextlib
 
+from graphkit.formats import checkpoint_format
 from graphkit.porting import alias, launch
 from graphkit.runtime import cluster, devices, process, profile, settings
 
@@ -19,6 +20,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         dest="legacy_names",
         action="store_false",
         help="do not put back names such as np.float and collections.Iterable",
+    )
+    parser.add_argument(
+        "--checkpoint-format",
+        choices=checkpoint_format.FORMATS,
+        help="save an Orbax folder, TensorFlow's files, or both (default: both)",
     )
     parser.add_argument(
         "--devices", type=_device_count, metavar="N|all", help="split each batch across devices"
@@ -84,7 +90,11 @@ def main(args: argparse.Namespace) -> int:
     if not words:
         args.parser.error("give a script, or -m and a module")
     try:
-        alias.install(tf_version=args.tf_version, legacy_names=args.legacy_names)
+        alias.install(
+            tf_version=args.tf_version,
+            legacy_names=args.legacy_names,
+            checkpoint_format=args.checkpoint_format,
+        )
     except ValueError as error:
         args.parser.error(str(error))
     process.tune_process()

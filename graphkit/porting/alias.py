@@ -8,6 +8,7 @@ import re
 import sys
 from types import ModuleType
 
+from graphkit.formats import checkpoint_format as formats
 from graphkit.porting import generated_protos, keras_releases, legacy
 from graphkit.v1 import namespace
 
@@ -15,11 +16,18 @@ _STARTUP = os.path.join(os.path.dirname(os.path.abspath(__file__)), "startup")
 _finder = namespace.Finder("tensorflow")
 
 
-def install(*, tf_version: str | None = None, legacy_names: bool = True, children: bool = True) -> None:
+def install(
+    *,
+    tf_version: str | None = None,
+    legacy_names: bool = True,
+    children: bool = True,
+    checkpoint_format: str | None = None,
+) -> None:
     """Makes `import tensorflow` give graphkit. Call it first in a notebook, or in pytest's `conftest.py`.
 
     `tf_version` is what `tf.__version__` says. `legacy_names` puts back names that NumPy, Pillow and the
-    standard library have dropped. `children` does all this in child processes too.
+    standard library have dropped. `children` does all this in child processes too. `checkpoint_format` is
+    "orbax", "tf" or "both"; a first call without it chooses "both".
     """
     if tf_version is not None and not re.fullmatch(r"\d+\.\d+(\.\d+[\w.+-]*)?", tf_version):
         raise ValueError(f"A TensorFlow version looks like 1.12.0, got {tf_version!r}")
@@ -29,7 +37,10 @@ def install(*, tf_version: str | None = None, legacy_names: bool = True, childre
             "TensorFlow is already imported. Call graphkit.install() before the first `import tensorflow`; "
             "in a notebook, restart the kernel."
         )
+    if checkpoint_format is not None:
+        formats.choose(checkpoint_format)
     if _finder not in sys.meta_path:
+        formats.choose(checkpoint_format or "both")
         sys.meta_path[:0] = [_finder, generated_protos.Finder(), keras_releases.Finder()]
     _keep_libraries_off_tensorflow()
     if tf_version is not None:
@@ -38,7 +49,13 @@ def install(*, tf_version: str | None = None, legacy_names: bool = True, childre
     if legacy_names:
         legacy.restore()
     if children:
-        _pass_on({"tf_version": root.__version__, "legacy_names": legacy_names})
+        _pass_on(
+            {
+                "tf_version": root.__version__,
+                "legacy_names": legacy_names,
+                "checkpoint_format": formats.current,
+            }
+        )
 
 
 def _keep_libraries_off_tensorflow() -> None:

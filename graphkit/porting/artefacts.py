@@ -22,16 +22,17 @@ _MOST_OUTPUTS = 30
 
 
 def convert(source: str, target: str, to: str) -> int:
-    """Copy a checkpoint and its meta graph into "orbax" or "tf" format. Gives the number of variables."""
+    """Copy a checkpoint and its meta graph into another format. Gives the number of variables."""
     is_model = loader.maybe_saved_model_directory(source)
     reader = checkpoints.open_checkpoint(foreign.saved_model(source).prefix if is_model else _prefix(source))
     meta = reader.prefix + ".meta"
-    write: Any = {"orbax": checkpoints.write_checkpoint, "tf": checkpoints.write_tf_checkpoint}[to]
-    write(
+    checkpoints.write_checkpoint(
         target,
         reader.read_many(),
+        reader.metadata,
         extra_files={".meta": files.read_bytes(meta)} if files.isfile(meta) else {},
         dtypes={name: info.dtype for name, info in reader.variables.items()},
+        format=to,
     )
     folder = os.path.dirname(target)
     if not files.exists(os.path.join(folder, "checkpoint")):

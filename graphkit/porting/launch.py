@@ -12,6 +12,7 @@ from importlib.machinery import SourceFileLoader, SourcelessFileLoader
 from types import ModuleType, TracebackType
 from typing import Any
 
+from graphkit.formats import checkpoint_format
 from graphkit.porting import keras_releases
 
 # What the interpreter itself calls for `-m`. Unlike `runpy.run_module`, it runs in the real `__main__`, which
@@ -70,6 +71,7 @@ def _guarded(program: Callable[[], object]) -> int:
         while traceback and traceback.tb_frame.f_globals.get("__name__") in (__name__, "runpy"):
             traceback = traceback.tb_next
         keras_releases.advise(error)
+        checkpoint_format.advise(error)
         _report_with(error, traceback)
         raise
     return 0

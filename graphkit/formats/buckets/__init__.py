@@ -163,3 +163,18 @@ def copy(source: str, target: str) -> None:
         if canonical(source) != (name := _as_file(target)):
             with client.writing(target) as store:
                 store.cp_file(canonical(source), name)
+
+
+def read_into(path: str, offset: int, target: memoryview) -> int:
+    """Fills `target` from a place in a file, and gives the count of bytes. It reads nothing ahead."""
+    count = 0
+    with client.store(path) as store:
+        while count < len(target):
+            part = store.cat_file(
+                path, start=offset + count, end=offset + min(count + (1 << 26), len(target))
+            )
+            if not part:
+                break
+            target[count : count + len(part)] = part
+            count += len(part)
+    return count

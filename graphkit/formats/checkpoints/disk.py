@@ -4,10 +4,16 @@ from __future__ import annotations
 
 import errno
 import os
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
 
 import numpy as np
+
+from graphkit.formats import buckets, storage
+
+_T, _R = TypeVar("_T"), TypeVar("_R")
+_AT_ONCE = 16
 
 
 def raw_bytes(array: np.ndarray) -> np.ndarray:
@@ -15,21 +21,50 @@ def raw_bytes(array: np.ndarray) -> np.ndarray:
     return array.reshape(-1).view(np.uint8)
 
 
+def require_range(path: str, offset: int, size: int, length: int) -> None:
+    if offset < 0 or size < 0 or offset + size > length:
+        raise ValueError(f"{path} is cut short: it has {length} bytes, and {offset + size} are needed")
+
+
 def read_range(path: str, offset: int, size: int) -> np.ndarray:
     """Bytes of a file as a writable array. Nothing is allocated for bytes that the file lacks."""
-    with open(path, "rb") as file:
-        length = os.fstat(file.fileno()).st_size
-        if offset < 0 or size < 0 or offset + size > length:
-            raise ValueError(f"{path} is cut short: it has {length} bytes, and {offset + size} are needed")
-        data = np.empty(size, np.uint8)
-        file.seek(offset)
-        if file.readinto(data) != size:
-            raise ValueError(f"{path} shrank while it was read")
+    require_range(path, offset, size, storage.status(path).length)
+    data = np.empty(size, np.uint8)
+    if not size:
+        return data
+    if storage.is_remote(path):
+        count = buckets.read_into(path, offset, memoryview(data.data))
+    else:
+        with open(path, "rb") as file:
+            file.seek(offset)
+            count = file.readinto(data.data)
+    if count != size:
+        raise ValueError(f"{path} shrank while it was read")
     return data
 
 
+def read_file(path: str, most: int | None = None) -> bytes:
+    length = storage.status(path).length
+    if most is not None and length > most:
+        raise ValueError(f"{path} has {length:,} bytes, and the limit for such a file is {most:,}")
+    return read_range(path, 0, length).tobytes()
+
+
+def at_once(call: Callable[[_T], _R], items: Sequence[_T]) -> list[_R]:
+    """For calls that mostly wait, on a disk or a bucket. None is still running when one's error is raised."""
+    pool = ThreadPoolExecutor(_AT_ONCE)
+    try:
+        try:
+            results = pool.map(call, items)
+        except RuntimeError:  # Python starts no thread while it exits.
+            results = map(call, items)
+        return list(results)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
 def write_durably(path: str, parts: Iterable[Any]) -> None:
-    """Writes buffers to a file, and returns once they are on the disk."""
+    """Writes buffers to a local file, and returns once they are on the disk."""
     with open(path, "wb") as file:
         file.writelines(parts)
         file.flush()
@@ -38,6 +73,8 @@ def write_durably(path: str, parts: Iterable[Any]) -> None:
 
 def sync(path: str) -> None:
     """Puts a file, or a folder's list of entries, on the disk, where the system can do that."""
+    if storage.is_remote(path):
+        return
     try:
         descriptor = os.open(path, os.O_RDONLY)
         try:
@@ -47,3 +84,9 @@ def sync(path: str) -> None:
     except OSError as error:
         if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.EACCES, errno.EBADF):
             raise
+
+
+def sync_all(paths: Sequence[str]) -> None:
+    at_once(
+        lambda part: list(map(sync, part)), [paths[i::_AT_ONCE] for i in range(min(len(paths), _AT_ONCE))]
+    )

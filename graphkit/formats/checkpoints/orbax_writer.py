@@ -16,7 +16,7 @@ import numpy as np
 
 from graphkit.formats.checkpoints.disk import raw_bytes, write_durably
 
-_WRITES_AT_ONCE = 16
+_WRITES_AT_ONCE = 64
 _forked = threading.Event()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_forked.set)
@@ -60,16 +60,28 @@ def data_file(key: str, array: np.ndarray) -> str:
 
 
 def _array_handler() -> Any:
-    """Orbax's writer of NumPy arrays, made to copy nothing and to leave no write running after an error."""
+    """Orbax's writer of NumPy arrays, made to copy nothing and to leave syncing to the caller."""
     import orbax.checkpoint as ocp
+    import tensorstore
+
+    context = tensorstore.Context({"file_io_sync": False, "file_io_locking": {"mode": "non_atomic"}})
+    failures: list[Exception] = []
 
     class Handler(ocp.type_handlers.NumpyHandler):
+        async def _open_and_write(self, *arguments: Any, **keywords: Any) -> None:
+            try:
+                await super()._open_and_write(*arguments, **keywords)
+            except Exception as error:  # Orbax would end its loop while the other writes still run.
+                failures.append(error)
+
         async def serialize(self, values: Any, infos: Any, args: Any) -> list[Any]:
+            infos = [info.replace(ts_context=context) for info in infos]
             for start in range(0, len(values), _WRITES_AT_ONCE):
-                with contextlib.ExitStack() as running:
-                    for index in range(start, min(start + _WRITES_AT_ONCE, len(values))):
-                        for write in await super().serialize([values[index]], [infos[index]], [args[index]]):
-                            running.callback(write.result)
+                batch = slice(start, start + _WRITES_AT_ONCE)
+                for write in await super().serialize(values[batch], infos[batch], args[batch]):
+                    write.result()
+                if failures:
+                    raise failures[0]
             return []
 
     return Handler(deepcopy_host_arrays=False)
@@ -92,7 +104,10 @@ def _save_with_orbax(folder: str, tree: dict[str, np.ndarray]) -> bool:
             multiprocessing_options=alone,
             type_handler_registry=registry,
         )
-        with ocp.Checkpointer(handler, multiprocessing_options=alone) as checkpointer:
+        in_place = ocp.path.atomicity.CommitFileTemporaryPath  # The other kind renames the folder.
+        with ocp.Checkpointer(
+            handler, multiprocessing_options=alone, temporary_path_class=in_place
+        ) as checkpointer:
             checkpointer.save(os.path.join(parent, os.path.basename(folder)), tree)
     return True
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 import abc
 import contextlib
 import difflib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphkit.formats import files, tensor_proto
+from graphkit.formats import files, storage, tensor_proto
+from graphkit.formats.checkpoints.disk import at_once
 from graphkit.graph import dtypes
 from graphkit.graph.errors import DataLossError, InvalidArgumentError, NotFoundError, UnsupportedError
 
@@ -71,8 +72,8 @@ class CheckpointReader(abc.ABC):
 
     def __init__(self, prefix: str) -> None:
         self.prefix = prefix
-        self.variables: dict[str, VariableInfo] = {}
-        self.metadata: dict[str, Any] = {}
+        self.variables: Mapping[str, VariableInfo] = {}
+        self.metadata: Mapping[str, Any] = {}
 
     @abc.abstractmethod
     def _read(self, name: str, info: VariableInfo) -> np.ndarray:
@@ -87,14 +88,15 @@ class CheckpointReader(abc.ABC):
         wanted = list(self.variables if names is None else names)
         if missing := [name for name in wanted if name not in self.variables]:
             raise NotFoundError.of(self.describe_missing(missing))
-        values = {}
-        for name in wanted:
-            info = self.variables[name]
-            if not info.dtype.is_numpy_compatible:
-                raise UnsupportedError(f"{name!r} in {self.prefix} is a {info.dtype.name}, not an array")
-            with reading(f"the variable {name!r} of the checkpoint {self.prefix}"):
-                values[name] = self._read(name, info)
-        return values
+        is_far = storage.is_remote(self.prefix) and len(wanted) > 1
+        return dict(zip(wanted, at_once(self._value, wanted) if is_far else map(self._value, wanted)))
+
+    def _value(self, name: str) -> np.ndarray:
+        info = self.variables[name]
+        if not info.dtype.is_numpy_compatible:
+            raise UnsupportedError(f"{name!r} in {self.prefix} is a {info.dtype.name}, not an array")
+        with reading(f"the variable {name!r} of the checkpoint {self.prefix}"):
+            return self._read(name, info)
 
     def describe_missing(self, names: Iterable[str]) -> str:
         """A line for each name that the checkpoint lacks, with the nearest names that it has."""

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import codecs
+import contextlib
 import os
 import re
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-from graphkit.formats import files, protos
-from graphkit.formats.checkpoints.layout import locate
-from graphkit.graph.errors import DataLossError
+from graphkit.formats import files, protos, storage
+from graphkit.formats.checkpoints.layout import checkpoint_exists, prefixes_in
+from graphkit.graph.errors import DataLossError, OpError, UnsupportedError
 
 _MAX_BYTES = 1 << 26
 
@@ -28,9 +28,16 @@ def _resolve(directory: str, written: str) -> str:
     """The path as written or, if nothing is there, the checkpoint of that name beside the state file."""
     if written == ".":  # TensorFlow's spelling of the prefix `directory/`.
         written = ""
-    path = os.path.join(directory, written)
+    path = written if storage.is_remote(written) else os.path.join(directory, written)
     beside = os.path.join(directory, re.split(r"[/\\]", written)[-1])
-    return beside if not locate(path) and locate(beside) else path
+    return beside if path != beside and checkpoint_exists(beside) and not _is_in_reach(path) else path
+
+
+def _is_in_reach(prefix: str) -> bool:
+    """A copied folder may list paths in a bucket that cannot be opened here."""
+    with contextlib.suppress(OpError, UnsupportedError):
+        return checkpoint_exists(prefix)
+    return False
 
 
 def read_state(
@@ -39,12 +46,11 @@ def read_state(
     """The `CheckpointState` of a folder, with usable paths, or None if it has no state file."""
     from google.protobuf import text_format
 
-    directory = files.local_path(directory)
-    path = Path(directory, filename or "checkpoint")
-    with files.accessing(path):
-        if not path.is_file():
+    directory = files.normalized(directory)
+    with files.accessing(os.path.join(directory, filename or "checkpoint")) as path:
+        if not storage.isfile(path):
             return None
-        with path.open("rb") as file:
+        with storage.open(path) as file:
             data = file.read(_MAX_BYTES)
     encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
     try:
@@ -58,6 +64,24 @@ def read_state(
     return _with_paths(state, lambda written: resolve(directory, written))
 
 
+def _numbered(prefix: str) -> tuple[str, int]:
+    name = re.split(r"[/\\]", prefix)[-1]
+    found = re.fullmatch(r"(.*)-(\d{1,20})", name)
+    return (found[1], int(found[2])) if found else (name, -1)
+
+
+def newest_beside(state: Any, directory: str) -> str | None:
+    """What stands in for a state's latest checkpoint once that is gone.
+
+    That is the one of the same name with the highest step, or else the last that the state lists.
+    """
+    series, _ = _numbered(state.model_checkpoint_path)
+    with files.accessing(directory):
+        found = [path for path in prefixes_in(directory) if _numbered(path)[0] == series]
+    listed = filter(_is_in_reach, reversed(state.all_model_checkpoint_paths))
+    return max(found, key=_numbered) if found else next(listed, None)
+
+
 def write_state(directory: Any, state: Any, filename: str | None = None, relative: bool = False) -> None:
     """Replaces a folder's state file atomically. `state` holds prefixes as they were given to the save.
 
@@ -65,13 +89,14 @@ def write_state(directory: Any, state: Any, filename: str | None = None, relativ
     """
     from google.protobuf import text_format
 
-    directory = files.local_path(directory)
+    directory = files.normalized(directory)
     path = os.path.join(directory, filename or "checkpoint")
     if os.path.abspath(path) == os.path.abspath(state.model_checkpoint_path):
         raise RuntimeError(f"The checkpoint {path} has the name of the state file. Save under another name.")
 
     def stored(prefix: str) -> str:
-        if os.path.isabs(prefix) and not relative:
+        is_absolute = os.path.isabs(prefix) or storage.is_remote(prefix)
+        if is_absolute and not relative or storage.is_remote(prefix) != storage.is_remote(directory):
             return prefix
         parent, name = os.path.split(prefix)
         parent = os.path.relpath(parent or ".", directory or ".")

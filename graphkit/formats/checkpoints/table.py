@@ -7,12 +7,13 @@ Damaged bytes raise ValueError.
 from __future__ import annotations
 
 import bisect
-import os
 import struct
 from collections.abc import Iterable, Iterator, Mapping
 
-from graphkit.formats import varint
-from graphkit.formats.checkpoints.disk import read_range
+import numpy as np
+
+from graphkit.formats import storage, varint
+from graphkit.formats.checkpoints.disk import read_range, require_range
 from graphkit.formats.tfrecord import masked_crc
 
 _MAGIC = struct.pack("<Q", 0xDB4775248B80FB57)
@@ -25,7 +26,7 @@ _MAX_KEY_GROWTH = 64  # Keys share prefixes, but writers spell one in 16 out in 
 
 def is_table(path: str) -> bool:
     try:
-        return read_range(path, os.path.getsize(path) - len(_MAGIC), len(_MAGIC)).tobytes() == _MAGIC
+        return read_range(path, storage.status(path).length - len(_MAGIC), len(_MAGIC)).tobytes() == _MAGIC
     except (OSError, ValueError):
         return False
 
@@ -73,12 +74,11 @@ def _entries(block: bytes) -> Iterator[tuple[bytes, bytes]]:
 
 
 class Table:
-    def __init__(self, path: str) -> None:
-        self.path = os.path.abspath(path)
-        size = os.path.getsize(path)
-        footer = (
-            read_range(path, size - _FOOTER_SIZE, _FOOTER_SIZE).tobytes() if size >= _FOOTER_SIZE else b""
-        )
+    def __init__(self, path: str, contents: bytes | None = None) -> None:
+        """Without the file's `contents`, each block is read when it is needed."""
+        self.path, self._contents = storage.absolute(path), contents
+        size = storage.status(path).length if contents is None else len(contents)
+        footer = self._range(size - _FOOTER_SIZE, _FOOTER_SIZE).tobytes() if size >= _FOOTER_SIZE else b""
         if not footer.endswith(_MAGIC):
             raise ValueError(f"{path} is cut short, or is not a checkpoint file")
         (_, _, offset, length), _ = varint.read_many(footer, 4)
@@ -94,8 +94,14 @@ class Table:
             self._last_keys.append(key)
             self._blocks.append((offset, length))
 
+    def _range(self, offset: int, size: int) -> np.ndarray:
+        if self._contents is None:
+            return read_range(self.path, offset, size)
+        require_range(self.path, offset, size, len(self._contents))
+        return np.frombuffer(self._contents, np.uint8, size, offset)
+
     def _block(self, offset: int, length: int) -> bytes:
-        data = read_range(self.path, offset, length + _TRAILER.size)
+        data = self._range(offset, length + _TRAILER.size)
         compression, crc = _TRAILER.unpack(data[length:].tobytes())
         if masked_crc(data[: length + 1]) != crc:
             raise ValueError(f"the block at byte {offset} of {self.path} does not match its checksum")

@@ -18,13 +18,14 @@ class V1Reader(CheckpointReader):
 
     def __init__(self, prefix: str, shards: list[str]) -> None:
         super().__init__(prefix)
+        self.variables = variables = dict[str, VariableInfo]()
         self._pieces: dict[str, list[Any]] = {}
         self._table_of: dict[bytes, Table] = {}
         for path in shards:
             table = Table(path)
             for tensor in self._contents(table):
                 info = VariableInfo.checked(tensor.type, (dim.size for dim in tensor.shape.dim))
-                if self.variables.setdefault(tensor.name, info) != info:
+                if variables.setdefault(tensor.name, info) != info:
                     raise ValueError(f"its shards disagree about the dtype or shape of {tensor.name!r}")
                 self._pieces.setdefault(tensor.name, []).extend(tensor.slice)
                 self._table_of.update((slices.key(tensor.name, piece), table) for piece in tensor.slice)

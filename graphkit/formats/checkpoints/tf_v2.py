@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
+import functools
+import json
 import math
-import os
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from graphkit.formats import protos, tensor_proto, varint
 from graphkit.formats.checkpoints import slices, table
-from graphkit.formats.checkpoints.disk import raw_bytes, read_range, write_durably
+from graphkit.formats.checkpoints.disk import raw_bytes, read_file, read_range, write_durably
 from graphkit.formats.checkpoints.reader import CheckpointReader, Variable, VariableInfo
 from graphkit.formats.tfrecord import masked_crc
 from graphkit.graph import dtypes
 from graphkit.graph.errors import UnsupportedError
 
+METADATA_KEY = "_GRAPHKIT_METADATA"
+"""An entry of JSON that stands in for the manifest's `metadata`."""
 _VERSION = 1
+_MOST_INDEX_BYTES = 1 << 28
 
 
 def shard_suffix(shard: int, count: int) -> str:
@@ -30,29 +34,42 @@ def _length_words(lengths: list[int]) -> bytes:
     return b"".join(length.to_bytes(4 if length < 1 << 32 else 8, "little") for length in lengths)
 
 
+def _info(entry: Any) -> VariableInfo:
+    return VariableInfo.checked(entry.dtype, (dim.size for dim in entry.shape.dim))
+
+
+@functools.lru_cache(2)  # Scripts open a checkpoint anew for each variable.
+def _parse_index(path: str, contents: bytes) -> tuple[int, Mapping[bytes, Any], Mapping[str, VariableInfo]]:
+    """The number of shards, every entry, and the variables among those."""
+    values = dict(table.Table(path, contents).items())
+    header = protos.BundleHeaderProto.FromString(values.pop(b"", b""))
+    if header.num_shards < 1 and values:
+        raise ValueError(f"{path} has no header")
+    if header.endianness:
+        raise UnsupportedError(f"{path} was written by a big-endian machine")
+    if header.version.min_consumer > _VERSION:
+        raise UnsupportedError(f"{path} needs a reader newer than TensorFlow 1.15's")
+    entries = {key: protos.BundleEntryProto.FromString(value) for key, value in values.items()}
+    # Keys that start with a zero are slices of other entries.
+    keys = [key for key in entries if not key.startswith(b"\0") and key != METADATA_KEY.encode()]
+    variables = {key.decode(errors="surrogateescape"): _info(entries[key]) for key in keys}
+    return header.num_shards, entries, variables
+
+
 class BundleReader(CheckpointReader):
     format = "tf-v2"
 
-    def __init__(self, prefix: str) -> None:
+    def __init__(self, prefix: str, find: Callable[[str], str]) -> None:
+        """`find` gives the path of the file with some suffix."""
         super().__init__(prefix)
-        self._location = os.path.join(os.getcwd(), prefix)
-        entries = dict(table.Table(prefix + ".index").items())
-        header = protos.BundleHeaderProto.FromString(entries.pop(b"", b""))
-        if header.num_shards < 1 and entries:
-            raise ValueError(f"{prefix}.index has no header")
-        if header.endianness:
-            raise UnsupportedError(f"The checkpoint {prefix} was written by a big-endian machine")
-        if header.version.min_consumer > _VERSION:
-            raise UnsupportedError(f"The checkpoint {prefix} needs a reader newer than TensorFlow 1.15's")
-        self._shard_count = header.num_shards
-        self._entries = {key: protos.BundleEntryProto.FromString(value) for key, value in entries.items()}
-        for key, entry in self._entries.items():
-            if not key.startswith(b"\0"):  # Such keys are slices of other entries.
-                self.variables[key.decode(errors="surrogateescape")] = self._info(entry)
-
-    @staticmethod
-    def _info(entry: Any) -> VariableInfo:
-        return VariableInfo.checked(entry.dtype, (dim.size for dim in entry.shape.dim))
+        self._find, contents = find, read_file(find(".index"), _MOST_INDEX_BYTES)
+        self._shard_count, self._entries, self.variables = _parse_index(prefix + ".index", contents)
+        if METADATA_KEY.encode() in self._entries:
+            text = self._read(METADATA_KEY, VariableInfo(dtypes.string, ())).item()
+            try:
+                self.metadata = dict(json.loads(text))
+            except (TypeError, RecursionError):
+                raise ValueError(f"its entry {METADATA_KEY} is malformed") from None
 
     def _read(self, name: str, info: VariableInfo) -> np.ndarray:
         key = name.encode(errors="surrogateescape")
@@ -62,9 +79,9 @@ class BundleReader(CheckpointReader):
 
     def _read_entry(self, key: bytes, info: VariableInfo) -> np.ndarray:
         entry = self._entries.get(key)
-        if entry is None or self._info(entry) != info:
+        if entry is None or _info(entry) != info:
             raise ValueError(f"{self.prefix}.index lacks one of its slices")
-        path = self._location + shard_suffix(entry.shard_id, self._shard_count)
+        path = self._find(shard_suffix(entry.shard_id, self._shard_count))
         count = math.prod(info.shape)
         if info.dtype != dtypes.string and entry.size != count * info.dtype.size:
             raise ValueError(f"{self.prefix}.index gives {entry.size} bytes for the shape {list(info.shape)}")

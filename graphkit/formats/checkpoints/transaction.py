@@ -1,6 +1,6 @@
 """Changing a prefix's files so that a crash at any step leaves the old checkpoint or the new one.
 
-Everything is first written to a scratch folder, so that the commit is renames alone.
+Everything is first written to a scratch folder. `commit` describes how readers follow the moves from there.
 """
 
 from __future__ import annotations
@@ -9,15 +9,16 @@ import contextlib
 import os
 import shutil
 import sys
+import tempfile
 import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
-from graphkit.formats import files
-from graphkit.formats.checkpoints import layout, native
-from graphkit.formats.checkpoints.disk import sync, write_durably
-from graphkit.formats.checkpoints.reader import reading
-from graphkit.graph.errors import AlreadyExistsError, DataLossError, UnsupportedError
+from google_crc32c import value as crc32c
+
+from graphkit.formats import files, storage
+from graphkit.formats.checkpoints import commit, folders, layout
+from graphkit.formats.checkpoints.disk import at_once, sync, write_durably
 
 _thread = threading.local()
 
@@ -40,114 +41,107 @@ def _locked(folder: str) -> Iterator[None]:
         yield
 
 
-def _own_files(folder: str) -> set[str] | None:
-    """The files that a checkpoint's manifest claims, or None if the manifest cannot be trusted."""
-    try:
-        with reading(folder):
-            return native.NativeReader(folder, folder).own_files()
-    except (DataLossError, UnsupportedError):
-        return None
-
-
-def _holds_only_a_checkpoint(folder: str) -> bool:
-    if not layout.is_native(folder) or (own := _own_files(folder)) is None:
-        return False
-    if os.path.islink(folder):  # Only the link will go.
-        return True
-    for parent, subfolders, names in os.walk(folder):
-        if not subfolders and not names or any(os.path.islink(os.path.join(parent, n)) for n in subfolders):
-            return False
-    return own.issuperset(native.list_files(folder))
-
-
 class Transaction:
-    def __init__(self, prefix: str) -> None:
-        self.prefix = prefix
+    def __init__(self, prefix: str, workplace: str) -> None:
+        """`workplace` is the scratch folder, or for a bucket a local one."""
+        self.prefix, self._workplace = prefix, workplace
         self.parent = os.path.dirname(prefix) or "."
-        self.scratch = layout.scratch(prefix)
+        self.scratch = commit.scratch(prefix)
         self._stem = uuid.uuid4().hex  # A write that outlives an interrupted save cannot land in the next.
 
     def staged(self, suffix: str) -> str:
-        """Where to prepare what will become `prefix + suffix`."""
-        return os.path.join(self.scratch, self._stem + suffix)
+        """The local path at which to prepare what will become `prefix + suffix`."""
+        return os.path.join(self._workplace, self._stem + suffix)
 
     def stage(self, suffix: str, contents: bytes) -> None:
         write_durably(self.staged(suffix), [contents])
 
-    def commit(self, suffix: str, staged_as: str | None = None) -> None:
-        os.replace(self.staged(staged_as or suffix), self.prefix + suffix)
-        sync(self.parent)
-
-    def commit_folder(self) -> str:
-        """Moves in the folder staged as "", and returns the suffix that it took."""
-        suffix = self._folder_suffix()
-        if os.path.lexists(self.prefix + suffix):
-            if _holds_only_a_checkpoint(self.prefix + suffix):
-                os.rename(self.prefix + suffix, layout.parked(self.prefix, suffix))
-            else:
-                raise AlreadyExistsError.of(
-                    f"Cannot save to {self.prefix}: {self.prefix + suffix} is in the way, and is not a sound "
-                    "checkpoint alone. Move it, or save under another name."
-                )
-        os.rename(self.staged(""), self.prefix + suffix)
-        sync(self.parent)
-        return suffix
-
-    def _folder_suffix(self) -> str:
-        if "" not in layout.folder_suffixes(self.prefix) or layout.is_native(self.prefix + layout.ASIDE):
-            return layout.ASIDE
-        return (
-            "" if not os.path.lexists(self.prefix) or _holds_only_a_checkpoint(self.prefix) else layout.ASIDE
+    def commit(
+        self, extras: Mapping[str, bytes], moves: Sequence[tuple[str, str]], shard: str | None
+    ) -> None:
+        """Moves in the extra files, the folder staged as "" if there is one, and then the others."""
+        for suffix, contents in extras.items():
+            self.stage(suffix, contents)
+        folder = folders.suffix_for(self.prefix, self.staged("")) if os.path.isdir(self.staged("")) else None
+        indexes = [self.prefix + ".index", *(self.staged(name) for name, final in moves if final == ".index")]
+        checksums = {suffix: crc32c(contents) for suffix, contents in extras.items()}
+        record = commit.Commit(
+            self._stem, checksums, folder, [*moves], shard, [*map(commit.checksum_of, indexes)]
         )
+        if self._workplace != self.scratch:
+            upload = lambda path: storage.copy(os.path.join(self._workplace, path), f"{self.scratch}/{path}")
+            at_once(upload, storage.find(self._workplace))
+        files.write_atomically(commit.record_path(self.prefix), record.encoded())
+        sync(self.scratch)
+        self._finish(record)
+
+    def _finish(self, record: commit.Commit) -> None:
+        def move(staged: str, final: str) -> None:
+            if storage.isfile(source := record.staged(self.prefix, staged)):
+                storage.replace(source, self.prefix + final)
+                sync(self.parent)
+
+        for suffix in record.extras:
+            move(suffix, suffix)
+        if record.folder is not None:
+            folders.move_in(record.staged(self.prefix, ""), self.prefix + record.folder, self._bin())
+            sync(self.parent)
+        for staged, final in record.moves:
+            move(staged, final)
+        self.remove_folders(keep=record.folder)
+        self.remove_shards(keep=record.shard)
+
+    def _bin(self) -> str:
+        return os.path.join(self.scratch, uuid.uuid4().hex)
 
     def remove_folders(self, keep: str | None = None) -> None:
-        """Removes the prefix's Orbax checkpoints, but no file that someone else put among them."""
         for suffix in reversed(layout.folder_suffixes(self.prefix)):
-            folder = self.prefix + suffix
-            if suffix == keep or not layout.is_native(folder):
-                continue
-            if _holds_only_a_checkpoint(folder):
-                os.rename(folder, os.path.join(self.scratch, "removed" + suffix))
-            elif own := _own_files(folder):
-                self._remove_files(folder, [native.MANIFEST, *own - {native.MANIFEST}])
-
-    @staticmethod
-    def _remove_files(folder: str, paths: list[str]) -> None:
-        for path in paths:
-            with contextlib.suppress(OSError):
-                os.unlink(os.path.join(folder, path))
-                while path := os.path.dirname(path):
-                    os.rmdir(os.path.join(folder, path))
+            if suffix != keep:
+                folders.remove(self.prefix + suffix, self._bin())
 
     def remove_shards(self, keep: str | None = None) -> None:
         for path in layout.bundle_shards(self.prefix):
             if keep is None or not path.endswith(keep):
-                os.unlink(path)
+                storage.remove(path)
 
     def settle(self) -> None:
-        """Puts back a folder whose replacement never arrived, and clears the scratch folder."""
+        """Finishes a commit that was decided, and clears the scratch folder."""
+        if not storage.isdir(self.scratch):
+            return
+        if record := commit.pending(self.prefix):
+            self._finish(record)
+        self._put_back()
+        with contextlib.suppress(FileNotFoundError):
+            storage.remove(commit.record_path(self.prefix))
+        if storage.is_remote(self.scratch):
+            with contextlib.suppress(OSError):
+                storage.rmtree(self.scratch)
+        else:
+            shutil.rmtree(self.scratch, ignore_errors=True)
+
+    def _put_back(self) -> None:
+        """A crash in a save of format version 1 may have left the old folder here, and no new one."""
         for suffix in layout.folder_suffixes(self.prefix):
             parked = layout.parked(self.prefix, suffix)
-            if not os.path.lexists(parked):
-                continue
-            if layout.is_native(self.prefix + suffix):
-                os.rename(parked, os.path.join(self.scratch, "replaced" + suffix))
-            elif os.path.lexists(self.prefix + suffix):  # Someone has taken its place since the crash.
-                os.rename(parked, self.prefix + layout.ASIDE)
-            else:
-                os.rename(parked, self.prefix + suffix)
-        shutil.rmtree(self.scratch, ignore_errors=True)
+            if os.path.lexists(parked) and not layout.is_native(self.prefix + suffix):
+                os.rename(
+                    parked, self.prefix + (layout.ASIDE if os.path.lexists(self.prefix + suffix) else suffix)
+                )
 
 
 @contextlib.contextmanager
 def transaction(prefix: str) -> Iterator[Transaction]:
-    change = Transaction(prefix)
-    with files.accessing(prefix):
-        os.makedirs(change.parent, exist_ok=True)
-        with _locked(change.parent):
+    with files.accessing(prefix), contextlib.ExitStack() as stack:
+        if storage.is_remote(prefix):
+            workplace = stack.enter_context(tempfile.TemporaryDirectory(prefix="graphkit-"))
+        else:
+            workplace = commit.scratch(prefix)
+            storage.makedirs(os.path.dirname(prefix))
+            stack.enter_context(_locked(os.path.dirname(prefix) or "."))
+        change = Transaction(prefix, workplace)
+        change.settle()
+        try:
+            os.makedirs(workplace, exist_ok=True)
+            yield change
+        finally:
             change.settle()
-            try:
-                os.makedirs(change.scratch, exist_ok=True)
-                yield change
-            finally:
-                change.settle()

@@ -135,7 +135,7 @@ class Checkpoint(objects.AutoTrackable):
         }
         arrays |= parts.values(_session(session), [x for x in valued.items() if isinstance(x[1], parts.Part)])
         checkpoints.write_checkpoint(file_prefix, arrays)
-        return files.local_path(file_prefix)
+        return files.normalized(file_prefix)
 
     def _count_save(self, session: Session) -> int:
         counter = self.save_counter._ref()
@@ -146,7 +146,7 @@ class Checkpoint(objects.AutoTrackable):
     def save(self, file_prefix: Any, session: Any = None) -> str:
         session = _session(session)
         with session.graph.as_default():
-            path = self.write(f"{files.local_path(file_prefix)}-{self._count_save(session)}", session)
+            path = self.write(f"{files.normalized(file_prefix)}-{self._count_save(session)}", session)
         management.record_checkpoints(os.path.dirname(path), path, save_relative_paths=True)
         return path
 
@@ -173,7 +173,7 @@ class CheckpointManager:
             raise ValueError(f"Expected a positive integer or `None` for `max_to_keep`, got {max_to_keep}.")
         self._checkpoint, self._max_to_keep = checkpoint, max_to_keep
         self._hours = keep_checkpoint_every_n_hours
-        self._directory = files.local_path(directory)
+        self._directory = files.normalized(directory)
         self._prefix = os.path.join(self._directory, checkpoint_name)
         state, now = management.get_checkpoint_state(self._directory), time.time()
         self.latest_checkpoint = state.model_checkpoint_path if state else None

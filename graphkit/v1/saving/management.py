@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from graphkit.formats import checkpoints, files, protos
+from graphkit.formats import checkpoints, files, protos, storage
 from graphkit.graph import errors
 from graphkit.v1.api import export
 from graphkit.v1.platform import logging
@@ -32,7 +32,7 @@ def generate_checkpoint_state_proto(
     if isinstance(all_model_checkpoint_paths, list) and all_model_checkpoint_paths:
         # As in TensorFlow, the caller's list gets the newest path too.
         all_model_checkpoint_paths += state.all_model_checkpoint_paths[len(all_model_checkpoint_paths) :]
-    if not os.path.isabs(save_dir):
+    if not (os.path.isabs(save_dir) or storage.is_remote(os.fsdecode(save_dir))):
         paths = state.all_model_checkpoint_paths
         paths[:] = [path if os.path.isabs(path) else os.path.relpath(path, save_dir or ".") for path in paths]
         state.model_checkpoint_path = paths[-1]
@@ -94,14 +94,23 @@ def update_checkpoint_state(
 @export("train.get_checkpoint_state")
 def get_checkpoint_state(checkpoint_dir: Any, latest_filename: str | None = None) -> Any:
     """A folder's `CheckpointState`, or None. A damaged state file is logged, as TensorFlow does."""
-    try:
-        return checkpoints.read_state(checkpoint_dir, latest_filename)
-    except errors.OpError as error:
-        path = os.path.join(files.local_path(checkpoint_dir), latest_filename or "checkpoint")
-        if os.path.isfile(path) and not os.path.getsize(path):
-            raise ValueError(f"The list of checkpoints {path} is empty") from None
-        logging.warning("Checkpoint ignored: %s", error.message)
-        return None
+    with files.accessing(checkpoint_dir) as directory:
+        try:
+            state = checkpoints.read_state(directory, latest_filename)
+        except (errors.DataLossError, errors.PermissionDeniedError) as error:
+            path = os.path.join(directory, latest_filename or "checkpoint")
+            if storage.isfile(path) and not storage.status(path).length:
+                raise ValueError(f"The list of checkpoints {path} is empty") from None
+            logging.warning("Checkpoint ignored: %s", error.message)
+            return None
+        if state is None:
+            prefix = checkpoints.own_prefix(directory)
+            return prefix and _state(prefix, None, None, None)
+    latest = state.model_checkpoint_path
+    if not checkpoint_exists(latest) and (other := checkpoints.newest_beside(state, directory)):
+        logging.warning("The checkpoint %s is listed but gone, so %s counts as the latest.", latest, other)
+        state.model_checkpoint_path = other
+    return state
 
 
 @export("train.latest_checkpoint")
@@ -117,7 +126,7 @@ def latest_checkpoint(checkpoint_dir: Any, latest_filename: str | None = None) -
 
 @export("train.checkpoint_exists", f"{_MODULE}.checkpoint_exists_internal")
 def checkpoint_exists(checkpoint_prefix: Any) -> bool:
-    return checkpoints.checkpoint_exists(files.local_path(checkpoint_prefix))
+    return checkpoints.checkpoint_exists(checkpoint_prefix)
 
 
 @export("train.get_checkpoint_mtimes")

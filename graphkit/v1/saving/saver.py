@@ -23,7 +23,7 @@ _NODE_FIELDS = ("filename_tensor_name", "save_tensor_name", "restore_op_name")
 
 @export("train.Saver")
 class Saver:
-    """Saves variables as an Orbax checkpoint, and restores them from that or from TensorFlow's formats."""
+    """Saves variables in the chosen checkpoint format, and restores them from any."""
 
     def __init__(
         self,
@@ -123,7 +123,7 @@ class Saver:
             raise errors.UnsupportedError("A meta graph with save_debug_info")
         if os.path.dirname(latest_filename or ""):
             raise ValueError("'latest_filename' must not contain path components")
-        session, prefix = raw_session(sess), files.local_path(save_path)
+        session, prefix = raw_session(sess), files.normalized(save_path)
         if global_step is not None:
             step = int(_value(session, global_step))
             prefix += f"-{step:08d}" if self._pad_step_number else f"-{step}"
@@ -178,10 +178,10 @@ class Saver:
             return
         if save_path is None:
             raise ValueError("Can't load save_path when it is None.")
-        prefix = files.local_path(save_path)
+        prefix = files.normalized(save_path)
         if not checkpoints.checkpoint_exists(prefix):
-            hint = " (for a folder, use tf.train.latest_checkpoint)" * os.path.isdir(prefix)
-            raise ValueError(f"The passed save_path is not a valid checkpoint: {prefix}{hint}")
+            hint = checkpoints.why_missing(prefix)
+            raise ValueError(f"The passed save_path is not a valid checkpoint: {prefix}{hint and '.' + hint}")
         logging.info("Restoring parameters from %s", prefix)
         self.transfer(sess).restore(sess, prefix)
 

@@ -109,15 +109,15 @@ class Transfer:
         return session
 
     def save(
-        self, sess: Any, prefix: str, extra_files: Mapping[str, bytes], for_tensorflow: bool = False
+        self, sess: Any, prefix: str, extra_files: Mapping[str, bytes], format: str | None = None
     ) -> None:
         values = read_tensors(self._session(sess), [tensor for _, tensor in self._saved])
-        write = checkpoints.write_tf_checkpoint if for_tensorflow else checkpoints.write_checkpoint
-        write(
+        checkpoints.write_checkpoint(
             prefix,
             joined(zip((slot for slot, _ in self._saved), values)),
             extra_files=extra_files,
             dtypes={slot.name: stored_as(tensor.dtype) for slot, tensor in self._saved},
+            format=format,
         )
 
     def restore(self, sess: Any, prefix: str) -> None:

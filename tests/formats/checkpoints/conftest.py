@@ -1,3 +1,4 @@
+import functools
 import pathlib
 import shutil
 import subprocess
@@ -6,9 +7,20 @@ import sys
 import numpy as np
 import pytest
 
+from graphkit.formats import checkpoint_format, checkpoints
 from graphkit.graph import dtypes
 
 HERE = pathlib.Path(__file__).parent
+
+
+@pytest.fixture(autouse=True)
+def as_under_a_plain_import(monkeypatch):
+    monkeypatch.setattr(checkpoint_format, "current", "orbax")
+
+
+@pytest.fixture(params=checkpoint_format.FORMATS)
+def write(request):
+    return functools.partial(checkpoints.write_checkpoint, format=request.param)
 
 
 @pytest.fixture

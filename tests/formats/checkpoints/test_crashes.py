@@ -9,14 +9,21 @@ import sys
 
 import pytest
 
-from graphkit.formats.checkpoints import open_checkpoint, write_checkpoint, write_tf_checkpoint
+from graphkit.formats.checkpoint_format import FORMATS
+from graphkit.formats.checkpoints import open_checkpoint, tf_v2, write_checkpoint
 from graphkit.graph.errors import ResourceExhaustedError
 
 
+def save(prefix, value, format):
+    arrays = {"a": value, f"only/{value}": value}
+    write_checkpoint(prefix, arrays, extra_files={".meta": b"%d" % value}, format=format)
+
+
 def value_at(prefix):
-    values = open_checkpoint(prefix).read_many()
-    assert values["a"] == values["b"]
-    return values["a"].item()
+    """The meta graph is read as a program would read it."""
+    value = int(prefix.with_suffix(".meta").read_bytes())
+    assert open_checkpoint(prefix).read_many() == {"a": value, f"only/{value}": value}
+    return value
 
 
 def before_each_change(monkeypatch, action):
@@ -29,50 +36,65 @@ def before_each_change(monkeypatch, action):
 
         return wrapped
 
-    for name in ("rename", "replace", "unlink", "rmdir"):
+    for name in ("rename", "replace", "unlink", "remove", "rmdir"):
         monkeypatch.setattr(os, name, wrap(getattr(os, name)))
 
 
-def into_a_folder(prefix, arrays):
-    os.makedirs(prefix)
-    write_checkpoint(prefix, arrays)
+@pytest.fixture(params=["disk", "mounted bucket"])
+def file_system(request, monkeypatch):
+    def refusing(call):
+        def rename(source, *arguments, **keywords):
+            if os.path.isdir(source):
+                raise OSError(errno.ENOTSUP, "Operation not supported")
+            return call(source, *arguments, **keywords)
+
+        return rename
+
+    for name in ("rename", "replace") if request.param == "mounted bucket" else ():
+        monkeypatch.setattr(os, name, refusing(getattr(os, name)))
 
 
-def with_a_stray_file(prefix, arrays):
-    write_checkpoint(prefix, arrays)
-    (prefix / "notes.txt").write_text("mine")
+@pytest.fixture(params=[*FORMATS, "into a folder", "with a stray file"])
+def start(request, tmp_path):
+    prefix = tmp_path / "start" / "m"
+    if request.param == "into a folder":
+        os.makedirs(prefix)
+    save(prefix, 1, request.param if request.param in FORMATS else "orbax")
+    if request.param == "with a stray file":
+        (prefix / "notes.txt").write_text("mine")
+    return prefix
 
 
-each_start = pytest.mark.parametrize(
-    "first", [write_checkpoint, write_tf_checkpoint, into_a_folder, with_a_stray_file]
-)
-each_writer = pytest.mark.parametrize("second", [write_checkpoint, write_tf_checkpoint])
+each_format = pytest.mark.parametrize("format", FORMATS)
 
 
-@each_start
-@each_writer
-def test_a_crash_between_any_two_steps(tmp_path, monkeypatch, first, second):
-    first(tmp_path / "live" / "m", {"a": 1, "b": 1})
-    copies = []
+@each_format
+def test_a_crash_between_any_two_steps(tmp_path, monkeypatch, file_system, start, format):
+    had_bundle, copies = start.with_suffix(".data-00000-of-00001").exists(), []
     with monkeypatch.context() as patch:
         before_each_change(
-            patch, lambda: copies.append(shutil.copytree(tmp_path / "live", tmp_path / str(len(copies))))
+            patch, lambda: copies.append(shutil.copytree(start.parent, tmp_path / str(len(copies))))
         )
-        second(tmp_path / "live" / "m", {"a": 2, "b": 2})
-    seen = [value_at(folder / "m") for folder in [*copies, tmp_path / "live"]]
+        save(start, 2, format)
+    seen = [value_at(folder / "m") for folder in [*copies, start.parent]]
     assert seen == sorted(seen) and set(seen) == {1, 2}
-    for folder in copies[:6]:
-        second(folder / "m", {"a": 3, "b": 3})
-        assert value_at(folder / "m") == 3
-        assert not list(folder.glob(".*"))
+    for folder in copies if had_bundle and format != "orbax" else ():
+        as_in_tensorflow = tf_v2.BundleReader("", lambda suffix, folder=folder: f"{folder}/m{suffix}")
+        assert len(set(map(int, as_in_tensorflow.read_many().values()))) == 1
+    for folder, value in [*zip(copies, seen)][:24]:
+        with pytest.raises(ValueError, match="cannot hold"):  # It finishes or undoes the save before it.
+            write_checkpoint(folder / "m", {"": 0}, format="tf")
+        assert value_at(folder / "m") == value and not list(folder.glob(".*"))
+        if value == 2 and format != "tf":
+            assert len(list(folder.glob("m*/only/*"))) == 1
+    save(copies[2] / "m", 3, format)
+    assert value_at(copies[2] / "m") == 3
 
 
-@each_start
-@each_writer
-def test_an_error_at_any_step(tmp_path, monkeypatch, first, second):
-    first(tmp_path / "start" / "m", {"a": 1, "b": 1})
-    for failing in range(6):
-        prefix = shutil.copytree(tmp_path / "start", tmp_path / str(failing)) / "m"
+@each_format
+def test_an_error_at_any_step(tmp_path, monkeypatch, start, format):
+    for failing in range(8):
+        prefix = shutil.copytree(start.parent, tmp_path / str(failing)) / "m"
         steps = itertools.count()
 
         def fail(steps=steps, failing=failing):
@@ -82,11 +104,26 @@ def test_an_error_at_any_step(tmp_path, monkeypatch, first, second):
         with monkeypatch.context() as patch:
             before_each_change(patch, fail)
             try:
-                second(prefix, {"a": 2, "b": 2})
+                save(prefix, 2, format)
                 allowed = {2}
             except ResourceExhaustedError:
                 allowed = {1, 2}
         assert value_at(prefix) in allowed
+
+
+def test_files_that_are_copied_over_a_crashed_save_win(tmp_path, monkeypatch):
+    copies = []
+    for name, value in [("live/m", 1), ("other", 3)]:
+        save(tmp_path / name, value, "tf")
+    with monkeypatch.context() as patch:
+        before_each_change(
+            patch, lambda: copies.append(shutil.copytree(tmp_path / "live", tmp_path / str(len(copies))))
+        )
+        save(tmp_path / "live" / "m", 2, "tf")
+    for folder in copies:
+        for suffix in (".index", ".data-00000-of-00001"):
+            shutil.copy(tmp_path / f"other{suffix}", folder / f"m{suffix}")
+        assert open_checkpoint(folder / "m").read("a") == 3
 
 
 FILL_A_SMALL_DISK = """
@@ -97,7 +134,8 @@ from graphkit.graph.errors import ResourceExhaustedError
 
 subprocess.run(["mount", "-t", "tmpfs", "-o", "size=256k", "tmpfs", sys.argv[1]], check=True)
 os.chdir(sys.argv[1])
-for write in (checkpoints.write_checkpoint, checkpoints.write_tf_checkpoint):
+for format in ("orbax", "tf", "both"):
+    write = lambda *arguments: checkpoints.write_checkpoint(*arguments, format=format)
     write("m", {"w": 1})
     before = os.listdir()
     for arrays in ({"w": np.ones(100_000)}, {f"w{i}": np.ones(500) for i in range(100)}):
@@ -131,7 +169,9 @@ folder = sys.argv[1]
 def save_for_ever(step, pipe):
     for step in itertools.count(step):
         prefix = f"{folder}/m-{step // 3}"  # Two saves in three overwrite.
-        checkpoints.write_checkpoint(prefix, {name: np.full(50_000, step) for name in "abc"})
+        arrays = {name: np.full(50_000, step) for name in "abc"}
+        format = ("orbax", "tf", "both")[step // 2 % 3]
+        checkpoints.write_checkpoint(prefix, arrays, None, {".meta": b"%d" % step}, format=format)
         checkpoints.write_state(folder, protos.CheckpointState(model_checkpoint_path=prefix))
         os.write(pipe, b"%d\\n" % step)
         checkpoints.remove_checkpoint(f"{folder}/m-{step // 3 - 1}")
@@ -156,6 +196,7 @@ for _ in range(100):
     latest = checkpoints.read_state(folder).model_checkpoint_path
     (step,) = np.unique(list(checkpoints.open_checkpoint(latest).read_many("abc").values())).tolist()
     assert step in (last, last + 1), (step, last)
+    assert int(open(latest + ".meta").read()) == step
     print(step)
 """
 

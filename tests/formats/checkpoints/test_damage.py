@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from graphkit.formats import checkpoints, protos
-from graphkit.formats.checkpoints import native, open_checkpoint, table, tf_v2
+from graphkit.formats.checkpoints import manifest, open_checkpoint, table, tf_v2
 from graphkit.graph.errors import DataLossError, UnsupportedError
 
 
@@ -106,22 +106,32 @@ def test_fuzzed_blocks(written_by_tf):
 
 
 def test_fuzzed_manifests_with_good_checksums(tmp_path):
-    checkpoints.write_checkpoint(tmp_path / "m", {"w": [1.0, 2.0], "s": [b"a"]})
+    checkpoints.write_checkpoint(tmp_path / "m", {"w": [1.0, 2.0], "s": [b"a"]}, stands_alone=True)
     path = tmp_path / "m" / "graphkit.json"
     text = path.read_text()
     junk = [None, -1, 7, 1e400, "", "x", "../m.index", "/dev/zero", "string", [], [2**62], [-1], [[]], {}]
     for variable in (None, "w", "s"):
         for field in json.loads(text)["variables"][variable] if variable else json.loads(text):
             for value in junk:
-                manifest = json.loads(text)
-                (manifest["variables"][variable] if variable else manifest)[field] = value
-                path.write_text(json.dumps(manifest | {"crc32c": native._checksum(manifest)}))
+                fields = json.loads(text)
+                (fields["variables"][variable] if variable else fields)[field] = value
+                path.write_text(json.dumps(fields | {"crc32c": manifest.checksum(fields)}))
                 assert_consistent_or_refused(tmp_path / "m")
+
+
+@pytest.mark.parametrize("text, size", [("[" * 100_000, None), ("{}", 1 << 30)], ids=["nested", "oversized"])
+def test_a_manifest_past_the_limits(tmp_path, text, size):
+    checkpoints.write_checkpoint(tmp_path / "m", {"w": 1.0})
+    with open(tmp_path / "m" / "graphkit.json", "w") as file:
+        file.write(text)
+        file.truncate(size)
+    with pytest.raises(DataLossError, match="graphkit.json (is damaged|has .* bytes, and the limit)"):
+        open_checkpoint(tmp_path / "m")
 
 
 @pytest.mark.parametrize("dtype, size", [("DT_FLOAT", 4 << 40), ("DT_FLOAT", 8), ("DT_STRING", 8)])
 def test_a_huge_claimed_shape_allocates_nothing(tmp_path, dtype, size):
-    checkpoints.write_tf_checkpoint(tmp_path / "m", {"w": 1.0})
+    checkpoints.write_checkpoint(tmp_path / "m", {"w": 1.0}, format="tf")
     entry = protos.BundleEntryProto(dtype=dtype, shape={"dim": [{"size": 1 << 40}]}, size=size)
     (tmp_path / "m.index").write_bytes(tf_v2.encode_index({b"w": entry.SerializeToString()}, 1))
     with pytest.raises(DataLossError, match="'w'"):

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from graphkit.formats import protos
-from graphkit.formats.checkpoints import read_state, write_state, write_tf_checkpoint
+from graphkit.formats.checkpoints import read_state, write_checkpoint, write_state
 from graphkit.graph.errors import DataLossError
 
 
@@ -26,7 +26,7 @@ def test_relative_prefixes_are_stored_relative_to_the_folder(tmp_path, monkeypat
 @pytest.mark.parametrize("relative", [False, True])
 @pytest.mark.parametrize("name", ["m", ""])
 def test_a_moved_folder(tmp_path, relative, name):
-    write_tf_checkpoint(f"{tmp_path}/old/{name}", {})
+    write_checkpoint(f"{tmp_path}/old/{name}", {}, format="tf")
     write_state(tmp_path / "old", state_of(f"{tmp_path}/old/{name}"), "latest", relative)
     moved = (tmp_path / "old").rename(tmp_path / "new")
     assert (str(tmp_path) in (moved / "latest").read_text()) != relative
@@ -37,7 +37,7 @@ def test_a_moved_folder(tmp_path, relative, name):
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("written", ["é", r"\303\251", r"C:\\runs\\é"])
 def test_files_from_other_systems(tmp_path, encoding, newline, written):
-    write_tf_checkpoint(tmp_path / "é", {})
+    write_checkpoint(tmp_path / "é", {}, format="tf")
     text = f'# edited{newline}model_checkpoint_path: "{written}"{newline}last_preserved_timestamp: 5{newline}'
     (tmp_path / "checkpoint").write_bytes(text.encode(encoding))
     state = read_state(tmp_path)

@@ -8,12 +8,11 @@ import numpy as np
 import pytest
 
 from graphkit.formats import checkpoints
-from graphkit.formats.checkpoints import open_checkpoint, write_checkpoint, write_tf_checkpoint
+from graphkit.formats.checkpoints import open_checkpoint, write_checkpoint
 from graphkit.graph import dtypes
 from graphkit.graph.errors import AlreadyExistsError, DataLossError, NotFoundError, UnsupportedError
 
-SAMPLE = pathlib.Path(__file__).parents[3] / "checkpoints" / "samples" / "v1"
-each_writer = pytest.mark.parametrize("write", [write_checkpoint, write_tf_checkpoint])
+SAMPLES = pathlib.Path(__file__).parents[3] / "checkpoints" / "samples"
 
 
 def plain_orbax(folder):
@@ -22,7 +21,6 @@ def plain_orbax(folder):
     return ocp.PyTreeCheckpointer().restore(folder)
 
 
-@each_writer
 def test_every_dtype_and_shape(tmp_path, every_kind, contents, write):
     arrays = every_kind | {"deep": np.ones((1,) * 40), "quantized": np.array([3], np.int8)}
     write(tmp_path / "m", arrays, dtypes={"quantized": dtypes.qint8})
@@ -33,7 +31,6 @@ def test_every_dtype_and_shape(tmp_path, every_kind, contents, write):
     assert reader.variables["quantized"] == (dtypes.qint8, (1,))
 
 
-@each_writer
 def test_no_variables(tmp_path, write):
     write(tmp_path / "m", {})
     assert open_checkpoint(tmp_path / "m").read_many() == {}
@@ -57,7 +54,6 @@ def test_names_that_are_no_paths(tmp_path):
     assert sorted(os.listdir(tmp_path)) == ["m", "m.index"]
 
 
-@each_writer
 @pytest.mark.parametrize(
     "prefix", ["m", "./m", "a b/é [1]*?#%20", "new/", "new/.", "a/b/m-1", "\udcff/m", "n" * 230]
 )
@@ -75,10 +71,11 @@ def test_odd_relative_paths_and_a_moved_folder(tmp_path, monkeypatch, write, pre
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
 
 
-def test_metadata(tmp_path):
+def test_metadata(tmp_path, write):
     metadata = {"config": {"units": [1, 2], "name": "é", "rate": float("inf")}, "none": None}
-    write_checkpoint(tmp_path / "m", {}, metadata)
-    assert open_checkpoint(tmp_path / "m").metadata == metadata
+    write(tmp_path / "m", {}, metadata)
+    reader = open_checkpoint(tmp_path / "m")
+    assert (reader.metadata, reader.variables) == (metadata, {})
 
 
 def test_missing_names_are_listed_together_with_near_matches(tmp_path):
@@ -87,7 +84,6 @@ def test_missing_names_are_listed_together_with_near_matches(tmp_path):
         open_checkpoint(tmp_path / "m").read_many(["dense_1/kernel", "step", "other"])
 
 
-@each_writer
 @pytest.mark.parametrize(
     "arguments, error",
     [
@@ -104,7 +100,6 @@ def test_bad_arguments_lose_nothing(tmp_path, write, arguments, error):
     assert open_checkpoint(tmp_path / "m").read("w") == 1
 
 
-@each_writer
 @pytest.mark.parametrize("inside_a_checkpoint", [False, True])
 def test_other_files_at_the_prefix_are_never_deleted(tmp_path, write, inside_a_checkpoint):
     if inside_a_checkpoint:
@@ -169,8 +164,11 @@ def test_a_reader_never_mixes_two_saves(tmp_path):
         reader.read("w")
 
 
-def test_the_version_1_sample_opens():
-    reader = open_checkpoint(checkpoints.read_state(SAMPLE).model_checkpoint_path)
+@pytest.mark.parametrize("prefix", ["v1/model", "v2/model", "v2/both", "v2/both/"])
+def test_the_sample_of_each_version_opens(prefix):
+    folder = SAMPLES / prefix[:2]
+    assert checkpoints.read_state(folder).model_checkpoint_path == str(folder / "model")
+    reader = open_checkpoint(f"{SAMPLES}/{prefix}")
     assert {name: (value.dtype.name, value.tolist()) for name, value in reader.read_many().items()} == {
         "dense/kernel": ("float32", [[1.5, -2], [0.25, 8]]),
         "dense/kernel/Adam": ("bfloat16", [0.5, 3]),
@@ -178,14 +176,24 @@ def test_the_version_1_sample_opens():
         "words": ("object", [b"one", b""]),
         "empty": ("float32", []),
     }
-    assert reader.metadata == {"note": "format version 1"}
-    assert plain_orbax(SAMPLE / "model")["global_step"] == 2**40
+    assert reader.metadata == {"note": f"format version {prefix[1]}"}
+    assert plain_orbax(SAMPLES / prefix)["global_step"] == 2**40
+
+
+def test_a_save_over_version_1_even_after_its_crash(tmp_path, write):
+    shutil.copytree(SAMPLES / "v1", tmp_path, dirs_exist_ok=True)
+    (tmp_path / ".model.saving").mkdir()
+    (tmp_path / "model").rename(tmp_path / ".model.saving" / "previous")
+    assert open_checkpoint(tmp_path / "model").read("global_step") == 2**40
+    write(tmp_path / "model", {"w": 1})
+    assert open_checkpoint(tmp_path / "model").read_many() == {"w": 1}
+    assert not list(tmp_path.glob(".*"))
 
 
 def test_a_newer_version_is_refused(tmp_path):
-    shutil.copytree(SAMPLE / "model", tmp_path / "m")
-    (tmp_path / "m" / "graphkit.json").write_text(json.dumps({"format_version": 2}))
-    with pytest.raises(UnsupportedError, match="format version 2.*Upgrade graphkit"):
+    shutil.copytree(SAMPLES / "v1" / "model", tmp_path / "m")
+    (tmp_path / "m" / "graphkit.json").write_text(json.dumps({"format_version": 3}))
+    with pytest.raises(UnsupportedError, match="format version 3.*Upgrade graphkit"):
         open_checkpoint(tmp_path / "m")
 
 

@@ -69,7 +69,7 @@ def test_the_wrong_path_is_explained(written_by_tf, name, error, message):
 
 
 def test_an_iterator_state_does_not_hide_the_arrays(tmp_path):
-    checkpoints.write_tf_checkpoint(tmp_path / "m", {"w": 1.5})
+    checkpoints.write_checkpoint(tmp_path / "m", {"w": 1.5}, format="tf")
     entries = {key: value for key, value in table.Table(str(tmp_path / "m.index")).items() if key}
     entries[b"iterator"] = protos.BundleEntryProto(dtype="DT_VARIANT").SerializeToString()
     (tmp_path / "m.index").write_bytes(tf_v2.encode_index(entries, 1))
@@ -82,7 +82,9 @@ def test_an_iterator_state_does_not_hide_the_arrays(tmp_path):
 def test_writes_the_sizes_and_checksums_that_tensorflow_wrote(written_by_tf, tmp_path):
     reader = checkpoints.open_checkpoint(written_by_tf / "v2")
     order = sorted(reader.variables)
-    checkpoints.write_tf_checkpoint(tmp_path / "m", reader.read_many(), dtypes={"quantized": dtypes.qint8})
+    checkpoints.write_checkpoint(
+        tmp_path / "m", reader.read_many(), dtypes={"quantized": dtypes.qint8}, format="tf"
+    )
 
     def entries(path):
         parsed = [protos.BundleEntryProto.FromString(v) for key, v in table.Table(str(path)).items() if key]
@@ -115,6 +117,6 @@ def test_tensorflow_restores_a_bundle_bit_for_bit(tmp_path, every_kind, contents
     script = pathlib.Path(__file__).parents[3] / "scripts" / "reference-env"
     python = subprocess.check_output([script, "tf1"], text=True).strip()
     arrays = every_kind | {f"many/{index}": np.array(index) for index in range(300)}
-    checkpoints.write_tf_checkpoint(tmp_path / "ours", arrays)
+    checkpoints.write_checkpoint(tmp_path / "ours", arrays, format="tf")
     run_python(COPY_THROUGH_TENSORFLOW, tmp_path / "ours", tmp_path / "theirs", python=[python])
     assert contents(checkpoints.open_checkpoint(tmp_path / "theirs").read_many()) == contents(arrays)

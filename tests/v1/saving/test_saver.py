@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import graphkit as tf
+from graphkit.formats import checkpoint_format
 from graphkit.graphdef import writing
 
 
@@ -38,10 +39,12 @@ def test_a_failed_restore_changes_nothing_and_lists_every_problem(sess, tmp_path
     assert sess.run(stored["good"]) == 5
 
 
-def test_a_flipped_byte_changes_nothing(sess, tmp_path):
+@pytest.mark.parametrize("format, file", [("orbax", "model/b/0"), ("both", "model.data-00000-of-00001")])
+def test_a_flipped_byte_changes_nothing(sess, tmp_path, monkeypatch, format, file):
+    monkeypatch.setattr(checkpoint_format, "current", format)
     a, _ = tf.Variable(1.0, name="a"), tf.Variable(np.ones(4), name="b")
     path = saved(sess, tmp_path / "model")
-    (tmp_path / "model/b/0").write_bytes(bytes(32))
+    (tmp_path / file).write_bytes((tmp_path / file).read_bytes()[:-1] + b"!")
     a.load(2.0)
     with pytest.raises(tf.errors.DataLossError, match="'b'"):
         tf.train.Saver().restore(sess, path)

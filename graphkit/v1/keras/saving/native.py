@@ -52,7 +52,9 @@ def write(path: str, model: Any, with_optimizer: bool, **configs: Any) -> None:
     named = nest.map_structure(lambda leaf: leaf.op.name if hasattr(leaf, "op") else leaf, entry)
     arrays = {variable.op.name: value for variable, value in zip(variables, values)}
     metadata = {"keras": {"version": VERSION, **named, **configs}}
-    cluster.on_leader(lambda: checkpoints.write_checkpoint(path, arrays, metadata))
+    # In TensorFlow too a whole model is a folder, so scripts copy and delete it as one.
+    layout: dict[str, Any] = {"format": "orbax", "stands_alone": True} if "model_config" in configs else {}
+    cluster.on_leader(lambda: checkpoints.write_checkpoint(path, arrays, metadata, **layout))
 
 
 class Stored(ByLayer):

@@ -90,7 +90,7 @@ class _SavedModelBuilder:
                 prefix = variables_path(self._folder)
                 files.makedirs(os.path.dirname(prefix))
                 if saver.saver_def is not None:
-                    saver.transfer(sess).save(sess, prefix, {}, for_tensorflow=True)
+                    saver.transfer(sess).save(sess, prefix, {}, format="tf")
                 self._has_saved_variables = True
             described = saver.export_meta_graph(**options)  # type: ignore[arg-type]
         described.meta_info_def.tags.extend(tags)
