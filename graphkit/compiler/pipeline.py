@@ -78,7 +78,7 @@ def for_xla(
 ) -> list[Pass]:
     """For one program, once per set of shapes or of capacities."""
     platform, library, weights, bfloat16, pairs = target
-    in_bfloat16 = [partial(use_bfloat16, convolutions=platform != "cpu")] if bfloat16 else []
+    in_bfloat16: list[Pass] = [partial(use_bfloat16, convolutions=platform != "cpu")] if bfloat16 else []
     passes: list[Pass] = [
         *([] if pairs else [round_factors]),
         partial(thread_state, interface=interface),

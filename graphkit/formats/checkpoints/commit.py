@@ -17,6 +17,8 @@ from google_crc32c import value as crc32c
 from graphkit.formats import storage
 from graphkit.formats.checkpoints.disk import read_file
 
+SUFFIX = re.compile(r"\.[^./\\][^/\\]*")
+"""What a record may add to a prefix. It cannot lead out of the prefix's folder."""
 _MOST_BYTES = 1 << 16
 
 
@@ -59,10 +61,11 @@ class Commit(NamedTuple):
 def _read(prefix: str) -> Commit | None:
     try:
         commit = Commit(**json.loads(read_file(record_path(prefix), _MOST_BYTES)))
-        names = [commit.stem, *commit.extras, commit.folder or "", *sum(map(list, commit.moves), [])]
-        is_sound = re.fullmatch(r"\w+", commit.stem) and not re.search(r"[/\\]", "".join(names))
-        return commit._replace(extras=dict(commit.extras), indexes=list(commit.indexes)) if is_sound else None
-    except (FileNotFoundError, NotADirectoryError, ValueError, TypeError, RecursionError):
+        commit = commit._replace(extras=dict(commit.extras), indexes=list(commit.indexes))
+        suffixes = [*commit.extras, *(suffix for staged, final in commit.moves for suffix in (staged, final))]
+        suffixes += filter(None, [commit.folder])
+        return commit if commit.stem.isalnum() and all(map(SUFFIX.fullmatch, suffixes)) else None
+    except (FileNotFoundError, NotADirectoryError, ValueError, TypeError, AttributeError, RecursionError):
         return None
 
 

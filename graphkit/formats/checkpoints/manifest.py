@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from google_crc32c import value as crc32c
 
+from graphkit.formats import limits
 from graphkit.formats.checkpoints.disk import read_file
 from graphkit.formats.checkpoints.reader import VariableInfo
 from graphkit.graph import dtypes
@@ -76,8 +77,8 @@ def read(path: str) -> Manifest:
             f"The checkpoint {os.path.dirname(path)} has format version {newer}, and this graphkit reads up "
             f"to version {FORMAT_VERSION}. Upgrade graphkit to open it"
         ) from None
-    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
-        cause = error if type(error) is ValueError else type(error).__name__
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
+        cause = error if type(error) in (ValueError, limits.Exceeded) else type(error).__name__
         raise ValueError(f"{path} is damaged ({cause})") from None
 
 
@@ -93,7 +94,7 @@ def _inside(path: str) -> str:
 
 @functools.lru_cache(2)  # Scripts open a checkpoint anew for each variable.
 def parse(text: bytes) -> Manifest:
-    fields = json.loads(text)
+    fields = limits.parse_json(text, _MOST_BYTES)
     if fields["format_version"] > FORMAT_VERSION:
         raise _Newer(fields["format_version"])
     if fields["crc32c"] != checksum(fields):

@@ -14,7 +14,7 @@ from google_crc32c import value as crc32c
 
 from graphkit.formats import checkpoint_format as choice
 from graphkit.formats import files, storage
-from graphkit.formats.checkpoints import layout, manifest, native, table, tf_v1, tf_v2
+from graphkit.formats.checkpoints import commit, layout, manifest, native, table, tf_v1, tf_v2
 from graphkit.formats.checkpoints.disk import read_file, sync
 from graphkit.formats.checkpoints.reader import CheckpointReader, Variable, reading
 from graphkit.formats.checkpoints.transaction import Transaction, transaction
@@ -88,7 +88,7 @@ def write_checkpoint(
     format, metadata = format or choice.current, json.loads(json.dumps(dict(metadata or {})))
     variables = {name: Variable.of(name, value, (dtypes or {}).get(name)) for name, value in arrays.items()}
     for suffix in extra_files or ():
-        if not re.fullmatch(r"\.(?!index$|orbax$|data-|spare$)[^/\\]+", suffix):
+        if not commit.SUFFIX.fullmatch(suffix) or re.match(r"\.(index$|orbax$|spare$|data-)", suffix):
             raise ValueError(f"An extra file needs a suffix of its own, such as '.meta', not {suffix!r}.")
     with transaction(files.normalized(prefix)) as change:
         moves, shard, bundle = [], None, None

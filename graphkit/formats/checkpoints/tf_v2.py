@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import json
 import math
 import struct
 from collections.abc import Callable, Iterator, Mapping
@@ -11,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.formats import protos, tensor_proto, varint
+from graphkit.formats import limits, protos, tensor_proto, varint
 from graphkit.formats.checkpoints import slices, table
 from graphkit.formats.checkpoints.disk import raw_bytes, read_file, read_range, write_durably
 from graphkit.formats.checkpoints.reader import CheckpointReader, Variable, VariableInfo
@@ -67,8 +66,8 @@ class BundleReader(CheckpointReader):
         if METADATA_KEY.encode() in self._entries:
             text = self._read(METADATA_KEY, VariableInfo(dtypes.string, ())).item()
             try:
-                self.metadata = dict(json.loads(text))
-            except (TypeError, RecursionError):
+                self.metadata = dict(limits.parse_json(text, _MOST_INDEX_BYTES))
+            except TypeError:
                 raise ValueError(f"its entry {METADATA_KEY} is malformed") from None
 
     def _read(self, name: str, info: VariableInfo) -> np.ndarray:

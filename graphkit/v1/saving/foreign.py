@@ -8,6 +8,7 @@ import re
 from graphkit.formats import checkpoints, files, own_files, storage
 from graphkit.graph.errors import PermissionDeniedError
 from graphkit.runtime.confinement import Confinement
+from graphkit.v1.platform import logging
 from graphkit.v1.saving.saved_model import constants, loader
 
 
@@ -22,7 +23,7 @@ def checkpoint(path: str) -> Confinement:
     """`path` is a prefix, or a folder that lists its checkpoints. There may be no checkpoint at all."""
     path = files.normalized(path)
     latest = _latest(path) if storage.isdir(path) else None
-    prefix = latest or path
+    prefix = latest or (storage.isdir(path) and checkpoints.own_prefix(path)) or path
     folders = [path] if latest else [path, os.path.dirname(path) or "."]
     own_files.require_plain(own_files.of_prefix(prefix), *folders)
     return Confinement(prefix, prefix)
@@ -48,6 +49,9 @@ def _latest(folder: str) -> str | None:
     prefix = state.model_checkpoint_path
     if own_files.is_inside(prefix, folder) and checkpoints.checkpoint_exists(prefix):
         return prefix
+    if (other := checkpoints.newest_beside(state, folder)) and own_files.is_inside(other, folder):
+        logging.warning("The checkpoint %s is listed but gone, so %s counts as the latest.", listed[0], other)
+        return other
     raise PermissionDeniedError.of(
         f"{os.path.join(folder, 'checkpoint')} names {listed[0]!r}, and no such checkpoint lies in its "
         "folder. Give a checkpoint's prefix instead."
