@@ -124,7 +124,9 @@ def for_executor(
         partial(fold_batch_norm, weights=weights),
         partial(group_epilogues, takes_epilogue=abilities.takes_epilogue),
         partial(
-            prepare_weights, weights=weights, is_kernel=lambda node: node.op is CHAIN or node.op.bilinear
+            prepare_weights,
+            weights=weights,
+            is_kernel=lambda node: node.op is CHAIN or bool(node.op.bilinear),
         ),
         partial(group_elementwise, is_step=abilities.is_step),
         keep_handles,

@@ -33,7 +33,7 @@ def for_arrays(op: OpDef, args: Sequence[Array], attrs: Attrs) -> Call | None:
     if any(x.dtype != np.float32 for x in data[:1]) or not all(x.size for x in data[:2]):
         return None
     if op.rounds_factors:
-        return _CHOOSERS[op.name](*args, **attrs, pairs=True) if library.multiplies_pairs() else None
+        return products.CHOOSERS[op.name](*args, **attrs, pairs=True) if library.multiplies_pairs() else None
     return _CHOOSERS[op.name](*args, **attrs)
 
 
