@@ -29,7 +29,7 @@ def outside(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (folder := tmp_path / "outside").mkdir()
     (folder / "secret").write_text("7\n8\n")
-    checkpoints.write_tf_checkpoint(folder / "weights", {"w": np.float32([[7], [8]])})
+    checkpoints.write_checkpoint(folder / "weights", {"w": np.float32([[7], [8]])}, format="tf")
     sqlite3.connect(folder / "db").close()
     listing = lambda: {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
     before = listing()
@@ -259,7 +259,7 @@ def test_a_list_of_checkpoints_leads_nowhere_else(listed, outside, tmp_path, ref
     (tmp_path / "run/checkpoint").write_text(f'model_checkpoint_path: "{listed.format(outside)}"')
     for words in commands("run"):
         assert "no such checkpoint lies in its folder" in refusal(*words)
-    checkpoints.write_tf_checkpoint("run/weights", {"w": np.float32(1)})
+    checkpoints.write_checkpoint("run/weights", {"w": np.float32(1)}, format="tf")
     assert main(["convert", "run", "copy/m", "--to", "tf"]) == 0
     assert tf.train.load_variable("copy/m", "w") == 1
 

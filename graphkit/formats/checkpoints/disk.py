@@ -12,7 +12,8 @@ import numpy as np
 
 from graphkit.formats import buckets, storage
 
-_T, _R = TypeVar("_T"), TypeVar("_R")
+_T = TypeVar("_T")
+_R = TypeVar("_R")
 _AT_ONCE = 16
 
 

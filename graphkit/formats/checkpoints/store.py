@@ -91,7 +91,7 @@ def write_checkpoint(
         if not commit.SUFFIX.fullmatch(suffix) or re.match(r"\.(index$|orbax$|spare$|data-)", suffix):
             raise ValueError(f"An extra file needs a suffix of its own, such as '.meta', not {suffix!r}.")
     with transaction(files.normalized(prefix)) as change:
-        moves, shard, bundle = [], None, None
+        moves, shard, bundle = list[tuple[str, str]](), None, None
         if format != "orbax":
             described = {tf_v2.METADATA_KEY: Variable.of("", json.dumps(metadata))} if metadata else {}
             shard, moves, index = _stage_bundle(change, variables | described)
@@ -99,7 +99,7 @@ def write_checkpoint(
         if format != "tf":
             marker = native.write(change.staged(""), variables, metadata, bundle, stands_alone)
         change.stage(".index", index if bundle else marker)
-        change.commit(extra_files or {}, [*moves, (".index", ".index")], shard)
+        change.move_in(extra_files or {}, [*moves, (".index", ".index")], shard)
 
 
 def _stage_bundle(

@@ -56,7 +56,7 @@ class Transaction:
     def stage(self, suffix: str, contents: bytes) -> None:
         write_durably(self.staged(suffix), [contents])
 
-    def commit(
+    def move_in(
         self, extras: Mapping[str, bytes], moves: Sequence[tuple[str, str]], shard: str | None
     ) -> None:
         """Moves in the extra files, the folder staged as "" if there is one, and then the others."""

@@ -101,7 +101,7 @@ def _is_checkpoint(name: str) -> bool:
 def _transfer_folder(transfer: Callable[..., None], source: str, target: str) -> None:
     """As on a disk, the target may be an empty folder. A checkpoint also replaces another."""
     from graphkit.formats import exports
-    from graphkit.formats.checkpoints import native
+    from graphkit.formats.checkpoints import manifest
 
     if storage.same(source, target):
         return
@@ -114,7 +114,7 @@ def _transfer_folder(transfer: Callable[..., None], source: str, target: str) ->
             raise OSError(errno.ENOTEMPTY, os.strerror(errno.ENOTEMPTY))
     if not storage.is_remote(target):
         os.stat(os.path.dirname(target.rstrip("/")) or ".")
-    transfer(source, target, [native.MANIFEST, exports.MANIFEST, exports.SAVED_MODEL, "saved_model.pbtxt"])
+    transfer(source, target, [manifest.NAME, exports.MANIFEST, exports.SAVED_MODEL, "saved_model.pbtxt"])
 
 
 @export("io.gfile.rmtree")

@@ -188,6 +188,8 @@ def test_keras_weights_follow_the_format_and_a_whole_model_is_a_folder(run):
     shutil.rmtree("older")
     shutil.copytree("model", "older")
     np.testing.assert_equal(tf.keras.models.load_model("older").get_weights(), wanted)
+    model.save("plain")
+    assert os.path.isfile("plain") == (checkpoint_format.current == "tf")
     if checkpoint_format.current != "orbax":
         copy_dotted("weights", "best")
         other = tf.keras.Sequential([tf.keras.layers.Dense(2, input_shape=[3])])

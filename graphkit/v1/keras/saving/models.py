@@ -9,7 +9,7 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from graphkit.formats import checkpoints, files, keras_hdf5, limits
+from graphkit.formats import checkpoint_format, checkpoints, files, keras_hdf5, limits
 from graphkit.graph import nest
 from graphkit.graph.errors import UnsupportedError, user_line
 from graphkit.v1.api import export, export_value
@@ -149,7 +149,8 @@ def save_model(
     if signatures is not None:
         raise UnsupportedError("A saved Keras model has no signatures; use graphkit.export or tf.saved_model")
     target = weights.location(filepath)
-    as_hdf5 = weights.writes_hdf5(target, save_format)
+    is_as_in_tensorflow = save_format is None and checkpoint_format.current == "tf"
+    as_hdf5 = weights.writes_hdf5(target, "h5" if is_as_in_tensorflow else save_format)
     model_config = _as_json(_model_config(model))
     model._require_built()
     if not weights.may_write(target, overwrite):
