@@ -50,7 +50,8 @@ class _Writer:
         if kind is tuple or kind is set:
             return {kind.__name__: self.tree(list(value))}
         if kind is dict:
-            return {"dict": [[self.tree(key), self.tree(item)] for key, item in value.items()]}
+            pairs = list(value.items())  # A thread that has been told to stop may still add to it.
+            return {"dict": [[self.tree(key), self.tree(item)] for key, item in pairs]}
         if callable(value):
             return self.tree(value())
         if id(value) in self._shared:

@@ -9,9 +9,11 @@ from graphkit.formats import files, tfrecord
 from graphkit.graph.errors import InvalidArgumentError
 
 
-def read_lines(path: files.Path, compression: str = "") -> Iterator[bytes]:
+def read_lines(
+    path: files.Path, compression: str = "", mark: tfrecord.Bookmark | None = None
+) -> Iterator[bytes]:
     """Each line, with no line feed. As in TensorFlow, carriage returns are dropped wherever they stand."""
-    with tfrecord.open_stream(path, compression) as stream:
+    with tfrecord.open_stream(path, compression, mark) as stream:
         for line in stream:
             if text := line.replace(b"\r", b""):
                 yield text.removesuffix(b"\n")

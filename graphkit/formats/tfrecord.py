@@ -24,6 +24,9 @@ _BUFFER = 1 << 18
 _PIECE = 1 << 24
 _WINDOW_OFFSET = {"ZLIB": 0, "GZIP": 16}
 
+Bookmark = dict[str, Any]
+"""A plain file is read from its "offset", which then becomes a function that tells how far that has come."""
+
 
 class TruncatedError(DataLossError):
     """The file ends inside a record, as it does while another process is writing it."""
@@ -78,20 +81,30 @@ class _Inflater(io.RawIOBase):
                 return len(data)
 
 
+def _follow(mark: Bookmark, file: IO[bytes], path: files.Path) -> None:
+    if offset := mark.get("offset"):
+        if offset > bytes_left(file):
+            raise files.damaged(path, f"it had at least {offset} bytes when the iterator was saved")
+        file.seek(offset)
+    mark["offset"] = lambda: None if file.closed else file.tell()
+
+
 @contextlib.contextmanager
-def open_stream(path: files.Path, compression: str = "") -> Iterator[IO[bytes]]:
+def open_stream(path: files.Path, compression: str = "", mark: Bookmark | None = None) -> Iterator[IO[bytes]]:
     """A buffered binary reader of a file that is plain (""), "ZLIB" or "GZIP"."""
     if compression:
         _window_offset(compression)
     with files.accessing(path) as name, storage.open(name, "rb", _BUFFER) as file:
+        if mark is not None and not compression and file.seekable():
+            _follow(mark, file, path)
         yield io.BufferedReader(_Inflater(file, path, compression), _BUFFER) if compression else file
 
 
-def read_records(path: files.Path, compression: str = "") -> Iterator[bytes]:
+def read_records(path: files.Path, compression: str = "", mark: Bookmark | None = None) -> Iterator[bytes]:
     """Yields each record, after checking both of its CRCs."""
-    name, offset = os.fsdecode(path), 0
+    name, offset = os.fsdecode(path), (mark or {}).get("offset") or 0
     known_header, length = None, 0
-    with open_stream(path, compression) as stream:
+    with open_stream(path, compression, mark) as stream:
         read = stream.read
         while header := read(12):
             if header != known_header:  # Records of one size, the usual case, share a header.

@@ -325,15 +325,30 @@ def test_a_file_cache_is_finished_by_the_job_that_resumes(tmp_path):
             job.restore(state).sess.run(job.element)
 
 
-def test_a_file_that_has_shrunk_is_an_error(tmp_path):
+@pytest.mark.parametrize("kind, packed, size", [("", bytes, "6 bytes"), ("GZIP", gzip.compress, "3 records")])
+def test_a_file_that_has_shrunk_is_an_error(tmp_path, kind, packed, size):
     path = tmp_path / "lines"
-    path.write_text("a\nb\nc\nd\n")
-    with Job(lambda: tf.data.TextLineDataset(str(path))) as job:
+    path.write_bytes(packed(b"a\nb\nc\nd\n"))
+    with Job(lambda: tf.data.TextLineDataset(str(path), kind)) as job:
         job.take(3)
         state = job.save()
-        path.write_text("a\nb\n")
-        with pytest.raises(tf.errors.DataLossError, match="lines .* at least 3 records"):
+        path.write_bytes(packed(b"a\nb\n"))
+        with pytest.raises(tf.errors.DataLossError, match=f"lines .* at least {size}"):
             job.restore(state).sess.run(job.element)
+
+
+def test_a_plain_record_file_is_not_read_up_to_its_place(tmp_path):
+    path = tmp_path / "records"
+    with tf.io.TFRecordWriter(str(path)) as writer:
+        for record in (b"a", b"b", b"c", b"d"):
+            writer.write(record)
+    with Job(lambda: tf.data.TFRecordDataset(str(path))) as job:
+        job.take(2)
+        state = job.save()
+        path.write_bytes(bytes(34) + path.read_bytes()[34:-1])
+        assert job.restore(state).take(1) == [b"c"]
+        with pytest.raises(tf.errors.DataLossError, match="truncated record at 51"):
+            job.sess.run(job.element)
 
 
 def test_a_dataset_with_functions_as_an_element_is_refused():

@@ -44,7 +44,7 @@ class Batch(Stage):
     def stream(self, scope: Scope, place: Place) -> Stream:
         order, gather = self._rows()
         tokens: list[Any] = place.get("tokens", [])
-        place["tokens"] = lambda: tokens
+        place["tokens"] = lambda: tokens if len(tokens) < self.size else []
         for token in order.within(scope, place):
             if type(token) is Failure:
                 if not isinstance(token.error, (errors.DeadlineExceededError, KeyboardInterrupt)):
@@ -53,11 +53,11 @@ class Batch(Stage):
                 continue
             tokens.append(token)
             if len(tokens) >= self.size:
-                full, tokens = tokens, []
-                yield _guarded(gather, full)
-        place["source"], rest, tokens = None, tokens, []
-        if rest and not self.drop_remainder:
-            yield _guarded(gather, rest)
+                yield _guarded(gather, tokens)
+                tokens = []
+        place.update(source=None, tokens=[])
+        if tokens and not self.drop_remainder:
+            yield _guarded(gather, tokens)
 
     def cardinality(self) -> int:
         count = self.source.cardinality()

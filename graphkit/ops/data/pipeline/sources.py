@@ -120,11 +120,14 @@ class Generator(Stage):
 
 
 class _Files(Stage):
-    """The records of each file in turn. An error ends its file."""
+    """The records of each file in turn. An error ends its file.
+
+    `read` takes a path and a bookmark. Where it keeps no offset in that, a restore counts records instead.
+    """
 
     reach = reads(0)
 
-    def __init__(self, filenames: Array, read: Callable[[bytes], Iterator[Any]]) -> None:
+    def __init__(self, filenames: Array, read: Callable[[bytes, Place], Iterator[Any]]) -> None:
         self.filenames, self.read = filenames.ravel().tolist(), read
 
     def _elements(self, path: bytes, records: Iterator[Any]) -> Stream:
@@ -137,15 +140,16 @@ class _Files(Stage):
         while file < len(self.filenames):
             failure = None
             try:
-                path = file_name(self.filenames[file])
-                for item in self._elements(path, after(done, self.read(path), path)):
+                path, mark = file_name(self.filenames[file]), place.setdefault("mark", {})
+                records = after(0 if mark.get("offset") else done, self.read(path, mark), path)
+                for item in self._elements(path, records):
                     if activity.stopped:
                         break
                     done += 1
                     yield item
             except errors.OpError as error:
                 failure = Failure(error)
-            file, done = file + 1, 0
+            file, done, place["mark"] = file + 1, 0, {}
             if failure is not None:
                 yield failure
             scope.check()
@@ -175,15 +179,20 @@ def _compression(kind: Array) -> str:
 
 class TextLines(_Records):
     def __init__(self, filenames: Array, compression: Array) -> None:
-        super().__init__(
-            filenames, functools.partial(lines.read_lines, compression=_compression(compression))
-        )
+        self.compression = kind = _compression(compression)
+        super().__init__(filenames, lambda path, mark: lines.read_lines(path, kind, mark))
+
+    def layout(self) -> dict[str, Any]:
+        return {"compression_type": self.compression}
 
 
 class TFRecords(_Records):
     def __init__(self, filenames: Array, compression: Array) -> None:
-        read = functools.partial(tfrecord.read_records, compression=_compression(compression))
-        super().__init__(filenames, read)
+        self.compression = kind = _compression(compression)
+        super().__init__(filenames, lambda path, mark: tfrecord.read_records(path, kind, mark))
+
+    def layout(self) -> dict[str, Any]:
+        return {"compression_type": self.compression}
 
 
 class FixedLengthRecords(_Records):
@@ -192,7 +201,7 @@ class FixedLengthRecords(_Records):
     ) -> None:
         layout = _compression(compression), positive(size, "record_bytes")
         margins = single(header, "header_bytes"), single(footer, "footer_bytes")
-        super().__init__(filenames, lambda path: lines.read_fixed(path, *layout, *margins, whole=True))
+        super().__init__(filenames, lambda path, mark: lines.read_fixed(path, *layout, *margins, whole=True))
 
 
 class Csv(_Files):
@@ -217,7 +226,7 @@ class Csv(_Files):
         if min(selected, default=0) < 0:
             raise errors.InvalidArgumentError.of(f"select_cols must not be negative, but is {selected}")
 
-        def read(path: bytes) -> Stream:
+        def read(path: bytes, mark: Place) -> Stream:
             rows = csv.read_rows(path, *dialect)
             if has_header and next(rows, None) is None:
                 raise errors.InvalidArgumentError.of(f"Can't read the header of {as_text(path)}: it is empty")
@@ -251,7 +260,7 @@ class Sql(_Files):
                 value if isinstance(value, bytes) else str("" if value is None else value).encode(), object
             )
 
-        def read(path: bytes) -> Stream:
+        def read(path: bytes, mark: Place) -> Stream:
             files.open_file(path).close()  # SQLite would create a missing file.
             try:
                 with (
