@@ -171,7 +171,9 @@ def steps(rng, other, seed, cache):
         lambda d: d.shard(b, a % b),
         lambda d: d.prefetch(a),
         lambda d: d.cache().repeat(2),
-        lambda d: d.shuffle(9, seed).cache(cache()).repeat(2),
+        lambda d: d.shuffle(9, seed).cache().repeat(2),
+        # Another job may finish the file early, so its elements must not depend on the pass.
+        lambda d: d.concatenate(Dataset.range(9).cache(cache()).repeat(2)),
         lambda d: d.batch(a, flag).map(summed),
         lambda d: d.map(lambda x: x * 2).batch(a).prefetch(1).unbatch(),
         lambda d: d.map(lambda x: tf.range(x % 3)).padded_batch(a, [None]).unbatch().map(summed),
@@ -432,11 +434,11 @@ with tf.Session() as sess:
     sess.run(weight.initializer)
     first = [sess.run(element) for _ in range(5)]
     tf.train.Saver().save(sess, sys.argv[1])
-    print(first + [sess.run(element) for _ in range(15)])
+    print([int(x) for x in first + [sess.run(element) for _ in range(15)]])
 """
 READ = """
 import sys, tensorflow as tf
-tf.train.import_meta_graph(sys.argv[1] + ".meta")
+tf.Variable([0.0, 0.0], name="weight")
 with tf.Session() as sess:
     tf.train.Saver(tf.global_variables()).restore(sess, sys.argv[1])
     print(sess.run("weight:0").tolist())
@@ -463,5 +465,9 @@ def test_tensorflows_state_is_refused_and_its_meta_graph_saves_ours(reference_py
 def test_tensorflow_reads_the_variables_beside_a_state(reference_python, tmp_path):
     (tmp_path / "save.py").write_text(WITH_A_VARIABLE)
     prefix = str(tmp_path / "model")
-    subprocess.run([sys.executable, "-m", "graphkit", "run", tmp_path / "save.py", prefix], check=True)
+    for command in (
+        ["run", tmp_path / "save.py", f"{prefix}-ours"],
+        ["convert", "--to", "tf", f"{prefix}-ours", prefix],
+    ):
+        subprocess.run([sys.executable, "-m", "graphkit", *command], check=True)
     assert json.loads(subprocess.check_output([reference_python("tf1"), "-c", READ, prefix])) == [1.5, 2.5]

@@ -10,7 +10,7 @@ it starts, and given a saved one it goes on. A stream that has ended is not resu
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from graphkit.graph import errors
@@ -49,7 +49,7 @@ class Activity:
     memory: dict[Hashable, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Scope:
     """A place in a running pipeline. A stage that is restarted there finds what it left under `path`."""
 
@@ -58,7 +58,7 @@ class Scope:
     path: tuple[Hashable, ...] = ()
 
     def branch(self, key: Hashable) -> Scope:
-        return replace(self, path=(*self.path, key))
+        return Scope(self.xp, self.activity, (*self.path, key))
 
     def check(self) -> None:
         if self.activity.stopped:
@@ -92,7 +92,8 @@ def _stack(elements: list[Any]) -> list[Array]:
     return [stacked(column) for column in zip(*elements)]
 
 
-class Recipe(NamedTuple):
+@dataclass(slots=True)
+class Recipe:
     """The name of the `Dataset` node that made a stage, and what that was given."""
 
     node: str
@@ -100,8 +101,11 @@ class Recipe(NamedTuple):
     attrs: Mapping[str, Any]
 
     def made(self, kind: str) -> Stage:
-        stage, given = Stage.kinds[kind](*self.inputs, **self.attrs), (*self.inputs, *self.attrs.values())
-        stage.recipe, stage.draws = self, frozenset().union(*(getattr(x, "draws", ()) for x in given))
+        stage = Stage.kinds[kind](*self.inputs, **self.attrs)
+        stage.recipe = self
+        for given in (*self.inputs, *self.attrs.values()):
+            if draws := getattr(given, "draws", None):
+                stage.draws = stage.draws.union(draws)
         return stage
 
 
