@@ -112,6 +112,7 @@ def words(stream: Array, place: dict[str, Any] | None = None) -> Iterator[int]:
 
     def pieces(place: dict[str, Any]) -> Iterator[Iterator[int]]:
         (first, used), count = divmod(place.get("drawn", 0), 4), 1
+        piece: Iterator[int] = iter(())
         place["drawn"] = lambda: 4 * first - operator.length_hint(piece)
         while True:
             found = blocks(stream, np.arange(first, first + count, dtype=_U64))

@@ -50,11 +50,13 @@ class CheckpointInputPipelineHook(SessionRunHook):
     def before_run(self, run_context: SessionRunContext) -> Any:
         hook, session = self._checkpoint_saver_hook, run_context.session
         if not self._is_placed:
+            step = session.run(hook._global_step_tensor)
             if path := latest_checkpoint(self._folder, self._list_name):
                 hook._get_saver().restore(session, path)
             else:
-                hook._save(session, step := session.run(hook._global_step_tensor))
-                hook._timer.update_last_triggered_step(step)
+                hook._save(session, step)
+            # Also after a restore, where TensorFlow's hook falls a step out of time with the model's.
+            hook._timer.update_last_triggered_step(step)
             self._is_placed = True
         return hook.before_run(run_context)
 

@@ -363,6 +363,22 @@ def test_a_dataset_with_functions_as_an_element_is_refused():
         assert job.take(2) == [1, 1]
 
 
+def test_the_hook_saves_at_the_models_steps_after_a_restore(tmp_path):
+    def model_fn(features, mode):
+        step = tf.group(features, tf.train.get_global_step().assign_add(1))
+        return tf.estimator.EstimatorSpec(mode, loss=tf.constant(0.0), train_op=step)
+
+    estimator = tf.estimator.Estimator(
+        model_fn, str(tmp_path), tf.estimator.RunConfig(save_checkpoints_steps=2)
+    )
+    for _ in range(2):
+        estimator.train(
+            lambda: Dataset.range(99), [experimental.CheckpointInputPipelineHook(estimator)], steps=3
+        )
+    for name in ("model", "input"):
+        assert sorted(x.stem[-1] for x in tmp_path.glob(f"{name}.ckpt-*.index")) == list("02356")
+
+
 # The format
 
 
