@@ -134,6 +134,7 @@ def test_keras_checkpoints(place):
         np.testing.assert_array_equal(loaded.predict(X), expected)
 
 
+@pytest.mark.slow
 def test_a_checkpoints_files_are_copied_moved_and_removed(place, tmp_path):
     session, _, _ = scaled(2.0)
     saver = tf.train.Saver()
@@ -199,6 +200,7 @@ def counting_model(features, labels, mode):
     return tf.estimator.EstimatorSpec(mode, {"y": features["x"] * weight}, 100 - weight, step)
 
 
+@pytest.mark.slow
 def test_an_estimator(place, tmp_path):
     estimator, folder = tf.estimator, f"{place}/run/"
     (tmp_path / "note").write_text("extra")

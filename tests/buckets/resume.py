@@ -1,0 +1,16 @@
+"""Trains an Estimator for two more steps in `sys.argv[1]`, on graphkit or on TensorFlow 1.15."""
+
+import sys
+
+import tensorflow as tf
+
+
+def model(features, mode):
+    weight = tf.get_variable("weight", initializer=1.0)
+    step = tf.group(weight.assign(weight * 2), tf.train.get_global_step().assign_add(1))
+    return tf.estimator.EstimatorSpec(mode, loss=features, train_op=step)
+
+
+estimator = tf.estimator.Estimator(model, sys.argv[1], tf.estimator.RunConfig(keep_checkpoint_max=2))
+estimator.train(lambda: tf.constant(0.0), steps=2)
+print(estimator.get_variable_value("global_step"), estimator.get_variable_value("weight"))
