@@ -64,6 +64,18 @@ def _fill(node: Any, attrs: Mapping[str, Any]) -> None:
         attributes.write(node.attr[name], known.kinds[name], value, attrs.get("dtype"))
 
 
+def _define_refusal(function: Any, has_inputs: bool) -> None:
+    """Makes a function that TensorFlow imports, and fails to run."""
+    odd = {"name": "unsupported", "type": "DT_QINT32"}
+    if has_inputs:
+        function.signature.input_arg.add(**odd)  # It fits no caller.
+        return
+    # A caller with too few inputs would stop the import. So the body needs a feed, which it cannot get.
+    body = function.node_def.add(name="unsupported", op="Placeholder", attr={"dtype": {"type": odd["type"]}})
+    function.signature.output_arg.add(**odd | {"name": "result"})
+    function.ret["result"] = f"{body.name}:output:0"
+
+
 def _describe_natively(node: Any, op: Operation) -> bool:
     """Give a node the attributes of TensorFlow's op of this type, if that op means the same."""
     if op.op_def.missing:
@@ -150,13 +162,10 @@ class _Writer:
         node.op = private_attributes.STAND_IN
         _fill(node, {"Tin": inputs, "Tout": outputs})
         op_defs.add_defaults(node)
-        name = node.attr["f"].func.name = f"only_in_graphkit_{op_type}"
+        name = node.attr["f"].func.name = f"only_in_graphkit_{op_type}{'' if inputs else '_source'}"
         functions = self.graph_def.library.function
         if all(function.signature.name != name for function in functions):
-            # Its one argument fits no caller, so TensorFlow refuses to run it.
-            functions.add(
-                signature={"name": name, "input_arg": [{"name": "unsupported", "type": "DT_QINT32"}]}
-            )
+            _define_refusal(functions.add(signature={"name": name}), bool(inputs))
 
     def plain(self, op: Operation) -> None:
         sources, controls = list(op.inputs), self.controls(op.control_inputs, op.region)

@@ -197,6 +197,29 @@ def test_keras_weights_follow_the_format_and_a_whole_model_is_a_folder(run):
         np.testing.assert_equal(other.get_weights(), wanted)
 
 
+@only("both")
+@pytest.mark.reference
+def test_tensorflow_reads_a_prefix_that_is_also_a_folder(run, reference_python):
+    tf.data.Dataset.range(3).make_one_shot_iterator().get_next()
+    for path in tf.gfile.Glob(run.save("run/latest", 1) + "*"):
+        tf.gfile.Copy(path, path.replace("latest", "best"))
+    run.save("run/latest", 2)
+    program = """if True:
+        import tensorflow as tf
+        best = tf.train.NewCheckpointReader("run/best").get_tensor("score")
+        print(best, tf.train.load_variable("run", "score"))
+        session = tf.Session()
+        tf.train.import_meta_graph("run/best.meta").restore(session, "run/best")
+        print(session.run("score:0"))
+        try:
+            session.run("IteratorGetNext:0")
+        except tf.errors.OpError:
+            print("refused")
+    """
+    found = subprocess.check_output([reference_python("tf1"), "-c", program], text=True)
+    assert found.split() == ["1", "2", "1", "refused"]
+
+
 ESTIMATOR = """
 import sys
 import numpy as np
