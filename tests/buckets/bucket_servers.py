@@ -85,7 +85,8 @@ def s3_server():
             return app(environ, respond)
         environ["wsgi.input"].read(int(environ.get("CONTENT_LENGTH") or 0))
         respond("403 Forbidden", [("Content-Type", "application/xml")])
-        return [b"<Error><Code>AccessDenied</Code><Message>Access Denied</Message></Error>"]
+        body = b"<Error><Code>AccessDenied</Code><Message>Access Denied</Message></Error>"
+        return [] if request[0] == "HEAD" else [body]
 
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
     httpd = make_server("127.0.0.1", 0, serve, threaded=True)

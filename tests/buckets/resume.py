@@ -1,4 +1,4 @@
-"""Trains an Estimator for two more steps in `sys.argv[1]`, on graphkit or on TensorFlow 1.15."""
+"""Trains an Estimator for two more steps in the bucket `sys.argv[1]`, on graphkit or on TensorFlow 1.15."""
 
 import sys
 
@@ -11,6 +11,7 @@ def model(features, mode):
     return tf.estimator.EstimatorSpec(mode, loss=features, train_op=step)
 
 
-estimator = tf.estimator.Estimator(model, sys.argv[1], tf.estimator.RunConfig(keep_checkpoint_max=2))
+folder = sys.argv[1] + "/run"  # TensorFlow cannot restore from the top of a bucket.
+estimator = tf.estimator.Estimator(model, folder, tf.estimator.RunConfig(keep_checkpoint_max=2))
 estimator.train(lambda: tf.constant(0.0), steps=2)
 print(estimator.get_variable_value("global_step"), estimator.get_variable_value("weight"))

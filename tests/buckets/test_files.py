@@ -302,7 +302,7 @@ def test_tensorflows_variables(bucket, s3_server, monkeypatch):
     monkeypatch.setenv("S3_USE_HTTPS", "0")
     with bucket_servers.refusing_port() as port:
         monkeypatch.setenv("S3_ENDPOINT", f"127.0.0.1:{port}")
-        with pytest.raises(errors.UnknownError, match=f"{bucket}/file; Connection refused.*{port}"):
+        with pytest.raises(errors.UnknownError, match=f"{bucket}/file; The connection failed.*{port}"):
             tf.gfile.Exists(f"{bucket}/file")
         monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{port}")
         monkeypatch.setenv("S3_ENDPOINT", s3_server.url.removeprefix("http://"))

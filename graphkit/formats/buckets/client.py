@@ -24,7 +24,7 @@ _ERRNOS = {
     errno.EACCES: "PermissionError",
     errno.EINVAL: "ParamValidationError ValueError",
     errno.ETIMEDOUT: "TimeoutError ReadTimeoutError",
-    errno.ECONNREFUSED: "ConnectionError ClientConnectionError HTTPClientError ClientPayloadError",
+    errno.ECONNABORTED: "ConnectionError ClientConnectionError HTTPClientError ClientPayloadError",
 }
 _NO_CREDENTIALS = {"NoCredentialsError", "PartialCredentialsError", "ProfileNotFound", "GoogleAuthError"}
 
@@ -94,7 +94,8 @@ def _translated(error: Exception, path: str) -> OSError:
         number = errno.EACCES
     if number is None:
         return OSError(getattr(error, "errno", None) or errno.EIO, text, path)
-    return OSError(number, f"{os.strerror(number)}: {text}", path)
+    cause = "The connection failed" if number == errno.ECONNABORTED else os.strerror(number)
+    return OSError(number, f"{cause}: {text}", path)
 
 
 @contextlib.contextmanager
