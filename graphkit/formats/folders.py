@@ -12,7 +12,7 @@ import os
 import shutil
 import tempfile
 import uuid
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 
 from graphkit.formats import storage
 
@@ -46,14 +46,10 @@ def draft(parent: str) -> Iterator[str]:
         yield os.path.join(folder, "new")
 
 
-def _each(action: Callable[[str], None], names: list[str]) -> None:
-    from graphkit.formats.buckets import threads
-
-    threads.each(action, names)
-
-
 def _fill(source: str, target: str, seals: Collection[str]) -> None:
     """Makes the files of `target` those of `source`."""
+
+    from graphkit.formats.waiting import at_once
 
     def put(name: str) -> None:
         path = os.path.join(target, name)
@@ -74,8 +70,8 @@ def _fill(source: str, target: str, seals: Collection[str]) -> None:
     old_seals, old = parted(
         [name for name in storage.find(target) if not os.path.join(target, name).startswith(source + "/")]
     )
-    _each(drop, old_seals)
-    _each(drop, sorted({*old} - {*new}))
+    at_once(drop, old_seals)
+    at_once(drop, sorted({*old} - {*new}))
     if not storage.is_remote(target) and os.path.isdir(target):
         for name in storage.empty_folders(target):
             while name:
@@ -84,8 +80,8 @@ def _fill(source: str, target: str, seals: Collection[str]) -> None:
                 name = os.path.dirname(name)
     for name in storage.empty_folders(source):
         storage.mkdir(os.path.join(target, name), parents=True)
-    _each(put, new)
-    _each(put, new_seals)
+    at_once(put, new)
+    at_once(put, new_seals)
 
 
 def _renamed(source: str, target: str) -> bool:

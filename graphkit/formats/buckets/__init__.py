@@ -127,11 +127,11 @@ def remove(path: str) -> None:
 
 def rmtree(path: str) -> None:
     """Of a bucket itself, only the contents go."""
-    from graphkit.formats.buckets import threads
+    from graphkit.formats.waiting import at_once
 
     if not (found := keys(path)):
         _require_folder(path)
-    threads.each(_delete, [f"{canonical(path)}/{key}" for key in found])
+    at_once(_delete, [f"{canonical(path)}/{key}" for key in found])
 
 
 def _download(source: str, target: str) -> None:

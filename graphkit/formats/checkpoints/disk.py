@@ -4,17 +4,13 @@ from __future__ import annotations
 
 import errno
 import os
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
 from graphkit.formats import buckets, storage
-
-_T = TypeVar("_T")
-_R = TypeVar("_R")
-_AT_ONCE = 16
+from graphkit.formats.waiting import THREADS, at_once
 
 
 def raw_bytes(array: np.ndarray) -> np.ndarray:
@@ -51,19 +47,6 @@ def read_file(path: str, most: int | None = None) -> bytes:
     return read_range(path, 0, length).tobytes()
 
 
-def at_once(call: Callable[[_T], _R], items: Sequence[_T]) -> list[_R]:
-    """For calls that mostly wait, on a disk or a bucket. None is still running when one's error is raised."""
-    pool = ThreadPoolExecutor(_AT_ONCE)
-    try:
-        try:
-            results = pool.map(call, items)
-        except RuntimeError:  # Python starts no thread while it exits.
-            results = map(call, items)
-        return list(results)
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
 def write_durably(path: str, parts: Iterable[Any]) -> None:
     """Writes buffers to a local file, and returns once they are on the disk."""
     with open(path, "wb") as file:
@@ -88,6 +71,4 @@ def sync(path: str) -> None:
 
 
 def sync_all(paths: Sequence[str]) -> None:
-    at_once(
-        lambda part: list(map(sync, part)), [paths[i::_AT_ONCE] for i in range(min(len(paths), _AT_ONCE))]
-    )
+    at_once(lambda part: list(map(sync, part)), [paths[i::THREADS] for i in range(min(len(paths), THREADS))])

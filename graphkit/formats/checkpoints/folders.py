@@ -14,7 +14,8 @@ from collections.abc import Callable, Iterable
 from graphkit.formats import storage
 from graphkit.formats.checkpoints import layout, manifest
 from graphkit.formats.checkpoints.commit import checksum_of
-from graphkit.formats.checkpoints.disk import at_once, sync_all
+from graphkit.formats.checkpoints.disk import sync_all
+from graphkit.formats.waiting import at_once
 from graphkit.graph.errors import AlreadyExistsError
 
 _LITTER = re.compile(r"(.*/)?(\.DS_Store|\._.*|\.directory|Thumbs\.db|desktop\.ini)")  # Of file browsers.

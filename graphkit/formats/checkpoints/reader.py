@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphkit.formats import files, storage, tensor_proto
-from graphkit.formats.checkpoints.disk import at_once
+from graphkit.formats.waiting import at_once
 from graphkit.graph import dtypes
 from graphkit.graph.errors import DataLossError, InvalidArgumentError, NotFoundError, UnsupportedError
 

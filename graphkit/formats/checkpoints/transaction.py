@@ -18,7 +18,8 @@ from google_crc32c import value as crc32c
 
 from graphkit.formats import files, storage
 from graphkit.formats.checkpoints import commit, folders, layout
-from graphkit.formats.checkpoints.disk import at_once, sync, write_durably
+from graphkit.formats.checkpoints.disk import sync, write_durably
+from graphkit.formats.waiting import at_once
 
 _thread = threading.local()
 
