@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import contextlib
+import itertools
 import os
 import re
 from collections.abc import Callable
@@ -70,16 +71,18 @@ def _numbered(prefix: str) -> tuple[str, int]:
     return (found[1], int(found[2])) if found else (name, -1)
 
 
-def newest_beside(state: Any, directory: str) -> str | None:
+def newest_beside(state: Any, directory: str, filename: str | None = None) -> str | None:
     """What stands in for a state's latest checkpoint once that is gone.
 
-    That is the one of the same name with the highest step, or else the last that the state lists.
+    That is the highest step of the same series, or the last that the state lists, or the highest of the
+    folder's only series. A state file of another name keeps to its own series.
     """
-    series, _ = _numbered(state.model_checkpoint_path)
     with files.accessing(directory):
-        found = [path for path in prefixes_in(directory) if _numbered(path)[0] == series]
+        found = sorted(prefixes_in(directory), key=_numbered, reverse=True)
+    own = [path for path in found if _numbered(path)[0] == _numbered(state.model_checkpoint_path)[0]]
     listed = filter(_is_in_reach, reversed(state.all_model_checkpoint_paths))
-    return max(found, key=_numbered) if found else next(listed, None)
+    is_alone = filename in (None, "checkpoint") and len({_numbered(path)[0] for path in found}) == 1
+    return next(itertools.chain(own, listed, found * is_alone), None)
 
 
 def write_state(directory: Any, state: Any, filename: str | None = None, relative: bool = False) -> None:

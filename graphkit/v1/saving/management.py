@@ -107,7 +107,8 @@ def get_checkpoint_state(checkpoint_dir: Any, latest_filename: str | None = None
             prefix = checkpoints.own_prefix(directory)
             return prefix and _state(prefix, None, None, None)
     latest = state.model_checkpoint_path
-    if not checkpoint_exists(latest) and (other := checkpoints.newest_beside(state, directory)):
+    other = not checkpoint_exists(latest) and checkpoints.newest_beside(state, directory, latest_filename)
+    if other:
         logging.warning("The checkpoint %s is listed but gone, so %s counts as the latest.", latest, other)
         state.model_checkpoint_path = other
     return state

@@ -165,7 +165,7 @@ def test_plain_orbax_opens_the_prefix_after_a_stray_file(run, stray):
 
 
 @each_format
-def test_a_stale_list_hides_no_checkpoint_of_its_series(run):
+def test_a_stale_list_hides_no_checkpoint(run):
     paths = [run.save("run/m", step, step) for step in (9, 10, 11)]
     tf.train.Saver().save(run.session, "run/best-99", write_state=False)
     tf.train.remove_checkpoint(paths[2])
@@ -174,6 +174,10 @@ def test_a_stale_list_hides_no_checkpoint_of_its_series(run):
     assert tf.train.get_checkpoint_state("run").model_checkpoint_path == "run/m-10"
     tf.train.update_checkpoint_state("run", "run/other-5")
     assert tf.train.latest_checkpoint("run") is None
+    tf.train.remove_checkpoint("run/best-99")
+    assert tf.train.latest_checkpoint("run") == "run/m-10"
+    tf.train.update_checkpoint_state("run", "run/input-5", latest_filename="inputs")
+    assert tf.train.latest_checkpoint("run", "inputs") is None
 
 
 @each_format
