@@ -103,4 +103,4 @@ def test_gfile_handles_the_files_of_a_checkpoint_one_by_one(tmp_path):
             assert tf.train.load_variable(f"{tmp_path}/best", "v") == value
     for name in tf.gfile.Glob(f"{tmp_path}/model*"):
         tf.gfile.Remove(name)
-    assert sorted(os.listdir(tmp_path)) == ["best", "best.index", "best.meta"]
+    assert sorted(os.listdir(tmp_path)) == ["best", "best.data-00000-of-00001", "best.index", "best.meta"]
