@@ -236,7 +236,7 @@ column = tf.feature_column.categorical_column_with_identity("id", 5)
 deep = [tf.feature_column.numeric_column("x", 2), tf.feature_column.embedding_column(column, 3)]
 model = tf.estimator.DNNLinearCombinedClassifier(
     sys.argv[1], [column], dnn_feature_columns=deep, dnn_hidden_units=[4],
-    dnn_optimizer="Adam", batch_norm=True,
+    batch_norm=True, config=tf.estimator.RunConfig(tf_random_seed=2),
 )
 found = model.train(data, steps=5).evaluate(data, steps=1)
 print(found["global_step"], found["loss"])
