@@ -2,7 +2,7 @@
 
 from graphkit.formats.checkpoints.layout import checkpoint_exists, checkpoint_mtime, own_prefix
 from graphkit.formats.checkpoints.reader import CheckpointReader, VariableInfo
-from graphkit.formats.checkpoints.state import newest_beside, read_state, write_state
+from graphkit.formats.checkpoints.state import newest_beside, places_of, read_state, write_state
 from graphkit.formats.checkpoints.store import (
     open_checkpoint,
     remove_checkpoint,
@@ -18,6 +18,7 @@ __all__ = [
     "newest_beside",
     "open_checkpoint",
     "own_prefix",
+    "places_of",
     "read_state",
     "remove_checkpoint",
     "why_missing",

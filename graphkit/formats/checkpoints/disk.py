@@ -23,9 +23,12 @@ def require_range(path: str, offset: int, size: int, length: int) -> None:
         raise ValueError(f"{path} is cut short: it has {length} bytes, and {offset + size} are needed")
 
 
-def read_range(path: str, offset: int, size: int) -> np.ndarray:
-    """Bytes of a file as a writable array. Nothing is allocated for bytes that the file lacks."""
-    require_range(path, offset, size, storage.status(path).length)
+def read_range(path: str, offset: int, size: int, length: int | None = None) -> np.ndarray:
+    """Bytes of a file as a writable array. Nothing is allocated for bytes that the file lacks.
+
+    Give the file's `length` if it is known: in a bucket, asking for it is a request.
+    """
+    require_range(path, offset, size, storage.status(path).length if length is None else length)
     data = np.empty(size, np.uint8)
     if not size:
         return data
@@ -44,7 +47,7 @@ def read_file(path: str, most: int | None = None) -> bytes:
     length = storage.status(path).length
     if most is not None and length > most:
         raise ValueError(f"{path} has {length:,} bytes, and the limit for such a file is {most:,}")
-    return read_range(path, 0, length).tobytes()
+    return read_range(path, 0, length, length).tobytes()
 
 
 def write_durably(path: str, parts: Iterable[Any]) -> None:

@@ -113,7 +113,7 @@ class NativeReader(CheckpointReader):
         size = storage.status(path).length
         if expected_size not in (None, size):
             fault = f"{path} has {size} bytes, not {expected_size}"
-        elif crc32c(data := read_range(path, 0, size)) != crc:
+        elif crc32c(data := read_range(path, 0, size, size)) != crc:
             fault = f"{path} does not match its checksum"
         else:
             return data

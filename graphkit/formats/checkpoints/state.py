@@ -25,12 +25,20 @@ def _with_paths(state: Any, change: Callable[[str], str]) -> Any:
     return changed
 
 
-def _resolve(directory: str, written: str) -> str:
-    """The path as written or, if nothing is there, the checkpoint of that name beside the state file."""
+def _last_part(prefix: str) -> str:
+    return re.split(r"[/\\]", prefix)[-1]
+
+
+def places_of(directory: str, written: str) -> tuple[str, str]:
+    """Where a listed checkpoint may be: at the path as written, or under that name beside the state file."""
     if written == ".":  # TensorFlow's spelling of the prefix `directory/`.
         written = ""
     path = written if storage.is_remote(written) else os.path.join(directory, written)
-    beside = os.path.join(directory, re.split(r"[/\\]", written)[-1])
+    return path, os.path.join(directory, _last_part(written))
+
+
+def _resolve(directory: str, written: str) -> str:
+    path, beside = places_of(directory, written)
     return beside if path != beside and checkpoint_exists(beside) and not _is_in_reach(path) else path
 
 
@@ -66,7 +74,7 @@ def read_state(
 
 
 def _numbered(prefix: str) -> tuple[str, int]:
-    name = re.split(r"[/\\]", prefix)[-1]
+    name = _last_part(prefix)
     found = re.fullmatch(r"(.*)-(\d{1,20})", name)
     return (found[1], int(found[2])) if found else (name, -1)
 

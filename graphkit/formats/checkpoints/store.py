@@ -129,9 +129,9 @@ def _stage_bundle(
 
 def remove_checkpoint(prefix: Any, extra_suffixes: Iterable[str] = (".meta",)) -> None:
     """Deletes a checkpoint's own files, if there are any, and nothing else."""
-    with files.accessing(prefix) as prefix:
-        if not storage.isdir(os.path.dirname(prefix) or "."):
-            return
+    prefix = files.normalized(prefix)
+    if not files.isdir(os.path.dirname(prefix) or "."):
+        return
     with transaction(prefix) as change:
         location = layout.locate(prefix)
         v1_shards = location.paths if location and location.format == "tf-v1" else []

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 
 from graphkit.formats import checkpoints, files, own_files, storage
 from graphkit.graph.errors import PermissionDeniedError
@@ -35,10 +34,7 @@ def _latest(folder: str) -> str | None:
 
     def own(folder: str, written: str) -> str:
         listed.append(written)
-        path = (
-            written if storage.is_remote(written) else os.path.join(folder, "" if written == "." else written)
-        )
-        beside = os.path.join(folder, re.split(r"[/\\]", written)[-1])
+        path, beside = checkpoints.places_of(folder, written)
         is_own = own_files.is_inside(path, folder) and checkpoints.checkpoint_exists(path)
         return path if is_own else beside
 

@@ -6,7 +6,7 @@ import math
 import re
 from typing import Any
 
-from graphkit.formats import checkpoints, files, protos, storage
+from graphkit.formats import checkpoints, files, protos
 from graphkit.graph.dtypes import DType
 from graphkit.v1.api import export, export_value
 from graphkit.v1.saving.management import latest_checkpoint
@@ -53,9 +53,8 @@ def NewCheckpointReader(filepattern: Any) -> CheckpointReader:
 def prefix_of(ckpt_dir_or_file: Any) -> str:
     """A checkpoint's prefix, given that or a folder. An Orbax checkpoint is itself a folder."""
     path = files.normalized(ckpt_dir_or_file)
-    with files.accessing(path):
-        if not storage.isdir(path):
-            return path
+    if not files.isdir(path):
+        return path
     prefix = latest_checkpoint(path) or (path if checkpoints.checkpoint_exists(path) else None)
     if prefix is None:
         raise ValueError(f"Couldn't find 'checkpoint' file or checkpoints in given directory {path}")
