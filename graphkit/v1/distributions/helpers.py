@@ -14,7 +14,7 @@ from graphkit.graph.graph import name_scope
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export, export_as, export_value
 from graphkit.v1.distributions import continuous
-from graphkit.v1.distributions.base import Distribution, salted
+from graphkit.v1.distributions.base import Distribution, kl_divergence, salted
 from graphkit.v1.distributions.discrete import counted, logits_and_probs
 from graphkit.v1.tensors import arrays
 from graphkit.v1.tensors.math import lgamma
@@ -61,7 +61,8 @@ def log_ndtr(x: Any, series_order: int = 3, name: str = "log_ndtr") -> Tensor:
 def cross_entropy(
     ref: Distribution, other: Distribution, allow_nan_stats: bool = True, name: Any = None
 ) -> Tensor:
-    return ref.cross_entropy(other, name or "cross_entropy")
+    with name_scope(name, "cross_entropy"):
+        return ref.entropy() + kl_divergence(ref, other, allow_nan_stats)
 
 
 export_value(f"{_UTIL}.gen_new_seed", salted)

@@ -227,3 +227,11 @@ def refuse_a_class_out_of_range():
 
 def refuse_an_undefined_mode():
     run(D.Gamma(tf.placeholder_with_default(0.5, []), 1.0, allow_nan_stats=False).mode())
+
+
+def refuse_a_cross_entropy_of_nan_when_told_to():
+    from tensorflow.python.ops.distributions import kullback_leibler
+
+    p, q = tf.distributions.Normal(0.0, 1.0), tf.distributions.Normal(float("nan"), 1.0)
+    with tf.Session() as session:
+        session.run(kullback_leibler.cross_entropy(p, q, allow_nan_stats=False))
