@@ -34,6 +34,8 @@ def export(
     batch: int | None = None,
     shapes: Mapping[str, Any] | None = None,
     samples: Mapping[str, Any] | None = None,
+    method: str | None = None,
+    format: str = "stablehlo",
 ) -> None:
     """Write the folder `path`, for `graphkit.load`, for JAX alone and for TensorFlow's SavedModel loader.
 
@@ -56,6 +58,17 @@ def export(
         )
     if batch is not None and batch < 1:
         raise ValueError(f"The batch size must be positive, not {batch} (at {user_line()})")
+    if format == "onnx":
+        from graphkit.interop.inference import Inference
+        from graphkit.interop.onnx_file import write_onnx
+        from graphkit.interop.samples import find_samples, open_shapes
+
+        values = {tensor_in(session.graph, key): value for key, value in (fixed or {}).items()}
+        values = {t: np.asarray(v, t.dtype.numpy) for t, v in values.items()}
+        inference = Inference(session, named_inputs, named_outputs, values)
+        given = {n: np.asarray(x, named_inputs[n].dtype.numpy) for n, x in (samples or {}).items()}
+        sizes = open_shapes(named_inputs, batch, shapes or {}, given)
+        return write_onnx(inference, sizes, lambda: find_samples(inference, sizes, given), str(path))
     exports.require_replaceable(path)
     settled = {tensor_in(session.graph, key): value for key, value in (fixed or {}).items()}
     job = _Export(
@@ -64,7 +77,13 @@ def export(
     exported, chosen = job.lower(batch, shapes or {})
     job.verify(exported, chosen, samples or {})
     plain = job.lowered(chosen, ("cpu",)).mlir_module_serialized  # With no argument to choose the platform.
-    exports.write(path, exported, plain, job.manifest(exported, chosen), job.frozen_graph())
+    exports.write(
+        path,
+        exported,
+        plain,
+        job.manifest(exported, chosen) | {"method": method or "tensorflow/serving/predict"},
+        job.frozen_graph(),
+    )
 
 
 @contextlib.contextmanager

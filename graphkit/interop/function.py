@@ -50,6 +50,20 @@ def tensor_in(graph: Graph, item: Any) -> Tensor:
     return graph.as_graph_element(item, allow_operation=False)
 
 
+def live_function(
+    inputs: Sequence[Tensor], outputs: Sequence[Tensor], targets: Sequence[Operation] = ()
+) -> Function:
+    try:
+        return from_graph(inputs, outputs, targets)
+    except errors.InvalidArgumentError as error:
+        if error.op is None or error.op.type != "Placeholder":
+            raise
+        raise ValueError(
+            f"The outputs need the placeholder '{error.op.outputs[0].name}' ({error.op.source}). "
+            "Make it an input, or give it a fixed value with --set (`fixed=` in Python)."
+        ) from None
+
+
 class GraphFunction:
     """The outputs, and the effects of `targets`, as a function of the inputs and the variables."""
 
@@ -64,16 +78,7 @@ class GraphFunction:
                     "Choose the numeric tensor next to it, and do the rest in the caller",
                     tensor.op.source,
                 )
-        try:
-            function = from_graph(self.inputs, outputs, targets)
-        except errors.InvalidArgumentError as error:
-            if error.op is None or error.op.type != "Placeholder":
-                raise
-            raise ValueError(
-                f"The outputs need the placeholder '{error.op.outputs[0].name}' ({error.op.source}). "
-                "Make it an input, or give it a fixed value."
-            ) from None
-        self.function = pipeline.run(function, pipeline.common())
+        self.function = pipeline.run(live_function(self.inputs, outputs, targets), pipeline.common())
         self._interface = interface = Interface.of(self.function)
         graph = graph_of([*self.inputs, *outputs, *targets])
         self._keys: dict[Value, Tensor | Operation] = dict(zip(interface.inputs, self.inputs))

@@ -42,11 +42,14 @@ def _outside_calls(exported: jax.export.Exported, text: str) -> str | None:
 class Model:
     """Call it with an array per input, by name. It gives a dict with an array per output."""
 
-    def __init__(self, path: Any) -> None:
+    def __init__(self, path: Any, from_graph: bool = False) -> None:
         self._export = exports.Export(path)
         self.inputs: dict[str, Any] = self._export.manifest["inputs"]
         self.outputs: dict[str, Any] = self._export.manifest["outputs"]
-        self._call = self._from_stablehlo() or self._from_graph()
+        self.method: str = self._export.manifest.get("method", "tensorflow/serving/predict")
+        compiled = None if from_graph and self._export.has(exports.GRAPH) else self._from_stablehlo()
+        self.compiles = compiled is not None
+        self._call = compiled or self._from_graph()
 
     def _from_stablehlo(self) -> Call | None:
         """None if this JAX cannot read the stored program, or does not allow its calls."""

@@ -94,6 +94,12 @@ class Store:
                 self._resources[key] = factory()
             return self._resources[key]
 
+    def start_from(self, other: Store) -> None:
+        """Take its variables as they are now, and share the resources that need no closing: its tables."""
+        self.values.update({name: other.read(name) for name in list(other.values)})
+        with other._resource_lock:
+            self._resources.update({k: x for k, x in other._resources.items() if not hasattr(x, "close")})
+
     def close(self) -> None:
         with self._resource_lock:
             self._closed = True

@@ -1,0 +1,1 @@
+"""A Function as an ONNX model. ONNX computes shapes at run time, so nothing is specialized or padded."""

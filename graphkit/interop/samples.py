@@ -1,0 +1,176 @@
+"""The shapes of an export's inputs, and inputs that its graph accepts, to check it with."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from graphkit.compiler.ir import Constant, Function, Node
+from graphkit.formats import images, protos
+from graphkit.graph import errors
+from graphkit.graph.dtypes import DType
+from graphkit.graph.tensor import Tensor
+from graphkit.interop.inference import Arrays, Inference
+
+Shapes = dict[str, list[Any]]
+"""Each size is a number or the name of a symbol."""
+BATCH = "batch"
+_BATCHES = (3, 2)
+_SIZES = (8, 32, 224)  # For other unknown sizes: the first that the graph accepts.
+_NUMBERS = (int, np.integer)
+Text = Callable[[np.random.Generator, int], bytes]
+"""Makes up a string, of about some size."""
+
+
+class Sample(NamedTuple):
+    inputs: Arrays
+    outputs: Arrays
+
+
+def open_shapes(
+    inputs: Mapping[str, Tensor], batch: int | None, given: Mapping[str, Any], samples: Mapping[str, Any]
+) -> Shapes:
+    """With a symbol of its own for each unknown size but the first."""
+
+    def shape(name: str, tensor: Tensor) -> list[Any]:
+        known = tensor.spec.shape
+        if known is None and (name in samples or tensor.dtype.kind == "S"):
+            known = (None,) * (np.ndim(samples[name]) if name in samples else _string_rank(tensor))
+        if known is None:
+            raise ValueError(
+                f"The input '{name}' has no known rank ({tensor.op.source}); give its shape, as in --shape "
+                f"{name}=batch,784"
+            )
+        own = "".join(c if c.isalnum() and c.isascii() else "_" for c in f"size_{name}")
+        unknown = [batch or BATCH, *[f"{own}_{axis}" for axis in range(1, len(known))]]
+        return [symbol if size is None else size for size, symbol in zip(known, unknown)]
+
+    return {name: list(given[name]) if name in given else shape(name, x) for name, x in inputs.items()}
+
+
+def _string_rank(tensor: Tensor) -> int:
+    """Servers send a batch of strings, unless the graph decodes just one."""
+    kinds = [op.type for op in tensor.consumers()]
+    takes_one = ("DecodeJpeg", "DecodePng", "DecodeImage", "DecodeWav", "ParseSingleExample", "Substr")
+    return int(not any(kind in takes_one for kind in kinds))
+
+
+def shared_by_axis(shapes: Shapes) -> Shapes:
+    """With one symbol per axis for all inputs, in place of the symbols of their own."""
+    is_own = lambda size: isinstance(size, str) and size.startswith("size_")
+    return {
+        name: [f"size_{axis}" if is_own(size) else size for axis, size in enumerate(sizes)]
+        for name, sizes in shapes.items()
+    }
+
+
+def _image(random: np.random.Generator, size: int) -> bytes:
+    return images.encode_jpeg(random.integers(0, 256, (4 * size, 6 * size, 3), np.uint8))
+
+
+def _words(random: np.random.Generator, size: int) -> bytes:
+    return b" ".join(b"%d" % number for number in random.integers(0, 9, 1 + random.integers(size)))
+
+
+def _number(random: np.random.Generator, size: int) -> bytes:
+    return b"%d" % random.integers(2)
+
+
+def _features(node: Node) -> Iterator[tuple[str, DType, int | None]]:
+    """The key, dtype and length of each feature that a node parses. None is for any length."""
+    attrs = node.attrs
+    kinds, dense = attrs["sparse_types"], attrs["dense_shapes"]
+    if node.op.name == "ParseSingleExample":
+        keys = [*attrs["sparse_keys"], *attrs["dense_keys"]]
+    else:
+        named = node.inputs[2 : 2 + len(kinds) + len(dense)]
+        keys = [x.array.item().decode(errors="replace") if isinstance(x, Constant) else "" for x in named]
+    lengths = [None] * len(kinds) + [int(np.prod([n for n in shape if n and n > 0])) for shape in dense]
+    return zip(keys, [*kinds, *(x.dtype for x in node.outputs[3 * len(kinds) :])], lengths)
+
+
+def _examples(parsers: Sequence[Node], inner: Text) -> Text:
+    def example(random: np.random.Generator, size: int) -> bytes:
+        made = protos.Example()
+        for key, dtype, length in (feature for node in parsers for feature in _features(node)):
+            feature, count = made.features.feature[key], length or 1
+            if dtype.kind == "S":
+                feature.bytes_list.value[:] = [inner(random, size) for _ in range(count)]
+            elif dtype.is_floating:
+                feature.float_list.value[:] = random.random(count)
+            else:
+                feature.int64_list.value[:] = random.integers(0, 2, count)
+        return made.SerializeToString(deterministic=True)
+
+    return example
+
+
+def _texts(function: Function) -> list[Text]:
+    """The kinds of string that the graph may take, the likeliest first."""
+    nodes = list(function.walk())
+    decodes = any(node.op.name.startswith("Decode") and node.outputs[0].dtype.kind == "u" for node in nodes)
+    plain: list[Text] = [*[_image] * decodes, _words, _number]
+    parsers = [node for node in nodes if node.op.name in ("ParseExample", "ParseSingleExample")]
+    return [_examples(parsers, inner) for inner in plain if parsers] + plain
+
+
+def _drawn(
+    inference: Inference, shapes: Shapes, batch: int, size: int, skew: int, text: Text, seed: int
+) -> Arrays:
+    """`skew` makes the sizes of different axes differ."""
+    random, symbols, found = np.random.default_rng(seed), {BATCH: batch}, {}
+    for name, tensor in inference.inputs.items():
+        sizes = [
+            n if isinstance(n, _NUMBERS) else symbols.setdefault(n, size + skew * max(axis - 1, 0))
+            for axis, n in enumerate(shapes[name])
+        ]
+        if tensor.dtype.kind == "S":
+            drawn = np.array([text(random, size) for _ in range(int(np.prod(sizes)))], object).reshape(sizes)
+        elif tensor.dtype.kind in "fc":
+            drawn = random.random(sizes)
+        else:  # Pixels, or else ids.
+            drawn = random.integers(0, 256 if tensor.dtype.name == "uint8" and len(sizes) > 2 else 2, sizes)
+        found[name] = np.asarray(drawn, tensor.dtype.numpy)
+    return found
+
+
+def _fitting(given: Arrays, shapes: Shapes) -> Shapes:
+    """The shapes, with the sizes that the given samples have for their symbols."""
+    sizes = {
+        n: size for name, x in given.items() for n, size in zip(shapes[name], x.shape) if isinstance(n, str)
+    }
+    return {name: [sizes.get(n, n) for n in shape] for name, shape in shapes.items()}
+
+
+def find_samples(inference: Inference, shapes: Shapes, given: Arrays) -> list[Sample]:
+    """One or two. The second has other sizes, where the graph takes those."""
+    has_text = any(x.dtype.kind == "S" for name, x in inference.inputs.items() if name not in given)
+    texts, failure = _texts(inference.live) if has_text else [_words], None
+    fitting = _fitting(given, shapes)
+
+    def tried(arrays: Arrays) -> list[Sample]:
+        nonlocal failure
+        try:
+            return [Sample(arrays, inference.run(arrays))]
+        except (errors.InvalidArgumentError, errors.UnimplementedError, errors.OutOfRangeError) as error:
+            failure = failure or error
+            return []
+
+    seen = set()
+    for text, size, is_skewed in itertools.product(texts, _SIZES, (True, False)):
+        arrays = _drawn(inference, fitting, _BATCHES[0], size, size * is_skewed, text, 0) | given
+        form = text, size * has_text, tuple(x.shape for x in arrays.values())
+        if form not in seen and (first := tried(arrays)):
+            second = _drawn(inference, shapes, _BATCHES[1], 2 * size, size * is_skewed, text, 1)
+            if given:
+                second = {
+                    name: np.concatenate([x, x]) if shapes[name][:1] == [BATCH] else x
+                    for name, x in arrays.items()
+                }
+            return first + (tried(second) or tried(_drawn(inference, shapes, _BATCHES[1], size, 0, text, 1)))
+        seen.add(form)
+    advice = "the samples" if given else "the inputs that were made up to check it; give some with --sample"
+    raise ValueError(f"The graph refuses {advice} (`samples=` in Python): {failure}")
