@@ -38,6 +38,12 @@ def set_jax_default(option: str, value: Any) -> None:
         imports.configure(option, value)
 
 
+def give_back_memory() -> None:
+    """Return to the system what `tune_process` keeps, once something large is freed for good."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def _tune_allocator() -> None:
     if platform.libc_ver()[0] == "glibc" and not any(name.startswith("MALLOC_") for name in os.environ):
         for parameter, value in _ALLOCATOR.values():

@@ -1,0 +1,1 @@
+"""`graphkit serve`: TensorFlow Serving's REST and gRPC protocols, for exports and SavedModels."""
