@@ -3,49 +3,58 @@
 from __future__ import annotations
 
 import argparse
-import json
 from typing import Any
 
-from graphkit.cli._arguments import named, npy_file
+from graphkit.cli import _sources
+from graphkit.cli._arguments import named
 from graphkit.cli._failures import reported
 from graphkit.cli._output import show
 
 
-def _value(text: str) -> Any:
-    return npy_file(text) if text.endswith(".npy") else json.loads(text.lower())
-
-
-def _sizes(text: str) -> list[Any]:
-    return [int(size) if size.strip().isdigit() else size.strip() for size in text.split(",")]
-
-
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source")
-    parser.add_argument("out", help="the folder to write")
+    parser.add_argument("out", help="the folder or the .onnx file to write")
+    parser.add_argument(
+        "--format", choices=["stablehlo", "onnx"], help="default: onnx if OUT ends in .onnx, else stablehlo"
+    )
     repeated: list[tuple[str, Any, str, str]] = [
-        ("--input", str, "NAME=TENSOR", "an input"),
-        ("--output", str, "NAME=TENSOR", "an output"),
-        (
-            "--set",
-            _value,
-            "TENSOR=VALUE",
-            "fix a placeholder to a number, true, false, a JSON list or a .npy file",
-        ),
-        ("--shape", _sizes, "NAME=SIZES", "an input's shape in numbers and symbols, such as batch,time,80"),
-        ("--sample", npy_file, "NAME=FILE.npy", "an input to check the export with"),
+        ("--input", _sources.tensor_argument, "[NAME=]TENSOR", "an input"),
+        ("--sample", named(), "NAME=FILE", "an input to check the export with, in a file as for predict"),
     ]
-    for flag, convert, metavar, text in repeated:
-        parser.add_argument(
-            flag, type=named(convert), action="append", default=[], metavar=metavar, help=text
-        )
+    for flag, kind, metavar, text in repeated:
+        parser.add_argument(flag, type=kind, action="append", default=[], metavar=metavar, help=text)
     parser.add_argument("--batch", type=int, metavar="N", help="fix the batch size")
+    _sources.configure(parser)
 
 
 def main(args: argparse.Namespace) -> int:
-    from graphkit.interop.sources import export_file
+    from graphkit.cli._inputs import Wanted, read_inputs
+    from graphkit.interop.exporting import export
 
-    options = {"fixed": dict(args.set), "shapes": dict(args.shape), "samples": dict(args.sample)}
-    with reported(args.parser):
-        export_file(args.source, args.out, dict(args.input), dict(args.output), batch=args.batch, **options)
+    with reported(args.parser, _sources.HINTS), _sources.opened(args) as source:
+        fixed, shapes = _sources.fixed_values(source, args), dict(args.shape)
+        inputs = _sources.tensors(source, args.input, source.inputs)
+        outputs = _sources.tensors(source, args.output, source.outputs)
+        if not inputs or not outputs:
+            raise ValueError(f"{args.source} does not name its inputs and outputs. {source.choices()}")
+        inputs = {name: tensor for name, tensor in inputs.items() if tensor not in fixed}
+        source.initialize_tables([*inputs.values(), *fixed], outputs.values())
+        wanted = {name: Wanted(x.dtype, shapes.get(name, x.spec.shape)) for name, x in inputs.items()}
+        samples = read_inputs(args.sample, wanted, lambda: source.session.graph, args.pixel_range)
+        kind = args.format or ("onnx" if args.out.lower().endswith(".onnx") else "stablehlo")
+        # A method prescribes the names of its inputs and outputs.
+        is_signature = (list(inputs), list(outputs)) == (list(source.inputs), list(source.outputs))
+        export(
+            source.session,
+            inputs,
+            outputs,
+            args.out,
+            fixed=fixed,
+            batch=args.batch,
+            shapes=shapes,
+            samples=samples,
+            method=source.method if is_signature and kind != "onnx" else None,
+            format=kind,
+        )
     show(f"Wrote {args.out}")
     return 0
