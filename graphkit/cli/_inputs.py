@@ -149,7 +149,10 @@ def _lines(data: bytes) -> list[bytes]:
         raise ValueError(
             "it has NUL bytes, as UTF-16 does. Save it as UTF-8, or name it .bin to give it whole"
         )
-    return text.rstrip("\r\n").encode().splitlines()
+    lines = text.encode().splitlines()
+    while lines and not lines[-1].strip():
+        lines.pop()
+    return lines
 
 
 def _json(data: bytes, where: str = "it") -> Any:

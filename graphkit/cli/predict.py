@@ -16,7 +16,7 @@ from graphkit.cli._arguments import named
 from graphkit.cli._failures import reported
 from graphkit.cli._output import show
 from graphkit.formats import files
-from graphkit.graph import dtypes
+from graphkit.graph import dtypes, errors
 from graphkit.graph.graph import Graph
 
 Outputs = Mapping[str, np.ndarray]
@@ -34,6 +34,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--save", metavar="FILE.npz", help="write the outputs there instead")
     _sources.configure(parser)
+
+
+def _lacking(inputs: Mapping[str, object]) -> ValueError:
+    flags = ", ".join(f"--input {name}=FILE for {kind}" for name, kind in inputs.items())
+    return ValueError(f"The model needs more inputs: {flags}.")
 
 
 def _from_export(args: argparse.Namespace) -> Outputs:
@@ -61,8 +66,8 @@ def _from_export(args: argparse.Namespace) -> Outputs:
         )
     wanted = {name: Wanted(dtypes.as_dtype(x["dtype"]), x["shape"]) for name, x in model.inputs.items()}
     inputs = read_inputs(args.input, wanted, graph, args.pixel_range)
-    if missing := [f"--input {name}=FILE for {wanted[name]}" for name in wanted if name not in inputs]:
-        raise ValueError(f"The export needs more inputs. Give {', and '.join(missing)}.")
+    if missing := {name: wanted[name] for name in wanted if name not in inputs}:
+        raise _lacking(missing)
     found = model(**inputs)
     return {name: found[output] for name, output in chosen.items()}
 
@@ -83,7 +88,13 @@ def _from_graph(args: argparse.Namespace) -> Outputs:
         wanted = {name: Wanted(x.dtype, shapes.get(name, x.spec.shape)) for name, x in inputs.items()}
         arrays = read_inputs(args.input, wanted, lambda: source.session.graph, args.pixel_range)
         feed = fixed | {inputs[name]: array for name, array in arrays.items()}
-        source.initialize_tables(feed, outputs.values())
+        try:
+            source.initialize_tables(feed, outputs.values())
+        except errors.InvalidArgumentError as error:
+            unfed = {n: x for n in source.inputs if (x := source.tensor(n, source.inputs)) not in feed}
+            if any(x.op is error.op for x in unfed.values()):  # Users know it by the signature's name.
+                raise _lacking({name: Wanted(x.dtype, x.spec.shape) for name, x in unfed.items()}) from None
+            raise
         found = source.session.run(outputs, feed)
         return {
             name: np.asarray(found[name], object if x.dtype.kind == "S" else None)

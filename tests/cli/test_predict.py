@@ -88,7 +88,8 @@ def test_each_kind_of_source(predicted, refusal):
     for source in ("run", "run/model", "graph.pb", "saved/1"):
         words = source, "--input", "x:0=x.json", "--output", "y:0", "--output", "again=y"
         assert predicted(*words, "--set", "scale=3") == {"y": [[3, 60]], "again": [[3, 60]]}
-        assert "--set scale:0=VALUE" in refusal("predict", *words)
+        advice = "--input by=FILE for float32 of shape []" if source == "saved/1" else "--set scale:0=VALUE"
+        assert advice in refusal("predict", *words)
     named = "saved/1", "--input", "rows=x.json", "--set", "by=2"
     assert predicted(*named) == {"product": [[2, 40]], "same": [[1, 2]]}
     assert predicted(*named, "--output", "product") == {"product": [[2, 40]]}
@@ -192,7 +193,7 @@ def test_an_image_goes_to_a_string_as_its_bytes(predicted):
 @pytest.mark.parametrize("start, end", [(b"", b"\n"), (codecs.BOM_UTF8, b"\r\n"), (b"", b"\r")])
 def test_text_gives_a_string_per_line(start, end, predicted):
     lines = ["BMW é", "", " a\u2028b\t"]
-    write("lines", start + end.join(line.encode() for line in lines) + end * 2)
+    write("lines", start + end.join(line.encode() for line in lines) + end + b" " + end)
     assert predicted(*echo(tf.string, [None]), *given("lines")) == {"y": lines}
     assert predicted(*echo(tf.string, [None, 1]), *given("lines", "lines")) == {"y": [[x] for x in lines * 2]}
 
