@@ -10,8 +10,6 @@ import numpy as np
 import served_cases
 import tensorflow as tf
 
-REQUIRES = []
-
 SCHOOLS = ["none", "school", "college", "doctorate"]
 TRADES = ["baker", "clerk", "farmer", "nurse", "pilot", "crêpier"]
 

@@ -37,12 +37,13 @@ def record(folder, calls):
     return cases
 
 
-def read(folder):
-    """The cases. Strings are arrays of `bytes` objects."""
+def read(folder, signature=""):
+    """The cases of one signature, or of all. Strings are arrays of `bytes` objects."""
     with open(os.path.join(folder, "cases.json")) as file:
         return [
             Case(name, *({key: _array(entry) for key, entry in side.items()} for side in sides))
             for name, *sides in json.load(file)
+            if signature in ("", name)
         ]
 
 
