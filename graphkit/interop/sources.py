@@ -155,7 +155,7 @@ def _saved_model(path: str, session: Session, signature: str | None, tags: Seque
 
 
 def _tensor_names(side: Mapping[str, Any]) -> dict[str, str]:
-    names = {}
+    names: dict[str, str] = {}
     for key, info in sorted(side.items()):
         if info.HasField("coo_sparse"):
             names |= {
