@@ -1,26 +1,39 @@
-"""The folder that `graphkit export` writes: a manifest, a JAX program, a SavedModel and a frozen graph."""
+"""The folder that `graphkit export` writes: a manifest, JAX programs, a SavedModel and a graph."""
 
 from __future__ import annotations
 
 import hashlib
 import json
 import os
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from graphkit.formats import files, folders, limits, messages, own_files, protos, storage, tensor_proto
-from graphkit.graph import dtypes, errors
+import numpy as np
 
-VERSION = 1
+from graphkit.formats import files, folders, limits, messages, own_files, protos, storage
+from graphkit.formats.checkpoints import tf_v2
+from graphkit.formats.checkpoints.reader import Variable
+from graphkit.graph import errors
+
+VERSION = 2
 MANIFEST = "manifest.json"
 PROGRAM = "model.jax"  # A serialized `jax.export.Exported`.
 STABLEHLO = "model.stablehlo"
 SAVED_MODEL = "saved_model.pb"
 GRAPH = "graph.pb"
-FAILED = "failed_check"  # An extra output of a graph that checks its inputs.
+STEPS = "steps.pb"  # The graph again, with calls of the programs in the place of their nodes.
+VARIABLES = "variables/variables"
+INDEX = VARIABLES + ".index"
+PREFIX, RESTORE, INITIALIZE = "export/prefix", "export/restore", "export/initialize"
+"""Nodes of a graph in steps: the checkpoint's path, what reads it, and what fills the tables."""
+FAILED = "failed_check"  # An extra output of a program that checks its inputs.
+SHAPE = "/shape"  # Ends the name of an extra output, which has the real shape of one with spare room.
+PREDICT = "tensorflow/serving/predict"
+_PROGRAMS = "programs"
 _FORMAT = "graphkit export"
 _MANIFEST_BYTES = 64 * limits.MIB
 _PART_BYTES = 2048 * limits.MIB
-_OWN_ENTRIES = {MANIFEST, PROGRAM, STABLEHLO, SAVED_MODEL, GRAPH, "variables"}
+_OWN_ENTRIES = {MANIFEST, PROGRAM, STABLEHLO, SAVED_MODEL, GRAPH, STEPS, _PROGRAMS, "variables"}
 
 
 def require_replaceable(path: files.Path) -> None:
@@ -29,70 +42,56 @@ def require_replaceable(path: files.Path) -> None:
     if files.exists(path) or os.path.islink(path):
         entries = set(files.listdir(path)) if files.isdir(path) else {path}
         # An export that was cut short in a bucket has no manifest.
-        if entries and not (entries & {MANIFEST, PROGRAM, STABLEHLO} and entries <= _OWN_ENTRIES):
+        if entries and not (entries & {MANIFEST, PROGRAM, STABLEHLO, STEPS} and entries <= _OWN_ENTRIES):
             raise errors.AlreadyExistsError.of(f"{path} exists and is not an export, so it is left as it is.")
 
 
+def program_file(number: int) -> str:
+    return f"{_PROGRAMS}/{number}.jax"
+
+
+def call_name(number: int) -> str:
+    """Of the node that calls a program."""
+    return f"program_{number}"
+
+
 def write(
-    path: files.Path, exported: Any, stablehlo: bytes, manifest: dict[str, Any], graph_def: Any
+    path: files.Path,
+    manifest: Mapping[str, Any],
+    contents: Mapping[str, bytes],
+    weights: Mapping[str, np.ndarray],
+    check: Callable[[str], None],
 ) -> None:
-    """Write the whole folder, or on any error nothing."""
-    contents = {PROGRAM: bytes(exported.serialize()), STABLEHLO: stablehlo}
-    contents[SAVED_MODEL] = _saved_model(exported, manifest).SerializeToString(deterministic=True)
-    if graph_def is not None:
-        contents[GRAPH] = graph_def.SerializeToString(deterministic=True)
-    sums = {name: hashlib.sha256(data).hexdigest() for name, data in contents.items()}
-    contents[MANIFEST] = json.dumps(
-        {"format": _FORMAT, "version": VERSION, **manifest, "sha256": sums}, indent=2
-    ).encode()
-    try:
-        limits.parse_json(contents[MANIFEST], _MANIFEST_BYTES)
-    except limits.Exceeded as error:
-        raise ValueError(f"The fixed values are too large for an export's manifest: {error}") from None
+    """Write the whole folder, or on any error nothing. `check` gets it before it is moved into place."""
     with files.accessing(path) as name:
         target = storage.real(name)
         with folders.draft(target if storage.is_remote(target) else os.path.dirname(target)) as new:
             os.makedirs(os.path.join(new, "variables"))
-            for name, data in contents.items():
+            if weights:
+                variables = {name: Variable.of(name, array) for name, array in weights.items()}
+                entries = tf_v2.write_shard(
+                    os.path.join(new, VARIABLES + tf_v2.shard_suffix(0, 1)), variables
+                )
+                contents = {
+                    **contents,
+                    INDEX: tf_v2.encode_index(entries, 1),
+                }  # It has the values' checksums.
+            for name, data in {**contents, MANIFEST: _manifest(manifest, contents)}.items():
+                files.makedirs(os.path.dirname(os.path.join(new, name)))
                 files.write_atomically(os.path.join(new, name), data)
+            check(new)
             require_replaceable(target)
             folders.move(new, target, [MANIFEST, SAVED_MODEL])
 
 
-def _saved_model(exported: Any, manifest: dict[str, Any]) -> Any:
-    """Placeholders, one XlaCallModule node and identities, with a `serving_default` signature."""
-    saved = protos.SavedModel(saved_model_schema_version=1)
-    meta = saved.meta_graphs.add()
-    meta.meta_info_def.tags.append("serve")
-    graph, signature = meta.graph_def, meta.signature_def["serving_default"]
-    signature.method_name = "tensorflow/serving/predict"
-
-    def describe(info: Any, node: Any, aval: Any) -> Any:
-        info.name, info.dtype = f"{node.name}:0", dtypes.as_dtype(aval.dtype).as_datatype_enum
-        info.tensor_shape.CopyFrom(
-            tensor_proto.shape_to_proto([n if isinstance(n, int) else None for n in aval.shape])
-        )
-        return info
-
-    call = protos.NodeDef(name="model", op="XlaCallModule")
-    for i, (name, aval) in enumerate(zip(sorted(manifest["inputs"]), exported.in_avals, strict=True)):
-        node = graph.node.add(name=f"input_{i}", op="Placeholder")
-        info = describe(signature.inputs[name], node, aval)
-        node.attr["dtype"].type = info.dtype
-        node.attr["shape"].shape.CopyFrom(info.tensor_shape)
-        call.input.append(node.name)
-        call.attr["Tin"].list.type.append(info.dtype)
-    for i, (name, aval) in enumerate(sorted(exported.out_tree.unflatten(exported.out_avals).items())):
-        node = graph.node.add(name=f"output_{i}", op="Identity", input=[f"model:{i}"])
-        info = describe(signature.outputs[name], node, aval)
-        node.attr["T"].type = info.dtype
-        call.attr["Tout"].list.type.append(info.dtype)
-        call.attr["Sout"].list.shape.append(info.tensor_shape)
-    call.attr["version"].i = exported.calling_convention_version
-    call.attr["module"].s = exported.mlir_module_serialized
-    call.attr["platforms"].list.s.extend(platform.upper().encode() for platform in exported.platforms)
-    graph.node.append(call)
-    return saved
+def _manifest(fields: Mapping[str, Any], contents: Mapping[str, bytes]) -> bytes:
+    sums = {name: hashlib.sha256(data).hexdigest() for name, data in contents.items()}
+    text = json.dumps({"format": _FORMAT, "version": VERSION, **fields, "sha256": sums}, indent=2).encode()
+    try:
+        limits.parse_json(text, _MANIFEST_BYTES)
+    except limits.Exceeded as error:
+        raise ValueError(f"The fixed values are too large for an export's manifest: {error}") from None
+    return text
 
 
 def _has_fields(entry: Any, **kinds: type) -> bool:
@@ -102,8 +101,13 @@ def _has_fields(entry: Any, **kinds: type) -> bool:
 def _is_whole(manifest: dict[str, Any]) -> bool:
     if not _has_fields(manifest, inputs=dict, outputs=dict, fixed=dict, checks=list, sha256=dict):
         return False
+    programs = manifest.get("programs", [])
+    if not isinstance(programs, list) or not all(_has_fields(x, checks=list, weights=list) for x in programs):
+        return False
     entries = [*manifest["inputs"].values(), *manifest["outputs"].values()]
-    return all(_has_fields(entry, dtype=str, shape=list, tensor=str) for entry in entries)
+    return isinstance(manifest.get("method", ""), str) and all(
+        _has_fields(entry, dtype=str, shape=list, tensor=str) for entry in entries
+    )
 
 
 class Export:
@@ -111,7 +115,9 @@ class Export:
 
     def __init__(self, path: files.Path) -> None:
         self._folder = files.normalized(path)
-        own_files.require_plain(map(self.path, (MANIFEST, PROGRAM, GRAPH)), self._folder)
+        own_files.require_plain(
+            map(self.path, (MANIFEST, PROGRAM, GRAPH, STEPS, _PROGRAMS, "variables")), self._folder
+        )
         manifest = self.path(MANIFEST)
         if not files.isfile(manifest):
             raise errors.NotFoundError.of(f"{self._folder} is not an export: it has no {MANIFEST}.")
@@ -146,5 +152,5 @@ class Export:
             raise files.damaged(path, "its checksum differs from the manifest's")
         return data
 
-    def graph_def(self) -> Any:
-        return messages.parse(self.read(GRAPH), protos.GraphDef, self.path(GRAPH))
+    def graph_def(self, name: str = GRAPH) -> Any:
+        return messages.parse(self.read(name), protos.GraphDef, self.path(name))

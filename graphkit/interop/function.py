@@ -24,15 +24,18 @@ from graphkit.graph.graph import Graph, graph_of
 from graphkit.graph.registry import Array
 from graphkit.graph.tensor import Operation, Tensor
 
-_PLATFORM = "export"  # No device's own lowerings apply.
+PLATFORM = "export"  # No device's own lowerings apply.
 
 
 class Result(NamedTuple):
     outputs: list[Array]
-    updates: dict[Tensor, Array]  # The new value of each variable that was written.
+    updates: dict[Any, Array]  # The new value of each variable that was written.
     failed: Array  # The number of the first failed check, from 1, or 0; None if the graph has no check.
     checks: list[Check]
     draws: bool  # Whether a random op ran.
+    sizes: list[
+        Array
+    ]  # Where sizes may depend on data: the real shape of each output with spare room, or None.
 
 
 def named_tensors(graph: Graph, given: Any, default: str) -> dict[str, Tensor]:
@@ -79,7 +82,7 @@ class GraphFunction:
                     tensor.op.source,
                 )
         self.function = pipeline.run(live_function(self.inputs, outputs, targets), pipeline.common())
-        self._interface = interface = Interface.of(self.function)
+        interface = Interface.of(self.function)
         graph = graph_of([*self.inputs, *outputs, *targets])
         self._keys: dict[Value, Tensor | Operation] = dict(zip(interface.inputs, self.inputs))
         self.variables: list[Tensor] = []
@@ -104,41 +107,41 @@ class GraphFunction:
                 raise ValueError(
                     f"'{tensor.name}' has shape {tensor.shape}, but was given {values[tensor].shape}"
                 )
-        interface, xp = self._interface, XlaBackend(_PLATFORM, differentiable)
-        arrays = [values[self._keys[value]] for value in interface.arguments]
-        arguments = list(map(_argument, interface.arguments, arrays))
+        arrays = {value: values[key] for value, key in self._keys.items()}
         try:
-            final = pipeline.run(
-                self.function,
-                pipeline.for_xla(pipeline.Target(_PLATFORM), interface, arguments, XlaOracle(_PLATFORM)),
-            )
-            results = Emitter(xp).call(final, arrays)
+            result = trace(self.function, arrays, XlaOracle(PLATFORM), differentiable)
         except NeedsHost as refusal:
-            (name, kind, source), reason = _reaching_out(self.function) or (
-                refusal.origins[0],
-                refusal.reason,
-            )
+            (name, kind, source), reason = reaching_out(self.function) or (refusal.origins[0], refusal.reason)
             raise UnsupportedError(
                 f"The node '{name}' ({kind}) cannot be part of one XLA program: {reason}. Make a "
                 "tensor after it an input, or one before it an output, or compute it with fixed shapes "
                 "(tf.where with three arguments in place of a mask)",
                 source,
             ) from None
-        written = zip(interface.updated, results, _changes(final, arguments))
-        updates = {
-            key: x for cell, x, changes in written if changes and isinstance(key := self._keys[cell], Tensor)
-        }
-        outputs = results[len(interface.updated) :][: len(self.function.results)]
-        draws = any(node.op.state for node in final.walk())
-        if xp.failure is None:
-            return Result(outputs, updates, None, [], draws)
-        outputs = [
-            jnp.where(xp.ok, y, np.nan) if jnp.issubdtype(y.dtype, jnp.inexact) else y for y in outputs
-        ]
-        return Result(outputs, updates, xp.failure[0].astype(np.int32), xp.checks, draws)
+        return result._replace(updates={self._keys[cell]: x for cell, x in result.updates.items()})
 
 
-def _reaching_out(function: Function) -> tuple[Origin, str] | None:
+def trace(
+    function: Function, given: Mapping[Value, Array], oracle: XlaOracle, differentiable: bool = False
+) -> Result:
+    """`given` has an array for each parameter and for all that the function captures but constants."""
+    interface, xp = Interface.of(function), XlaBackend(PLATFORM, differentiable)
+    arrays = [given[value] for value in interface.arguments]
+    arguments = list(map(_argument, interface.arguments, arrays))
+    final = pipeline.run(function, pipeline.for_xla(pipeline.Target(PLATFORM), interface, arguments, oracle))
+    results = Emitter(xp).call(final, arrays)
+    written = zip(interface.updated, results, _changes(final, arguments))
+    updates = {cell: x for cell, x, changes in written if changes}
+    first, count = len(interface.updated), len(function.results)
+    outputs, sizes = results[first:][:count], results[2 * first + count + len(interface.streams) :][:count]
+    draws = any(node.op.state for node in final.walk())
+    if xp.failure is None:
+        return Result(outputs, updates, None, [], draws, sizes)
+    outputs = [jnp.where(xp.ok, y, np.nan) if jnp.issubdtype(y.dtype, jnp.inexact) else y for y in outputs]
+    return Result(outputs, updates, xp.failure[0].astype(np.int32), xp.checks, draws, sizes)
+
+
+def reaching_out(function: Function) -> tuple[Origin, str] | None:
     """A node that opens a file or calls Python, which says more than the strings that lead to it."""
     for node in function.walk():
         if reach := node.op.reach_of(node.attrs):

@@ -25,7 +25,10 @@ TRAINING_ADVICE = "If the graph is in training mode, switch that off with --set 
 
 def has_effects(node: Node) -> bool:
     """Whether it must run although nothing uses its outputs, as an assertion or an update must."""
-    return any(inner.op.stateful and not inner.outputs or inner.writes_variables for inner in node.walk())
+    return any(
+        (inner.op.stateful and not inner.outputs) or inner.op.checks or inner.writes_variables
+        for inner in node.walk()
+    )
 
 
 class Inference:

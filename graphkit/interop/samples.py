@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -18,8 +19,8 @@ from graphkit.interop.inference import Arrays, Inference
 Shapes = dict[str, list[Any]]
 """Each size is a number or the name of a symbol."""
 BATCH = "batch"
-_BATCHES = (3, 2)
 _SIZES = (8, 32, 224)  # For other unknown sizes: the first that the graph accepts.
+_REFUSALS = (errors.InvalidArgumentError, errors.UnimplementedError, errors.OutOfRangeError)
 _NUMBERS = (int, np.integer)
 Text = Callable[[np.random.Generator, int], bytes]
 """Makes up a string, of about some size."""
@@ -45,9 +46,15 @@ def open_shapes(
                 f"{name}=batch,784"
             )
         own = "".join(c if c.isalnum() and c.isascii() else "_" for c in f"size_{name}")
-        unknown = [batch or BATCH, *[f"{own}_{axis}" for axis in range(1, len(known))]]
+        is_batch = name not in rows or rows[name] == next(iter(rows.values()))
+        unknown = [(batch or BATCH) if is_batch else own, *[f"{own}_{axis}" for axis in range(1, len(known))]]
         return [symbol if size is None else size for size, symbol in zip(known, unknown)]
 
+    rows = {
+        name: len(samples[name])
+        for name, x in inputs.items()
+        if np.ndim(samples.get(name)) and (x.spec.shape or [None])[0] is None
+    }
     return {name: list(given[name]) if name in given else shape(name, x) for name, x in inputs.items()}
 
 
@@ -56,15 +63,6 @@ def _string_rank(tensor: Tensor) -> int:
     kinds = [op.type for op in tensor.consumers()]
     takes_one = ("DecodeJpeg", "DecodePng", "DecodeImage", "DecodeWav", "ParseSingleExample", "Substr")
     return int(not any(kind in takes_one for kind in kinds))
-
-
-def shared_by_axis(shapes: Shapes) -> Shapes:
-    """With one symbol per axis for all inputs, in place of the symbols of their own."""
-    is_own = lambda size: isinstance(size, str) and size.startswith("size_")
-    return {
-        name: [f"size_{axis}" if is_own(size) else size for axis, size in enumerate(sizes)]
-        for name, sizes in shapes.items()
-    }
 
 
 def _image(random: np.random.Generator, size: int) -> bytes:
@@ -146,31 +144,34 @@ def _fitting(given: Arrays, shapes: Shapes) -> Shapes:
 
 
 def find_samples(inference: Inference, shapes: Shapes, given: Arrays) -> list[Sample]:
-    """One or two. The second has other sizes, where the graph takes those."""
-    has_text = any(x.dtype.kind == "S" for name, x in inference.inputs.items() if name not in given)
-    texts, failure = _texts(inference.live) if has_text else [_words], None
-    fitting = _fitting(given, shapes)
+    """The given inputs come first. The others have other sizes, where the graph takes those."""
+    failures: list[errors.OpError] = []
 
     def tried(arrays: Arrays) -> list[Sample]:
-        nonlocal failure
         try:
             return [Sample(arrays, inference.run(arrays))]
-        except (errors.InvalidArgumentError, errors.UnimplementedError, errors.OutOfRangeError) as error:
-            failure = failure or error
+        except _REFUSALS as error:
+            failures.append(error)
             return []
 
-    seen = set()
-    for text, size, is_skewed in itertools.product(texts, _SIZES, (True, False)):
-        arrays = _drawn(inference, fitting, _BATCHES[0], size, size * is_skewed, text, 0) | given
-        form = text, size * has_text, tuple(x.shape for x in arrays.values())
-        if form not in seen and (first := tried(arrays)):
-            second = _drawn(inference, shapes, _BATCHES[1], 2 * size, size * is_skewed, text, 1)
-            if given:
-                second = {
-                    name: np.concatenate([x, x]) if shapes[name][:1] == [BATCH] else x
-                    for name, x in arrays.items()
-                }
-            return first + (tried(second) or tried(_drawn(inference, shapes, _BATCHES[1], size, 0, text, 1)))
-        seen.add(form)
-    advice = "the samples" if given else "the inputs that were made up to check it; give some with --sample"
-    raise ValueError(f"The graph refuses {advice} (`samples=` in Python): {failure}")
+    def made_up(shapes: Shapes, given: Arrays) -> list[Sample]:
+        has_text = any(x.dtype.kind == "S" for name, x in inference.inputs.items() if name not in given)
+        texts, seen = _texts(inference.live) if has_text else [_words], set()
+        for batch, text, size, is_skewed in itertools.product((3, 1), texts, _SIZES, (True, False)):
+            draw = functools.partial(_drawn, inference, shapes, skew=size * is_skewed, text=text)
+            arrays = draw(batch, size, seed=0) | given
+            form = text, size * has_text, tuple(x.shape for x in arrays.values())
+            if form not in seen and (first := tried(arrays)):
+                if given:
+                    twice = {n: np.concatenate([x, x]) for n, x in arrays.items() if n in batched}
+                    return first + (tried(arrays | twice) if twice else [])
+                others = (tried(draw(rows, n, seed=1)) for rows in (2, batch) for n in (2 * size, size))
+                return first + next(filter(None, others), [])
+            seen.add(form)
+        return []
+
+    batched = {name for name, sizes in shapes.items() if sizes[:1] == [BATCH]}
+    if found := made_up(_fitting(given, shapes), given):
+        return found + (made_up(shapes, {}) if given else [])
+    what = "the samples" if given else "the inputs that were made up to check it; give some with --sample"
+    raise ValueError(f"The graph refuses {what} (`samples=` in Python): {failures[0]}")

@@ -2,98 +2,95 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import jax
 import numpy as np
 
-from graphkit.formats import exports, files
+from graphkit.formats import exports
 from graphkit.graph import dtypes, errors
 from graphkit.graph.errors import user_line
 from graphkit.graph.graph import Graph
+from graphkit.ops.jax_call import program_key
 from graphkit.runtime.confinement import Confinement, confine
 from graphkit.runtime.session import Session
 from graphkit.v1.saving.graphs import import_graph_def
 
-Call = Callable[[dict[str, np.ndarray]], dict[str, Any]]
+Call = Callable[[dict[str, np.ndarray]], Mapping[str, Any]]
 
 
-def _specs(exported: Any) -> Any:
-    return exported.in_tree.unflatten([jax.ShapeDtypeStruct(x.shape, x.dtype) for x in exported.in_avals])
+def open_graph(export: exports.Export, session: Session, name: str = exports.GRAPH) -> None:
+    """Fills an empty session with one of an export's graphs, and with its weights and tables."""
+    prefix = export.path(exports.VARIABLES)
+    confine(session.graph, Confinement(export.path(name), prefix))
+    with session.graph.as_default():
+        import_graph_def(export.graph_def(name), name="")
+    if export.has(exports.INDEX):
+        export.read(exports.INDEX)
+        session.run(exports.RESTORE, {f"{exports.PREFIX}:0": prefix})
+    if export.has(exports.STEPS):
+        session.run(exports.INITIALIZE)
 
 
-def _outside_calls(exported: jax.export.Exported, text: str) -> str | None:
-    """A custom call can name any routine of the process, such as the one that calls Python.
-
-    JAX exports a program only if its custom calls are among those that it has vetted, which compute.
-    """
-    if "mhlo.custom_call" in text:
-        return "it has a custom call outside StableHLO, where JAX does not look"
-    args, named = _specs(exported)
-    try:
-        with jax.enable_x64(True):
-            jax.export.export(jax.jit(exported.call), platforms=exported.platforms)(*args, **named)
-    except (ValueError, NotImplementedError) as error:
-        return str(error)
-    return None
+def as_array(value: Any, dtype: dtypes.DType, name: str) -> np.ndarray:
+    """Refuses what the dtype cannot hold. Text becomes UTF-8."""
+    if dtype.kind == "S":
+        array = np.asarray(value, object)  # NumPy's own strings lose their last zeros.
+        if all(isinstance(item, str | bytes) for item in array.flat):
+            items = [item.encode() if isinstance(item, str) else item for item in array.flat]
+            return np.array(items, object).reshape(array.shape)
+        array = np.asarray(value)
+    elif (array := np.asarray(value)).dtype.kind in "biuf" + dtype.kind + "V":
+        converted = array.astype(dtype.numpy, copy=False)
+        if dtype.kind not in "biu" or np.array_equal(converted, array):
+            return converted
+    raise TypeError(
+        f"The input '{name}' is {dtype.name}, which cannot hold these {array.dtype} values (at {user_line()})"
+    )
 
 
 class Model:
     """Call it with an array per input, by name. It gives a dict with an array per output."""
 
-    def __init__(self, path: Any, from_graph: bool = False) -> None:
-        self._export = exports.Export(path)
-        self.inputs: dict[str, Any] = self._export.manifest["inputs"]
-        self.outputs: dict[str, Any] = self._export.manifest["outputs"]
-        self.method: str = self._export.manifest.get("method", "tensorflow/serving/predict")
-        compiled = None if from_graph and self._export.has(exports.GRAPH) else self._from_stablehlo()
-        self.compiles = compiled is not None
-        self._call = compiled or self._from_graph()
-
-    def _from_stablehlo(self) -> Call | None:
-        """None if this JAX cannot read the stored program, or does not allow its calls."""
-        stored = self._export.read(exports.PROGRAM)
+    def __init__(self, path: Any, from_graph: bool = False, may_use_graph: bool = True) -> None:
+        """The graph stands in for programs that this JAX cannot read. With `from_graph` it always does."""
+        self._export = export = exports.Export(path)
+        self.inputs: dict[str, Any] = export.manifest["inputs"]
+        self.outputs: dict[str, Any] = export.manifest["outputs"]
+        self.method: str = export.manifest.get("method", exports.PREDICT)
+        has_graph, compiled = may_use_graph and export.has(exports.GRAPH), None
         try:
-            exported: Any = jax.export.deserialize(bytearray(stored))
-            text = exported.mlir_module()
-        except Exception as error:  # JAX has no one class for this.
-            if self._export.has(exports.GRAPH):
-                return None
-            written_by = self._export.manifest.get("jax_version")
-            raise errors.UnsupportedError(
-                f"This export needs a JAX close to {written_by}: {error}"
-            ) from error
-        path = self._export.path(exports.PROGRAM)
-        if problem := _outside_calls(exported, text):
-            if self._export.has(exports.GRAPH):  # A later JAX may have retired a call.
-                return None
-            raise errors.PermissionDeniedError.of(f"{path} calls code outside the model: {problem:.600}")
-        taken, given = _specs(exported)[1], exported.out_tree.unflatten(exported.out_avals)
-        if taken.keys() != self.inputs.keys() or not all(name in given for name in self.outputs):
-            raise files.damaged(path, "its inputs or outputs are not those of the manifest")
-        compiled = jax.jit(exported.call)
+            compiled = None if from_graph and has_graph else self._from_programs()
+        except (errors.UnsupportedError, errors.PermissionDeniedError):
+            if not has_graph:
+                raise
+        self.compiles = compiled is not None
+        """Whether each new shape costs a compile."""
+        self._call = compiled or self._from_graph(exports.GRAPH)
 
-        def call(arrays: dict[str, np.ndarray]) -> dict[str, Any]:
-            with jax.enable_x64(True):
-                found = compiled(**arrays)
-            if failed := int(found.get(exports.FAILED, 0)):
-                checks = dict(enumerate(self._export.manifest["checks"], 1))
-                raise errors.InvalidArgumentError.of(checks.get(failed, f"Check {failed} failed"))
-            return found
+    def _from_programs(self) -> Call:
+        from graphkit.interop.stored_program import StoredProgram
 
-        return call
+        export = self._export
+        if not export.has(exports.STEPS):
+            program = StoredProgram(export, exports.PROGRAM, export.manifest["checks"])
+            program.require(self.inputs, self.outputs)
+            return lambda arrays: program(arrays, self.outputs)
+        programs = [
+            StoredProgram(export, exports.program_file(number), entry["checks"], entry["weights"])
+            for number, entry in enumerate(export.manifest.get("programs", ()))
+        ]
+        return self._from_graph(exports.STEPS, [program.in_order for program in programs])
 
-    def _from_graph(self) -> Call:
-        with Graph().as_default() as graph:
-            confine(graph, Confinement(self._export.path(exports.GRAPH)))
-            import_graph_def(self._export.graph_def(), name="")
-            session = Session()
+    def _from_graph(self, name: str, programs: Sequence[Callable[..., Any]] = ()) -> Call:
+        session = Session(graph=Graph())
+        open_graph(self._export, session, name)
+        for number, program in enumerate(programs):
+            session.context.store.resource(program_key(number), lambda: program)  # noqa: B023
         fetches = {name: entry["tensor"] for name, entry in self.outputs.items()}
-        fixed = self._export.manifest["fixed"]
-        return lambda arrays: session.run(
-            fetches, fixed | {self.inputs[n]["tensor"]: x for n, x in arrays.items()}
-        )
+        fixed = {} if self._export.has(exports.STEPS) else self._export.manifest["fixed"]
+        tensors = {name: entry["tensor"] for name, entry in self.inputs.items()}
+        return lambda arrays: session.run(fetches, fixed | {tensors[n]: x for n, x in arrays.items()})
 
     def __call__(self, /, **inputs: Any) -> dict[str, np.ndarray]:
         if inputs.keys() != self.inputs.keys():
@@ -103,28 +100,24 @@ class Model:
             )
         symbols: dict[str, int] = {}
         found = self._call({name: self._checked(name, value, symbols) for name, value in inputs.items()})
-        return {name: np.array(found[name]) for name in self.outputs}
+        is_text = lambda name: self.outputs[name]["dtype"] == dtypes.string.name
+        return {name: np.array(found[name], object if is_text(name) else None) for name in self.outputs}
 
     def _checked(self, name: str, value: Any, symbols: dict[str, int]) -> np.ndarray:
-        array, shape = np.asarray(value), self.inputs[name]["shape"]
-        dtype = dtypes.as_dtype(self.inputs[name]["dtype"])
-        converted = (
-            array.astype(dtype.numpy, copy=False) if array.dtype.kind in "biuf" + dtype.kind + "V" else None
-        )
-        if converted is None or (dtype.kind in "biu" and not np.array_equal(converted, array)):
-            raise TypeError(
-                f"The input '{name}' is {dtype.name}, which cannot hold these {array.dtype} values (at "
-                f"{user_line()})"
-            )
-        wanted = [
-            symbols.setdefault(n, size) if isinstance(n, str) else n for n, size in zip(shape, array.shape)
-        ]
-        if array.ndim != len(shape) or list(array.shape) != wanted or 0 in symbols.values():
+        entry = self.inputs[name]
+        array, shape = as_array(value, dtypes.as_dtype(entry["dtype"]), name), entry["shape"]
+        if self._export.has(exports.STEPS):  # Its graph takes whatever sizes the original took.
+            fits, rule = all(isinstance(n, str) or n == size for n, size in zip(shape, array.shape)), ""
+        else:
+            pairs = zip(shape, array.shape)
+            wanted = [symbols.setdefault(n, size) if isinstance(n, str) else n for n, size in pairs]
+            fits = list(array.shape) == wanted and 0 not in symbols.values()
+            rule = "; each name stands for one size of at least 1"
+        if array.ndim != len(shape) or not fits:
             raise ValueError(
-                f"The input '{name}' must have shape {shape}, but has {array.shape}; "
-                f"each name stands for one size of at least 1 (at {user_line()})"
+                f"The input '{name}' must have shape {shape}, but has {array.shape}{rule} (at {user_line()})"
             )
-        return converted
+        return array
 
 
 def load(path: Any) -> Model:

@@ -75,8 +75,8 @@ def test_loading_validates_inputs_and_files(exported):
     (folder / "model.jax").write_bytes(b"short")
     with pytest.raises(tf.errors.DataLossError, match="model.jax"):
         tf.load(folder)
-    (folder / "manifest.json").write_text(json.dumps({"format": "graphkit export", "version": 2}))
-    with pytest.raises(tf.UnsupportedError, match="version 2"):
+    (folder / "manifest.json").write_text(json.dumps({"format": "graphkit export", "version": 3}))
+    with pytest.raises(tf.UnsupportedError, match="version 3"):
         tf.load(folder)
 
 
@@ -95,18 +95,12 @@ def test_training_mode_gets_a_warning(tmp_path, change, word):
         tf.export(network(), "x", "y", tmp_path / "out", fixed=INFERENCE | change)
 
 
-def doubled_while_small(x):
-    small, doubled = lambda x: tf.size(x) < 9, lambda x: tf.concat([x, x], 0)
-    return tf.while_loop(small, doubled, [x], [tf.TensorShape([None])])
-
-
 @pytest.mark.parametrize(
     ("build", "error", "text"),
     [
         (lambda x: tf.py_func(np.sin, [x], tf.float32), tf.UnsupportedError, "PyFunc"),
-        (lambda x: tf.boolean_mask(x, x > 0), tf.UnsupportedError, "Where"),
-        (lambda x: tf.range(tf.reduce_max(x)), tf.UnsupportedError, "depends on data"),
-        (doubled_while_small, tf.UnsupportedError, "cannot be part of one XLA program"),
+        (lambda x: x + tf.FIFOQueue(1, tf.float32).dequeue(), tf.UnsupportedError, "a queue"),
+        (lambda x: tf.read_file(tf.as_string(x[0])), tf.UnsupportedError, "would read"),
         (lambda x: x * tf.placeholder(tf.float32, name="scale"), ValueError, "scale:0"),
     ],
 )

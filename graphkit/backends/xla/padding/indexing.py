@@ -58,7 +58,7 @@ def _segments(site: Site, data: Padded, ids: Padded, count: Padded) -> Array:
     site.xp.check(
         worst < limit, "segment_ids holds {}, which is out of range [0, {})", worst, jnp.asarray(limit)
     )
-    return site.unchecked(data.array, places, site.out.shape[0])
+    return site.unchecked(data.array, places, site.out.shape[0, ...])
 
 
 @padded("SumDuplicates")

@@ -9,7 +9,7 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 
-from graphkit.backends.xla.padding.site import Padded, Site, Size, fitted, padded, require
+from graphkit.backends.xla.padding.site import Padded, Site, Size, fitted, padded, places_in, require
 from graphkit.compiler.padding import Slot
 from graphkit.graph.registry import Array, positions
 from graphkit.ops import philox, slicing
@@ -49,10 +49,11 @@ def _reshaped(x: Padded, y: Padded) -> Array:
         while old and new and x.extents[old[end]] == y.extents[new[end]]:
             kept[-1] *= x.capacities[old.pop(end)]
             new.pop(end)
-    rows, room = x.array.reshape(kept[0], -1, kept[1]), [y.capacities[axis] for axis in new]
+    rows = x.array.reshape(kept[0], math.prod(x.capacities[axis] for axis in old), kept[1])
+    room = [y.capacities[axis] for axis in new]
     if not x.varies(*old[1:]) and not y.varies(*new[1:]):  # The real elements come first in both.
         return fitted(rows, (kept[0], math.prod(room), kept[1])).reshape(y.capacities)
-    places = np.indices(room, sparse=True)
+    places = [places_in(n).reshape(-1, *[1] * (len(room) - 1 - i)) for i, n in enumerate(room)]
     number = sum(jnp.asarray(at) * step for at, step in zip(places, _strides([y.sizes[a] for a in new])))
     sizes = [jnp.maximum(x.sizes[axis], 1) for axis in old]
     steps = zip(sizes, _strides(sizes), _strides([x.capacities[a] for a in old]))
@@ -93,14 +94,14 @@ def _range(site: Site, start: Padded, limit: Padded, delta: Padded) -> Array:
 
 @padded("OneHot")
 def _one_hot(site: Site, indices: Padded, depth: Padded, on: Padded, off: Padded) -> Array:
-    return site.apply(indices.array, site.out.shape[site.attrs["axis"]], on.array, off.array)
+    return site.apply(indices.array, site.out.shape[site.attrs["axis"], ...], on.array, off.array)
 
 
 @padded("Tile")
 def _tile(site: Site, x: Padded, multiples: Padded) -> Array:
     for axis, room in enumerate(site.out.capacities):
         if x.extents[axis] != site.out.extents[axis]:
-            x = x.picked(axis, np.arange(room) % jnp.maximum(x.sizes[axis], 1))
+            x = x.picked(axis, places_in(room) % jnp.maximum(x.sizes[axis], 1))
     return x.array
 
 
@@ -121,7 +122,7 @@ def _concat(site: Site, *inputs: Padded) -> Array:
     for part in parts:
         moved = part.window(axis, -start, room).array
         joined = (
-            moved if joined is None else jnp.where(part.along(axis, np.arange(room) >= start), moved, joined)
+            moved if joined is None else jnp.where(part.along(axis, places_in(room) >= start), moved, joined)
         )
         start += part.sizes[axis]
     return joined
@@ -174,7 +175,7 @@ def _pad(site: Site, x: Padded, paddings: Padded, *filler: Padded) -> Array:
 def _mirror_pad(site: Site, x: Padded, paddings: Padded) -> Array:
     repeated = int(site.attrs["mode"] == "SYMMETRIC")
     for axis, (room, size) in enumerate(zip(site.out.capacities, x.sizes)):
-        places = np.arange(room) - paddings.array[axis, 0]
+        places = places_in(room) - paddings.array[axis, 0]
         beyond = 2 * (size - 1) + repeated - places
         x = x.picked(
             axis, jnp.where(places < 0, -places - repeated, jnp.where(places < size, places, beyond))

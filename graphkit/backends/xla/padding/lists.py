@@ -5,9 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 import jax.numpy as jnp
+import numpy as np
 
 from graphkit.backends.xla.padding.site import Padded, Site, padded, require
 from graphkit.graph.registry import Array
+from graphkit.ops.lists import WRITTEN_TWICE
 
 
 def _check_index(site: Site, index: Padded, handle: Padded) -> None:
@@ -15,7 +17,7 @@ def _check_index(site: Site, index: Padded, handle: Padded) -> None:
     site.xp.check(is_inside, "Tried to use index {} of a TensorArray of size {}", index.array, length)
 
 
-padded("ListReserve")(lambda site, count: site.apply(site.out.shape[0]))
+padded("ListReserve")(lambda site, count: site.apply(site.out.shape[0, ...]))
 padded("ListZerosLike", "ListAdd")(lambda site, *lists: site.apply(*(x.array for x in lists)))
 padded("ListStack")(lambda site, handle, shape: site.apply(handle.array, site.out.shape[1:]))
 
@@ -42,8 +44,13 @@ def _unstack(site: Site, handle: Padded, rows: Padded) -> Any:
 
 @padded("ListScatter")
 def _scatter(site: Site, handle: Padded, indices: Padded, rows: Padded) -> Any:
-    require(site.attrs["accumulate"] or not indices.varies(0), "the number of its writes varies")
-    return site.apply(handle.array, site.limited(indices, handle.sizes[0]), rows.masked(0, [0]))
+    places = site.limited(indices, handle.sizes[0])
+    if site.attrs["accumulate"] or not indices.varies(0):
+        return site.apply(handle.array, places, rows.masked(0, [0]))
+    places = indices.masked(np.iinfo(np.int32).max)  # So that those writes are dropped.
+    writes = site.xp.scatter(handle.array.written.astype(np.int32), places, 1, "add")
+    site.xp.check(writes <= 1, WRITTEN_TWICE.format("of this scatter"))
+    return site.unchecked(handle.array, places, rows.array)
 
 
 @padded("ListGather")

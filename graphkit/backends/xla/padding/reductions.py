@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from graphkit.backends.xla.padding.site import Padded, Site, padded, require
+from graphkit.backends.xla.symbols import is_provable
 from graphkit.graph.registry import Array
 from graphkit.ops.reductions import axes_in, limits
 
@@ -97,7 +98,10 @@ def _sparse_cross_entropy(site: Site, logits: Padded, labels: Padded) -> Any:
 def _top_k(site: Site, x: Padded, k: Padded) -> Any:
     """NaN comes last, and of equal elements the earlier comes first."""
     last = np.nan if jnp.issubdtype(x.array.dtype, jnp.floating) else limits(x.array)[0]
-    return site.apply(x.masked(last, [-1]), np.array(min(site.out.capacities[-1], x.capacities[-1])))
+    room, array = site.out.capacities[-1], x.masked(last, [-1])
+    if not is_provable(x.capacities[-1] - room, 0):
+        array = jnp.concatenate([array, jnp.full((*array.shape[:-1], room), last, array.dtype)], -1)
+    return site.apply(array, site.out.shape[-1, ...])
 
 
 @padded("InTopKV2")

@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from graphkit.backends.lists import DeviceList
+from graphkit.backends.xla import symbols
 from graphkit.compiler.kernels import NeedsHost
 from graphkit.compiler.padding import Extent, Slot, capacity_of
 from graphkit.graph import evaluation
@@ -28,8 +29,12 @@ def fitted(array: Array, capacities: Iterable[int]) -> Array:
     wanted = tuple(capacities)
     if isinstance(array, DeviceList) or array.shape == wanted:
         return array
-    array = array[tuple(map(slice, wanted))]
-    return jnp.pad(array, [(0, new - old) for old, new in zip(array.shape, wanted)])
+    return symbols.refitted(array, wanted)
+
+
+def places_in(capacity: int) -> Array:
+    """`arange`. In an export, a capacity may be a symbol."""
+    return (jnp if symbols.is_open(capacity) else np).arange(capacity)
 
 
 @dataclass(frozen=True)
@@ -45,7 +50,7 @@ class Padded:
     @property
     def shape(self) -> np.ndarray:
         """The capacities, as ops take a shape."""
-        return np.array(self.capacities, np.int32)
+        return np.array(self.capacities, object if any(map(symbols.is_open, self.capacities)) else np.int32)
 
     @property
     def constant(self) -> np.ndarray:
@@ -64,24 +69,33 @@ class Padded:
     def along(self, axis: int, vector: Array) -> Array:
         return vector.reshape(-1, *[1] * (len(self.extents) - 1 - axis % len(self.extents)))
 
+    def is_real(self, axis: int) -> Array:
+        return jnp.arange(self.capacities[axis]) < self.sizes[axis]
+
     def masked(self, fill: Any = 0, axes: Iterable[int] | None = None) -> Array:
         """With the spare room along some axes, or along all, set to a number."""
         array = self.array
         for axis in range(len(self.extents)) if axes is None else axes:
             if self.varies(axis):
-                is_real = jnp.arange(self.capacities[axis]) < self.sizes[axis]
-                array = jnp.where(self.along(axis, is_real), array, jnp.asarray(fill, array.dtype))
+                array = jnp.where(self.along(axis, self.is_real(axis)), array, jnp.asarray(fill, array.dtype))
         return array
 
     def picked(self, axis: int, places: Array, fill: Any = None) -> Padded:
         """The elements at some places along an axis. Those outside the real ones are `fill`, or anything."""
-        array = self.array if self.array.shape[axis] else fitted(self.array, np.maximum(self.array.shape, 1))
+        array = self.array
+        if not symbols.is_provable(array.shape[axis], 1):
+            array = fitted(array, [size + (i == axis % array.ndim) for i, size in enumerate(array.shape)])
         array = jnp.take(array, jnp.asarray(places, np.int32), axis, mode="clip")
         return self._filled(array, axis, places, fill)
 
     def window(self, axis: int, start: Size, count: int, fill: Any = None, step: int = 1) -> Padded:
         """`picked`, for evenly spaced places."""
-        places = start + step * np.arange(count)
+        places = start + step * places_in(count)
+        if symbols.is_open(count) or symbols.has_open_sizes(self.array):
+            if isinstance(start, (int, np.integer)) and start == 0 and step == 1:
+                room = [count if i == axis % self.array.ndim else n for i, n in enumerate(self.array.shape)]
+                return self._filled(fitted(self.array, room), axis, places, fill)
+            return self.picked(axis, places, fill)
         if not isinstance(start, (int, np.integer)) or step < 0:
             return self.picked(axis, places, fill)
         start = min(int(start), self.array.shape[axis])
@@ -104,7 +118,7 @@ class Padded:
         found = self
         for axis in range(-len(self.extents), 0):
             if self.extents[axis] not in (1, whole.extents[axis]):
-                places = np.arange(whole.capacities[axis]) * (self.sizes[axis] != 1)
+                places = places_in(whole.capacities[axis]) * (jnp.asarray(self.sizes[axis]) != 1)
                 found = found.picked(axis, places)
         return found.array
 
@@ -136,7 +150,7 @@ class Site:
     def limited(self, indices: Padded, limit: Size, what: str = "indices") -> Array:
         """The indices with zeros in their spare room. The run fails if a real one is out of range."""
         is_real = indices.holding(jnp.ones(indices.array.shape, bool)).masked(False)
-        if is_real.size:
+        if is_real.size != 0:
             is_bad = (is_real & ((indices.array < 0) | (indices.array >= limit))).ravel()
             worst = jnp.ravel(indices.array)[jnp.argmax(is_bad)]
             self.xp.check(~is_bad, what + " holds {}, which is not in [0, {})", worst, jnp.asarray(limit))
@@ -175,7 +189,12 @@ def run(
     """The kernel of a Padded node."""
 
     def described(array: Array, extents: tuple[Extent, ...]) -> Padded:
-        return Padded(array, extents, tuple(sizes[x.place] if isinstance(x, Slot) else x for x in extents))
+        return Padded(array, extents, tuple(map(real, extents)))
+
+    def real(extent: Extent) -> Size:
+        if isinstance(extent, Slot):
+            return sizes[extent.place]
+        return jnp.asarray(extent).astype(np.int64) if symbols.is_open(extent) else extent
 
     in_numpy = {*positions(op.static, len(arrays)), *positions(op.constant_if_known, len(arrays))}
     arrays = [
