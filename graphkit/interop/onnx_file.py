@@ -41,13 +41,22 @@ def write_onnx(
     require_replaceable(path)
     if both := sorted(inference.inputs.keys() & inference.outputs.keys()):
         raise ValueError(f"In ONNX, {both} cannot name an input and an output (at {errors.user_line()})")
-    function = pipeline.run(inference.settled(), pipeline.common())
-    inference.require_no_writes(function)
-    function = drop_unused(function, lambda node: True)  # ONNX has no way to raise.
-    converted = convert(function, inference.weights | inference.streams, shapes, list(inference.outputs))
+    converted, samples = to_onnx(inference, shapes), find_samples()
+    for output in converted.model.graph.output:  # ONNX requires a rank, which the graph may not tell.
+        if not output.type.tensor_type.HasField("shape"):
+            like = samples[0].outputs[output.name]
+            output.CopyFrom(
+                onnx.helper.make_tensor_value_info(
+                    output.name, output.type.tensor_type.elem_type, [None] * like.ndim
+                )
+            )
+    if converted.narrowed:
+        errors.warn(
+            f"ONNX Runtime has {converted.narrowed} only for float32, so the export computes them in that."
+        )
     with tempfile.TemporaryDirectory() as folder:
-        names = _save(converted, folder, os.path.basename(path))
-        check(inference, find_samples(), _runner(os.path.join(folder, names[-1])), repeats_draws=False)
+        names = save(converted, folder, os.path.basename(path))
+        check(inference, samples, runner(os.path.join(folder, names[-1])), repeats_draws=False)
         files.makedirs(os.path.dirname(path) or ".")
         for name in names:
             with open(os.path.join(folder, name), "rb") as draft:
@@ -55,9 +64,16 @@ def write_onnx(
                     file.writelines(iter(lambda: draft.read(1 << 24), b""))  # noqa: B023
 
 
-def _save(converted: Converted, folder: str, name: str) -> list[str]:
+def to_onnx(inference: Inference, shapes: Shapes) -> Converted:
+    function = pipeline.run(inference.settled(), pipeline.common())
+    inference.require_no_writes(function)
+    function = drop_unused(function, lambda node: True)  # ONNX has no way to raise.
+    return convert(function, inference.weights | inference.streams, shapes, list(inference.outputs))
+
+
+def save(converted: Converted, folder: str, name: str) -> list[str]:
     """Gives the names of the files, the model's last."""
-    model, arrays = converted
+    model, arrays = converted.model, converted.initializers
     is_large = sum(array.nbytes for array in arrays.values()) > MOST_INLINE_BYTES
     with open(os.path.join(folder, f"{name}.data"), "wb") as data:
         for key, array in arrays.items():
@@ -78,7 +94,7 @@ def _save(converted: Converted, folder: str, name: str) -> list[str]:
     return [*[f"{name}.data"] * is_large, name]
 
 
-def _runner(path: str) -> Callable[[Arrays], Arrays]:
+def runner(path: str) -> Callable[[Arrays], Arrays]:
     def call(arrays: Arrays) -> Arrays:
         text = np.frompyfunc(lambda item: item.decode(errors="replace"), 1, 1)
         raw = np.frompyfunc(str.encode, 1, 1)

@@ -1,136 +1,156 @@
-"""What a conversion is given: terms for its inputs, and a builder that adds ONNX nodes."""
+"""What a conversion is given: a builder of ONNX's nodes, with idioms for sizes, checks, loops and branches."""
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+import functools
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-import onnx
-from onnx import helper
-
+from graphkit.backends.onnx.nodes import Nodes
+from graphkit.backends.onnx.terms import Inexpressible, Operand, Size, Term, either
 from graphkit.graph import dtypes
 from graphkit.graph.dtypes import DType
-from graphkit.graph.registry import Spec
-from graphkit.graph.shapes import Shape
 
-OPSET = 18
-IR_VERSION = 8
-"""The oldest that has the opset. Runtimes refuse a newer one than they know."""
+END = 2**63 - 1
+"""Past the end of any axis."""
 
 
-class Inexpressible(Exception):
-    """ONNX cannot hold this use of an op. The message says why."""
+def product(sizes: Iterable[Size]) -> Size:
+    return functools.reduce(operator.mul, [n for n in sizes if isinstance(n, Term) or n != 1] or [1])
 
 
-@dataclass(frozen=True, eq=False)
-class Term:
-    """A value of the ONNX graph. For a list, `dtype` is that of its elements."""
-
-    name: str
-    dtype: DType
-    shape: Shape = None
-    value: np.ndarray | None = None
-    is_list: bool = False
-
-    @property
-    def rank(self) -> int:
-        if self.shape is None:
-            raise Inexpressible("the rank of an input is unknown")
-        return len(self.shape)
-
-    @property
-    def constant(self) -> np.ndarray:
-        """For what ONNX takes as an attribute."""
-        if self.value is None:
-            raise Inexpressible("an axis or a size is not constant")
-        return self.value
-
-    @property
-    def spec(self) -> Spec:
-        return Spec(dtypes.variant, ()) if self.is_list else Spec(self.dtype, self.shape)
+def _plain(x: Term) -> Any:
+    return x if x.value is None else x.value.item()
 
 
-Operand = Term | str | np.ndarray | np.generic | int | Sequence[int] | None
-"""A term, the name of a node's output, a constant, integers as int64, or an omitted optional input."""
+class Builder(Nodes):
+    results: Sequence[Term] = ()
+    """What the outputs of the op in hand must be like."""
 
-
-def element_type(dtype: DType) -> int:
-    return helper.np_dtype_to_tensor_dtype(dtype.numpy)
-
-
-def described(term: Term, sizes: Sequence[int | str | None] | None = None) -> onnx.ValueInfoProto:
-    make = helper.make_tensor_sequence_value_info if term.is_list else helper.make_tensor_value_info
-    return make(term.name, element_type(term.dtype), sizes)
-
-
-class Builder:
-    """`g.Add(x, y)` adds one of ONNX's nodes and gives its output's name; `outputs=2` gives a list."""
-
-    def __init__(self, reserved: Iterable[str]) -> None:
-        self.nodes: list[onnx.NodeProto] = []
-        self.initializers: dict[str, np.ndarray] = {}  # Of the main graph, which every subgraph sees.
-        self.results: Sequence[Term] = ()  # What the outputs of the node in hand must be like.
-        self.scope = ""
-        self._reserved, self._numbers = set(reserved), itertools.count()
-
-    def fresh(self) -> str:
-        names = (f"{self.scope}/{number}" for number in self._numbers)
-        return next(name for name in names if name not in self._reserved)
-
-    def name(self, operand: Operand) -> str:
-        if operand is None or isinstance(operand, str):
-            return operand or ""
-        if not isinstance(operand, Term):
-            is_typed = isinstance(operand, np.ndarray | np.generic)
-            operand = self.constant(np.asarray(operand, None if is_typed else np.int64))
-        if operand.value is not None:
-            self.initializers[operand.name] = operand.value
-        return operand.name
-
-    def constant(self, array: np.ndarray) -> Term:
-        """It is stored only if a node uses it."""
-        return Term(self.fresh(), dtypes.as_dtype(array.dtype), array.shape, array)
-
-    def node(self, kind: str, *inputs: Operand, outputs: int | None = None, **attrs: Any) -> Any:
-        names = [self.fresh() for _ in range(1 if outputs is None else outputs)]
-        self.nodes.append(helper.make_node(kind, [*map(self.name, inputs)], names, names[0], **attrs))
-        return names[0] if outputs is None else names
-
-    def __getattr__(self, kind: str) -> Callable[..., Any]:
-        if not onnx.defs.has(kind):
-            raise AttributeError(kind)
-        return lambda *inputs, **attrs: self.node(kind, *inputs, **attrs)
-
-    def cast(self, x: Operand, dtype: DType) -> Operand:
-        if isinstance(x, Term) and x.dtype is dtype:
-            return x
-        if isinstance(x, Term) and x.value is not None:
-            return self.constant(x.value.astype(dtype.numpy))
-        return self.Cast(x, to=element_type(dtype))
-
-    def index(self, x: Operand) -> Operand:
+    def index(self, x: Operand) -> Term:
         """As ONNX takes sizes, axes and indices."""
-        return self.cast(x, dtypes.int64)
+        return self.term(x).to(dtypes.int64)
 
-    def like(self, x: Term, number: Any) -> np.ndarray:
-        return np.asarray(number, x.dtype.numpy)
+    def zero(self, dtype: DType) -> Term:
+        return self.constant(b"" if dtype.kind == "S" else 0, dtype)
 
-    @contextmanager
-    def subgraph(self) -> Iterator[Callable[[Sequence[Term], Sequence[Term]], onnx.GraphProto]]:
-        """For the body of a loop or a branch. It yields the function that ends it, of params and results."""
-        outer, self.nodes = self.nodes, []
+    def size(self, x: Term, axis: int) -> Size:
+        if x.shape is not None and isinstance(x.shape[axis], int):
+            return x.shape[axis]
+        return self.Gather(self.Shape(x), axis).shaped(())
 
-        def finish(params: Sequence[Term], results: Sequence[Term]) -> onnx.GraphProto:
-            # Each result must be a node's output in this very graph.
-            own = [Term(self.Identity(x), x.dtype, is_list=x.is_list) for x in results]
-            declared = [described(x, () if x.shape == () and not x.is_list else None) for x in params]
-            return helper.make_graph(self.nodes, self.fresh(), declared, [*map(described, own)])
+    def sizes(self, x: Term) -> list[Size]:
+        return [self.size(x, axis) for axis in range(x.rank)]
 
-        try:
-            yield finish
-        finally:
-            self.nodes = outer
+    def items(self, x: Term) -> list[Size]:
+        """The elements of a few integers, in a row."""
+        if x.known is None:
+            raise Inexpressible("the number of axes or sizes is unknown")
+        flat = self.index(x if x.rank == 1 else self.reshape(x, [x.known.size]))
+        return [_plain(self.Gather(flat, i)) for i in range(x.known.size)]
+
+    def scalar(self, x: Term) -> Term:
+        return x if x.shape == () else self.reshape(x, [])
+
+    def reshape(self, x: Term, sizes: Operand) -> Term:
+        """Unless ONNX is told otherwise, a size of 0 stands for the input's."""
+        shape = self.index(sizes)
+        return self.Reshape(
+            x, shape, **({} if shape.value is not None and shape.value.all() else {"allowzero": 1})
+        )
+
+    def moveaxis(self, x: Term, source: int, target: int) -> Term:
+        order = [axis for axis in range(x.rank) if axis != source % x.rank]
+        order.insert(target % x.rank, source % x.rank)
+        return self.Transpose(x, perm=order)
+
+    def trailing(self, x: Term, count: int) -> Term:
+        """With more axes of one element at the end."""
+        return self.Unsqueeze(x, range(-count, 0)) if count > 0 else x
+
+    def stack(self, terms: Sequence[Term], axis: int) -> Term:
+        rows = [self.Unsqueeze(x, [axis]) for x in terms]
+        return self.Concat(*rows, axis=axis) if len(rows) > 1 else rows[0]
+
+    def cut(self, x: Term, axis: int, start: Size, stop: Size = END, step: Size = 1) -> Term:
+        return self.Slice(x, [start], [stop], [axis], [step])
+
+    def flip(self, x: Term, axis: int) -> Term:
+        return self.cut(x, axis, -1, -END, -1).shaped(x.shape)
+
+    def pad(self, x: Term, pairs: Sequence[Sequence[Size]], fill: Operand = None, **attrs: Any) -> Term:
+        """`pairs` has the cells to add before and after, for the first axes."""
+        pads = self.term([n for side in zip(*pairs, *[(0, 0)] * (x.rank - len(pairs))) for n in side])
+        return x if pads.holds(0) else self.Pad(x, pads, fill, **attrs)
+
+    def arange(self, count: Size) -> Term:
+        return self.Range(0, self.index(count), 1).shaped(tuple(self.term([count]).known.tolist()))  # type: ignore[union-attr]
+
+    def full(self, sizes: Operand, value: Term) -> Term:
+        return self.Expand(value, self.index(sizes))
+
+    def reduce(self, kind: str, x: Term, *axes: int, keep: bool = False) -> Term:
+        """Over all axes, if none is given. ONNX Runtime overlooks a negative axis of an empty tensor."""
+        chosen = [[axis if x.shape is None else axis % x.rank for axis in axes]] if axes else []
+        return self.node(f"Reduce{kind}", x, *chosen, keepdims=int(keep))
+
+    def count(self, flags: Term, *axes: int) -> Term:
+        return self.reduce("Sum", self.index(flags), *axes)
+
+    def checked(self, x: Operand, ok: Term | bool, problem: str) -> Term:
+        """`x`, but the run fails unless all is ok. It does so at a lookup, whose name tells the problem."""
+        x = self.term(x)
+        if ok is True or (isinstance(ok, Term) and ok.holds(True)):
+            return x
+        bad = ~self.term(ok, dtypes.bool)
+        return self._looked_up(self.Unsqueeze(x, [0]), self.count(bad), problem).shaped(x.shape)
+
+    def _looked_up(self, rows: Term, index: Term, problem: str) -> Term:
+        node = self.add("Gather", [rows, index], 1)
+        node.name += f": {problem}"
+        return Term(self, node.output[0], rows.dtype)
+
+    def unwrapped(self, indices: Term) -> Term:
+        """ONNX counts a negative index from the end. This puts it out of range, as it is in TensorFlow."""
+        indices = self.index(indices)
+        return self.Where(indices < 0, 2**31 - 1, indices)
+
+    def branch(self, predicate: Term, *branches: Callable[[], Sequence[Term]]) -> list[Term]:
+        """The results of the first if the predicate holds, and else of the second."""
+        if predicate.value is not None:
+            return list(branches[not predicate.value.item()]())
+        graphs, found = {}, []
+        for name, results in zip(("then_branch", "else_branch"), branches):
+            with self.subgraph():
+                found.append(results())
+                graphs[name] = self.graph((), found[-1])
+        node = self.add("If", [predicate], len(found[0]), **graphs)
+        return [*map(either, *found, node.output)]
+
+    def loop(
+        self,
+        body: Callable[..., Sequence[Operand]],
+        *initial: Term,
+        turns: Size | None = None,
+        going: Operand = True,
+    ) -> list[Term]:
+        """`body(turn, *values)` gives whether to go on, the next values, and any others to be stacked.
+
+        The body is built again until the shapes that it assumes hold for every turn.
+        """
+        params = [either(x, x, self.fresh()) for x in initial]
+        turn, went = (Term(self, self.fresh(), dtype, ()) for dtype in (dtypes.int64, dtypes.bool))
+        while True:
+            with self.subgraph():
+                again, *found = (self.term(x, dtypes.bool) for x in body(turn, *params))
+                looser = [either(x, y, x.name) for x, y in zip(params, found)]
+                if all((x.shape, x.is_blank) == (y.shape, y.is_blank) for x, y in zip(params, looser)):
+                    graph = self.graph([turn, went, *params], [again, *found])
+                    break
+            params = looser
+        limits = [None if turns is None else self.index(turns), self.term(going, dtypes.bool)]
+        names = self.add("Loop", [*limits, *initial], len(found), body=graph).output
+        stacked = [Term(self, "", x.dtype, None if x.shape is None else (None, *x.shape)) for x in found]
+        return [replace(x, name=name) for x, name in zip([*params, *stacked[len(params) :]], names)]

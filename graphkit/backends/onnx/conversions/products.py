@@ -1,15 +1,44 @@
-"""Matrix products."""
+"""Products of matrices, vectors and general tensors."""
 
 from __future__ import annotations
 
-from graphkit.backends.onnx.builder import Builder, Operand, Term
-from graphkit.backends.onnx.registry import converts
+import string
+
+from graphkit.backends.onnx.builder import Builder
+from graphkit.backends.onnx.registry import convert_all, converts, same_as
+from graphkit.backends.onnx.terms import Inexpressible, Term
+from graphkit.ops.products import subscripts
 
 
-def _flipped(g: Builder, x: Term, flips: bool) -> Operand:
-    return g.Transpose(x, perm=[*range(x.rank - 2), x.rank - 1, x.rank - 2]) if flips else x
+def _product(g: Builder, a: Term, b: Term, *flips: bool) -> Term:
+    return g.MatMul(*(g.moveaxis(x, -1, -2) if flip else x for x, flip in zip((a, b), flips)))
 
 
 @converts("MatMul")
-def _product(g: Builder, a: Term, b: Term, *, transpose_a: bool, transpose_b: bool) -> Operand:
-    return g.MatMul(_flipped(g, a, transpose_a), _flipped(g, b, transpose_b))
+def _matrix_product(g: Builder, a: Term, b: Term, *, transpose_a: bool, transpose_b: bool) -> Term:
+    return _product(g, a.shaped((None, None)), b.shaped((None, None)), transpose_a, transpose_b)
+
+
+convert_all(
+    {
+        "BatchMatMul BatchMatMulV2": lambda g, x, y, adj_x, adj_y: _product(g, x, y, adj_x, adj_y),
+        "MatrixDeterminant": same_as("Det"),
+    }
+)
+
+
+@converts("Cross")
+def _cross(g: Builder, a: Term, b: Term) -> Term:
+    turned = lambda x: g.Gather(x, [1, 2, 0], axis=-1)
+    return turned(a * turned(b) - turned(a) * b)
+
+
+@converts("Einsum")
+def _einsum(g: Builder, *inputs: Term, equation: str) -> Term:
+    """Not every consumer takes capitals or an ellipsis."""
+    terms, result = subscripts(equation, [x.rank for x in inputs])
+    letters = list(dict.fromkeys("".join(terms)))
+    if len(letters) > len(string.ascii_lowercase):
+        raise Inexpressible("it has too many axes")
+    plain = str.maketrans(dict(zip(letters, string.ascii_lowercase)))
+    return g.Einsum(*inputs, equation=f"{','.join(terms)}->{result}".translate(plain))
