@@ -215,6 +215,8 @@ def before_compiling(
             return _HAS_NOT_REPAID
     elif heavy is not None or _compiles_light_work(conditions):
         return None
+    elif conditions.engine == "native":
+        return Decision(Way.HOST, "it is light, and compiling is turned off")
     elif conditions.processes > 1:
         return Decision(Way.HOST, "it is light, and one process may be running it alone")
     elif tally.runs < _LIGHT_RUNS:
@@ -238,6 +240,8 @@ def pads(conditions: Conditions, history: History, tally: Tally) -> bool:
     """Whether a signature that XLA is to run shares a padded program, if it can."""
     if conditions.engine in ("always", "xla") or conditions.is_data_parallel or not history.compiles:
         return False
+    if conditions.engine == "native" and not starts_op_by_op(conditions):
+        return True  # Only what cannot run otherwise is compiled.
     is_steady = tally.runs >= (1 if starts_op_by_op(conditions) else _PADDED_RUNS)
     return not (is_steady and _deserves_a_program(history, tally))
 
