@@ -21,9 +21,11 @@ from graphkit.server.signatures import Arrays, Slot
 
 # By a dtype's kind, the JSON values that it takes. A bool is no number, and 1.0 is no integer.
 _TAKES: dict[str, set[type]] = {"f": {int, float}, "i": {int}, "u": {int}, "b": {bool}, "S": {str, dict}}
-_FEATURE_LISTS = {
-    **dict.fromkeys((bool, int), "int64_list"),
-    **dict.fromkeys((str, dict), "bytes_list"),
+_FEATURE_LISTS: dict[type, str] = {
+    bool: "int64_list",
+    int: "int64_list",
+    str: "bytes_list",
+    dict: "bytes_list",
     float: "float_list",
 }
 _MOST_RANK = 64
@@ -44,6 +46,7 @@ def parse(body: bytes) -> dict[str, Any]:
         raise InvalidArgumentError.of(f"The request must be a JSON object, but is {_shown(document)}")
     if not isinstance(document.setdefault("signature_name", ""), str):
         raise InvalidArgumentError.of("'signature_name' must be a string.")
+    _bytes(document["signature_name"])  # Half a surrogate pair is JSON, but no name.
     return document
 
 
@@ -104,7 +107,7 @@ def feeds(document: Mapping[str, Any], inputs: Mapping[str, Slot]) -> Arrays:
     if ("instances" in document) == ("inputs" in document):
         both = "inputs" in document
         raise InvalidArgumentError.of(f"{'Give only one' if both else 'Missing'} 'inputs' or 'instances' key")
-    given = _items(document, "instances") if "instances" in document else document["inputs"]
+    given: Any = _items(document, "instances") if "instances" in document else document["inputs"]
     if "instances" in document and _is_named(given[0]):
         for number, row in enumerate(given):
             if not _is_named(row) or row.keys() != inputs.keys():

@@ -14,7 +14,7 @@ _MESSAGES = {
     "Int64Value": "1 int64 value",
     "BoolValue": "1 bool value",
     "StringValue": "1 string value",
-    "Any": "1 string type_url, 2 bytes value",
+    "Packed": "1 string type_url, 2 bytes value",  # google.protobuf.Any
     "ModelSpec": "1 string name, 3 string signature_name, 2 Int64Value version version_choice, "
     "4 string version_label version_choice",
     # PredictionService
@@ -37,7 +37,7 @@ _MESSAGES = {
     "MultiInferenceResponse": "1 InferenceResult[] results",
     "SignatureDefMap": "1 SignatureDef{} signature_def",
     "GetModelMetadataRequest": "1 ModelSpec model_spec, 2 string[] metadata_field",
-    "GetModelMetadataResponse": "1 ModelSpec model_spec, 2 Any{} metadata",
+    "GetModelMetadataResponse": "1 ModelSpec model_spec, 2 Packed{} metadata",
     # ModelService, and gRPC's health check
     "StatusProto": "1 int32 error_code, 2 string error_message",
     "GetModelStatusRequest": "1 ModelSpec model_spec",

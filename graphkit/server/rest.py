@@ -8,7 +8,6 @@ import re
 import time
 import zlib
 from collections.abc import Awaitable, Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 from urllib.parse import unquote
 
@@ -18,6 +17,7 @@ from graphkit.graph import errors
 from graphkit.server import configs, inference, json_requests, json_responses, metrics, protos
 from graphkit.server.catalog import Catalog
 from graphkit.server.failures import status_of
+from graphkit.server.threads import Threads
 
 Receive = Callable[[], Awaitable[Mapping[str, Any]]]
 
@@ -53,7 +53,7 @@ class RestApi:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog, self._options = catalog, catalog.options
         self._metrics_path = configs.metrics_path(catalog.options)
-        self._threads = ThreadPoolExecutor(self._options.max_pending_requests, "rest")
+        self._threads = Threads("rest")
 
     async def __call__(self, scope: Mapping[str, Any], receive: Receive, send: Callable[[Any], Any]) -> None:
         code, kind = 200, "application/json"

@@ -6,7 +6,6 @@ import functools
 import math
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import grpc
@@ -17,6 +16,7 @@ from graphkit.server import configs, inference, protos
 from graphkit.server.catalog import Catalog
 from graphkit.server.failures import log, status_of
 from graphkit.server.options import Options
+from graphkit.server.threads import Threads
 from graphkit.server.version import Version
 
 Answer = Callable[[Catalog, Any, float], Any]
@@ -47,7 +47,7 @@ def _metadata(catalog: Catalog, request: Any, deadline: float) -> Any:
             f'metadata_field must be ["signature_def"], but is {list(request.metadata_field)}.'
         )
     with catalog.version(request.model_spec) as version:
-        packed = protos.Any(
+        packed = protos.Packed(
             type_url="type.googleapis.com/tensorflow.serving.SignatureDefMap",
             value=protos.SignatureDefMap(signature_def=version.definitions).SerializeToString(),
         )
@@ -120,9 +120,8 @@ def _channel_arguments(options: Options) -> list[tuple[str, int | str]]:
 
 
 def build(catalog: Catalog) -> grpc.Server:
-    """A thread for each request, which runs the model itself."""
+    """Each request gets a thread, so that those that wait can form batches."""
     options = catalog.options
-    threads = options.max_pending_requests + _SPARE_THREADS
     handlers = [
         grpc.method_handlers_generic_handler(
             service,
@@ -137,10 +136,10 @@ def build(catalog: Catalog) -> grpc.Server:
         if service != _HEALTH or options.enable_grpc_healthcheck_service
     ]
     return grpc.server(
-        ThreadPoolExecutor(threads, "grpc"),
+        Threads("grpc"),
         handlers,
         options=_channel_arguments(options),
-        maximum_concurrent_rpcs=threads,
+        maximum_concurrent_rpcs=options.max_pending_requests + _SPARE_THREADS,
     )
 
 

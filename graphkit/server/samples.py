@@ -6,20 +6,21 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from graphkit.compiler.ir import Constant
 from graphkit.formats import images, protos, tensor_proto
 from graphkit.graph import dtypes, shapes
 from graphkit.server.signatures import Arrays, Signature, Slot
 
 _ROWS = 2
 _OPEN_SIZE = 64  # Enough for most networks' strides and windows.
-_FEATURE_VALUES = {"f": ("float_list", 0.0), "i": ("int64_list", 0), "S": ("bytes_list", b"")}
 
 
 def guesses(signature: Signature) -> Iterator[Arrays]:
     """Inputs that it may accept. Strings are most often examples, text or images."""
     texts = [b""]
     if any(slot.dtype == dtypes.string for slot in signature.inputs.values()):
-        texts = [_example(signature), images.encode_jpeg(np.zeros((_OPEN_SIZE, _OPEN_SIZE, 3), np.uint8))]
+        image = images.encode_jpeg(np.zeros((_OPEN_SIZE, _OPEN_SIZE, 3), np.uint8))
+        texts = [*dict.fromkeys([_example(signature, b""), image, _example(signature, image)])]
     for text in texts:
         yield {name: _array(slot, text) for name, slot in signature.inputs.items()}
 
@@ -35,17 +36,17 @@ def _array(slot: Slot, text: bytes) -> np.ndarray:
     ).astype(slot.dtype.numpy)
 
 
-def _example(signature: Signature) -> bytes:
-    """One with every dense feature that the graph parses from its inputs."""
+def _example(signature: Signature, text: bytes) -> bytes:
+    """One with every dense feature that the graph parses."""
     example = protos.Example()
-    tensors = [slot.tensor for slot in signature.inputs.values() if slot.tensor is not None]
-    for op in (op.built for tensor in tensors for op in tensor.consumers() if op.type == "ParseExample"):
-        dense = len(op.attrs["dense_shapes"])
-        keys, defaults = op.inputs[len(op.inputs) - 2 * dense :][:dense], op.inputs[len(op.inputs) - dense :]
-        for key, default, shape in zip(keys, defaults, op.attrs["dense_shapes"]):
-            if key.spec.value is not None:
-                field, value = _FEATURE_VALUES[default.dtype.kind]
-                feature = example.features.feature[key.spec.value.item().decode(errors="replace")]
+    values = {"f": ("float_list", 0.0), "i": ("int64_list", 0), "S": ("bytes_list", text)}
+    for node in (node for node in signature.nodes if node.op.name == "ParseExample"):
+        dense = node.attrs["dense_shapes"]
+        last = node.inputs[len(node.inputs) - 2 * len(dense) :]  # The dense keys, and then their defaults.
+        for key, default, shape in zip(last, last[len(dense) :], dense):
+            if isinstance(key, Constant):
+                field, value = values[default.dtype.kind]
+                feature = example.features.feature[key.array.item().decode(errors="replace")]
                 getattr(feature, field).value.extend([value] * (shapes.size_of(shape) or 0))
     return example.SerializeToString()
 

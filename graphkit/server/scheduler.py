@@ -1,17 +1,17 @@
 """Lets a few runs of a model overlap, in the order of their arrival, and makes batches of those that wait.
 
-It has no threads. The first request of a batch runs it, so a request that comes alone changes no thread.
+Runs have their own few threads, as the kernels keep megabytes of scratch memory for each thread they meet.
 """
 
 from __future__ import annotations
 
-import collections
 import contextlib
-import math
 import threading
 import time
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from graphkit.graph import errors
 from graphkit.server import rows
@@ -19,16 +19,17 @@ from graphkit.server.configs import Batching
 from graphkit.server.signatures import Arrays
 
 Run = Callable[[Arrays, float], Arrays]
+T = TypeVar("T")
+
+_LONGEST_WAIT = 1e9  # Seconds. A lock takes no infinite timeout.
 
 
-def _wait(event: threading.Event, deadline: float) -> bool:
-    return event.wait(
-        None if deadline == math.inf else min(deadline - time.monotonic(), threading.TIMEOUT_MAX)
-    )
+def _left(deadline: float) -> float:
+    return min(deadline - time.monotonic(), _LONGEST_WAIT)
 
 
 def _too_late() -> errors.OpError:
-    return errors.DeadlineExceededError.of("The request timed out while it waited for the model.")
+    return errors.DeadlineExceededError.of("The request timed out before the model had answered.")
 
 
 @dataclass(eq=False)
@@ -44,44 +45,30 @@ class Scheduler:
     def __init__(self, batching: Batching) -> None:
         self._batching = batching
         self._lock = threading.Lock()
-        self._free = batching.num_batch_threads
-        self._line: collections.deque[threading.Event] = collections.deque()
+        self._threads = ThreadPoolExecutor(batching.num_batch_threads, "run")
         self._waiting: dict[Hashable, list[_Batch]] = {}
 
-    @contextlib.contextmanager
-    def _turn(self, deadline: float) -> Iterator[None]:
-        """A semaphore would let a newcomer pass those that wait, which lengthens the slowest requests."""
-        with self._lock:
-            if self._free:
-                self._free, ticket = self._free - 1, None
-            else:
-                self._line.append(ticket := threading.Event())
-        if ticket is not None and not _wait(ticket, deadline):
-            with self._lock:
-                if not ticket.is_set():
-                    self._line.remove(ticket)
-                    raise _too_late()
+    def close(self) -> None:
+        """Waits for the runs that their requests have left."""
+        self._threads.shutdown()
+
+    def _in_turn(self, work: Callable[[], T], deadline: float) -> T:
+        future = self._threads.submit(work)
         try:
-            if time.monotonic() > deadline:
-                raise _too_late()
-            yield
-        finally:
-            with self._lock:
-                if self._line:
-                    self._line.popleft().set()
-                else:
-                    self._free += 1
+            return future.result(_left(deadline))
+        except TimeoutError:
+            future.cancel()
+            raise _too_late() from None
 
     def alone(self, run: Run, feeds: Arrays, deadline: float) -> Arrays:
-        with self._turn(deadline):
-            return run(feeds, deadline)
+        return self._in_turn(lambda: run(feeds, deadline), deadline)
 
     def together(self, key: Hashable, run: Run, feeds: Arrays, deadline: float) -> Arrays:
         """With others of the same key. If the batch fails, each runs alone, for its own answer or error."""
         batch, place = self._join(key, feeds)
         if place == 0:
             self._lead(key, batch, run, deadline)
-        elif not _wait(batch.done, deadline):
+        elif not batch.done.wait(_left(deadline)):
             raise _too_late()
         return batch.results[place] if batch.results else self.alone(run, feeds, deadline)
 
@@ -116,15 +103,17 @@ class Scheduler:
                     del self._waiting[key]
 
     def _lead(self, key: Hashable, batch: _Batch, run: Run, deadline: float) -> None:
+        def work() -> list[Arrays] | None:
+            self._close(key, batch)  # Until now others could join it.
+            if len(batch.parts) == 1:
+                return [run(batch.parts[0], deadline)]
+            with contextlib.suppress(Exception):
+                return rows.split(run(rows.join(batch.parts), deadline), batch.counts)
+            return None
+
         try:
-            _wait(batch.full, min(deadline, time.monotonic() + self._batching.batch_timeout_micros / 1e6))
-            with self._turn(deadline):
-                self._close(key, batch)  # Until now others could join it.
-                if len(batch.parts) == 1:
-                    batch.results = [run(batch.parts[0], deadline)]
-                else:
-                    with contextlib.suppress(Exception):
-                        batch.results = rows.split(run(rows.join(batch.parts), deadline), batch.counts)
+            batch.full.wait(min(_left(deadline), self._batching.batch_timeout_micros / 1e6))
+            batch.results = self._in_turn(work, deadline)
         finally:
             self._close(key, batch)
             batch.done.set()

@@ -136,6 +136,7 @@ def serve(options: Options, announce: Callable[[str], None]) -> None:
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Until it listens, there is nothing to finish.
     process.tune_process()
     settings.change(engine="native", soft_placement=True)  # A compile that would repay itself still stalls.
     devices.limit_gpu_memory(fraction=options.per_process_gpu_memory_fraction)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphkit.compiler.from_graph import from_graph
+from graphkit.compiler.ir import Node
 from graphkit.formats import exports, files, protos, tensor_proto
 from graphkit.graph import dtypes, errors
 from graphkit.graph.graph import Graph
@@ -35,11 +36,14 @@ class Slot(NamedTuple):
 
     dtype: dtypes.DType
     shape: tuple[int | None, ...] | None
-    tensor: Tensor | None = None  # An export has none.
 
     @property
     def has_rows(self) -> bool:
         return self.shape is None or self.shape[:1] == (None,)
+
+
+def _changes_state(node: Node) -> bool:
+    return node.writes_variables or node.op.dequeues or (node.is_effect and not node.outputs)
 
 
 @dataclass(eq=False)
@@ -50,9 +54,10 @@ class Signature:
     outputs: dict[str, Slot]
     call: Call
     compiles: bool  # Whether a new shape may have to wait for XLA.
-    keeps_state: bool = False  # Whether a run changes what later ones give.
+    nodes: Sequence[Node] = ()  # An export shows none, and is frozen.
 
     def __post_init__(self) -> None:
+        self.keeps_state = any(map(_changes_state, self.nodes))
         slots = [*self.inputs.values(), *self.outputs.values()]
         # Whether batches may be joined, cut and padded. It is turned off if a run shows otherwise.
         self.by_rows = bool(self.inputs) and not self.keeps_state and all(slot.has_rows for slot in slots)
@@ -144,12 +149,9 @@ def _in_session(session: Session, name: str, definition: Any) -> Signature:
         return {key: np.asarray(x, fetched[key].dtype.numpy) for key, x in zip(outputs, found)}
 
     inputs, outputs = (
-        {key: Slot(t.dtype.base_dtype, t.spec.shape, t) for key, t in side.items()} for side in (fed, fetched)
+        {key: Slot(t.dtype.base_dtype, t.spec.shape) for key, t in side.items()} for side in (fed, fetched)
     )
-    keeps_state = any(
-        node.writes_variables or node.op.dequeues or (node.is_effect and not node.outputs) for node in nodes
-    )
-    return Signature(name, definition.method_name, inputs, outputs, call, _sessions_compile(), keeps_state)
+    return Signature(name, definition.method_name, inputs, outputs, call, _sessions_compile(), nodes)
 
 
 def _export(folder: str) -> Opened:

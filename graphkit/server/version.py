@@ -19,11 +19,15 @@ class Version:
         self.name, self.number, self.folder = name, number, folder
         self.options, self.batching = options, batching
         tags = [tag.strip() for tag in options.saved_model_tags.split(",")]
-        self.definitions, self.signatures, self.refusals, self.close = signatures.open_model(folder, tags)
+        self.definitions, self.signatures, self.refusals, self._close = signatures.open_model(folder, tags)
         for signature in self.signatures.values():
             signature.sizes = batching.sizes
         self.on_run: Callable[[Signature, Arrays], None] | None = None  # Warm-up listens here.
         self._scheduler = Scheduler(batching)
+
+    def close(self) -> None:
+        self._scheduler.close()
+        self._close()
 
     def spec(self, signature: Signature | None = None) -> Any:
         """The `ModelSpec` of a response."""

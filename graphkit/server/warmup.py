@@ -88,7 +88,7 @@ def _call(signature: Signature, feeds: Arrays) -> Arrays | None:
 
 def _exercise(version: Version, signature: Signature, recorded: Arrays | None) -> None:
     sizes = signature.sizes
-    if signature.compiles and not isinstance(sizes, list):
+    if signature.compiles and not isinstance(sizes, list):  # A list is the allowed_batch_sizes.
         most = sizes[-1] if sizes else version.batching.max_batch_size
         sizes = sorted({min(size, most) for size in _COMPILED_SIZES})
     trials = sizes if signature.compiles else _TRIAL_SIZES if version.batching.is_on else (1,)

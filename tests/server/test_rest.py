@@ -8,6 +8,8 @@ import math
 import model_servers
 import numpy as np
 import pytest
+import served_models
+import tensorflow as tf
 
 PREDICT = "/v1/models/m:predict"
 
@@ -110,7 +112,7 @@ def test_floats_keep_every_bit(served):
         ({"inputs": {"z": 1}}, "Missing named input: x"),
         ({"signature_name": 1, "inputs": 1}, "must be a string"),
         ({"signature_name": "no", "inputs": 1}, '"no" not found'),
-        ({"signature_name": "\ud800", "inputs": 1}, "not found"),
+        ({"signature_name": "\ud800", "inputs": 1}, "not Unicode"),
         ({"signature_name": "pair", "instances": [1]}, "name each"),
         ({"signature_name": "int32", "inputs": 1.0}, "not of expected type: int32"),
         ({"signature_name": "uint8", "inputs": [256]}, "uint8 cannot hold"),
@@ -253,3 +255,18 @@ def test_cors_and_the_place_of_the_metrics(everything, served, tmp_path):
         assert (response.status, response.getheader("Access-Control-Allow-Origin")) == (200, "*")
         assert b"graphkit_pending_requests" in client.request("GET", "/metrics").body
         assert client.request("GET", "/monitoring/prometheus/metrics").status == 404
+
+
+def test_method_names_are_checked_only_on_request(tmp_path):
+    with served_models.saving(tmp_path / "1") as signatures:
+        x = tf.placeholder(tf.string, [None])
+        signatures["serving_default"] = {"inputs": x}, {"outputs": tf.ones(tf.shape(x))}
+    for checks, code in [(False, 200), (True, 400)]:
+        with model_servers.in_process(tmp_path, enable_signature_method_name_check=checks) as client:
+            assert client.post("/v1/models/default:regress", {"examples": [{}]})[0] == code
+
+
+def test_other_tags_are_named_in_the_error(everything):
+    with pytest.raises(tf.errors.OpError, match=r"It has the tags \[\['serve'\]\]"):
+        with model_servers.in_process(everything, saved_model_tags="serve,gpu"):
+            pass
