@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from graphkit.compiler.ir import Constant, Function, Node, Value
+from graphkit.graph.shapes import at_least
 
 # For `counter OP limit`: the direction in which the counter must move, and whether the limit is included.
 _COMPARISONS = {"Less": (1, 0), "LessEqual": (1, 1), "Greater": (-1, 0), "GreaterEqual": (-1, 1)}
@@ -38,10 +40,11 @@ def _progression(loop: Node, index: int) -> Progression | None:
     ):
         return None
     step = _integer(_source(maker.inputs[1], body))
-    return None if step is None else Progression(start, _SIGNS[maker.op.name] * step)
+    return None if not isinstance(step, int) else Progression(start, _SIGNS[maker.op.name] * step)
 
 
 def trips(loop: Node) -> Trips:
+    """In an export, a start, a limit and so the bound may be symbols."""
     cond = loop.regions["cond"]
 
     def course(value: Value) -> Progression | None:
@@ -57,17 +60,18 @@ def trips(loop: Node) -> Trips:
         counter, limit = (course(_source(value, cond)) for value in test.inputs)
         if counter is None or limit is None or (speed := direction * (counter.step - limit.step)) <= 0:
             return None
-        return max(0, -(-(direction * (limit.start - counter.start) + inclusive) // speed))
+        return at_least(-(-(direction * (limit.start - counter.start) + inclusive) // speed), 0)
 
     found = [turns(test) for test in _conjuncts(cond.results[0], cond)]
     bounds = [bound for bound in found if bound is not None]
     is_quiet = all(node.is_pure for node in cond.nodes)
-    return Trips(min(bounds, default=None), is_quiet and len(bounds) == len(found))
+    least = functools.reduce(lambda a, b: -at_least(-a, -b), bounds) if bounds else None
+    return Trips(least, is_quiet and len(bounds) == len(found))
 
 
 def _integer(value: Value) -> int | None:
     array = value.array if isinstance(value, Constant) else None
-    return array.item() if array is not None and array.size == 1 and array.dtype.kind in "iu" else None
+    return array.item() if array is not None and array.size == 1 and value.dtype.is_integer else None
 
 
 def _source(value: Value, region: Function) -> Value:

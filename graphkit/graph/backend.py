@@ -68,6 +68,10 @@ class Backend:
         worst = self.where(low < 0, low, high)
         self.check((low >= 0) & (high < limit), f"{what} holds {{}}, which is not in [0, {limit})", worst)
 
+    def places(self, size: int) -> Array:
+        """0 up to a size: a constant of the program, unless the size is open."""
+        return np.arange(size) if isinstance(size, (int, np.integer)) else self.arange(size)
+
     def scatter(self, target: Array, index: Any, updates: Array, how: str = "set") -> Array:
         """A copy of `target` with `target[index]` combined with the updates.
 

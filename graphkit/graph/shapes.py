@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 from collections.abc import Callable, Iterator
@@ -107,6 +108,17 @@ def is_known(shape: Shape) -> bool:
 
 def size_of(shape: Shape) -> int | None:
     return None if shape is None or None in shape else math.prod(shape)
+
+
+def at_least(size: Any, least: Any) -> Any:
+    """`max` for sizes that may be an export's symbols, which cannot be compared."""
+    return least + positive_part(size - least)
+
+
+@functools.singledispatch
+def positive_part(size: Any) -> Any:
+    """XLA's back end registers the form for symbols."""
+    return max(size, 0)
 
 
 def compatible(a: Shape, b: Shape) -> bool:

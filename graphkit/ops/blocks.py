@@ -71,18 +71,20 @@ def _space_to_batch(xp: Backend, input: Array, block_shape: Array, paddings: Arr
     block, rest = block_shape.tolist(), input.shape[1 + block_shape.size :]
     x = xp.pad_edges(input, [(0, 0), *paddings.tolist(), *[(0, 0)] * len(rest)], rules.zero(input.dtype))
     space = [size // b for size, b in zip(x.shape[1:], block)]
-    x = x.reshape(len(x), *itertools.chain(*zip(space, block)), *rest)
-    return x.transpose(_blocks_first(len(block), x.ndim)).reshape(len(x) * math.prod(block), *space, *rest)
+    x = x.reshape(x.shape[0], *itertools.chain(*zip(space, block)), *rest)
+    return x.transpose(_blocks_first(len(block), x.ndim)).reshape(
+        x.shape[0] * math.prod(block), *space, *rest
+    )
 
 
 @op("BatchToSpaceND", _batch_to_space_rule, static=[1, 2], grad=_undone_by("SpaceToBatchND"), moves_data=True)
 def _batch_to_space(xp: Backend, input: Array, block_shape: Array, crops: Array) -> Array:
     block, rest = block_shape.tolist(), input.shape[1 + block_shape.size :]
     space = [size * b for size, b in zip(input.shape[1:], block)]
-    x = input.reshape(*block, len(input) // math.prod(block), *input.shape[1:])
+    x = input.reshape(*block, input.shape[0] // math.prod(block), *input.shape[1:])
     x = x.transpose(np.argsort(_blocks_first(len(block), x.ndim)).tolist())
     kept = [slice(before, size - after) for size, (before, after) in zip(space, crops.tolist())]
-    return x.reshape(len(x), *space, *rest)[(slice(None), *kept)]
+    return x.reshape(x.shape[0], *space, *rest)[(slice(None), *kept)]
 
 
 def _depth_rule(to_depth: bool) -> Any:

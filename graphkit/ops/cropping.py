@@ -35,10 +35,14 @@ def _crop_rule(image: Spec, boxes: Spec, box_ind: Spec, crop_size: Spec, *, meth
 def _positions(xp: Backend, first: Array, last: Array, size: Array, count: int) -> Array:
     """Each step is rounded to float32 by itself, as a last bit decides whether an edge lies inside."""
     wide = lambda x: x[:, None].astype(np.float64)
+    middle = lambda: (wide(first + last) * 0.5 * (size - 1)).astype(_F32)
     if count == 1:
-        return (wide(first + last) * 0.5 * (size - 1)).astype(_F32)
+        return middle()
     step = (wide((last - first) * xp.asarray(size - 1, _F32)) / (count - 1)).astype(_F32)
-    return (wide(first) * (size - 1)).astype(_F32) + (wide(step[:, 0]) * np.arange(count)).astype(_F32)
+    found = (wide(first) * (size - 1)).astype(_F32) + (wide(step[:, 0]) * xp.places(count)).astype(_F32)
+    return (
+        found if isinstance(count, (int, np.integer)) else xp.where(xp.asarray(count) == 1, middle(), found)
+    )
 
 
 class Cells:
@@ -59,8 +63,8 @@ class Cells:
             in_batch, "box_ind has values outside [0, {})", xp.asarray(batch), error=errors.OutOfRangeError
         )
         self._xp, self._owners, self._is_nearest = xp, box_ind[:, None, None], method == "nearest"
-        self._y = _positions(xp, boxes[:, 0], boxes[:, 2], height, int(crop[0]))[:, :, None]
-        self._x = _positions(xp, boxes[:, 1], boxes[:, 3], width, int(crop[1]))[:, None, :]
+        self._y = _positions(xp, boxes[:, 0], boxes[:, 2], height, crop[0])[:, :, None]
+        self._x = _positions(xp, boxes[:, 1], boxes[:, 3], width, crop[1])[:, None, :]
         self._last = height - 1, width - 1
         self._inside = ((self._y >= 0) & (self._y <= height - 1) & (self._x >= 0) & (self._x <= width - 1))[
             ..., None
@@ -133,7 +137,9 @@ def _crop_and_resize(
     method: str = "bilinear",
     extrapolation_value: float = 0.0,
 ) -> Array:
-    return Cells(xp, boxes, box_ind, image.shape, crop_size, method).crops(image, extrapolation_value)
+    return Cells(xp, boxes, box_ind, image.shape, crop_size.tolist(), method).crops(
+        image, extrapolation_value
+    )
 
 
 def _check_gradient(g: Spec, image: Spec, boxes: Spec, box_ind: Spec, method: str) -> None:

@@ -74,8 +74,10 @@ def _band_rule(x: Spec, lower: Spec, upper: Spec) -> Spec:
 def _matrix_band_part(xp: Backend, input: Array, num_lower: Array, num_upper: Array) -> Array:
     rows, columns = input.shape[-2:]
     for name, width, most in (("num_lower", num_lower, rows), ("num_upper", num_upper, columns)):
-        if not (isinstance(width, np.ndarray) and width <= most):
-            xp.check(width <= most, f"{name} must be negative or at most {most}, but is {{}}", width)
+        if not (isinstance(width, np.ndarray) and width <= (most if isinstance(most, int) else 0)):
+            xp.check(
+                xp.asarray(width) <= most, f"{name} must be negative or at most {most}, but is {{}}", width
+            )
     below = xp.arange(rows)[:, None] - xp.arange(columns)
     inside = ((below <= num_lower) | (num_lower < 0)) & ((-below <= num_upper) | (num_upper < 0))
     return xp.where(inside, input, rules.zero(input.dtype))

@@ -60,15 +60,14 @@ def _grouped(shape: Any, indices: Array, axis: Array, batch_dims: int) -> tuple[
 @op("GatherV2", _gather_rule, static=[2], constant_if_known=[1], grad=_gather_grad, moves_data=True)
 def _gather(xp: Backend, params: Array, indices: Array, axis: Array, *, batch_dims: int = 0) -> Array:
     groups, flat, shape = _grouped(params.shape, indices, axis, batch_dims)
-    if not (
-        isinstance(indices, np.ndarray) and indices.size and 0 <= indices.min() <= indices.max() < groups[2]
-    ):
+    is_known = isinstance(indices, np.ndarray) and isinstance(groups[2], int)
+    if not (is_known and indices.size and 0 <= indices.min() <= indices.max() < groups[2]):
         xp.check_range(indices, groups[2])
     if not params.size or not indices.size:
         return xp.zeros(shape, params.dtype)
     if not batch_dims:
         return xp.asarray(xp.take(params, indices, axis.item(), mode="clip"), params.dtype)
-    return params.reshape(groups)[np.arange(groups[0])[:, None], :, flat].swapaxes(1, 2).reshape(shape)
+    return params.reshape(groups)[xp.places(groups[0])[:, None], :, flat].swapaxes(1, 2).reshape(shape)
 
 
 def _gather_grad_grad(node: Operation, g: Tensor) -> Any:
@@ -86,7 +85,7 @@ def _ungather(
     groups, flat, _ = _grouped(shape.tolist(), indices, axis, batch_dims)
     xp.check_range(indices, groups[2])  # The gather itself may not be part of this run.
     updates = g.reshape(groups[0], groups[1], flat.shape[1], groups[3]).swapaxes(1, 2)
-    key = (np.arange(groups[0])[:, None], slice(None), flat)
+    key = (xp.places(groups[0])[:, None], slice(None), flat)
     return xp.scatter(xp.zeros(groups, g.dtype), key, updates, "add").reshape(shape.tolist())
 
 
@@ -126,5 +125,5 @@ def _one_hot(
     xp: Backend, indices: Array, depth: Array, on_value: Array, off_value: Array, *, axis: int = -1
 ) -> Array:
     wide = np.int64 if indices.dtype == dtypes.int64.numpy else np.int32
-    classes = xp.arange(int(depth), dtype=wide).reshape(rules.inserted((1,) * indices.ndim, axis, -1))
+    classes = xp.arange(depth.item(), dtype=wide).reshape(rules.inserted((1,) * indices.ndim, axis, -1))
     return xp.where(xp.expand_dims(indices, axis).astype(wide) == classes, on_value, off_value)

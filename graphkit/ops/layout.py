@@ -340,12 +340,14 @@ def _mirror_pad_grad(xp: Backend, input: Array, paddings: Array, *, mode: str) -
     return input
 
 
-def _range_length(start: Array, limit: Array, delta: Array) -> int:
+def _range_length(start: Array, limit: Array, delta: Array) -> Any:
     if delta == 0:
         raise ValueError("Requires delta != 0")
     if start > limit if delta > 0 else start < limit:
         order = "start <= limit when delta > 0" if delta > 0 else "start >= limit when delta < 0"
         raise ValueError(f"Requires {order}: {start}/{limit}")
+    if any(bound.dtype.hasobject for bound in (start, limit, delta)):
+        return None  # An export's symbols.
     if start.dtype.kind == "i":
         return len(range(int(start), int(limit), int(delta)))
     return math.ceil(abs((limit - start) / delta))

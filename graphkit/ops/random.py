@@ -203,9 +203,9 @@ def _classes(xp: Backend, stream: Array, logits: Array, count: int) -> Array:
     top = xp.max(logits, 1, keepdims=True, initial=np.finfo(np.float64).min)
     totals = xp.cumsum(xp.exp(logits - top), 1)
     attrs = {"dtype": dtypes.float64, "seed": 0, "seed2": 0}
-    _, shares = xp.apply(OPS["RandomUniform"], (stream, np.array([len(logits), count])), attrs)
+    _, shares = xp.apply(OPS["RandomUniform"], (stream, np.array([logits.shape[0], count])), attrs)
     targets = shares * totals[:, -1:]
-    if count <= 8:
+    if isinstance(count, int) and count <= 8:
         return xp.sum(totals[:, None, :] <= targets[:, :, None], 2)
     return xp.search_rows(totals, targets, "right")
 
@@ -221,8 +221,8 @@ def _multinomial(
     seed2: int = 0,
     output_dtype: DType = dtypes.int64,
 ) -> Any:
-    count = int(num_samples)
-    used = len(logits) * -(-count // 4) * 8
+    count = num_samples.item()
+    used = logits.shape[0] * -(-count // 4) * 8
     return philox.skip(stream, used * RESERVED), _classes(xp, stream, logits, count)
 
 
@@ -230,7 +230,7 @@ def _multinomial(
 def _stateless_multinomial(
     xp: Backend, logits: Array, num_samples: Array, seed: Array, *, output_dtype: DType = dtypes.int64
 ) -> Array:
-    return _classes(xp, philox.scrambled(xp, seed), logits, int(num_samples))
+    return _classes(xp, philox.scrambled(xp, seed), logits, num_samples.item())
 
 
 def _samples_rule(shape: Spec, parameter: Spec) -> Spec:

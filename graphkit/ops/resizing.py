@@ -13,6 +13,7 @@ import numpy as np
 from graphkit.graph import dtypes
 from graphkit.graph.backend import Backend
 from graphkit.graph.build import raw, shape_of
+from graphkit.graph.evaluation import NUMPY
 from graphkit.graph.registry import Array, Spec, op
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
@@ -25,50 +26,50 @@ _CUBIC_STEPS = 1024
 _MOST_GATHERS = 8
 
 
-def _positions(count: int, scale: Any, half_pixel: bool) -> np.ndarray:
+def _positions(xp: Backend, count: int, scale: Any, half_pixel: bool) -> Array:
     shift = _F32(0.5 * half_pixel)
-    return (np.arange(count, dtype=_F32) + shift) * scale - shift
+    return xp.rounded(xp.rounded(xp.arange(count, dtype=_F32) + shift) * scale) - shift
 
 
-def _nearest(size: int, count: int, scale: Any, align: bool, half_pixel: bool) -> Taps:
-    places = (np.arange(count, dtype=_F32) + _F32(0.5 * half_pixel)) * scale
-    return np.floor(places.astype(float) + 0.5 * align)[:, None], np.ones((count, 1))
+def _nearest(xp: Backend, size: int, count: int, scale: Any, align: bool, half_pixel: bool) -> Taps:
+    places = xp.rounded(xp.rounded(xp.arange(count, dtype=_F32) + _F32(0.5 * half_pixel)) * scale)
+    return xp.floor(places.astype(float) + 0.5 * align)[:, None], xp.ones((count, 1))
 
 
-def _bilinear(size: int, count: int, scale: Any, align: bool, half_pixel: bool) -> Taps:
-    places = _positions(count, scale, half_pixel)[:, None]
-    below = np.floor(places)
-    return np.hstack([below, np.ceil(places)]), np.hstack([1 - (places - below), places - below])
+def _bilinear(xp: Backend, size: int, count: int, scale: Any, align: bool, half_pixel: bool) -> Taps:
+    places = _positions(xp, count, scale, half_pixel)[:, None]
+    below = xp.floor(places)
+    return xp.hstack([below, xp.ceil(places)]), xp.hstack([1 - (places - below), places - below])
 
 
-def _bicubic(size: int, count: int, scale: Any, align: bool, half_pixel: bool) -> Taps:
+def _bicubic(xp: Backend, size: int, count: int, scale: Any, align: bool, half_pixel: bool) -> Taps:
     """Keys' kernel, sampled in steps. With half-pixel centres it is softer, and ignores what lies outside."""
-    places, offsets = _positions(count, scale, half_pixel)[:, None], np.arange(-1, 3)
-    sources = np.floor(places) + offsets
-    x = abs(np.rint((places - np.floor(places)) * _CUBIC_STEPS) / _CUBIC_STEPS - offsets)
+    places, offsets = _positions(xp, count, scale, half_pixel)[:, None], np.arange(-1, 3)
+    sources = xp.floor(places) + offsets
+    x = abs(xp.rint((places - xp.floor(places)) * _CUBIC_STEPS) / _CUBIC_STEPS - offsets)
     a = -0.5 if half_pixel else -0.75
-    weights = np.where(x <= 1, ((a + 2) * x - (a + 3)) * x * x + 1, a * (((x - 5) * x + 8) * x - 4))
+    weights = xp.where(x <= 1, ((a + 2) * x - (a + 3)) * x * x + 1, a * (((x - 5) * x + 8) * x - 4))
     if half_pixel:
         weights *= (sources >= 0) & (sources < size)
         weights /= weights.sum(axis=1, keepdims=True)
     return sources, weights
 
 
-def _area(size: int, count: int, scale: Any, align: bool, half_pixel: bool) -> Taps:
-    edges = _positions(count + 1, scale, False)[:, None]
+def _area(xp: Backend, size: int, count: int, scale: Any, align: bool, half_pixel: bool) -> Taps:
+    edges = _positions(xp, count + 1, scale, False)[:, None]
     start, stop = edges[:-1], edges[1:]
     sources = np.floor(start) + np.arange(max(int((np.ceil(stop) - np.floor(start)).max()), 1))
     with np.errstate(all="ignore"):
         return sources, np.maximum(np.minimum(sources + 1, stop) - np.maximum(sources, start), 0) / scale
 
 
-_METHODS = {"NearestNeighbor": _nearest, "Bilinear": _bilinear, "Bicubic": _bicubic, "Area": _area}
+METHODS = {"NearestNeighbor": _nearest, "Bilinear": _bilinear, "Bicubic": _bicubic, "Area": _area}
 
 
 @functools.lru_cache(maxsize=1024)
-def _taps(method: str, size: int, count: int, align: bool, half_pixel: bool) -> Taps:
+def table(method: str, size: int, count: int, align: bool, half_pixel: bool) -> Taps:
     scale = _F32(size - 1) / _F32(count - 1) if align and count > 1 else _F32(size) / _F32(count)
-    sources, weights = _METHODS[method](size, count, scale, align, half_pixel)
+    sources, weights = METHODS[method](NUMPY, size, count, scale, align, half_pixel)
     return np.clip(sources, 0, size - 1).astype(np.int32), weights.astype(_F32)
 
 
@@ -88,6 +89,8 @@ def _transposed(taps: Taps, size: int) -> Taps:
 
 def _picked(xp: Backend, x: Array, sources: np.ndarray, axis: int) -> Array:
     """`take`, as a repeat or a strided slice where it is one: XLA runs those much faster."""
+    if not isinstance(sources, np.ndarray):  # An export with open sizes computes them.
+        return xp.take(x, sources, axis, mode="clip")
     size, count = x.shape[axis], len(sources)
     if count % size == 0 and np.array_equal(sources, np.arange(count) // (count // size)):
         return xp.repeat(x, count // size, axis)
@@ -111,7 +114,7 @@ def _weighted(xp: Backend, x: Array, taps: Taps, axis: int) -> Array:
     return xp.moveaxis(xp.tensordot(x, matrix, (axis, 0)), -1, axis)
 
 
-def _resampled(xp: Backend, method: str, x: Array, taps: Taps, axis: int) -> Array:
+def resampled(xp: Backend, method: str, x: Array, taps: Taps, axis: int) -> Array:
     sources, weights = taps
     if method == "NearestNeighbor":
         return _picked(xp, x, sources[:, 0], axis)
@@ -160,8 +163,8 @@ def _resize_op(method: str) -> None:
         half_pixel_centers: bool = False,
     ) -> Array:
         for axis in (2, 1):
-            taps = _taps(method, images.shape[axis], int(size[axis - 1]), align_corners, half_pixel_centers)
-            images = _resampled(xp, method, images, taps, axis)
+            taps = table(method, images.shape[axis], int(size[axis - 1]), align_corners, half_pixel_centers)
+            images = resampled(xp, method, images, taps, axis)
         return images
 
     def corners_only(xp: Backend, images: Array, size: Array, *, align_corners: bool = False) -> Array:
@@ -172,7 +175,7 @@ def _resize_op(method: str) -> None:
     )
 
 
-for _method in _METHODS:
+for _method in METHODS:
     _resize_op(_method)
 
 
@@ -198,6 +201,6 @@ def _resize_grad(
     half_pixel_centers: bool = False,
 ) -> Array:
     for axis, original in enumerate(size.tolist(), 1):
-        taps = _taps(method, original, g.shape[axis], align_corners, half_pixel_centers)
+        taps = table(method, original, g.shape[axis], align_corners, half_pixel_centers)
         g = _weighted(xp, g, _transposed(taps, original), axis)
     return g

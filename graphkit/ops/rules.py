@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -58,7 +59,7 @@ def broadcast_shapes(*given: Shape) -> Shape:
     result = []
     for sizes in zip(*[(1,) * (rank - len(shape)) + shape for shape in known]):
         fixed = set(sizes) - {1, None}
-        if len(fixed) > 1:
+        if len(fixed) > 1 and any(a != b for a, b in itertools.pairwise(fixed)):  # Symbols may be equal.
             raise ValueError(f"Dimensions must be equal, but are {' and '.join(map(str, sorted(fixed)))}")
         result.append(fixed.pop() if fixed else None if None in sizes else 1)
     return tuple(result)
@@ -149,7 +150,7 @@ def count(x: Spec, what: str) -> int | None:
     x.dims(0, what)
     if x.value is not None and x.value < 0:
         raise ValueError(f"{what} must be >= 0, but is {x.value}")
-    return None if x.value is None else int(x.value)
+    return None if x.value is None else x.value.item()
 
 
 def product(*sizes: int | None) -> int | None:

@@ -190,9 +190,9 @@ def _reverse_sequence(
     xp.check_range(seq_lengths, input.shape[seq_dim] + 1, "seq_lengths")
     if not input.size:
         return input
-    steps, lengths = np.arange(input.shape[seq_dim]), seq_lengths[:, None]
+    steps, lengths = xp.places(input.shape[seq_dim]), seq_lengths[:, None]
     source = xp.where(steps < lengths, lengths - 1 - steps, steps)
-    rows = xp.moveaxis(input, (batch_dim, seq_dim), (0, 1))[np.arange(len(lengths))[:, None], source]
+    rows = xp.moveaxis(input, (batch_dim, seq_dim), (0, 1))[xp.places(lengths.shape[0])[:, None], source]
     return xp.moveaxis(rows, (0, 1), (batch_dim, seq_dim))
 
 

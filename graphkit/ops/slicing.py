@@ -148,7 +148,8 @@ def _sliced_shape(shape: Shape, bounds: Sequence[Spec], masks: Mapping[str, int]
         if isinstance(item, slice):
             if item.step == 0:
                 raise ValueError("Strides must be non-zero")
-            known = size is not None and _UNKNOWN not in (item.start, item.stop, item.step)
+            parts = (size, *(n for n in (item.start, item.stop, item.step) if n is not None))
+            known = all(isinstance(n, (int, np.integer)) for n in parts)
             result.append(len(range(size)[item]) if known else None)  # type: ignore[arg-type]
         elif size == 0 or (size is not None and item is not _UNKNOWN and not -size <= item < size):
             shown = "?" if item is _UNKNOWN else item

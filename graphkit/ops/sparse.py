@@ -29,7 +29,7 @@ def check_shape(xp: Backend, shape: Array) -> None:
 
 def check_order(xp: Backend, indices: Array) -> None:
     """Fail the run unless the indices increase in row-major order."""
-    if len(indices) < 2 or not indices.size:
+    if indices.shape[0] in (0, 1) or not indices.size:
         return
     steps = indices[1:] - indices[:-1]
     change = xp.take_along_axis(steps, xp.argmax(steps != 0, axis=1)[:, None], 1)[:, 0]
@@ -72,7 +72,7 @@ def _sparse_to_dense(
     if validate_indices:
         check_order(xp, indices)
     dense = xp.full(output_shape.tolist(), default_value, sparse_values.dtype)
-    return xp.scatter(dense, key, sparse_values) if len(indices) and dense.size else dense
+    return xp.scatter(dense, key, sparse_values) if indices.shape[0] and dense.size else dense
 
 
 def _matmul_rule(

@@ -41,6 +41,13 @@ def _conformed(x: Traced, type: Type) -> Traced:
     return x
 
 
+def _respelled(x: Traced, type: Type) -> Traced:
+    """A value with its open sizes as its type spells them."""
+    if not any(map(symbols.has_open_sizes, jax.tree.leaves(x))):
+        return x
+    return jax.tree.map(lambda x, like: symbols.refitted(x, like.shape), x, build(type, jax.ShapeDtypeStruct))
+
+
 def _as_traced(constant: Constant) -> Traced:
     array = constant.array
     if array.dtype.hasobject:
@@ -110,6 +117,8 @@ class Emitter:
 
     def _checked(self, node: Node) -> list[Traced]:
         found = self.apply(node, [self._values[v] for v in node.inputs if not isinstance(v, Constant)])
+        if self.xp.platform == "export":
+            found = [_respelled(x, value.type) for x, value in zip(found, node.outputs)]
         for x, value in zip(found, node.outputs):
             if is_fixed(value.type.shape) and not isinstance(x, DeviceList) and x.shape != value.type.shape:
                 raise AssertionError(f"The kernel gave the shape {x.shape}, and the rule {value.type.shape}")

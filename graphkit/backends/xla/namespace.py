@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from graphkit.backends.xla import deadlines, ffi, padding
+from graphkit.backends.xla import deadlines, ffi, padding, symbols
 from graphkit.backends.xla.failures import DETAILS, NO_FAILURE, Check
 from graphkit.backends.xla.registry import kernel_for
 from graphkit.compiler.ir import Origin
@@ -68,6 +68,20 @@ class XlaBackend(Backend):
         zero = barrier(np.float32(0)) if self._hidden_zero is None else self._hidden_zero
         return jax.lax.sub(x, jax.lax.convert_element_type(zero, x.dtype))
 
+    def cumsum(self, x: Array, axis: int = 0, dtype: Any = None) -> Array:
+        return self._scanned(jnp.cumsum, jnp.add, x.astype(dtype or x.dtype), axis)
+
+    def cumprod(self, x: Array, axis: int = 0, dtype: Any = None) -> Array:
+        return self._scanned(jnp.cumprod, jnp.multiply, x.astype(dtype or x.dtype), axis)
+
+    def _scanned(
+        self, scan: Callable[..., Array], combine: Callable[..., Array], x: Array, axis: int
+    ) -> Array:
+        """For a GPU, JAX makes a scan of a fixed shape into an op that older readers of StableHLO refuse."""
+        if self.platform == "export" and not any(map(jax.export.is_symbolic_dim, x.shape)):
+            return jax.lax.associative_scan(combine, jnp.asarray(x), axis=axis)
+        return scan(x, axis, dtype=x.dtype)
+
     barrier = staticmethod(barrier)
     call_native = staticmethod(ffi.call_native)
 
@@ -114,6 +128,14 @@ class XlaBackend(Backend):
                 [report[:1], jax.lax.stop_gradient(jnp.stack(details)), report[1 + len(details) :]]
             )
         self.fail_with(jnp.where(jnp.all(ok), NO_FAILURE, report))
+
+    def check_range(self, indices: Array, limit: int, what: str = "indices") -> None:
+        if not symbols.has_open_sizes(indices) and not symbols.is_open(limit):
+            return super().check_range(indices, limit, what)
+        wide = jnp.asarray(indices, np.int64)
+        low, high = wide.min(initial=0), wide.max(initial=-1)
+        worst = jnp.where(low < 0, low, high)
+        self.check((low >= 0) & (high < limit), f"{what} holds {{}}, which is not in [0, {limit})", worst)
 
     def fail_with(self, failure: Array) -> None:
         """Keep the first failure."""
@@ -163,7 +185,8 @@ class XlaBackend(Backend):
         self, columns: Callable[[Array], Sequence[Array]], width: int, count: int, dtype: np.dtype
     ) -> Array:
         table = jnp.stack(columns(jnp.arange(-(-count // width), dtype=np.uint64)), -1)
-        return table.reshape(-1)[:count].astype(dtype)
+        flat = table.reshape(-1)
+        return (symbols.refitted(flat, [count]) if symbols.is_open(count) else flat[:count]).astype(dtype)
 
     def repeat_until(
         self, done: Array, attempt: Callable[..., tuple[Array, tuple[Array, ...]]], lanes: tuple[Array, ...]
@@ -176,4 +199,5 @@ class XlaBackend(Backend):
         return self.loop(lambda state: ~jnp.all(state[0]), step, (done, lanes))[1]
 
     def search_rows(self, ordered: Array, values: Array, side: Literal["left", "right"]) -> Array:
-        return jax.vmap(lambda row, wanted: jnp.searchsorted(row, wanted, side))(ordered, values)
+        search = symbols.bisect if symbols.is_open(ordered.shape[1]) else jnp.searchsorted
+        return jax.vmap(lambda row, wanted: search(row, wanted, side))(ordered, values)

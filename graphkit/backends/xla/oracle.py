@@ -2,27 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 
 import jax
-import numpy as np
 
 from graphkit.backends.lists import type_of
 from graphkit.backends.xla import symbols
 from graphkit.backends.xla.emit import Emitter, build
 from graphkit.backends.xla.namespace import XlaBackend
+from graphkit.backends.xla.sizes.specializer import OpenSpecializer
 from graphkit.compiler import structure
 from graphkit.compiler.ir import Constant, ListType, Node, TensorType, Type
-from graphkit.graph import errors, evaluation
-
-_UNDECIDED = (
-    TypeError,
-    ValueError,
-    AttributeError,
-    jax.errors.InconclusiveDimensionOperation,
-    errors.OpError,
-)
-"""What a kernel that was written for numbers raises when it meets a symbol."""
+from graphkit.compiler.passes.specialize import Argument, Specializer
 
 
 class XlaOracle:
@@ -34,7 +25,7 @@ class XlaOracle:
 
     def types(self, node: Node) -> list[Type]:
         described = [structure.of_array(v.array) if isinstance(v, Constant) else v.type for v in node.inputs]
-        key = structure.of_operation(node), *described
+        key = structure.of_operation(node), *described, *(value.dtype for value in node.outputs)
         if key not in self._answers:
             args = [build(v.type, jax.ShapeDtypeStruct) for v in node.inputs if not isinstance(v, Constant)]
             emitter = Emitter(XlaBackend(self._platform))
@@ -45,17 +36,7 @@ class XlaOracle:
             ]
         return self._answers[key]
 
-    def sizes(self, node: Node) -> list[np.ndarray] | None:
-        if not node.outputs or not all(value.dtype.is_integer for value in (*node.inputs, *node.outputs)):
-            return None
-        arrays = [value.array for value in node.inputs if isinstance(value, Constant)]
-        if any(symbols.holds_symbols(arrays[i]) for i in node.static_inputs):
-            return None
-        try:
-            if node.op.name in symbols.ON_SIZES:
-                return [symbols.ON_SIZES[node.op.name](*[array.astype(object) for array in arrays])]
-            return list(
-                evaluation.run_kernel(node.op, arrays, node.attrs, len(node.outputs), symbols.SizeBackend())
-            )
-        except _UNDECIDED:
-            return None
+    def specializer(self, arguments: Sequence[Argument]) -> type[Specializer]:
+        types = [x.type if isinstance(x, Constant) else x for x in arguments]
+        is_open = any(symbols.is_open(size) for type in types for size in type.shape or ())
+        return OpenSpecializer if is_open else Specializer

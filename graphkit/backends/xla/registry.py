@@ -9,10 +9,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple, TypeVar
 
+from graphkit.backends.xla.symbols import has_open_sizes
 from graphkit.graph.registry import OPS, Kernel, OpDef
 
-Target = Literal["xla", "cpu", "gpu"]
-"""Where a lowering applies: on one kind of device, or with "xla" on all of them and in exports."""
+Target = Literal["xla", "cpu", "gpu", "open"]
+"""Where a lowering applies: on one kind of device, or with "xla" on all of them and in exports.
+
+"open" is for a node of an export that has open sizes, and comes before the others."""
 _K = TypeVar("_K", bound=Kernel)
 
 
@@ -43,13 +46,15 @@ def lowering(
 
 def kernel_for(op: OpDef, platform: str, args: Sequence[object], attrs: Mapping[str, object]) -> Kernel:
     _load()
-    for candidate in _candidates(op.name, platform):
+    for candidate in _candidates(op.name, platform, args):
         if candidate.when is None or candidate.when(*args, **attrs):
             return candidate.kernel
     return op.kernel
 
 
-def _candidates(name: str, platform: str) -> Iterator[_Lowering]:
+def _candidates(name: str, platform: str, args: Sequence[object]) -> Iterator[_Lowering]:
+    if platform == "export" and any(map(has_open_sizes, args)):
+        yield from _LOWERINGS.get((name, "open"), ())
     for target in ("gpu" if platform in ("cuda", "rocm") else platform, "xla"):
         yield from _LOWERINGS.get((name, target), ())
 
@@ -57,7 +62,7 @@ def _candidates(name: str, platform: str) -> Iterator[_Lowering]:
 @functools.cache
 def _load() -> None:
     importlib.import_module("graphkit.ops")
-    for folder in ("lowerings", "cpu"):
+    for folder in ("lowerings", "cpu", "symbolic"):
         package = importlib.import_module(f"{__package__}.{folder}")
         for module in pkgutil.iter_modules(package.__path__):
             importlib.import_module(f"{package.__name__}.{module.name}")

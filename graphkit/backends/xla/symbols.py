@@ -2,57 +2,94 @@
 
 from __future__ import annotations
 
-import functools
-import operator
-from collections.abc import Callable
+import math
+from collections.abc import Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from graphkit.graph.backend import Backend
-from graphkit.graph.registry import Array
+from graphkit.compiler.ir import Origin
+from graphkit.graph import shapes
+from graphkit.graph.errors import UnsupportedError
+
+Size = Any
+"""A number, or one of JAX's dimension expressions, whose class is not public."""
+_ADVICE = "with --shape or --batch (`shapes=` or `batch=` in Python)"
+
+is_open = jax.export.is_symbolic_dim
+shapes.positive_part.register(type(jax.export.symbolic_shape("n")[0]), lambda size: jax.core.max_dim(size, 0))
+
+
+class OpenSizeError(UnsupportedError):
+    """A node that can be exported only at fixed sizes."""
+
+    def __init__(self, origin: Origin, reason: str, advice: str = "Fix them") -> None:
+        node = f"The node '{origin.name}' ({origin.type})"
+        super().__init__(f"{node} cannot leave its sizes open: {reason}. {advice} {_ADVICE}", origin.source)
+        self.origin = origin
+
+
+class FixedSizeError(OpenSizeError):
+    """The graph takes only one `value` for a symbol: a number, or the name of another symbol."""
+
+    def __init__(self, origin: Origin, symbol: str, value: int | str) -> None:
+        super().__init__(origin, f"{symbol} must be {value}", "Say so")
+        self.symbol, self.value = symbol, value
 
 
 def holds_symbols(array: object) -> bool:
-    return (
-        isinstance(array, np.ndarray)
-        and array.dtype.hasobject
-        and any(map(jax.export.is_symbolic_dim, array.flat))
-    )
+    return isinstance(array, np.ndarray) and array.dtype.hasobject and any(map(is_open, array.flat))
+
+
+def has_open_sizes(x: object) -> bool:
+    """For any argument of a kernel."""
+    return holds_symbols(x) or (isinstance(x, jax.Array) and any(map(is_open, x.shape)))
+
+
+def is_provable(size: Size, least: int) -> bool:
+    """Whether JAX can tell by itself that a size is at least this."""
+    try:
+        return bool(size >= least)
+    except jax.errors.InconclusiveDimensionOperation:
+        return False
 
 
 def as_array(sizes: np.ndarray, dtype: np.dtype) -> jax.Array:
     """Sizes as numbers that the exported program computes."""
-    return jnp.stack([jnp.asarray(size, dtype) for size in sizes.flat]).reshape(sizes.shape)
+    return jnp.stack([jnp.asarray(size).astype(dtype) for size in sizes.flat]).reshape(sizes.shape)
 
 
-def _reduction(combine: Callable[[object, object], object]) -> Callable[..., np.ndarray]:
-    def reduce(x: np.ndarray, axis: tuple[int, ...] | None = None, dtype: object = None) -> np.ndarray:
-        for along in sorted(range(x.ndim) if axis is None else axis, reverse=True):
-            x = np.asarray(functools.reduce(np.frompyfunc(combine, 2, 1), np.moveaxis(x, along, 0)), object)
+def refitted(x: jax.Array, shape: Sequence[Size]) -> jax.Array:
+    """An array under another spelling of its sizes. XLA drops the pad once it sees that it adds nothing."""
+    if x.shape == tuple(shape):
         return x
-
-    return reduce
-
-
-class SizeBackend(Backend):
-    """The `xp` on which a reference kernel computes with sizes.
-
-    NumPy applies Python's operators to objects, so most integer kernels work as they are. One that asks a
-    symbol for what it cannot tell raises, and its node is then computed by the exported program.
-    """
-
-    def __init__(self) -> None:
-        self.maximum = np.frompyfunc(jax.core.max_dim, 2, 1)
-        self.minimum = np.frompyfunc(jax.core.min_dim, 2, 1)
-        self.max, self.min = _reduction(jax.core.max_dim), _reduction(jax.core.min_dim)
-        self.sum, self.prod = _reduction(operator.add), _reduction(operator.mul)
+    return jax.lax.pad(x, np.zeros((), x.dtype), [(0, new - old, 0) for old, new in zip(x.shape, shape)])
 
 
-ON_SIZES: dict[str, Callable[..., Array]] = {
-    "Cast": lambda x: x,
-    "FloorDiv": np.floor_divide,
-    "FloorMod": np.mod,
-}
-"""In place of the kernels that choose by their operands' dtype, which an array of objects does not tell."""
+def not_empty(x: jax.Array, *axes: int) -> jax.Array:
+    """With a row of zeros along each of these axes if it has none, so that JAX lets it be indexed."""
+    return refitted(
+        x, [jax.core.max_dim(n, 1) if i in axes and is_open(n) else n for i, n in enumerate(x.shape)]
+    )
+
+
+def reshaped(x: jax.Array, shape: Sequence[Size]) -> jax.Array:
+    """A reshape for which JAX need not see that the numbers of elements are equal."""
+    if x.size != math.prod(shape):
+        x = refitted(x.reshape(x.size), [math.prod(shape)])
+    return jax.lax.reshape(x, shape)
+
+
+def bisect(ordered: jax.Array, values: jax.Array, side: str) -> jax.Array:
+    """`searchsorted` in a vector of open length, for which JAX cannot count its steps."""
+
+    def halve(bounds: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        low, high = bounds
+        met = jnp.take(ordered, middle := (low + high) // 2, mode="clip")
+        is_after = (low < high) & (met < values if side == "left" else ~(values < met))
+        return jnp.where(is_after, middle + 1, low), jnp.where(is_after, high, middle)
+
+    bounds = tuple(jnp.full(values.shape, end, np.int64) for end in (0, ordered.size))
+    return jax.lax.while_loop(lambda bounds: jnp.any(bounds[0] < bounds[1]), halve, bounds)[0]

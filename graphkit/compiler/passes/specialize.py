@@ -43,21 +43,12 @@ class Oracle(Protocol):
     def types(self, node: Node) -> list[Type]:
         """The types of a node's outputs, where it has lists, symbolic sizes, or a rule that cannot tell."""
 
-    def sizes(self, node: Node) -> list[np.ndarray] | None:
-        """The outputs of a node that computes with symbolic sizes, if they are such sizes too."""
+    def specializer(self, arguments: Sequence[Argument]) -> type[Specializer]:
+        """The class for these arguments, whose sizes may be symbols."""
 
 
 def specialize(function: Function, arguments: Sequence[Argument], oracle: Oracle) -> Function:
-    return Specializer(function, arguments, oracle).result
-
-
-def has_symbols(value: Value) -> bool:
-    return isinstance(value, Constant) and value.array.dtype.hasobject and value.dtype.is_integer
-
-
-def _sizes(array: object, like: Value) -> Constant:
-    found = np.array(array, object)
-    return Constant(found.astype(like.dtype.numpy) if is_fixed(tuple(found.flat)) else found, like.dtype)
+    return oracle.specializer(arguments)(function, arguments, oracle).result
 
 
 def _zeros(type: Type) -> Constant:
@@ -110,21 +101,18 @@ class Specializer(Rewriter):
             raise NeedsHost("a size or an axis depends on data")
         if op.reads_shape_only:
             (measure,) = evaluation.run_kernel(op, [inputs[0].type], node.attrs, 1)
-            return [_sizes(measure, node.outputs[0])]
+            return [Constant(measure.astype(node.outputs[0].dtype.numpy), node.outputs[0].dtype)]
         if op.overwrites and inputs[0].type != inputs[1].type:
             raise NeedsHost("it changes the shape of a variable")
         is_known = node.is_pure and all(isinstance(value, Constant) for value in inputs)
-        is_symbolic = any(map(has_symbols, inputs))
-        if is_known and is_symbolic and (sizes := self._oracle.sizes(node)) is not None:
-            return [_sizes(array, output) for array, output in zip(sizes, node.outputs)]
-        types = self._types(node, is_symbolic)
-        if is_known and not is_symbolic and not any(isinstance(type, ListType) for type in types):
+        types = self._types(node)
+        if is_known and not any(isinstance(type, ListType) for type in types):
             if must_fold or all(is_small(Value(type)) for type in types):
                 return folded(node)
         return self.retyped(node, types)
 
-    def _types(self, node: Node, is_symbolic: bool) -> Sequence[Type]:
-        if not is_symbolic and all(is_fixed(value.type.shape) for value in node.inputs):
+    def _types(self, node: Node) -> Sequence[Type]:
+        if all(is_fixed(value.type.shape) for value in node.inputs):
             static = {i: v.array for i in node.static_inputs if isinstance(v := node.inputs[i], Constant)}
             specs = [kernels.spec_of(value.type, static.get(i)) for i, value in enumerate(node.inputs)]
             shapes = [spec.shape for spec in kernels.validate(node, specs)]
@@ -174,19 +162,24 @@ class Specializer(Rewriter):
         _require_scalar(cond.results[0])
         node = replace(node, regions={"cond": cond, "body": body})
         capacity, taped = node.attrs.get("capacity"), [value.type for value in body.results[len(carried) :]]
-        bound, exact = trips(node) if capacity is None else Trips(capacity, False)
+        bound, exact = self._trips(node, bool(taped)) if capacity is None else Trips(capacity, False)
         if bound == 0:
             raise NeedsHost("it takes no turns")
         if bound is None and taped:
             raise NeedsHost("its gradient needs a bound on its trip count")
         tapes = [ListType(bound or 0, type, padded=not exact) for type in taped]
-        if not exact and capacity is None and sum(map(cost.bytes_of, tapes)) > _LONGEST_SPARE_TAPE:
+        spare = sum(map(cost.bytes_of, tapes)) if not exact and capacity is None else 0
+        if isinstance(spare, int) and spare > _LONGEST_SPARE_TAPE:
             raise NeedsHost("its bound is too large to reserve its tape")
         node = replace(node, attrs={"bound": bound, "exact": exact})
         outputs = list(self.retyped(node, [*carried, TensorType(dtypes.int32, ()), *tapes]))
         if exact:
-            outputs[len(carried)] = Constant(np.array(bound, np.int32), dtypes.int32)
+            count = np.array(bound, np.int32 if isinstance(bound, int) else object)
+            outputs[len(carried)] = Constant(count, dtypes.int32)
         return outputs
+
+    def _trips(self, loop: Node, is_taped: bool) -> Trips:
+        return trips(loop)
 
 
 def _require_scalar(predicate: Value) -> None:

@@ -84,7 +84,7 @@ class Family:
         """The multiply-adds of any of the three ops, from the shapes of the filter and of the output."""
         return math.prod(y) * math.prod(w[:-2] if self.depthwise else w[:-1])
 
-    def _check_backprop(self, x: Spec, w: Spec, g: Spec, attrs: Attrs) -> None:
+    def check_backprop(self, x: Spec, w: Spec, g: Spec, attrs: Attrs) -> None:
         expected = self.output(x, w, attrs)
         if not shapes.compatible(expected, g.dims(self.rank, "out_backprop")):
             raise ValueError(
@@ -101,7 +101,7 @@ class Family:
 
     def filter_rule(self, x: Spec, sizes: Spec, g: Spec, **attrs: Any) -> Spec:
         w = g.like(rules.requested_shape(sizes))
-        self._check_backprop(x, w, g, attrs)
+        self.check_backprop(x, w, g, attrs)
         return g.like(w.dims(self.rank))
 
     def _geometry(self, dtype: np.dtype, x: Sizes, w: Sizes, attrs: Attrs) -> Geometry:
@@ -114,8 +114,9 @@ class Family:
 
     def _input_geometry(self, sizes: Array, w: Array, g: Array, **attrs: Any) -> Geometry:
         x = tuple(sizes.tolist())
-        with errors.as_invalid_argument():
-            self._check_backprop(Spec(g.dtype, x), Spec(w.dtype, w.shape), Spec(g.dtype, g.shape), attrs)
+        if isinstance(sum((*x, *w.shape, *g.shape)), int):  # An export checks open sizes beforehand.
+            with errors.as_invalid_argument():
+                self.check_backprop(Spec(g.dtype, x), Spec(w.dtype, w.shape), Spec(g.dtype, g.shape), attrs)
         return self._geometry(g.dtype, x, w.shape, attrs)
 
     def _filter_geometry(self, x: Array, sizes: Array, g: Array, **attrs: Any) -> Geometry:

@@ -48,7 +48,7 @@ def _batch_norm(
         count = math.prod(x.shape[:-1])
         mean = xp.divide(xp.sum(x, _POSITIONS), count)
         variance = xp.divide(xp.sum(xp.square(x - mean), _POSITIONS), count)
-        reported = variance * (count / (count - 1) if count > 1 else 1)
+        reported = variance * (count / shapes.at_least(count - 1, 1))
     y = (x - mean) * (scale / xp.sqrt(variance + epsilon)) + offset
     return windows.moved_back(xp, y, data_format), mean, reported, mean, variance
 
@@ -156,8 +156,9 @@ class LocalResponse(NamedTuple):
         if not x.size:
             return x
         depth = x.shape[-1]
+        radius = min(self.depth_radius, depth) if isinstance(depth, int) else self.depth_radius
         slides = [windows.Slide(size, size) for size in x.shape[:-1]]
-        slides.append(windows.slide(depth, 2 * min(self.depth_radius, depth) + 1, 1, 1, "SAME"))
+        slides.append(windows.slide(depth, 2 * radius + 1, 1, 1, "SAME"))
         return functools.reduce(self.xp.add, self.taps(self.xp, x, slides))
 
     def _norm(self, x: Array) -> Array:

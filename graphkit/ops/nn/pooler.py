@@ -49,16 +49,6 @@ def _is_first_maximum(xp: Backend, x: Array, axis: int) -> Array:
     return places == xp.min(xp.where(x < xp.max(x, axis, keepdims=True), np.inf, places), axis, keepdims=True)
 
 
-def _counts(slides: Slides, dtype: np.dtype) -> np.ndarray:
-    """How many cells of each window are not padding."""
-    counts = []
-    for s in slides:
-        starts = np.arange(s.out) * s.stride - s.before
-        inside = np.minimum(starts + s.taps, s.size) - np.maximum(starts, 0)
-        counts.append(inside[:1] if (inside == inside[0]).all() else inside)
-    return functools.reduce(np.multiply, np.ix_(*counts)).astype(dtype)
-
-
 class Pooler:
     """Computes on arrays that are not empty. A lowering is a subclass."""
 
@@ -137,9 +127,18 @@ class Pooler:
                 g = self.overlap_add([g], share, stage)
         return g
 
+    def counts(self, slides: Slides, dtype: np.dtype) -> Array:
+        """How many cells of each window are not padding."""
+        counts = []
+        for s in slides:
+            starts = np.arange(s.out) * s.stride - s.before
+            inside = np.minimum(starts + s.taps, s.size) - np.maximum(starts, 0)
+            counts.append(inside[:1] if (inside == inside[0]).all() else inside)
+        return functools.reduce(np.multiply, np.ix_(*counts)).astype(dtype)
+
     def average(self, x: Array, slides: Slides) -> Array:
-        return self.xp.divide(self.total(x, slides), _counts(slides, x.dtype))
+        return self.xp.divide(self.total(x, slides), self.counts(slides, x.dtype))
 
     def average_gradient(self, g: Array, slides: Slides) -> Array:
         """The quotient need not be exact: TensorFlow multiplies by the reciprocal here."""
-        return self.total_gradient(g / _counts(slides, g.dtype), slides)
+        return self.total_gradient(g / self.counts(slides, g.dtype), slides)

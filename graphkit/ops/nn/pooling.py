@@ -235,7 +235,8 @@ def dilate(
     slides = [windows.slide(n, k, s, r, padding if n else "SAME") for n, k, s, r in sizes]
     if not x.size:
         return _empty(xp, x, slides)
-    inside = windows.taps(Backend(), np.ones((*x.shape[1:3], 1), bool), [*slides[1:3], windows.Slide(1, 1)])
+    plane = Backend() if isinstance(x.shape[1] * x.shape[2], int) else xp  # An export's sizes may be open.
+    inside = windows.taps(plane, plane.ones((*x.shape[1:3], 1), bool), [*slides[1:3], windows.Slide(1, 1)])
     best = xp.full([s.out for s in slides], lowest(x.dtype), x.dtype)
     for cells, real, height in zip(taps(xp, x, slides), inside, w.reshape(-1, w.shape[2])):
         best = xp.where(real & (cells + height > best), cells + height, best)

@@ -214,7 +214,7 @@ _define_sampler(
 
 @op("AllCandidateSampler", _sampler_rule, grad=None)
 def _all_candidates(xp: Backend, true_classes: Array, **attrs: Any) -> Any:
-    return np.arange(attrs["num_sampled"]), np.ones(true_classes.shape), np.ones(attrs["num_sampled"])
+    return np.arange(attrs["num_sampled"]), xp.ones(true_classes.shape), np.ones(attrs["num_sampled"])
 
 
 _declare("AllCandidateSampler")

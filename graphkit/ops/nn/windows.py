@@ -10,6 +10,7 @@ import numpy as np
 
 from graphkit.graph.backend import Backend
 from graphkit.graph.registry import Array
+from graphkit.graph.shapes import positive_part
 
 FORMATS = {4: ("NHWC", "NCHW"), 5: ("NDHWC", "NCDHW")}
 Padding = str | tuple[int, int]
@@ -66,10 +67,23 @@ def output_size(size: int | None, taps: int | None, stride: int, dilation: int, 
 
 
 def slide(size: int, taps: int, stride: int, dilation: int, padding: Padding) -> Slide:
+    if not isinstance(size + taps, (int, np.integer)):
+        return _open_slide(size, taps, stride, dilation, padding)
     found = Slide(size, output_size(size, taps, stride, dilation, padding), taps, stride, dilation)
     if isinstance(padding, str):
         return found._replace(before=max(found.padded - size, 0) // 2)
     return found._replace(before=padding[0])
+
+
+def _open_slide(size: int, taps: int, stride: int, dilation: int, padding: Padding) -> Slide:
+    """For an export's symbols. An input that is too small gets one window, and fails the rule's check."""
+    found = Slide(size, (size + stride - 1) // stride, taps, stride, dilation)
+    if padding == "SAME":
+        return found._replace(before=positive_part(found.padded - size) // 2)
+    before, after = (0, 0) if isinstance(padding, str) else padding
+    return found._replace(
+        out=positive_part((size + before + after - found.span) // stride) + 1, before=before
+    )
 
 
 def check_padding(padding: str) -> None:

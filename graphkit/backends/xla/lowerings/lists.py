@@ -9,6 +9,7 @@ import numpy as np
 from graphkit.backends.lists import DeviceList, PaddedList
 from graphkit.backends.xla.namespace import XlaBackend
 from graphkit.backends.xla.registry import lowering
+from graphkit.backends.xla.symbols import not_empty, refitted
 from graphkit.compiler.kernels import NeedsHost
 from graphkit.graph.dtypes import DType
 from graphkit.ops import lists
@@ -30,6 +31,14 @@ def _buffer_for(handle: DeviceList, shape: tuple[int, ...], dtype: np.dtype) -> 
 def _require_elements(handle: DeviceList) -> None:
     if handle.length == 0:
         raise NeedsHost("its list is empty")
+
+
+def _row(rows: jax.Array, index: jax.Array, keepdims: bool = False) -> jax.Array:
+    return jax.lax.dynamic_index_in_dim(not_empty(rows, 0), index, keepdims=keepdims)
+
+
+def _put(rows: jax.Array, row: jax.Array | bool, index: jax.Array) -> jax.Array:
+    return refitted(jax.lax.dynamic_update_index_in_dim(not_empty(rows, 0), row, index, 0), rows.shape)
 
 
 @lowering("ListReserve")
@@ -60,12 +69,11 @@ def _set(
         raise NeedsHost("it puts a list in a list")
     buffer = _buffer_for(handle, item.shape, item.dtype)
     if accumulate:
-        item += jax.lax.dynamic_index_in_dim(buffer, index, keepdims=False)
+        item += _row(buffer, index)
     else:
         lists.check_index(xp, index, handle.length)
-        xp.check(~jax.lax.dynamic_index_in_dim(handle.written, index), lists.WRITTEN_TWICE, index)
-    put = jax.lax.dynamic_update_index_in_dim
-    return DeviceList(put(buffer, item, index, 0), put(handle.written, True, index, 0))
+        xp.check(~_row(handle.written, index, keepdims=True), lists.WRITTEN_TWICE, index)
+    return DeviceList(_put(buffer, item, index), _put(handle.written, True, index))
 
 
 @lowering("ListGet")
@@ -82,9 +90,7 @@ def _get(
     if checked:
         lists.check_index(xp, index, handle.length)
     if handle.buffer is not None:
-        return jax.tree.map(
-            lambda rows: jax.lax.dynamic_index_in_dim(rows, index, keepdims=False), handle.buffer
-        )
+        return jax.tree.map(lambda rows: _row(rows, index), handle.buffer)
     if element_dtype.kind == "O":
         raise NeedsHost("it reads a list that was never written")
     return lists.blank(xp, element_shape, element_dtype)
@@ -128,7 +134,7 @@ def _gather(
 ) -> jax.Array:
     _require_elements(handle)
     xp.check_range(indices, handle.length)
-    return _stack(xp, handle, element_shape, element_dtype=element_dtype)[indices]
+    return not_empty(_stack(xp, handle, element_shape, element_dtype=element_dtype), 0)[indices]
 
 
 @lowering("ListConcat")

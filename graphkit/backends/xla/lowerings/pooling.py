@@ -14,15 +14,15 @@ from graphkit.ops.nn.pooler import Pooler, lowest
 from graphkit.ops.nn.windows import Slides
 
 
-class _XlaPooler(Pooler):
-    def _reduce_window(self, x: Array, slides: Slides, start: float, combine: Callable[..., Array]) -> Array:
+class XlaPooler(Pooler):
+    def reduce_window(self, x: Array, slides: Slides, start: float, combine: Callable[..., Array]) -> Array:
         x = windows.pad(self.xp, x, [(0, min(s.pads[1], 0)) for s in slides])
         pads = [(s.before, max(s.pads[1], 0)) for s in slides]
         sizes, strides = [s.taps for s in slides], [s.stride for s in slides]
         return jax.lax.reduce_window(x, np.array(start, x.dtype), combine, sizes, strides, pads)
 
     def maximum(self, x: Array, slides: Slides) -> Array:
-        return self._reduce_window(x, slides, lowest(x.dtype), jax.lax.max)
+        return self.reduce_window(x, slides, lowest(x.dtype), jax.lax.max)
 
     def to_winners(self, x: Array, g: Array, slides: Slides) -> Array:
         if x.dtype.kind != "f":  # JAX does not differentiate with respect to integers.
@@ -30,12 +30,12 @@ class _XlaPooler(Pooler):
         return jax.vjp(lambda x: self.maximum(x, slides), x)[1](g)[0]
 
     def total(self, x: Array, slides: Slides) -> Array:
-        return self._reduce_window(x, slides, 0, jax.lax.add)
+        return self.reduce_window(x, slides, 0, jax.lax.add)
 
     def total_gradient(self, g: Array, slides: Slides) -> Array:
         like = jax.ShapeDtypeStruct([s.size for s in slides], g.dtype)
         return jax.linear_transpose(lambda x: self.total(x, slides), like)(g)[0]
 
 
-for _name, _kernel in pooling.kernels(_XlaPooler).items():
+for _name, _kernel in pooling.kernels(XlaPooler).items():
     lowering(_name)(_kernel)

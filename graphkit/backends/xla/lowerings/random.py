@@ -46,14 +46,14 @@ def _uniform(xp: Backend, stream: Array, count: int, dtype: np.dtype) -> Array:
 register_uniform(_uniform, "xla")
 
 
-def _swapped(xp: Backend, partners: Array) -> Array:
+def swapped(xp: Backend, partners: Array) -> Array:
     def swap(i: Array, order: Array) -> Array:
         pair = xp.stack([i, partners[i]])
         return order.at[pair].set(order[pair[::-1]])
 
-    return lax.fori_loop(0, len(partners), swap, xp.arange(len(partners) + 1))
+    return lax.fori_loop(0, partners.size, swap, xp.arange(partners.size + 1))
 
 
 @lowering("RandomShuffle")
 def _shuffle(xp: Backend, stream: Array, value: Array, *, seed: int, seed2: int) -> tuple[Array, Array]:
-    return random.shuffle(xp, stream, value, _swapped)
+    return random.shuffle(xp, stream, value, swapped)

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import functools
-
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
@@ -16,25 +13,21 @@ from graphkit.graph.registry import Array
 
 
 @lowering("TopKV2")
-def _top_k(xp: XlaBackend, input: Array, k: Array, *, sorted: bool) -> tuple[Array, Array]:
+def top_k(xp: XlaBackend, input: Array, k: Array, *, sorted: bool) -> tuple[Array, Array]:
     keys = input
     if jnp.issubdtype(input.dtype, jnp.floating):
         # XLA orders floats by their bits: -0 is below 0, and only a NaN with its sign set is below all else.
         last = np.copysign(np.nan, -1).astype(input.dtype)
         keys = jnp.where(jnp.isnan(input), last, jnp.where(input == 0, 0, input))
-    order = lax.top_k(keys, int(k))[1]
+    order = lax.top_k(keys, k.item())[1]
     return jnp.take_along_axis(input, order, -1, mode="promise_in_bounds"), order
-
-
-def _search_rows(sequences: Array, values: Array, side: str) -> Array:
-    return jax.vmap(functools.partial(jnp.searchsorted, side=side))(sequences, values)
 
 
 @lowering("LowerBound")
 def _lower_bound(xp: XlaBackend, sorted_inputs: Array, values: Array, *, out_type: DType) -> Array:
-    return jnp.where(values != values, 0, _search_rows(sorted_inputs, values, "left"))
+    return jnp.where(values != values, 0, xp.search_rows(sorted_inputs, values, "left"))
 
 
 @lowering("UpperBound")
 def _upper_bound(xp: XlaBackend, sorted_inputs: Array, values: Array, *, out_type: DType) -> Array:
-    return _search_rows(sorted_inputs, values, "right")
+    return xp.search_rows(sorted_inputs, values, "right")

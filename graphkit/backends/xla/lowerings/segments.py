@@ -11,7 +11,7 @@ from graphkit.ops import segments
 def _register(name: str, how: str) -> None:
     @lowering(name)
     def kernel(xp: Backend, data: Array, segment_ids: Array, num_segments: Array) -> Array:
-        count = int(num_segments)
+        count = num_segments.item()
         ids, rows = segments.checked_rows(xp, data, segment_ids, count)
         empty = segments.empty_segments(xp, rows, count, how)
         # XLA drops an update that lies past the end, while a negative index would count from there.
