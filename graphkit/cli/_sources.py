@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import contextlib
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from graphkit.cli import _custom_objects
@@ -95,11 +95,13 @@ def tensors(source: Source, given: Sequence[tuple[str, str]], known: Mapping[str
     return found
 
 
-def fixed_values(source: Source, args: argparse.Namespace) -> dict[Tensor, Any]:
+def fixed_values(source: Source, args: argparse.Namespace, inputs: Collection[Tensor]) -> dict[Tensor, Any]:
+    """Those of --set, and those of an earlier export that have not become inputs."""
     from graphkit.cli._inputs import converted
 
     found = {}
-    for name, value in args.set:
+    kept = [(name, value) for name, value in source.fixed.items() if source.tensor(name, {}) not in inputs]
+    for name, value in [*kept, *args.set]:
         tensor = source.tensor(name, source.inputs, prefers_known=False)
         try:
             found[tensor] = converted(value, tensor.dtype)

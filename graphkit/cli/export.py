@@ -32,11 +32,11 @@ def main(args: argparse.Namespace) -> int:
     from graphkit.interop.exporting import export
 
     with reported(args.parser, _sources.HINTS), _sources.opened(args) as source:
-        fixed, shapes = _sources.fixed_values(source, args), dict(args.shape)
         inputs = _sources.tensors(source, args.input, source.inputs)
         outputs = _sources.tensors(source, args.output, source.outputs)
         if not inputs or not outputs:
             raise ValueError(f"{args.source} does not name its inputs and outputs. {source.choices()}")
+        fixed, shapes = _sources.fixed_values(source, args, set(inputs.values())), dict(args.shape)
         inputs = {name: tensor for name, tensor in inputs.items() if tensor not in fixed}
         source.initialize_tables([*inputs.values(), *fixed], outputs.values())
         wanted = {name: Wanted(x.dtype, shapes.get(name, x.spec.shape)) for name, x in inputs.items()}

@@ -76,11 +76,11 @@ def _from_graph(args: argparse.Namespace) -> Outputs:
     from graphkit.cli._inputs import Wanted, read_inputs
 
     with _sources.opened(args) as source:
-        fixed, shapes = _sources.fixed_values(source, args), dict(args.shape)
         outputs = _sources.tensors(source, args.output, source.outputs)
         if not outputs:
             raise ValueError(f"{args.source} does not name its outputs. {source.choices()}")
         inputs = {name: source.tensor(name, source.inputs) for name, _ in args.input}
+        fixed, shapes = _sources.fixed_values(source, args, set(inputs.values())), dict(args.shape)
         if strangers := sorted(shapes.keys() - inputs.keys()):
             raise ValueError(f"--shape names {strangers[0]!r}, and no --input does.")
         if len({*inputs.values(), *fixed}) < len(inputs) + len(fixed):

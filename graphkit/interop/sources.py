@@ -13,6 +13,7 @@ from graphkit.formats import checkpoints, exports, files, keras_hdf5, messages, 
 from graphkit.graph import errors
 from graphkit.graph.graph import Graph
 from graphkit.graph.tensor import Tensor
+from graphkit.interop.serving import open_graph
 from graphkit.runtime.confinement import Confinement, confine
 from graphkit.runtime.session import Session
 from graphkit.v1 import namespace
@@ -32,6 +33,7 @@ class Source:
     outputs: dict[str, str] = field(default_factory=dict)
     method: str | None = None  # Of the chosen signature.
     signatures: Sequence[str] = ()
+    fixed: dict[str, Any] = field(default_factory=dict)  # What an earlier export gave to placeholders.
     has_initialized_tables: bool = False
 
     def tensor(self, name: str, known: Mapping[str, str], prefers_known: bool = True) -> Tensor:
@@ -62,11 +64,12 @@ class Source:
 
 def is_export(path: str) -> bool:
     """Somebody's SavedModel may have a manifest.json of its own."""
-    names = exports.MANIFEST, exports.PROGRAM, exports.GRAPH, exports.SAVED_MODEL
-    has_manifest, has_program, has_graph, has_saved_model = (
-        files.isfile(os.path.join(path, n)) for n in names
-    )
-    return has_manifest and (has_program or has_graph or not has_saved_model)
+
+    def has(*names: str) -> bool:
+        return any(files.isfile(os.path.join(path, name)) for name in names)
+
+    is_ours = has(exports.PROGRAM, exports.GRAPH, exports.STEPS)
+    return has(exports.MANIFEST) and (is_ours or not has(exports.SAVED_MODEL))
 
 
 @contextlib.contextmanager
@@ -78,16 +81,17 @@ def opened(
 ) -> Iterator[Source]:
     """The model, confined to its own files, in a new default graph."""
     path = files.normalized(path)
-    if is_export(path):
-        raise ValueError(
-            f"{path} is an export already. Give {os.path.join(path, exports.GRAPH)} to make another."
-        )
+    folder, name = os.path.split(path)
+    export = next(filter(is_export, [path, folder or "."] if name == exports.GRAPH else [path]), None)
     with Graph().as_default(), Session(config=protos.ConfigProto(allow_soft_placement=True)) as session:
-        if loader.maybe_saved_model_directory(path):
+        if not export and loader.maybe_saved_model_directory(path):
             _refuse_custom_objects(path, custom_objects)
             yield _saved_model(path, session, signature, tags)
         elif signature is not None or tags is not None:
             raise ValueError(f"--signature and --tags are for a SavedModel's folder, and {path} is none.")
+        elif export:
+            _refuse_custom_objects(path, custom_objects)
+            yield _export(export, session)
         else:
             yield _other(path, session, custom_objects)
 
@@ -95,6 +99,20 @@ def opened(
 def _refuse_custom_objects(path: str, custom_objects: Mapping[str, Any] | None) -> None:
     if custom_objects is not None:
         raise ValueError(f"--custom-objects is for a Keras model. {path} holds a graph, which needs none.")
+
+
+def _export(folder: str, session: Session) -> Source:
+    """Its graph, whose weights and tables may lie beside it."""
+    export = exports.Export(folder)
+    if not export.has(exports.GRAPH):
+        raise errors.NotFoundError.of(f"The export {folder} has no {exports.GRAPH} to make another from.")
+    open_graph(export, session)
+    manifest = export.manifest
+    inputs, outputs = (
+        {name: x["tensor"] for name, x in manifest[side].items()} for side in ("inputs", "outputs")
+    )
+    fixed = {} if export.has(exports.STEPS) else manifest["fixed"]  # A graph in steps holds the values.
+    return Source(session, inputs, outputs, manifest.get("method"), fixed=fixed, has_initialized_tables=True)
 
 
 def _other(path: str, session: Session, custom_objects: Mapping[str, Any] | None) -> Source:

@@ -105,7 +105,9 @@ def test_each_kind_of_source(predicted, refusal):
     assert "--input rows=FILE for float32 of shape [batch, 2]" in refusal("predict", "out")
     assert "Its inputs are ['rows']" in refusal("predict", "out", *given("x.json"))
     assert "['product', 'same']" in refusal("predict", "out", "--output", "y")
-    assert "Give out/graph.pb" in refusal("export", "out", "other")
+    assert main(["export", "out", "again", "--batch", "1"]) == 0
+    assert predicted("again", "--input", "rows=x.json") == {"product": [[2, 40]], "same": [[1, 2]]}
+    assert predicted("out/graph.pb", "--input", "rows=x.json", "--set", "scale=1")["product"] == [[1, 20]]
     assert "--set is settled" in refusal("predict", "out", "--set", "by=1")
 
 
@@ -132,6 +134,9 @@ def test_a_graphs_tables_are_filled_if_the_outputs_need_them(predicted):
     tf.contrib.lookup.index_table_from_file("elsewhere.txt").lookup(words)
     freeze()
     assert predicted("graph.pb", "--output", "y", *given(write("x.txt", "b\nc\na\n"))) == {"y": [1, -1, 0]}
+    assert main(["export", "graph.pb", "out", "--input", "x", "--output", "y", "--sample", "x=x.txt"]) == 0
+    assert main(["export", "out/graph.pb", "again"]) == 0
+    assert predicted("out", *given("x.txt")) == predicted("again", *given("x.txt")) == {"y": [1, -1, 0]}
 
 
 def test_set_keeps_the_case_of_strings_and_cuts_no_number(predicted, refusal):
@@ -352,6 +357,12 @@ def test_a_module_that_is_absent_or_of_no_use(refusal):
 
 
 # Exports
+
+
+def test_a_version_1_export_is_exported_anew(predicted):
+    """It computes relu(x @ [[1, -1], [2, 0]] + [0, 1])."""
+    assert main(["export", str(Path(__file__).parents[2] / "checkpoints/samples/export-v1"), "out"]) == 0
+    assert predicted("out", *given(write("x.json", "[[1, 2]]"))) == {"y": [[5, 0]]}
 
 
 def test_an_export_keeps_its_signatures_method():
