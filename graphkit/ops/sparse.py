@@ -32,6 +32,8 @@ def check_order(xp: Backend, indices: Array) -> None:
     if indices.shape[0] in (0, 1) or not indices.size:
         return
     steps = indices[1:] - indices[:-1]
+    if not isinstance(steps.shape[0], int):  # An export's open size may be 0, which argmax does not take.
+        steps = xp.concatenate([steps, xp.ones_like(steps, shape=(1, steps.shape[1]))])
     change = xp.take_along_axis(steps, xp.argmax(steps != 0, axis=1)[:, None], 1)[:, 0]
     advice = "Many sparse ops require sorted indices; use tf.sparse.reorder."
     xp.check(change >= 0, f"indices[{{}}] is out of order. {advice}", xp.argmax(change < 0) + 1)

@@ -48,7 +48,7 @@ def _vjp(
         replaced = dict(zip(wrt, chosen))
         found = xp.apply(OPS[forward], [replaced.get(i, x) for i, x in enumerate(values)], attrs)
         found = found if isinstance(found, (list, tuple)) else [found]
-        return [xp.asarray(found[i]).astype(g.dtype) for i, g in zip(given, cotangents)]
+        return [xp.refitted(xp.asarray(found[i]).astype(g.dtype), g.shape) for i, g in zip(given, cotangents)]
 
     # TensorFlow's complex gradients are the conjugates of JAX's.
     with xp.unchecked():

@@ -161,6 +161,12 @@ def by_size(x):
     )
 
 
+def padded_if_short(x):
+    time = tf.shape(x)[1]
+    padded = tf.cond(time < 4, lambda: tf.pad(x, [[0, 0], [0, 4 - time], [0, 0]]), lambda: x)
+    return padded, x[:, : tf.cond(time > 2, lambda: tf.constant(2), lambda: time)]
+
+
 IMAGES = [(1, 1, 1, 3), (2, 33, 22, 3)]
 SEQUENCES = [(1, 1, 3), (3, 6, 3)]
 NETWORKS = {
@@ -183,6 +189,7 @@ NETWORKS = {
     bert: (SEQUENCE, [*SEQUENCES, (1, 16, 3)], [(1, 17, 3)]),
     mel: (WAVE, [(1, 5), (1, 16), (2, 45)], []),
     by_size: (SEQUENCE, SEQUENCES, []),
+    padded_if_short: (SEQUENCE, SEQUENCES, []),
 }
 
 
@@ -195,7 +202,6 @@ def values(*shape):
 
 
 def freeze(network, folder):
-    """Leaves out the answers for the sizes that TensorFlow refuses."""
     shape, taken, _ = NETWORKS[network]
     tf.set_random_seed(1)
     x = placeholder(shape)
@@ -203,13 +209,8 @@ def freeze(network, folder):
     with tf.Session() as session:
         session.run(tf.global_variables_initializer())
         for k, sizes in enumerate(taken):
-            try:
-                np.savez(
-                    str(folder / ("%s-%d" % (network.__name__, k))),
-                    *session.run(outputs, {x: values(*sizes)}),
-                )
-            except tf.errors.OpError as error:
-                print(network.__name__, sizes, error.message[:200])
+            answers = session.run(outputs, {x: values(*sizes)})
+            np.savez(str(folder / ("%s-%d" % (network.__name__, k))), *answers)
         frozen = tf.graph_util.convert_variables_to_constants(
             session, session.graph_def, [y.op.name for y in outputs]
         )

@@ -1,7 +1,7 @@
 """Every record's outputs, exported with open sizes, against TensorFlow 1.15.5's answers and the session.
 
-A record may pin a size, as with a weight or a reshape. The export then names the symbol, and the session
-must refuse another size there too.
+Each axis of each input starts with a symbol of its own. A record may pin a size, as with a weight or a
+reshape: the export then names the symbol, and the session must refuse another size there too.
 """
 
 import json

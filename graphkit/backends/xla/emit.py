@@ -198,9 +198,7 @@ class Emitter:
         def step(carry: tuple[Traced, ...]) -> tuple[Traced, ...]:
             count, _, failure, values, tapes = carry
             going, values, taped, failed = staged(values)
-            tapes = jax.tree.map(
-                lambda tape, x: jax.lax.dynamic_update_index_in_dim(tape, x, count, 0), tapes, taped
-            )
+            tapes = jax.tree.map(lambda tape, x: symbols.with_row(tape, x, count), tapes, taped)
             return count + 1, going, failed if can_fail else failure, values, tapes
 
         tapes = [build(type, jnp.zeros) for type in tape_types]

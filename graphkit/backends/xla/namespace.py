@@ -83,6 +83,7 @@ class XlaBackend(Backend):
         return scan(x, axis, dtype=x.dtype)
 
     barrier = staticmethod(barrier)
+    refitted = staticmethod(symbols.refitted)
     call_native = staticmethod(ffi.call_native)
 
     def padded(self, sizes: Array, inputs: Sequence[Array], **attrs: Any) -> list[Array]:

@@ -75,6 +75,11 @@ def not_empty(x: jax.Array, *axes: int) -> jax.Array:
     )
 
 
+def with_row(rows: jax.Array, row: jax.Array | bool, index: jax.Array) -> jax.Array:
+    """`rows` with one of them replaced. Their number may be open, and 0."""
+    return refitted(jax.lax.dynamic_update_index_in_dim(not_empty(rows, 0), row, index, 0), rows.shape)
+
+
 def reshaped(x: jax.Array, shape: Sequence[Size]) -> jax.Array:
     """A reshape for which JAX need not see that the numbers of elements are equal."""
     if x.size != math.prod(shape):

@@ -9,7 +9,7 @@ import numpy as np
 from graphkit.backends.lists import DeviceList, PaddedList
 from graphkit.backends.xla.namespace import XlaBackend
 from graphkit.backends.xla.registry import lowering
-from graphkit.backends.xla.symbols import not_empty, refitted
+from graphkit.backends.xla.symbols import not_empty, with_row
 from graphkit.compiler.kernels import NeedsHost
 from graphkit.graph.dtypes import DType
 from graphkit.ops import lists
@@ -35,10 +35,6 @@ def _require_elements(handle: DeviceList) -> None:
 
 def _row(rows: jax.Array, index: jax.Array, keepdims: bool = False) -> jax.Array:
     return jax.lax.dynamic_index_in_dim(not_empty(rows, 0), index, keepdims=keepdims)
-
-
-def _put(rows: jax.Array, row: jax.Array | bool, index: jax.Array) -> jax.Array:
-    return refitted(jax.lax.dynamic_update_index_in_dim(not_empty(rows, 0), row, index, 0), rows.shape)
 
 
 @lowering("ListReserve")
@@ -73,7 +69,7 @@ def _set(
     else:
         lists.check_index(xp, index, handle.length)
         xp.check(~_row(handle.written, index, keepdims=True), lists.WRITTEN_TWICE, index)
-    return DeviceList(_put(buffer, item, index), _put(handle.written, True, index))
+    return DeviceList(with_row(buffer, item, index), with_row(handle.written, True, index))
 
 
 @lowering("ListGet")

@@ -37,9 +37,11 @@ class Claim(NamedTuple):
 class Facts:
     """Claims that hold together. It decides all about one symbol, and of several what JAX can."""
 
-    def __init__(self, claims: tuple[Claim, ...] = (), spellings: list[Size] | None = None) -> None:
+    def __init__(
+        self, claims: tuple[Claim, ...] = (), spellings: dict[Size, tuple[str, Curve]] | None = None
+    ) -> None:
         self.claims = claims
-        self._spellings = [] if spellings is None else spellings  # Of the sizes that have no usual form.
+        self._spellings = {} if spellings is None else spellings  # The sizes that have no usual form.
         self._simplest: dict[Size, Size] = {}
         self._decided: dict[Claim, bool | None] = {}
 
@@ -100,6 +102,19 @@ class Facts:
             places = places[_RELATIONS[relation](curve.at(places), 0)]
         return places, named[1].at(places)
 
+    def choices(self, size: Size) -> str | None:
+        """In words, the values that a size's one symbol may take."""
+        if (named := curve_of(size)) is None:
+            return None
+        (symbol,) = jax.export.symbolic_shape(named[0], scope=size.scope)
+        if (table := self.table(symbol)) is None:
+            return None
+        places = table[0].tolist()
+        curves = [curve for name, curve, _ in self._limits if name == named[0]]
+        is_endless = places[-1] >= max((curve.settled for curve in curves), default=1)
+        rest = ["..."] if is_endless else ["...", places[-1]] if len(places) > 4 else places[3:]
+        return f"{symbol} may be {', '.join(map(str, places[:3] + rest))}"
+
     def simplest(self, size: Size) -> Size:
         """The spelling that all equal sizes share, from which JAX can tell whether it is positive."""
         if not is_open(size):
@@ -118,21 +133,48 @@ class Facts:
         if not is_open(size) or (named := curve_of(size)) is None or (table := self.table(size)) is None:
             return size
         (symbol,) = jax.export.symbolic_shape(named[0], scope=size.scope)
-        for form in (*_usual_forms(symbol, named[1].slope, *table), *self._spellings):
-            if not is_open(gap := form - size) and gap == 0:
+        places, values = table
+        for form in _usual_forms(symbol, named[1].slope, places, values):
+            if self.decide(Claim(form, "==", size)):
                 return form
-            if curve_of(gap) and self.decide(Claim(form, "==", size)):
+        for form, (name, curve) in self._spellings.items():
+            is_alike = name == named[0] and np.array_equal(curve.at(places), values)
+            if is_alike and self.decide(Claim(form, "==", size)):
                 return form
-        self._spellings.append(size)
+        self._spellings[size] = named
         return size
 
 
 def _usual_forms(symbol: Size, slope: Fraction, places: np.ndarray, values: np.ndarray) -> Iterator[Size]:
     """Guesses at a table: a number, the symbol shifted, and multiples of one quotient, as strides make."""
-    yield int(values[0])
-    yield symbol + int(values[0] - places[0])
+    for times in (0, 1):
+        if np.ptp(rest := values - times * places) == 0:
+            yield times * symbol + int(rest[0])
     for factor in dict.fromkeys([1, int(np.gcd.reduce(values - values[0])) or 1]):
         times, divisor = (slope / factor).as_integer_ratio()
         steps, rest = np.divmod(values, factor)
-        whole, shift = divmod(int((divisor * steps - times * places).max()), divisor)
-        yield factor * ((times * symbol + shift) // divisor + whole) + int(rest[0])
+        if np.ptp(shifts := divisor * steps - times * places) < divisor:
+            whole, shift = divmod(int(shifts.max()), divisor)
+            yield factor * ((times * symbol + shift) // divisor + whole) + int(rest[0])
+
+
+class Factors:
+    """Makes one factor of a difference such as `n - 1`. JAX cannot see that `m * n - m` is not negative."""
+
+    def __init__(self) -> None:
+        self.texts: dict[str, str] = {}
+
+    def of(self, size: Size) -> Size:
+        if "-" not in str(size) or not is_provable(size, 0):
+            return size
+        factor = size % np.iinfo(np.int32).max
+        self.texts[str(factor)] = f"min({size}, {size})"
+        return jax.core.max_dim(factor, int(is_provable(size, 1)))
+
+    def undone(self, size: Size) -> Size:
+        if not is_open(size):
+            return size
+        text = str(size)
+        for made, original in self.texts.items():
+            text = text.replace(made, original)
+        return jax.export.symbolic_shape(text, scope=size.scope)[0]

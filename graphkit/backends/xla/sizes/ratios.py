@@ -99,7 +99,7 @@ def _less(x: Ratio, y: Ratio, or_equal: bool = False) -> Ratio:
 
 
 def _select(condition: Ratio, x: Ratio, y: Ratio) -> Ratio:
-    """Only a choice that stays linear, as that of the larger size does. JAX chokes on a product of choices."""
+    """Only a choice that stays linear, as that of the larger size. JAX stalls on products of choices."""
     gap = x - y
     if not is_open(condition.top) or not is_open(gap.top):
         return y + condition * gap

@@ -10,8 +10,9 @@ from graphkit.backends.xla.sizes.facts import Claim, Facts
 from graphkit.backends.xla.sizes.numbers import Open, Undecided, all_opened, opened
 from graphkit.backends.xla.symbols import OpenSizeError
 from graphkit.compiler.ir import Constant, Node
+from graphkit.compiler.staging import is_small
 from graphkit.graph import errors, shapes
-from graphkit.graph.registry import Spec
+from graphkit.graph.registry import Spec, positions
 from graphkit.ops import rules
 from graphkit.ops.nn.convolution import FAMILIES, Family
 
@@ -22,8 +23,10 @@ class Requirement(NamedTuple):
     claims: tuple[Claim, ...]
     reason: str
 
-    def __str__(self) -> str:
-        return f"{self.reason} (needs {' or '.join(map(str, self.claims))})"
+    def message(self, facts: Facts) -> str:
+        gap = self.claims[0].left - self.claims[0].right
+        choices = facts.choices(gap) if len(self.claims) == 1 else None
+        return f"{self.reason}; {choices or 'it needs ' + ' or '.join(map(str, self.claims))}"
 
 
 def _convolution_rule(family: Family, x: Spec, w: Spec, **attrs: object) -> None:
@@ -52,9 +55,12 @@ _WHOLE_RULES: dict[str, Callable[..., None]] = {
 
 
 def _specs(node: Node, facts: Facts) -> Iterator[Spec]:
+    seen = positions(node.op.constant_if_known, len(node.inputs))
     for i, value in enumerate(node.inputs):
-        is_static = i in node.static_inputs and isinstance(value, Constant)
-        array = all_opened(value.array, facts) if is_static and isinstance(value, Constant) else None
+        is_known = isinstance(value, Constant) and (
+            i in node.static_inputs or (i in seen and is_small(value))
+        )
+        array = all_opened(value.array, facts) if isinstance(value, Constant) and is_known else None
         yield Spec(value.dtype, [opened(size, facts) for size in value.type.shape or ()], array)
 
 
