@@ -136,6 +136,15 @@ class Export:
                 f"up to {VERSION}. Upgrade it"
             )
 
+    @property
+    def method(self) -> str:
+        return self.manifest.get("method", PREDICT)
+
+    @property
+    def fixed(self) -> dict[str, Any]:
+        """What the graph must be fed beside the inputs. One in steps has those values built in."""
+        return {} if self.has(STEPS) else self.manifest["fixed"]
+
     def path(self, name: str) -> str:
         return os.path.join(self._folder, name)
 

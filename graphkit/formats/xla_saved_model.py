@@ -74,17 +74,21 @@ class _Nodes:
         return found
 
 
-def _saved_model(graph: Any, inputs: Entries, outputs: Entries, method: str) -> Any:
-    saved = protos.SavedModel(saved_model_schema_version=1)
-    meta = saved.meta_graphs.add(graph_def=graph)
-    meta.meta_info_def.tags.append("serve")
-    signature = meta.signature_def["serving_default"]
-    signature.method_name = method
+def signature_def(inputs: Entries, outputs: Entries, method: str) -> Any:
+    signature = protos.SignatureDef(method_name=method)
     for infos, entries in (signature.inputs, inputs), (signature.outputs, outputs):
         for name, entry in entries.items():
             info = infos[name]
             info.name, info.dtype = entry["tensor"], _enum(entry["dtype"])
             info.tensor_shape.CopyFrom(_shape(entry["shape"]))
+    return signature
+
+
+def _saved_model(graph: Any, inputs: Entries, outputs: Entries, method: str) -> Any:
+    saved = protos.SavedModel(saved_model_schema_version=1)
+    meta = saved.meta_graphs.add(graph_def=graph)
+    meta.meta_info_def.tags.append("serve")
+    meta.signature_def["serving_default"].CopyFrom(signature_def(inputs, outputs, method))
     return saved
 
 
@@ -129,9 +133,7 @@ def of_graph(
     return _saved_model(graph, inputs, outputs, method)
 
 
-def of_steps(
-    steps: Any, modules: Sequence[Module], has_weights: bool, inputs: Entries, outputs: Entries, method: str
-) -> Any:
+def of_steps(steps: Any, modules: Sequence[Module], inputs: Entries, outputs: Entries, method: str) -> Any:
     """`steps` is a GraphDef that calls the modules. A failed check raises, as in a host step."""
     graph = protos.GraphDef(versions=steps.versions, library=steps.library)
     calls = {exports.call_name(number): module for number, module in enumerate(modules)}
@@ -155,8 +157,24 @@ def of_steps(
     saved = _saved_model(graph, inputs, outputs, method)
     meta = saved.meta_graphs[0]
     meta.collection_def["saved_model_main_op"].node_list.value.append(exports.INITIALIZE)
-    if has_weights:
-        saver = meta.saver_def
-        saver.filename_tensor_name, saver.restore_op_name = f"{exports.PREFIX}:0", exports.RESTORE
-        saver.version = saver.V2
+    _add_saver(meta)
     return saved
+
+
+def _add_saver(meta: Any) -> None:
+    """TensorFlow restores only through a saver that can also save."""
+    variables = {
+        node.name: node.attr["dtype"].type for node in meta.graph_def.node if node.op == "VariableV2"
+    }
+    if not variables:
+        return
+    nodes, saver = _Nodes(meta.graph_def, "export"), meta.saver_def
+    names, slices = (
+        nodes.constant(np.array(x, object)) for x in ([*map(str.encode, variables)], [b""] * len(variables))
+    )
+    save = nodes.add("SaveV2", exports.PREFIX, names, slices, *variables, dtypes=list(variables.values()))
+    saver.save_tensor_name = (
+        nodes.add("Identity", exports.PREFIX, f"^{save.name}", T=_enum(dtypes.string)).name + ":0"
+    )
+    saver.filename_tensor_name, saver.restore_op_name = f"{exports.PREFIX}:0", exports.RESTORE
+    saver.version = saver.V2

@@ -6,7 +6,7 @@ the node to export, or None. A given input that is not among those is kept as a 
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -106,6 +106,76 @@ def _reader(op_type: str) -> Callable[..., Exported]:
     return rule
 
 
+def _split(add: Helpers, op: Operation, handle: str, rows: str, lengths: str) -> Exported:
+    attrs = {"element_dtype": op.inputs[1].dtype, "shape_type": int32}
+    return "TensorListSplit", [rows, _constant(add, -1), lengths], attrs
+
+
+def _types(tensors: Sequence[Tensor]) -> list[DType]:
+    return [tensor.dtype for tensor in tensors]
+
+
+def _parse_example(add: Helpers, op: Operation, *inputs: str) -> Exported:
+    sparse, dense = len(op.attrs["sparse_types"]), len(op.attrs["dense_shapes"])
+    types = _types(op.outputs[3 * sparse :])
+    return "ParseExample", list(inputs), {**op.attrs, "Nsparse": sparse, "Ndense": dense, "Tdense": types}
+
+
+def _parse_sequence(add: Helpers, op: Operation, *inputs: str) -> Exported:
+    lists = (
+        "context_sparse_types",
+        "context_dense_shapes",
+        "feature_list_sparse_types",
+        "feature_list_dense_types",
+    )
+    attrs = {"N" + name.rpartition("_")[0]: len(op.attrs[name]) for name in lists}
+    types = _types(op.outputs[3 * attrs["Ncontext_sparse"] :][: attrs["Ncontext_dense"]])
+    return "ParseSingleSequenceExample", list(inputs), {**op.attrs, **attrs, "Tcontext_dense": types}
+
+
+def _cross(add: Helpers, op: Operation, *inputs: str) -> Exported:
+    if op.attrs["hash_key"] is None:
+        return None
+    count = op.attrs["N"]
+    sparse, dense = _types(op.inputs[count : 2 * count]), _types(op.inputs[3 * count :])
+    is_hashed = op.attrs["hashed_output"]
+    types = {"out_type": op.outputs[1].dtype, "internal_type": dtypes.int64 if is_hashed else dtypes.string}
+    return "SparseCross", list(inputs), {**op.attrs, **types, "sparse_types": sparse, "dense_types": dense}
+
+
+def _decode_image(add: Helpers, op: Operation, contents: str) -> Exported:
+    """TensorFlow 1 has a decoder per format, and chooses by the first bytes."""
+    dtype, channels, uint8, uint16 = op.attrs["dtype"], op.attrs["channels"], dtypes.uint8, dtypes.uint16
+
+    def scaled(pixels: str, depth: DType = uint8) -> str:
+        if depth is dtype:
+            return pixels
+        factor = 1 / np.iinfo(depth.numpy).max if dtype.is_floating else 256
+        return add("Mul", add("Cast", pixels, SrcT=depth, DstT=dtype), _constant(add, factor, dtype), T=dtype)
+
+    def gif(data: str) -> str:
+        frames = add("DecodeGif", data)
+        first = lambda: add("Gather", frames, _constant(add, 0), Tparams=uint8, Tindices=int32)
+        return scaled(frames if op.attrs["expand_animations"] else first())
+
+    def decoded(data: str, decoders: Sequence[tuple[bytes, Callable[[str], str]]]) -> str:
+        if not decoders:
+            return scaled(add("DecodeJpeg", data, channels=0 if channels == 4 else channels))
+        (magic, decode), *others = decoders
+        start = add("Substr", data, _constant(add, 0), _constant(add, len(magic)), T=int32)
+        matches = add("Equal", start, _constant(add, magic, dtypes.string), T=dtypes.string)
+        switch = add("Switch", data, matches, T=dtypes.string)
+        return add("Merge", decoded(switch, others), decode(f"{switch}:1"), T=dtype, N=2)
+
+    depth = uint8 if dtype is uint8 else uint16
+    decoders = [
+        (b"GIF", gif),
+        (b"BM", lambda data: scaled(add("DecodeBmp", data, channels=channels))),
+        (b"\x89PN", lambda data: scaled(add("DecodePng", data, channels=channels, dtype=depth), depth)),
+    ]
+    return "Identity", [decoded(contents, decoders)], {"T": dtype}
+
+
 EXPORT_RULES: dict[str, Callable[..., Exported]] = {
     "ListReserve": _reserve,
     "ListSet": _set,
@@ -115,6 +185,11 @@ EXPORT_RULES: dict[str, Callable[..., Exported]] = {
     "ListStack": _reader("TensorListStack"),
     "ListGather": _reader("TensorListGather"),
     "ListConcat": _concat,
+    "ListSplit": _split,
+    "ParseExample": _parse_example,
+    "ParseSingleSequenceExample": _parse_sequence,
+    "SparseCross": _cross,
+    "DecodeImage": _decode_image,
     "ListLength": lambda add, op, handle: ("TensorListLength", [handle], {}),
     "MatrixTranspose": _matrix_transpose,
     "Marker": lambda add, op: ("Const", [], {"value": np.array(True), "dtype": dtypes.bool}),

@@ -18,7 +18,7 @@ def differing(wanted: Mapping[str, Any], found: Mapping[str, Any]) -> list[str]:
     """The outputs that differ by more than rounding."""
 
     def agree(a: np.ndarray, b: np.ndarray) -> bool:
-        if a.shape != b.shape or a.dtype.kind in "biuO":
+        if a.shape != b.shape or a.dtype.kind in "biuOS":
             return np.array_equal(a, b)
         a, b, tolerance = a.astype(complex), b.astype(complex), 1e-3 if a.dtype.itemsize > 2 else 3e-2
         return np.allclose(

@@ -126,7 +126,7 @@ class _Folder:
         signature = Signature(inputs, list(inference.outputs), inference.weights | inference.streams)  # type: ignore[arg-type]
         try:
             program = lower(function, signature)
-        except (NeedsHost, UnsupportedError, errors.InvalidArgumentError, errors.UnimplementedError) as error:
+        except (NeedsHost, UnsupportedError, errors.OpError) as error:
             if any(node.writes_variables or node.op.name == "JaxCall" for node in function.walk()):
                 raise _explained(error) from None
             self._in_steps(function, shapes)
@@ -165,10 +165,10 @@ class _Folder:
         }:
             gives[name] = self._sampled_shape(name, shapes, samples)
         inputs, outputs = _entries(inference.inputs, shapes), _entries(inference.outputs, gives)
-        plain = lower(function, program.signature, ("cpu",))  # With no argument to choose the platform.
+        plain = program.for_platforms("cpu")  # With no argument to choose the platform.
         contents = {
             exports.PROGRAM: bytes(program.exported.serialize()),
-            exports.STABLEHLO: plain.exported.mlir_module_serialized,
+            exports.STABLEHLO: plain.mlir_module_serialized,
         }
         saved = xla_saved_model.of_program(module, inputs, outputs, self._method)
         if not any(node.op.name == "JaxCall" for node in function.walk()):
@@ -227,7 +227,7 @@ class _Folder:
         modules = [program.module() for program in programs]
         calls = sorted({call for module in modules for call in module.foreign_calls})
         parts = (graph, []) if calls else (steps, modules)
-        saved = xla_saved_model.of_steps(*parts, bool(stepped.weights), inputs, outputs, self._method)
+        saved = xla_saved_model.of_steps(*parts, inputs, outputs, self._method)
         contents = {exports.GRAPH: graph, exports.STEPS: steps, exports.SAVED_MODEL: saved}
         stored = {name: _serialized(message) for name, message in contents.items()}
         stored |= {exports.program_file(i): bytes(x.exported.serialize()) for i, x in enumerate(programs)}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -20,7 +20,7 @@ from graphkit.formats.xla_saved_model import Module
 from graphkit.interop.function import PLATFORM, Result, trace
 
 PLATFORMS = ("cpu", "cuda")
-_OLDEST_STABLEHLO = "1.0.0"
+_OLDEST_STABLEHLO = "1.5.0"
 _PORTABLE_CALLS = re.compile(r"shape_assertion|stablehlo\.\w+|mhlo\.\w+|Sharding")
 """The custom calls that every XLA knows. JAX registers the others, such as LAPACK's, by itself."""
 
@@ -45,6 +45,7 @@ class Signature(NamedTuple):
 
 class Program(NamedTuple):
     exported: jax.export.Exported
+    for_platforms: Callable[..., jax.export.Exported]
     signature: Signature  # With the sizes that turned out not to be open.
     checks: list[str]
     written: list[str]  # The variables whose updates it drops.
@@ -73,19 +74,19 @@ def _without_source_paths() -> Iterator[None]:
         jax.config.update("jax_traceback_in_locations_limit", before)
 
 
-def lower(function: Function, signature: Signature, platforms: Sequence[str] = PLATFORMS) -> Program:
+def lower(function: Function, signature: Signature) -> Program:
     """A symbol for which the function takes just one size, or that of another symbol, gives way to that."""
     function = pipeline.run(function, pipeline.common())
     while True:
         try:
-            return _lowered(function, signature, platforms)
+            return _lowered(function, signature)
         except FixedSizeError as error:
             if not any(error.symbol in sizes for _, sizes in signature.inputs.values()):
                 raise
             signature = signature.with_size(error.symbol, error.value)
 
 
-def _lowered(function: Function, signature: Signature, platforms: Sequence[str]) -> Program:
+def _lowered(function: Function, signature: Signature) -> Program:
     scope, traced = jax.export.SymbolicScope(), list[Result]()
 
     def resolved(sizes: Any) -> tuple[Any, ...]:
@@ -108,10 +109,15 @@ def _lowered(function: Function, signature: Signature, platforms: Sequence[str])
     specs = {
         n: jax.ShapeDtypeStruct(resolved(sizes), x.dtype.numpy) for n, (x, sizes) in signature.inputs.items()
     }
-    with jax.enable_x64(True), _without_source_paths():
-        exported = jax.export.export(jax.jit(call, keep_unused=True), platforms=platforms)(**specs)
+    jitted = jax.jit(call, keep_unused=True)  # It keeps its trace for other platforms.
+
+    def for_platforms(*platforms: str) -> jax.export.Exported:
+        with jax.enable_x64(True), _without_source_paths():
+            return jax.export.export(jitted, platforms=platforms)(**specs)
+
+    exported = for_platforms(*PLATFORMS)
     checks = [
         f"{c.message.format(*'?' * len(c.dtypes))} (node {c.origin and c.origin.name})"
         for c in traced[0].checks
     ]
-    return Program(exported, signature, checks, [cell.name for cell in traced[0].updates])
+    return Program(exported, for_platforms, signature, checks, [cell.name for cell in traced[0].updates])

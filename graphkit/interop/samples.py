@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphkit.compiler.ir import Constant, Function, Node
-from graphkit.formats import images, protos
 from graphkit.graph import errors
-from graphkit.graph.dtypes import DType
 from graphkit.graph.tensor import Tensor
 from graphkit.interop.inference import Arrays, Inference
+from graphkit.interop.texts import Text, texts_for
 
 Shapes = dict[str, list[Any]]
 """Each size is a number or the name of a symbol."""
@@ -22,8 +20,6 @@ BATCH = "batch"
 _SIZES = (8, 32, 224)  # For other unknown sizes: the first that the graph accepts.
 _REFUSALS = (errors.InvalidArgumentError, errors.UnimplementedError, errors.OutOfRangeError)
 _NUMBERS = (int, np.integer)
-Text = Callable[[np.random.Generator, int], bytes]
-"""Makes up a string, of about some size."""
 
 
 class Sample(NamedTuple):
@@ -63,56 +59,6 @@ def _string_rank(tensor: Tensor) -> int:
     kinds = [op.type for op in tensor.consumers()]
     takes_one = ("DecodeJpeg", "DecodePng", "DecodeImage", "DecodeWav", "ParseSingleExample", "Substr")
     return int(not any(kind in takes_one for kind in kinds))
-
-
-def _image(random: np.random.Generator, size: int) -> bytes:
-    return images.encode_jpeg(random.integers(0, 256, (4 * size, 6 * size, 3), np.uint8))
-
-
-def _words(random: np.random.Generator, size: int) -> bytes:
-    return b" ".join(b"%d" % number for number in random.integers(0, 9, 1 + random.integers(size)))
-
-
-def _number(random: np.random.Generator, size: int) -> bytes:
-    return b"%d" % random.integers(2)
-
-
-def _features(node: Node) -> Iterator[tuple[str, DType, int | None]]:
-    """The key, dtype and length of each feature that a node parses. None is for any length."""
-    attrs = node.attrs
-    kinds, dense = attrs["sparse_types"], attrs["dense_shapes"]
-    if node.op.name == "ParseSingleExample":
-        keys = [*attrs["sparse_keys"], *attrs["dense_keys"]]
-    else:
-        named = node.inputs[2 : 2 + len(kinds) + len(dense)]
-        keys = [x.array.item().decode(errors="replace") if isinstance(x, Constant) else "" for x in named]
-    lengths = [None] * len(kinds) + [int(np.prod([n for n in shape if n and n > 0])) for shape in dense]
-    return zip(keys, [*kinds, *(x.dtype for x in node.outputs[3 * len(kinds) :])], lengths)
-
-
-def _examples(parsers: Sequence[Node], inner: Text) -> Text:
-    def example(random: np.random.Generator, size: int) -> bytes:
-        made = protos.Example()
-        for key, dtype, length in (feature for node in parsers for feature in _features(node)):
-            feature, count = made.features.feature[key], length or 1
-            if dtype.kind == "S":
-                feature.bytes_list.value[:] = [inner(random, size) for _ in range(count)]
-            elif dtype.is_floating:
-                feature.float_list.value[:] = random.random(count)
-            else:
-                feature.int64_list.value[:] = random.integers(0, 2, count)
-        return made.SerializeToString(deterministic=True)
-
-    return example
-
-
-def _texts(function: Function) -> list[Text]:
-    """The kinds of string that the graph may take, the likeliest first."""
-    nodes = list(function.walk())
-    decodes = any(node.op.name.startswith("Decode") and node.outputs[0].dtype.kind == "u" for node in nodes)
-    plain: list[Text] = [*[_image] * decodes, _words, _number]
-    parsers = [node for node in nodes if node.op.name in ("ParseExample", "ParseSingleExample")]
-    return [_examples(parsers, inner) for inner in plain if parsers] + plain
 
 
 def _drawn(
@@ -156,7 +102,7 @@ def find_samples(inference: Inference, shapes: Shapes, given: Arrays) -> list[Sa
 
     def made_up(shapes: Shapes, given: Arrays) -> list[Sample]:
         has_text = any(x.dtype.kind == "S" for name, x in inference.inputs.items() if name not in given)
-        texts, seen = _texts(inference.live) if has_text else [_words], set()
+        texts, seen = texts_for(list(inference.live.walk()))[: None if has_text else 1], set()
         for batch, text, size, is_skewed in itertools.product((3, 1), texts, _SIZES, (True, False)):
             draw = functools.partial(_drawn, inference, shapes, skew=size * is_skewed, text=text)
             arrays = draw(batch, size, seed=0) | given

@@ -52,20 +52,19 @@ def as_array(value: Any, dtype: dtypes.DType, name: str) -> np.ndarray:
 class Model:
     """Call it with an array per input, by name. It gives a dict with an array per output."""
 
-    def __init__(self, path: Any, from_graph: bool = False, may_use_graph: bool = True) -> None:
-        """The graph stands in for programs that this JAX cannot read. With `from_graph` it always does."""
+    def __init__(self, path: Any, may_use_graph: bool = True) -> None:
+        """The graph stands in for programs that this JAX cannot read."""
         self._export = export = exports.Export(path)
         self.inputs: dict[str, Any] = export.manifest["inputs"]
         self.outputs: dict[str, Any] = export.manifest["outputs"]
-        self.method: str = export.manifest.get("method", exports.PREDICT)
         has_graph, compiled = may_use_graph and export.has(exports.GRAPH), None
         try:
-            compiled = None if from_graph and has_graph else self._from_programs()
+            compiled = self._from_programs()
         except (errors.UnsupportedError, errors.PermissionDeniedError):
             if not has_graph:
                 raise
         self.compiles = compiled is not None
-        """Whether each new shape costs a compile."""
+        """Whether it runs the StableHLO, so that each new shape costs a compile."""
         self._call = compiled or self._from_graph(exports.GRAPH)
 
     def _from_programs(self) -> Call:
@@ -88,7 +87,7 @@ class Model:
         for number, program in enumerate(programs):
             session.context.store.resource(program_key(number), lambda: program)  # noqa: B023
         fetches = {name: entry["tensor"] for name, entry in self.outputs.items()}
-        fixed = {} if self._export.has(exports.STEPS) else self._export.manifest["fixed"]
+        fixed = self._export.fixed
         tensors = {name: entry["tensor"] for name, entry in self.inputs.items()}
         return lambda arrays: session.run(fetches, fixed | {tensors[n]: x for n, x in arrays.items()})
 

@@ -107,12 +107,10 @@ def _export(folder: str, session: Session) -> Source:
     if not export.has(exports.GRAPH):
         raise errors.NotFoundError.of(f"The export {folder} has no {exports.GRAPH} to make another from.")
     open_graph(export, session)
-    manifest = export.manifest
     inputs, outputs = (
-        {name: x["tensor"] for name, x in manifest[side].items()} for side in ("inputs", "outputs")
+        {name: x["tensor"] for name, x in export.manifest[side].items()} for side in ("inputs", "outputs")
     )
-    fixed = {} if export.has(exports.STEPS) else manifest["fixed"]  # A graph in steps holds the values.
-    return Source(session, inputs, outputs, manifest.get("method"), fixed=fixed, has_initialized_tables=True)
+    return Source(session, inputs, outputs, export.method, fixed=export.fixed, has_initialized_tables=True)
 
 
 def _other(path: str, session: Session, custom_objects: Mapping[str, Any] | None) -> Source:

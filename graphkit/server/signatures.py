@@ -6,17 +6,18 @@ import math
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from graphkit.compiler.from_graph import from_graph
 from graphkit.compiler.ir import Node
-from graphkit.formats import exports, files, protos, tensor_proto
+from graphkit.formats import exports, files, protos, tensor_proto, xla_saved_model
 from graphkit.graph import dtypes, errors
 from graphkit.graph.graph import Graph
 from graphkit.graph.tensor import Tensor
+from graphkit.interop.serving import Model, open_graph
 from graphkit.runtime import policy
 from graphkit.runtime.confinement import confine
 from graphkit.runtime.session import Session
@@ -54,7 +55,7 @@ class Signature:
     outputs: dict[str, Slot]
     call: Call
     compiles: bool  # Whether a new shape may have to wait for XLA.
-    nodes: Sequence[Node] = ()  # An export shows none, and is frozen.
+    nodes: Sequence[Node] = ()  # An export without a graph shows none.
 
     def __post_init__(self) -> None:
         self.keeps_state = any(map(_changes_state, self.nodes))
@@ -130,12 +131,15 @@ def _tensors(graph: Graph, infos: Mapping[str, Any]) -> dict[str, Tensor]:
     return found
 
 
-def _in_session(session: Session, name: str, definition: Any) -> Signature:
+def _in_session(
+    session: Session, name: str, definition: Any, fixed: Mapping[str, Any] | None = None
+) -> Signature:
+    settled = {session.graph.get_tensor_by_name(key): value for key, value in (fixed or {}).items()}
     fed, fetched = (_tensors(session.graph, side) for side in (definition.inputs, definition.outputs))
     if not fetched:
         raise errors.UnsupportedError("it has no outputs.")
     try:
-        nodes = list(from_graph([*dict.fromkeys(fed.values())], [*fetched.values()], []).walk())
+        nodes = list(from_graph([*dict.fromkeys(fed.values()), *settled], [*fetched.values()], []).walk())
     except errors.OpError as error:  # Such as a placeholder that the signature leaves out.
         raise errors.UnsupportedError(error.message) from None
 
@@ -143,7 +147,7 @@ def _in_session(session: Session, name: str, definition: Any) -> Signature:
         seconds = min(deadline - time.monotonic(), _LONGEST_RUN)
         found = session.run(
             [fetched[key] for key in outputs],
-            {tensor: feeds[key] for key, tensor in fed.items()},
+            settled | {tensor: feeds[key] for key, tensor in fed.items()},
             protos.RunOptions(timeout_in_ms=max(math.ceil(1000 * seconds), 1)),
         )
         return {key: np.asarray(x, fetched[key].dtype.numpy) for key, x in zip(outputs, found)}
@@ -155,27 +159,30 @@ def _in_session(session: Session, name: str, definition: Any) -> Signature:
 
 
 def _export(folder: str) -> Opened:
-    from graphkit.interop.serving import Model  # It imports JAX, which a SavedModel on a CPU never needs.
-
-    model = Model(folder, from_graph=True)
-    definition = protos.SignatureDef(method_name=model.method)
-
-    def slots(entries: Mapping[str, Any], infos: Any) -> dict[str, Slot]:
-        found = {}
-        for name, entry in sorted(entries.items()):
-            sizes = entry["shape"]
-            shape = None if sizes is None else tuple(n if isinstance(n, int) else None for n in sizes)
-            found[name] = Slot(dtypes.as_dtype(entry["dtype"]), shape)
-            infos[name].name, infos[name].dtype = entry["tensor"], found[name].dtype.as_datatype_enum
-            infos[name].tensor_shape.CopyFrom(tensor_proto.shape_to_proto(shape))
-        return found
-
-    inputs, outputs = slots(model.inputs, definition.inputs), slots(model.outputs, definition.outputs)
+    """Its graph needs no compile on a CPU, and there it is also quicker than its StableHLO."""
+    export = exports.Export(folder)
+    sides = export.manifest["inputs"], export.manifest["outputs"]
+    definition = xla_saved_model.signature_def(*sides, export.method)
+    inputs, outputs = (
+        {
+            name: Slot(dtypes.as_dtype(x.dtype), tensor_proto.shape_from_proto(x.tensor_shape))
+            for name, x in sorted(side.items())
+        }
+        for side in (definition.inputs, definition.outputs)
+    )
+    if export.has(exports.GRAPH):
+        session = Session(graph=Graph(), config=protos.ConfigProto(allow_soft_placement=True))
+        open_graph(export, session)
+        signature = replace(
+            _in_session(session, DEFAULT, definition, export.fixed), inputs=inputs, outputs=outputs
+        )
+        return Opened({DEFAULT: definition}, {DEFAULT: signature}, {}, session.close)
+    model = Model(folder)
 
     def call(feeds: Arrays, wanted: Sequence[str], deadline: float) -> Arrays:
         with errors.as_invalid_argument():  # Sizes that share a name differ.
             found = model(**feeds)
-        return {key: np.asarray(found[key], outputs[key].dtype.numpy) for key in wanted}
+        return {key: found[key] for key in wanted}
 
-    signature = Signature(DEFAULT, model.method, inputs, outputs, call, model.compiles or _sessions_compile())
+    signature = Signature(DEFAULT, export.method, inputs, outputs, call, True)
     return Opened({DEFAULT: definition}, {DEFAULT: signature}, {}, lambda: None)

@@ -70,9 +70,13 @@ CASES = {
     "set_difference": lambda x: list(tf.setdiff1d(tf.to_int32(x[:, 1] * 9), tf.to_int32(kept(x)[:, 2] * 9))),
     "partition": lambda x: tf.dynamic_partition(x, tf.to_int32(x[:, 0] * 3), 3),
     "suppression": lambda x: tf.gather(x, tf.image.non_max_suppression(x, x[:, 0], 4, 0.2, 0.5)),
-    "suppression_of_a_mask": lambda x: tf.image.non_max_suppression(kept(x), kept(x * 1.0 + 0 * x)[:, 1], 20, 0.1),
+    "suppression_of_a_mask": lambda x: tf.image.non_max_suppression(
+        kept(x), kept(x * 1.0 + 0 * x)[:, 1], 20, 0.1
+    ),
     "padded_suppression": lambda x: list(tf.image.non_max_suppression_padded(x, x[:, 0], 5, 0.2, 0.5, True)),
-    "soft_suppression": lambda x: list(tf.image.non_max_suppression_with_scores(x, x[:, 0], 5, 0.9, 0.3, 0.2)),
+    "soft_suppression": lambda x: list(
+        tf.image.non_max_suppression_with_scores(x, x[:, 0], 5, 0.9, 0.3, 0.2)
+    ),
     "by_overlaps": lambda x: tf.image.non_max_suppression_overlaps(x @ tf.transpose(x), x[:, 0], 5, 1.2, 0.5),
     "combined_suppression": combined,
     "crops": crops,
@@ -92,7 +96,9 @@ def inputs(rows):
 
 
 @pytest.mark.parametrize("rows", [9, pytest.param(None, marks=pytest.mark.slow)])
-@pytest.mark.parametrize("name", [n if n in QUICK else pytest.param(n, marks=pytest.mark.slow) for n in CASES])
+@pytest.mark.parametrize(
+    "name", [n if n in QUICK else pytest.param(n, marks=pytest.mark.slow) for n in CASES]
+)
 def test_the_program_gives_the_sessions_results(name, rows, tmp_path):
     x, session = tf.placeholder(tf.float32, [rows, 4]), tf.Session()
     outputs = {f"y{i}": y for i, y in enumerate(tf.nest.flatten(CASES[name](x)))}

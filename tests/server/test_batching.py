@@ -166,9 +166,10 @@ def test_warm_up_finds_inputs_for_examples_and_images(tmp_path, caplog):
         signatures["examples"] = {"x": x}, {"y": tf.parse_example(x, features)["a"]}
         signatures["images"] = {"x": x}, {"y": tf.map_fn(tf.image.decode_jpeg, x, tf.uint8)}
         signatures["numbers"] = {"x": x}, {"y": tf.string_to_number(x)}
+        signatures["sounds"] = {"x": x}, {"y": tf.audio.decode_wav(x[0]).audio}
     with caplog.at_level("INFO", "graphkit.server"), in_process(tmp_path):
         refusing = [message for message in caplog.messages if "refuses made-up inputs" in message]
-    assert len(refusing) == 1 and '"numbers"' in refusing[0]
+    assert len(refusing) == 1 and '"sounds"' in refusing[0]
 
 
 @contextlib.contextmanager

@@ -16,10 +16,10 @@ Overlaps = Callable[[Array], Array]
 """How much one box overlaps each of them all."""
 
 
-def _chosen(flags: Array) -> tuple[Array, Array]:
+def _chosen(site: Site, flags: Array) -> tuple[Array, Array]:
     """The places of the true elements, first and in order, and their number."""
     flags = flags.reshape(flags.size)
-    ranks = jnp.cumsum(flags, dtype=np.int32)
+    ranks = site.xp.cumsum(flags, dtype=np.int32)
     places = jnp.where(flags, ranks - 1, np.iinfo(np.int32).max)
     order = jnp.zeros_like(ranks).at[places].set(jnp.arange(flags.size, dtype=np.int32), mode="drop")
     return order, flags.sum()
@@ -31,7 +31,7 @@ def _rows(x: Array, places: Array) -> Array:
 
 @padded("Where")
 def _where(site: Site, x: Padded) -> Any:
-    places, count = _chosen(x.masked() != 0)
+    places, count = _chosen(site, x.masked() != 0)
     columns = []
     for size in x.capacities[::-1]:
         places, column = jnp.divmod(places, jnp.maximum(jnp.asarray(size, np.int32), 1))
@@ -44,7 +44,7 @@ def _partition(site: Site, data: Padded, partitions: Padded) -> Any:
     site.limited(partitions, len(site.outputs) // 2, "partitions")
     ids = partitions.masked(-1)
     rows = data.array.reshape(ids.size, *data.capacities[ids.ndim :])
-    parts = [_chosen(ids == i) for i in range(site.attrs["num_partitions"])]
+    parts = [_chosen(site, ids == i) for i in range(site.attrs["num_partitions"])]
     return *(_rows(rows, places) for places, _ in parts), *(count for _, count in parts)
 
 
@@ -54,17 +54,18 @@ def _unique(site: Site, x: Padded) -> Any:
     is_real, places = x.is_real(0), jnp.arange(x.capacities[0], dtype=np.int32)
     _, ordered, order = jax.lax.sort((~is_real, x.array, places), num_keys=2)
     starts = (ordered != jnp.roll(ordered, 1)) | (places == 0)
-    first = jnp.zeros_like(order).at[order].set(order[jax.lax.cummax(jnp.where(starts, places, 0))])
+    leaders = _chosen(site, starts)[0][site.xp.cumsum(starts, dtype=np.int32) - 1]
+    first = jnp.zeros_like(order).at[order].set(order[leaders])
     is_first = is_real & (first == places)
-    kept, count = _chosen(is_first)
-    index = (jnp.cumsum(is_first, dtype=np.int32) - 1)[first]
+    kept, count = _chosen(site, is_first)
+    index = (site.xp.cumsum(is_first, dtype=np.int32) - 1)[first]
     tallies = jnp.zeros_like(index).at[index].add(is_real.astype(np.int32))
     return *(_rows(x.array, kept), index, tallies)[: len(site.outputs) - 1], count
 
 
 @padded("ListDiff")
 def _difference(site: Site, x: Padded, y: Padded) -> Any:
-    kept, count = _chosen(x.is_real(0) & ~((x.array[:, None] == y.array) & y.is_real(0)).any(1))
+    kept, count = _chosen(site, x.is_real(0) & ~((x.array[:, None] == y.array) & y.is_real(0)).any(1))
     return _rows(x.array, kept), kept, count
 
 
