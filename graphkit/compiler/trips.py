@@ -24,7 +24,7 @@ class Trips(NamedTuple):
     exact: bool  # It takes just as many, and its condition has no effects.
 
 
-def _progression(loop: Node, index: int) -> Progression | None:
+def progression(loop: Node, index: int) -> Progression | None:
     """How one of the carried values moves, if it starts at a known integer and moves in known steps."""
     body = loop.regions["body"]
     start, following = _integer(loop.inputs[index]), _source(body.results[index], body)
@@ -49,7 +49,7 @@ def trips(loop: Node) -> Trips:
 
     def course(value: Value) -> Progression | None:
         if value in cond.params:
-            return _progression(loop, cond.params.index(value))
+            return progression(loop, cond.params.index(value))
         fixed = _integer(value)
         return None if fixed is None else Progression(fixed, 0)
 

@@ -12,7 +12,7 @@ import numpy as np
 from graphkit.backends.xla.symbols import is_open
 from graphkit.compiler.ir import Function
 from graphkit.compiler.kernels import NeedsHost
-from graphkit.formats import exports, files, protos, xla_saved_model
+from graphkit.formats import exports, files, protos, tensor_proto, xla_saved_model
 from graphkit.graph import errors
 from graphkit.graph.errors import UnsupportedError, user_line
 from graphkit.graph.tensor import Tensor
@@ -193,10 +193,14 @@ class _Folder:
         inference = self._inference
         graph_def, cut = inference.graph.as_graph_def(), {t.op.name: t for t in inference.inputs.values()}
         cut |= {tensor.op.name: tensor for tensor in inference.fixed}
+        texts = {tensor.op.name: x for tensor, x in inference.fixed.items() if tensor.dtype.kind == "S"}
         for node in graph_def.node:
             if node.name in cut and len(cut[node.name].op.outputs) == 1 and node.op != "Placeholder":
                 node.CopyFrom(protos.NodeDef(name=node.name, op="Placeholder"))
                 node.attr["dtype"].type = cut[node.name].dtype.as_datatype_enum
+            if node.name in texts:  # The manifest holds the other fixed values.
+                node.CopyFrom(protos.NodeDef(name=node.name, op="Const", attr={"dtype": node.attr["dtype"]}))
+                node.attr["value"].tensor.CopyFrom(tensor_proto.array_to_proto(texts[node.name]))
         inference.restore()
         kept = [tensor.op.name for tensor in (*inference.outputs.values(), *cut.values())]
         return convert_variables_to_constants(inference.reference, graph_def, list(dict.fromkeys(kept)))

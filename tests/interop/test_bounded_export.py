@@ -52,7 +52,38 @@ def crops(x):
     return tf.nn.max_pool(tf.nn.conv2d(found, tf.ones([2, 2, 2, 3]), 1, "SAME"), 2, 1, "VALID")
 
 
+def decoded(x, beams=0):
+    seq2seq, random = tf.contrib.seq2seq, tf.random_normal_initializer(seed=3)
+    cell, words = (
+        tf.nn.rnn_cell.GRUCell(4, kernel_initializer=random),
+        tf.get_variable("words", [6, 4], initializer=random),
+    )
+    starts, scores = tf.zeros([tf.shape(x)[0]], tf.int32), tf.layers.Dense(6, kernel_initializer=random)
+    if beams:
+        decoder = seq2seq.BeamSearchDecoder(
+            cell, words, starts, 1, seq2seq.tile_batch(x, beams), beams, scores
+        )
+    else:
+        decoder = seq2seq.BasicDecoder(cell, seq2seq.GreedyEmbeddingHelper(words, starts, 1), x, scores)
+    return seq2seq.dynamic_decode(decoder, maximum_iterations=5)[0][0]
+
+
+def collected(x):
+    body = lambda i, items: (i + 1, items.write(i, tf.reduce_sum(tf.range(i)) + tf.to_int32(x[0] * 9)))
+    start = [0, tf.TensorArray(tf.int32, 0, dynamic_size=True, element_shape=[4])]
+    return tf.while_loop(lambda i, _: i < count(x), body, start, maximum_iterations=7)[1].stack()
+
+
+def from_shards(x):
+    shards = [tf.reshape(tf.range(8.0) + i, [4, 2]) for i in range(3)]
+    return tf.nn.embedding_lookup(shards, tf.to_int32(x * 12))
+
+
 CASES = {
+    "greedy_decoder": decoded,
+    "beam_search": lambda x: decoded(x, 2),
+    "growing_list": collected,
+    "sharded_embedding": from_shards,
     "mask": kept,
     "where": lambda x: tf.where(x > 0.5),
     "flat_mask": lambda x: tf.boolean_mask(x, x > 0.5),
@@ -102,6 +133,7 @@ def inputs(rows):
 def test_the_program_gives_the_sessions_results(name, rows, tmp_path):
     x, session = tf.placeholder(tf.float32, [rows, 4]), tf.Session()
     outputs = {f"y{i}": y for i, y in enumerate(tf.nest.flatten(CASES[name](x)))}
+    session.run(tf.global_variables_initializer())
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Of course one row depends on the others.
         warnings.filterwarnings("error", ".*host steps")

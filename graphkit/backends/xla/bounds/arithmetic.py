@@ -61,7 +61,10 @@ _REDUCTIONS: dict[str, Callable[[Count, Count], Count]] = {
     **dict.fromkeys(("Max", "Any"), maximum),
     **dict.fromkeys(("Min", "All"), minimum),
 }
-_CHOOSING = "Max Min GatherV2 StridedSlice Slice Reshape Squeeze ExpandDims Identity Unpack Transpose".split()
+_CHOOSING = (
+    *("Max", "Min", "GatherV2", "DynamicPartition", "StridedSlice", "Slice", "Unpack"),
+    *("Identity", "Reshape", "Squeeze", "ExpandDims", "Transpose"),
+)
 """Each element of their outputs is one of the first input's."""
 
 
@@ -118,7 +121,7 @@ class Arithmetic:
         found = evaluation.run_kernel(op, arrays, node.attrs, len(node.outputs))[node.outputs.index(value)]
         return _each(Count.of, np.asarray(found, object))
 
-    def _any(self, value: Value) -> Count:
+    def any(self, value: Value) -> Count:
         """Stands for any one of its elements."""
         return Count.atom(Element(Value(value.type), 0), *self._range(value))
 
@@ -138,16 +141,18 @@ class Arithmetic:
             return None
         name, first = node.op.name, node.inputs[0]
         if name in (_BOUNDING if value.dtype.is_floating else _ELEMENTWISE):
-            return hull([_ELEMENTWISE[name](*map(self._any, node.inputs))])
+            return hull([_ELEMENTWISE[name](*map(self.any, node.inputs))])
         if _keeps_numbers(node) or name in _CHOOSING:
             return self._range(first)
+        if name == "Range" and value.dtype.is_integer and self._range(node.inputs[2])[0] > 0:
+            return self._range(first)[0], (self.any(node.inputs[1]) - 1).high
         if name == "Sign":
             return -1, 1
         if name in ("ArgMax", "ArgMin"):
             return 0, hull(self._shape_of(first))[1]
         if name == "Sum" and isinstance(axes := node.inputs[1], Constant) and self._shape_of(first):
             terms = product(self._shape_of(first)[axis] for axis in axes.array.flat)
-            return 0 if self._range(first)[0] >= 0 else -math.inf, (terms * maximum(self._any(first), 0)).high
+            return 0 if self._range(first)[0] >= 0 else -math.inf, (terms * maximum(self.any(first), 0)).high
         return None
 
 

@@ -20,7 +20,7 @@ from graphkit.backends.xla.symbols import Size, is_provable
 from graphkit.compiler.ir import Constant, Function, Node, TensorType, Type, Undefined, Value
 from graphkit.compiler.kernels import NeedsHost
 from graphkit.compiler.passes.specialize import Argument, Oracle, Specializer
-from graphkit.compiler.trips import trips
+from graphkit.compiler.trips import progression, trips
 from graphkit.graph import dtypes
 from graphkit.graph.registry import OpDef
 from graphkit.ops import rules
@@ -71,6 +71,7 @@ def _sealed_region(region: Function, rooms: Rooms, beside: Node, ends: bool = Tr
 class RegionBounder(Bounder):
     def __init__(self, function: Function, arguments: Sequence[Argument], oracle: Oracle) -> None:
         self._starts: dict[Value, Shape] = {}  # The shapes that the parameters of a loop's regions get.
+        self._counters: dict[Value, tuple[float, Size]] = {}  # The least and the most that each can be.
         super().__init__(function, arguments, oracle)
 
     def _declare(self, params: Sequence[Value], types: Sequence[Type]) -> tuple[Value, ...]:
@@ -78,6 +79,9 @@ class RegionBounder(Bounder):
         self._shapes.update(
             {new: self._starts[old] for old, new in zip(params, fresh) if varies(self._starts.get(old, ()))}
         )
+        for old, new in zip(params, fresh):
+            if old in self._counters and new.type.shape == ():
+                self._arithmetic.known[new] = np.array(Count.atom(Element(new, 0), *self._counters[old]))
         return fresh
 
     def _node(self, node: Node, must_fold: bool) -> Sequence[Value]:
@@ -112,7 +116,7 @@ class RegionBounder(Bounder):
                 raise NeedsHost(_CHANGES)
             return {}
         shapes = self._shape(a), self._shape(b)
-        if shapes[0] != shapes[1] and (a.dtype is dtypes.variant or len(shapes[0]) != len(shapes[1])):
+        if len(shapes[0]) != len(shapes[1]):
             raise NeedsHost(_CHANGES)
         differ = lambda m, n: m != n and (m.varies or n.varies or self._facts.simplest((m - n).constant) != 0)
         return {axis: hull(pair)[1] for axis, pair in enumerate(zip(*shapes)) if differ(*pair)}
@@ -142,7 +146,14 @@ class RegionBounder(Bounder):
         return self._finished(node, found, shapes, rooms)
 
     def _loop(self, node: Node) -> Sequence[Value]:
-        size, rooms = len(node.inputs), self._rooms(node)
+        turns = self._most_turns(node)
+        for i, param in enumerate(node.regions["body"].params):
+            self._counters.pop(param, None)
+            if turns is not None and (moves := progression(node, i)):
+                self._counters[param] = hull(
+                    map(Count, (moves.start, moves.start + moves.step * (turns - 1)))
+                )
+        size, rooms = len(node.inputs), self._rooms(node, turns)
         if rooms and len(node.regions["body"].results) > size:
             raise NeedsHost("its gradient needs values that keep their shapes")
         loop = self._sealed_loop(node, rooms)
@@ -151,6 +162,17 @@ class RegionBounder(Bounder):
             replace(loop, outputs=(*node.outputs[:size], *_vectors(rooms), *node.outputs[size:]))
         )
         return [*self._finished(node, found[: len(shapes)], shapes, rooms), *found[len(shapes) :]]
+
+    def _most_turns(self, node: Node) -> Size | None:
+        cond = node.regions["cond"]
+        self._starts.update(zip(cond.params, map(self._shape, node.inputs)))
+        try:
+            tried = self._tried(cond, [value.type for value in node.inputs])
+        except NeedsHost:
+            return None
+        if any(inner.op.reads_shape_only and inner.inputs[0] not in cond.captures for inner in cond.walk()):
+            return None  # Its limit may change with a shape.
+        return trips(replace(node, regions={"cond": tried, "body": node.regions["body"]})).bound
 
     def _sealed_loop(self, node: Node, rooms: Rooms) -> Node:
         inputs, vectors = list(node.inputs), []
@@ -162,7 +184,7 @@ class RegionBounder(Bounder):
             self._starts.update(zip(region.params, map(self._shape, (*inputs, *vectors))))
         return replace(node, inputs=(*inputs, *vectors), regions=regions)
 
-    def _rooms(self, node: Node) -> Rooms:
+    def _rooms(self, node: Node, turns: Size | None) -> Rooms:
         """Room for each size that changes. One that grows by a bounded amount needs a bound on the turns."""
         rooms: dict[int, dict[int, Size]] = {}
         body = node.regions["body"]
@@ -170,9 +192,9 @@ class RegionBounder(Bounder):
             before, nodes = {i: dict(room) for i, room in rooms.items()}, list(self._nodes)
             loop = self._sealed_loop(node, rooms)
             types = [value.type for value in loop.inputs]
-            tried = {"body": self._tried(loop.regions["body"], types)}
+            self._tried(loop.regions["body"], types)
             pairs = list(zip(self.values(body.params), self.values(body.results)))
-            tried["cond"], self._nodes = self._tried(loop.regions["cond"], types), nodes
+            self._nodes = nodes
             for i, (start, end) in enumerate(pairs):
                 for axis, most in self._changed(start, end).items():
                     room = rooms.setdefault(i, {})
@@ -180,7 +202,6 @@ class RegionBounder(Bounder):
                         room[axis] = most
                     elif not is_provable(room[axis] - most, 0):
                         growth = (self._shape(end)[axis] - self._shape(start)[axis]).high
-                        turns = trips(replace(loop, regions=tried)).bound
                         if turns is None or is_unbounded(growth):
                             raise NeedsHost(_CHANGES)
                         room[axis] = self._shape(node.inputs[i])[axis].high + turns * growth

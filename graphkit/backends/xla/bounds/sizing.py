@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -32,11 +32,15 @@ class Operand:
     def __init__(self, value: Value, shape: Shape, arithmetic: Arithmetic) -> None:
         self.value, self.shape, self._arithmetic = value, shape, arithmetic
 
-    @cached_property
+    @functools.cached_property
     def elements(self) -> np.ndarray:
         if not self._arithmetic.is_counted(self.value):
             raise NeedsHost("a size depends on data and has no bound")
         return self._arithmetic.elements(self.value)
+
+    @property
+    def any(self) -> Count:
+        return self._arithmetic.any(self.value)
 
     @property
     def constant(self) -> np.ndarray:
@@ -226,12 +230,14 @@ sizes("ListGather")(lambda s, handle, indices, shape: [(indices.shape[0], *_held
 @sizes("ListSet")
 def _set(s: Sizing, handle: Operand, index: Operand, item: Operand) -> list[Shape]:
     _require_fixed(item.shape)
-    return [handle.shape]
+    return [(maximum(handle.shape[0], index.elements.item() + 1),) if s.node.attrs["grows"] else handle.shape]
 
 
 @sizes("ListUnstack")
 def _unstack(s: Sizing, handle: Operand, rows: Operand) -> list[Shape]:
     _require_fixed(rows.shape[1:])
+    if s.node.attrs["grows"]:
+        raise NeedsHost("its list grows by many elements at once")
     s.equal([handle.shape[0], rows.shape[0]], "The rows must fill the TensorArray")
     rows.shape = replaced(rows.shape, 0, handle.shape[0])
     return [handle.shape]
@@ -240,6 +246,8 @@ def _unstack(s: Sizing, handle: Operand, rows: Operand) -> list[Shape]:
 @sizes("ListScatter")
 def _scatter(s: Sizing, handle: Operand, indices: Operand, rows: Operand) -> list[Shape]:
     _require_fixed(rows.shape[1:])
+    if s.node.attrs["grows"]:
+        raise NeedsHost("its list grows by many elements at once")
     s.tie([(indices, 0), (rows, 0)])
     return [handle.shape]
 
@@ -262,6 +270,17 @@ sizes("ListDiff")(lambda s, x, y: [(s.found(x.shape[0]),)] * 2)
 def _partition(s: Sizing, data: Operand, partitions: Operand) -> list[Shape]:
     count = product([s.tie([(data, axis), (partitions, axis)]) for axis in range(len(partitions.shape))])
     return [(s.found(count), *data.shape[len(partitions.shape) :]) for _ in s.node.outputs]
+
+
+@sizes("DynamicStitch")
+def _stitch(s: Sizing, *inputs: Operand) -> list[Shape]:
+    pairs = list(zip(inputs, inputs[len(inputs) // 2 :]))
+    for ids, rows in pairs:
+        _require_fixed(rows.shape[len(ids.shape) :])
+        for axis in range(len(ids.shape)):
+            s.tie([(ids, axis), (rows, axis)])
+    most = functools.reduce(maximum, (ids.any + 1 for ids, _ in pairs), Count(0))
+    return [(s.found(most), *pairs[0][1].shape[len(pairs[0][0].shape) :])]
 
 
 @sizes(*(f"NonMaxSuppression{kind}" for kind in ("V2", "V3", "V4", "V5", "WithOverlaps")))

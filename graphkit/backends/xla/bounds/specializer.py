@@ -42,8 +42,8 @@ COUNTED = OpDef("Counted", _counted, rules.no_outputs, runs=Runs.XLA)
 
 def can_bound(node: Node) -> bool:
     """Whether it is one of the host's nodes that an export can hold."""
-    is_numeric = all(value.dtype.kind not in "SO" for value in (*node.inputs, *node.outputs))
-    return node.op.runs is Runs.HOST and node.op.name in SIZINGS and is_numeric
+    is_numeric = all(value.dtype.kind != "S" for value in (*node.inputs, *node.outputs))
+    return node.runs is Runs.HOST and node.op.name in SIZINGS and is_numeric
 
 
 def varies(shape: Shape) -> bool:

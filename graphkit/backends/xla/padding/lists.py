@@ -7,7 +7,7 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 
-from graphkit.backends.xla.padding.site import Padded, Site, padded, require
+from graphkit.backends.xla.padding.site import Padded, Site, fitted, padded, require
 from graphkit.graph.registry import Array
 from graphkit.ops.lists import WRITTEN_TWICE
 
@@ -25,8 +25,8 @@ padded("ListStack")(lambda site, handle, shape: site.apply(handle.array, site.ou
 @padded("ListSet")
 def _set(site: Site, handle: Padded, index: Padded, item: Padded) -> Any:
     if not site.attrs["accumulate"]:
-        _check_index(site, index, handle)
-    return site.apply(handle.array, index.array, item.array)
+        _check_index(site, index, site.out)
+    return site.apply(fitted(handle.array, site.out.capacities), index.array, item.array)
 
 
 @padded("ListGet")

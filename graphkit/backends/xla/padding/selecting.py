@@ -48,6 +48,16 @@ def _partition(site: Site, data: Padded, partitions: Padded) -> Any:
     return *(_rows(rows, places) for places, _ in parts), *(count for _, count in parts)
 
 
+@padded("DynamicStitch")
+def _stitch(site: Site, *inputs: Padded) -> Any:
+    found, count = jnp.zeros(site.out.capacities, inputs[-1].array.dtype), 0
+    for ids, rows in zip(inputs, inputs[len(inputs) // 2 :]):
+        site.xp.check(ids.masked() >= 0, "An index must not be negative")
+        found = site.xp.scatter(found, ids.masked(np.iinfo(np.int32).max), rows.array)
+        count = jnp.maximum(count, ids.masked(-1).max(initial=-1) + 1)
+    return found, count
+
+
 @padded("Unique", "UniqueWithCounts")
 def _unique(site: Site, x: Padded) -> Any:
     """A stable sort puts each element's first occurrence at the start of its run."""

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import jax.numpy as jnp
 import numpy as np
 
-from graphkit.backends.lists import DeviceList
+from graphkit.backends.lists import DeviceList, mapped
 from graphkit.backends.xla import symbols
 from graphkit.compiler.kernels import NeedsHost
 from graphkit.compiler.padding import Extent, Slot, capacity_of
@@ -27,8 +27,8 @@ _K = TypeVar("_K", bound=Callable[..., Any])
 def fitted(array: Array, capacities: Iterable[int]) -> Array:
     """With more or less spare room."""
     wanted = tuple(capacities)
-    if isinstance(array, DeviceList) or array.shape == wanted:
-        return array
+    if isinstance(array, DeviceList):
+        return mapped(lambda x: fitted(x, (*wanted[:1], *x.shape[1:])), array) if wanted else array
     return symbols.refitted(array, wanted)
 
 
