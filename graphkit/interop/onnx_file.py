@@ -10,6 +10,9 @@ import numpy as np
 
 from graphkit.compiler import pipeline
 from graphkit.compiler.passes.drop_unused import drop_unused
+from graphkit.compiler.passes.fold import fold
+from graphkit.compiler.passes.name_sizes import name_sizes
+from graphkit.compiler.passes.widen_sums import widen_sums
 from graphkit.formats import files
 from graphkit.graph import errors
 from graphkit.interop.checking import check
@@ -65,7 +68,8 @@ def write_onnx(
 
 
 def to_onnx(inference: Inference, shapes: Shapes) -> Converted:
-    function = pipeline.run(inference.settled(), pipeline.common())
+    # Without `dedupe`, which would give lists of two dtypes one start. The builder merges equal nodes.
+    function = pipeline.run(inference.settled(), [widen_sums, fold, name_sizes])
     inference.require_no_writes(function)
     function = drop_unused(function, lambda node: True)  # ONNX has no way to raise.
     return convert(function, inference.weights | inference.streams, shapes, list(inference.outputs))

@@ -1,4 +1,4 @@
-"""What a conversion is given: a builder of ONNX's nodes, with idioms for sizes, checks, loops and branches."""
+"""What a conversion is given: ONNX's nodes, and idioms for sizes, checks, loops and branches."""
 
 from __future__ import annotations
 
@@ -9,12 +9,13 @@ from dataclasses import replace
 from typing import Any
 
 from graphkit.backends.onnx.nodes import Nodes
-from graphkit.backends.onnx.terms import Inexpressible, Operand, Size, Term, either
+from graphkit.backends.onnx.terms import Inexpressible, Operand, Size, Term, Write, either
 from graphkit.graph import dtypes
 from graphkit.graph.dtypes import DType
 
 END = 2**63 - 1
 """Past the end of any axis."""
+_ASSUMED = operator.attrgetter("shape", "is_blank", "length")
 
 
 def product(sizes: Iterable[Size]) -> Size:
@@ -23,6 +24,10 @@ def product(sizes: Iterable[Size]) -> Size:
 
 def _plain(x: Term) -> Any:
     return x if x.value is None else x.value.item()
+
+
+def _is_settled(x: Term) -> bool:
+    return x.shape is not None and None not in x.shape
 
 
 class Builder(Nodes):
@@ -86,7 +91,8 @@ class Builder(Nodes):
         return x if pads.holds(0) else self.Pad(x, pads, fill, **attrs)
 
     def arange(self, count: Size) -> Term:
-        return self.Range(0, self.index(count), 1).shaped(tuple(self.term([count]).known.tolist()))  # type: ignore[union-attr]
+        count = self.index(count)
+        return self.Range(0, count, 1).shaped((count.symbol,))
 
     def full(self, sizes: Operand, value: Term) -> Term:
         return self.Expand(value, self.index(sizes))
@@ -104,13 +110,20 @@ class Builder(Nodes):
         x = self.term(x)
         if ok is True or (isinstance(ok, Term) and ok.holds(True)):
             return x
-        bad = ~self.term(ok, dtypes.bool)
-        return self._looked_up(self.Unsqueeze(x, [0]), self.count(bad), problem).shaped(x.shape)
-
-    def _looked_up(self, rows: Term, index: Term, problem: str) -> Term:
-        node = self.add("Gather", [rows, index], 1)
+        rows = self.Unsqueeze(x if x.known is not None else self.term([self.Shape(x), 0]), [0])
+        node = self.add("Gather", [rows, self.count(~self.term(ok, dtypes.bool))], 1)
         node.name += f": {problem}"
-        return Term(self, node.output[0], rows.dtype)
+        if x.known is not None:
+            return Term(self, node.output[0], x.dtype, x.shape)
+        shape = self.cut(Term(self, node.output[0], dtypes.int64, rows.dims[1:]), 0, 0, -1)
+        return self.reshape(x, shape).shaped(x.shape)
+
+    def Gather(self, x: Operand, indices: Operand, axis: int = 0) -> Term:
+        """Of each row of strings, ONNX Runtime copies only the first."""
+        if not isinstance(x, Term) or x.dtype is not dtypes.string or len(x.shape or ()) == 1:
+            return self.node("Gather", x, indices, axis=axis)
+        places = self.reshape(self.arange(self.Size(x)), self.Shape(x))
+        return self.node("Gather", self.reshape(x, [-1]), self.Gather(places, indices, axis))
 
     def unwrapped(self, indices: Term) -> Term:
         """ONNX counts a negative index from the end. This puts it out of range, as it is in TensorFlow."""
@@ -135,22 +148,56 @@ class Builder(Nodes):
         *initial: Term,
         turns: Size | None = None,
         going: Operand = True,
+        scatter: Callable[..., Term] | None = None,
     ) -> list[Term]:
         """`body(turn, *values)` gives whether to go on, the next values, and any others to be stacked.
 
-        The body is built again until the shapes that it assumes hold for every turn.
+        Each write to one of ONNX's sequences copies it. With `scatter(list, places, rows, grows=)`, a list
+        that the loop only fills is not carried: its items are stacked, and put in afterwards.
         """
         params = [either(x, x, self.fresh()) for x in initial]
         turn, went = (Term(self, self.fresh(), dtype, ()) for dtype in (dtypes.int64, dtypes.bool))
-        while True:
+        while True:  # Until the shapes that the body assumes hold for every turn.
             with self.subgraph():
                 again, *found = (self.term(x, dtypes.bool) for x in body(turn, *params))
                 looser = [either(x, y, x.name) for x, y in zip(params, found)]
-                if all((x.shape, x.is_blank) == (y.shape, y.is_blank) for x, y in zip(params, looser)):
-                    graph = self.graph([turn, went, *params], [again, *found])
+                if [*map(_ASSUMED, params)] == [*map(_ASSUMED, looser)]:
+                    writes = self._fillings(initial, params, [*found, again]) if scatter else {}
+                    kept = [i for i in range(len(params)) if i not in writes]
+                    stacked = [
+                        *found[len(params) :],
+                        *(x for w in writes.values() for x in (w.place, w.item)),
+                    ]
+                    results = [again, *(found[i] for i in kept), *stacked]
+                    graph = self.graph([turn, went, *(params[i] for i in kept)], results, is_shaped=True)
                     break
             params = looser
         limits = [None if turns is None else self.index(turns), self.term(going, dtypes.bool)]
-        names = self.add("Loop", [*limits, *initial], len(found), body=graph).output
-        stacked = [Term(self, "", x.dtype, None if x.shape is None else (None, *x.shape)) for x in found]
-        return [replace(x, name=name) for x, name in zip([*params, *stacked[len(params) :]], names)]
+        names = iter(
+            self.add("Loop", [*limits, *(initial[i] for i in kept)], len(results) - 1, body=graph).output
+        )
+        last = {i: replace(params[i], name=next(names)) for i in kept}
+        rows = [
+            Term(self, next(names), x.dtype, None if x.shape is None else (None, *x.shape)) for x in stacked
+        ]
+        for i, write in reversed(writes.items()):
+            assert scatter
+            items, places = rows.pop(), rows.pop()
+            last[i] = scatter(initial[i], places, items, grows=write.grows)
+        return [*(last[i] for i in sorted(last)), *rows]
+
+    def _fillings(
+        self, initial: Sequence[Term], params: Sequence[Term], found: Sequence[Term]
+    ) -> dict[int, Write]:
+        """The lists that start blank, get one item of one shape in each turn, and are not read."""
+        writes = {
+            i: y.write
+            for i, (first, x, y) in enumerate(zip(initial, params, found))
+            if first.is_blank and y.write and y.write.before == x.name and _is_settled(y.write.item)
+        }
+        while True:
+            others = [y for i, y in enumerate(found) if i not in writes]
+            _, needed = self.needed([*others, *(x for w in writes.values() for x in (w.place, w.item))])
+            if not (read := [i for i in writes if params[i].name in needed]):
+                return writes
+            writes = {i: write for i, write in writes.items() if i not in read}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
+import functools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -13,6 +13,7 @@ import onnx
 from onnx import helper
 
 from graphkit.backends.onnx.builder import Builder
+from graphkit.backends.onnx.conversions.lists import scatter
 from graphkit.backends.onnx.nodes import IR_VERSION, OPSET, uses
 from graphkit.backends.onnx.registry import conversions
 from graphkit.backends.onnx.terms import Inexpressible, Term, described, element_type
@@ -68,16 +69,16 @@ def convert(
 
 
 def _refusal(refused: Refused) -> errors.UnsupportedError:
-    groups = [(kind, reason, *origins.values()) for (kind, reason), origins in refused.items()]
+    groups = [(kind, reason, [*origins.values()]) for (kind, reason), origins in refused.items()]
     lines = [
         f"\n  {kind}{reason and f' ({reason})'}: '{first.name}' at {first.source}"
         + f", and {len(others)} more" * bool(others)
-        for kind, reason, first, *others in groups
+        for kind, reason, (first, *others) in groups
     ]
     return errors.UnsupportedError(
         f"ONNX cannot hold these ops:{''.join(lines)}\nChoose inputs and outputs that leave them out, or "
         "export to StableHLO, which keeps such steps beside it",
-        groups[0][2].source,
+        groups[0][2][0].source,
     )
 
 
@@ -85,7 +86,7 @@ class _Emitter:
     def __init__(
         self, g: Builder, function: Function, weights: Mapping[Cell, np.ndarray], params: Sequence[Term]
     ) -> None:
-        self.g, self._elements = g, element_dtypes(function)
+        self.g, self._elements, self._always_run = g, element_dtypes(function), set(function.nodes)
         self.refused: dict[tuple[str, str], dict[str, Origin]] = defaultdict(dict)
         self._terms: dict[Value, Term] = {}
         for cell, array in weights.items():
@@ -127,8 +128,8 @@ class _Emitter:
         """What the graph says of its type."""
         if value.dtype is dtypes.variant:
             return Term(self.g, "declared", self._elements[value], is_list=True)
-        sizes = value.type.shape
-        shape = sizes and tuple(self._sizes.get(n) if isinstance(n, Dim) else int(n) for n in sizes)  # type: ignore[call-overload]
+        sizes: Any = value.type.shape
+        shape = sizes and tuple(self._sizes.get(n) if isinstance(n, Dim) else int(n) for n in sizes)
         term = Term(self.g, self.g.fresh(), value.dtype, shape)
         part = replace(term, dtype=value.dtype.real_dtype)
         return replace(term, parts=(part, part)) if value.dtype.is_complex else term
@@ -136,8 +137,10 @@ class _Emitter:
     def _node(self, node: Node, inputs: list[Term]) -> list[Term]:
         g = self.g
         if node.op is COND:
-            branches = (node.regions[name] for name in ("then_branch", "else_branch"))
-            return g.branch(inputs[0], *[lambda region=region: self.call(region, ()) for region in branches])  # type: ignore[misc]
+            branches = (
+                functools.partial(self.call, node.regions[f"{side}_branch"], ()) for side in ("then", "else")
+            )
+            return g.branch(inputs[0], *branches)
         if node.op is WHILE:
             return self._loop(node, inputs)
         results = self._inferred(node, inputs)
@@ -170,10 +173,13 @@ class _Emitter:
     def _inferred(self, node: Node, inputs: list[Term]) -> list[Term]:
         """The export's inputs and folded sizes may tell more of the outputs than the graph knew."""
         results = [*map(self._declared, node.outputs)]
-        with contextlib.suppress(ValueError, TypeError, errors.OpError):
-            found = node.op.infer(_specs(node, inputs), node.attrs)
-            return [x.shaped(shapes.plain(spec.shape)) for x, spec in zip(results, found, strict=True)]
-        return results
+        try:
+            found = kernels.validate(node, _specs(node, inputs))
+        except errors.OpError:
+            if node in self._always_run:
+                raise
+            return results
+        return [x.shaped(shapes.plain(spec.shape)) for x, spec in zip(results, found, strict=True)]
 
     def _loop(self, node: Node, initial: list[Term]) -> list[Term]:
         """ONNX tests at the end of a turn, so the condition is emitted there and before the first."""
@@ -189,7 +195,10 @@ class _Emitter:
             following = self.call(body, whole(carried))
             return [g.scalar(self.call(cond, following)[0]), *(following[i] for i in changing)]
 
-        last = g.loop(turn, *(initial[i] for i in changing), going=g.scalar(self.call(cond, initial)[0]))
+        going = g.scalar(self.call(cond, initial)[0])
+        last = g.loop(
+            turn, *(initial[i] for i in changing), going=going, scatter=functools.partial(scatter, g)
+        )
         return [*whole(last), self._declared(node.outputs[-1])]  # Only a gradient uses the trip count.
 
 

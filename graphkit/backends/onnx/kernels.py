@@ -1,4 +1,4 @@
-"""The dtypes for which ONNX Runtime has kernels on a CPU. A node of another dtype is computed in one of those."""
+"""The dtypes for which ONNX Runtime has kernels on a CPU. Others are computed in one of those."""
 
 from __future__ import annotations
 
@@ -17,8 +17,8 @@ _KERNELS = {
         (_SINGLE, "Acos Acosh Asin Asinh Atan Atanh AveragePool Conv ConvTranspose Cosh Det Elu Erf LRN"),
         (_SINGLE, "GlobalAveragePool LeakyRelu Resize Selu Sinh Softplus Softsign Tan"),
         (_FLOATS, "BatchNormalization Ceil Cos DFT Exp Floor IsInf IsNaN Log LogSoftmax MaxPool Mod"),
-        (_FLOATS, "Reciprocal ReduceMean Relu Round Sigmoid Sin Softmax Sqrt Tanh"),
-        (_NUMBERS, "Add Clip CumSum Einsum MatMul Mul Neg Pad Pow Range ReduceProd ReduceSum Sub"),
+        (_FLOATS, "DepthToSpace Reciprocal ReduceMean Relu Round Sigmoid Sin Softmax SpaceToDepth Sqrt Tanh"),
+        (_NUMBERS, "Add Clip CumSum MatMul Mul Neg Pad Pow Range ReduceProd ReduceSum Sub"),
         ((*_NUMBERS, dtypes.string), "ScatterElements"),
         (_NUMBERS, "ArgMax ArgMin ReduceMax ReduceMin TopK"),
         ((*_NUMBERS, dtypes.uint64), "Abs Div Greater GreaterOrEqual Less LessOrEqual Max Min"),

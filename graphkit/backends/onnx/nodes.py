@@ -38,7 +38,7 @@ def _type_names(kind: str, side: str, count: int) -> list[str]:
 
 
 def uses(nodes: Iterable[onnx.NodeProto]) -> set[str]:
-    found = set()
+    found: set[str] = set()
     for node in nodes:
         found.update(node.input, *(uses(attr.g.node) for attr in node.attribute if attr.HasField("g")))
     return found
@@ -67,7 +67,7 @@ class Nodes:
 
     def constant(self, value: Any, dtype: DType | None = None) -> Term:
         """It is stored only if a node uses it."""
-        array = np.asarray(value, dtype and dtype.numpy)
+        array = np.asarray(value, dtype.numpy if dtype else None)
         term = Term(self, self.fresh(), dtype or dtypes.as_dtype(array.dtype), array.shape, array)
         if term.dtype.is_complex:
             return replace(term, parts=(self.constant(array.real), self.constant(array.imag)))
@@ -150,16 +150,24 @@ class Nodes:
         finally:
             self._nodes, self._made = outer
 
-    def graph(self, params: Sequence[Term], results: Sequence[Term]) -> onnx.GraphProto:
-        """Of the nodes that the results need. Each result must be an output of its own, of a node here."""
+    def needed(self, results: Sequence[Term]) -> tuple[list[onnx.NodeProto], set[str]]:
+        """The nodes of this graph that lead to some terms, and the names of all that they use."""
+        names, kept = {x.name for x in results}, []
+        for node in reversed(self._nodes):
+            if not names.isdisjoint(node.output):
+                kept.append(node)
+                names |= uses([node])
+        return kept[::-1], names
+
+    def graph(
+        self, params: Sequence[Term], results: Sequence[Term], is_shaped: bool = False
+    ) -> onnx.GraphProto:
+        """Each result must be a node's output here. A loop that takes no turn needs their shapes."""
         free, own = {name for node in self._nodes for name in node.output}, []
         for x in results:  # ONNX Runtime copies all of a list for an Identity.
             own.append(x if x.name in free else replace(x, name=self.add("Identity", [x], 1).output[0]))
             free.discard(x.name)
-        needed, kept = {x.name for x in own}, []
-        for node in reversed(self._nodes):
-            if not needed.isdisjoint(node.output):
-                kept.append(node)
-                needed |= uses([node])
-        declared = [described(x, numbers(x.shape)) for x in params]
-        return helper.make_graph(kept[::-1], self.fresh(), declared, [described(x, None) for x in own])
+        inputs, outputs = (
+            [described(x, numbers(x.shape) if is_shaped else None) for x in side] for side in (params, own)
+        )
+        return helper.make_graph(self.needed(own)[0], self.fresh(), inputs, outputs)

@@ -6,7 +6,7 @@ import functools
 import importlib
 import pkgutil
 from collections.abc import Callable, Mapping
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from graphkit.graph.registry import OPS, Kernel
 
@@ -28,7 +28,7 @@ def converts(*ops: str, of_complex: bool = False) -> Callable[[_K], _K]:
     return register
 
 
-def convert_all(table: Mapping[str, Kernel], of_complex: bool = False) -> None:
+def convert_all(table: Mapping[str, Any], of_complex: bool = False) -> None:
     """Each key names one op, or several with spaces between."""
     for names, convert in table.items():
         converts(*names.split(), of_complex=of_complex)(convert)

@@ -32,6 +32,15 @@ class Maker(NamedTuple):
     attrs: Mapping[str, Any]
 
 
+class Write(NamedTuple):
+    """An item was put in the list of this name."""
+
+    before: str
+    place: Term
+    item: Term
+    grows: bool
+
+
 def _operator(kind: str, reflected: bool = False) -> Callable[[Term, Operand], Term]:
     return lambda x, y: x.g.node(kind, *((y, x) if reflected else (x, y)))
 
@@ -50,7 +59,9 @@ class Term:
     parts: tuple[Term, Term] | None = None  # All there is of a complex number, which ONNX lacks.
     is_list: bool = False
     is_blank: bool = False  # A list to which nothing has been written.
+    length: Term | None = None  # Of a list that has not grown.
     rows: Term | None = None  # A list's elements as one tensor, if it was made from that.
+    write: Write | None = None  # What made a list.
 
     __array_ufunc__ = None
     __add__, __radd__ = _operator("Add"), _operator("Add", True)
@@ -104,6 +115,11 @@ class Term:
         return np.full(self.dims, None) if is_few else None
 
     @property
+    def symbol(self) -> Any:
+        """What is known of a size, as in `Sizes`."""
+        return None if self.known is None else self.known.item()
+
+    @property
     def spec(self) -> Spec:
         return Spec(dtypes.variant, ()) if self.is_list else Spec(self.dtype, numbers(self.shape))
 
@@ -137,7 +153,8 @@ def numbers(shape: Sizes | None) -> shapes.Shape:
 def either(a: Term, b: Term, name: str) -> Term:
     """A value that may be one or the other."""
     shape = b.shape if a.is_blank else a.shape if b.is_blank else shapes.common(a.shape, b.shape)
-    return Term(a.g, name, a.dtype, shape, is_list=a.is_list, is_blank=a.is_blank and b.is_blank)
+    length, is_blank = a.length if a.length is b.length else None, a.is_blank and b.is_blank
+    return Term(a.g, name, a.dtype, shape, is_list=a.is_list, is_blank=is_blank, length=length)
 
 
 def element_type(dtype: DType) -> int:

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 _ELEMENTWISE = frozenset(
     "Abs Add And Cast Clip Div Elu Equal Erf Exp Floor Greater GreaterOrEqual LeakyRelu Less LessOrEqual Log "
-    "Max Min Mul Neg Not Or Pow Reciprocal Relu Round Selu Sigmoid Softplus Softsign Sqrt Sub Tanh Where".split()
+    "Max Min Mul Neg Not Or Pow Reciprocal Relu Round Selu Sigmoid Softplus Softsign Sqrt Sub Tanh "
+    "Where IsNaN".split()
 )
 _REDUCTIONS = ("ReduceMax", "ReduceMean", "ReduceMin", "ReduceSum")
 
@@ -39,6 +40,8 @@ def _unmoved(x: Term, rank: int) -> Term:
     if x.dims == ():
         return x
     whole = x.g.Unsqueeze(x, range(rank - x.rank)) if x.rank < rank else x
+    if whole.maker and not _is_moved(whole) and set(whole.dims[1:-1]) == {1}:  # A number per channel.
+        return x.g.Unsqueeze(x.g.Squeeze(whole, range(1, rank - 1)), range(2, rank))
     return x.g.Transpose(whole, perm=channels_first(rank))
 
 

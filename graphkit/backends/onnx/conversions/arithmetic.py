@@ -46,23 +46,20 @@ def _divisor(g: Builder, y: Term) -> Term:
     return y if y.dtype.is_floating else g.checked(y, ~g.Equal(y, 0), "Integer division by zero")
 
 
-def _overshoots(g: Builder, rest: Term, y: Term) -> Term:
-    """Where rounding towards zero is not rounding down."""
-    return ~g.Equal(rest, 0) & ((rest < 0) ^ (y < 0))
-
-
 @converts("FloorDiv")
 def _floor_divide(g: Builder, x: Term, y: Term) -> Term:
     if x.dtype.is_floating:
         return g.Floor(x / y)
     y = _divisor(g, y)
-    return x // y - _overshoots(g, x % y, y).to(x.dtype)
+    wide = x.dtype if x.dtype.size >= 4 else dtypes.int32
+    size_x, size_y = abs(x).to(wide), abs(y).to(wide)
+    return g.Where((x < 0) ^ (y < 0), (1 - size_x - size_y) // size_y, x.to(wide) // y.to(wide))
 
 
 @converts("FloorMod")
 def floor_mod(g: Builder, x: Term, y: Term) -> Term:
     rest = x % _divisor(g, y)
-    return g.Where(_overshoots(g, rest, y), rest + y, rest)
+    return g.Where(~g.Equal(rest, 0) & ((rest < 0) ^ (y < 0)), rest + y, rest)
 
 
 @converts("Pow")

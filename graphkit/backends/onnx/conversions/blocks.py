@@ -11,7 +11,7 @@ from graphkit.backends.onnx.builder import Builder, product
 from graphkit.backends.onnx.conversions.layout import pairs
 from graphkit.backends.onnx.conversions.windows import in_channels_first, same_margins
 from graphkit.backends.onnx.registry import converts
-from graphkit.backends.onnx.terms import Term
+from graphkit.backends.onnx.terms import Inexpressible, Term
 
 
 def _blocks_first(count: int, rank: int) -> list[int]:
@@ -87,7 +87,10 @@ def _patches(
 def _dilation(
     g: Builder, x: Term, filter: Term, *, strides: Sequence[int], rates: Sequence[int], padding: str
 ) -> Term:
-    window, heights = (1, *filter.constant.shape[:2], 1), filter.constant.reshape(-1, filter.dims[2])
+    window = (1, *filter.spec.dims(3)[:2], 1)
+    if None in window:
+        raise Inexpressible("the shape of its filter is unknown")
+    heights = [g.Gather(g.Gather(filter, row), column) for row, column in np.ndindex(window[1:3])]
     inside = taps(g, g.full(g.Shape(x), g.constant(1)), window, strides, rates, padding, 0)
     best = g.constant(x.dtype.min, x.dtype)
     for cells, is_real, height in zip(taps(g, x, window, strides, rates, padding, 0), inside, heights):
@@ -114,8 +117,8 @@ def _diagonal(g: Builder, x: Term) -> Term:
 
 
 @converts("MatrixSetDiag")
-def _with_diagonal(g: Builder, x: Term, diagonal: Term) -> Term:
-    padded = g.pad(diagonal, [*[(0, 0)] * (x.rank - 2), (0, g.size(x, -2) - g.size(diagonal, -1))])
+def _with_diagonal(g: Builder, x: Term, values: Term) -> Term:
+    padded = g.pad(values, [*[(0, 0)] * (x.rank - 2), (0, g.size(x, -2) - g.size(values, -1))])
     return g.Where(g.Equal(_below(g, x), 0), g.trailing(padded, 1), x)
 
 

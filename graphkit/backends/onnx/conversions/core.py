@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from graphkit.backends.onnx.builder import Builder
-from graphkit.backends.onnx.registry import convert_all, converts, same_as
+from graphkit.backends.onnx.registry import convert_all, converts
 from graphkit.backends.onnx.terms import Term
 
 convert_all(
@@ -19,9 +19,18 @@ convert_all(
         "ZerosLike": lambda g, x: g.full(g.Shape(x), g.zero(x.dtype)),
         "OnesLike": lambda g, x: g.full(g.Shape(x), g.constant(1, x.dtype)),
         "BroadcastTo": lambda g, x, shape: g.reshape(g.full(shape, x), shape),  # Expand goes both ways.
-        "Range": same_as("Range"),
     }
 )
+
+
+@converts("Range")
+def _range(g: Builder, start: Term, limit: Term, delta: Term) -> Term:
+    found = g.Range(start, limit, delta)
+    return (
+        found.shaped((limit.symbol,))
+        if start.holds(0) and delta.holds(1) and isinstance(limit.symbol, str)
+        else found
+    )
 
 
 @converts("FromBranch")

@@ -98,7 +98,7 @@ def _complex_transform(count: int, inverse: bool, g: Builder, x: Term) -> Term:
     return _joined(g, *_unpaired(g, pairs))
 
 
-def _spectrum(g: Builder, x: Term, lengths: list[Size]) -> tuple[Term, Term]:
+def spectrum(g: Builder, x: Term, lengths: list[Size]) -> tuple[Term, Term]:
     pairs = _paired(g, x)
     for axis, length in zip(_axes(x, len(lengths)), lengths):
         pairs = _transformed(g, _fitted(g, pairs, axis, length), axis, False)
@@ -120,7 +120,7 @@ for _count, _suffix in enumerate(("", "2D", "3D"), 1):
         {
             f"FFT{_suffix}": functools.partial(_complex_transform, _count, False),
             f"IFFT{_suffix}": functools.partial(_complex_transform, _count, True),
-            f"RFFT{_suffix}": lambda g, x, lengths: _joined(g, *_spectrum(g, x, g.items(lengths))),
+            f"RFFT{_suffix}": lambda g, x, lengths: _joined(g, *spectrum(g, x, g.items(lengths))),
             f"IRFFT{_suffix}": _signal,
         },
         of_complex=True,

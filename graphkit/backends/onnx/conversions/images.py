@@ -22,7 +22,8 @@ def _bilinear(g: Builder, images: Term, size: Term, *, align_corners: bool, half
 
     def layer(x: Term) -> Term:
         sizes = [*g.sizes(x)[:2], size.shaped((2,))]
-        return g.Resize(x, None, None, sizes, mode="linear", coordinate_transformation_mode=rule)
+        found = g.Resize(x, None, None, sizes, mode="linear", coordinate_transformation_mode=rule)
+        return found.shaped((*x.dims[:2], None, None))
 
     return in_channels_first(images.to(float32).shaped((None,) * 4), "NHWC", layer)
 

@@ -1,26 +1,27 @@
-"""Lists of tensors, as ONNX's sequences. An element that was never written is an empty tensor of an odd shape."""
+"""Lists of tensors, as ONNX's sequences. An unwritten element is an empty tensor of an odd shape."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from graphkit.backends.onnx.builder import Builder
+from graphkit.backends.onnx.conversions.gathering import past_last
 from graphkit.backends.onnx.registry import converts
-from graphkit.backends.onnx.terms import Inexpressible, Maker, Operand, Size, Term, either, element_type
+from graphkit.backends.onnx.terms import Inexpressible, Operand, Size, Term, Write, either, element_type
 from graphkit.graph.dtypes import DType
 
 _MARK = 1_000_000_007
 
 
+@converts("ListLength")
 def _length(g: Builder, items: Term) -> Term:
     if items.rows is not None:
         return g.index(g.size(items.rows, 0))
-    if items.is_blank and items.maker and items.maker.kind == "ListReserve":
-        return items.maker.inputs[0]
-    return g.SequenceLength(items)
+    return g.SequenceLength(items) if items.length is None else items.length
 
 
 def _grown(g: Builder, items: Term, count: Term) -> Term:
@@ -42,10 +43,7 @@ def _at(g: Builder, items: Term, index: Term) -> Term:
 def _reserve(g: Builder, count: Term) -> Term:
     empty = replace(g.SequenceEmpty(dtype=element_type(g.results[0].dtype)), is_blank=True)
     count = g.index(g.scalar(count))
-    return replace(_grown(g, empty, count), maker=Maker("ListReserve", [count], {}))
-
-
-converts("ListLength")(_length)
+    return replace(_grown(g, empty, count), length=count)
 
 
 @converts("ListSet")
@@ -55,10 +53,13 @@ def _set(g: Builder, items: Term, index: Term, item: Term, *, grows: bool, accum
     place = g.unwrapped(index)
     roomy = _grown(g, items, g.index(index) + 1) if grows else items
     found = g.SequenceInsert(g.SequenceErase(roomy, place), item, place)
-    return either(items, item, found.name)
+    length, write = None if grows else items.length, Write(items.name, place, item, grows)
+    return replace(either(items, item, found.name), length=length, write=write)
 
 
-def _written(g: Builder, items: Term, count: Size, pair: Callable[[Term], list[Term]], **attrs: bool) -> Term:
+def _written(
+    g: Builder, items: Term, count: Size, pair: Callable[[Term], tuple[Term, Term]], **attrs: Any
+) -> Term:
     return g.loop(lambda turn, items: [True, _set(g, items, *pair(turn), **attrs)], items, turns=count)[0]
 
 
@@ -66,12 +67,12 @@ def _written(g: Builder, items: Term, count: Size, pair: Callable[[Term], list[T
 def _unstack(g: Builder, items: Term, rows: Term, *, grows: bool) -> Term:
     """If nothing else is written to the list, reads go to the rows and the sequence is never made."""
     count = g.size(rows, 0)
-    found = _written(g, items, count, lambda i: [i, g.Gather(rows, i)], grows=grows)
+    found = _written(g, items, count, lambda i: (i, g.Gather(rows, i)), grows=grows)
     if not items.is_blank or rows.shape is None:
         return found
-    spare = _length(g, items) - count
-    if g.term([count]).known.tolist() == g.term([_length(g, items)]).known.tolist() != [None]:  # type: ignore[union-attr]
+    if (symbol := g.term(count).symbol) is not None and symbol == _length(g, items).symbol:
         return replace(found, rows=rows)
+    spare = _length(g, items) - count
     spare = g.Max(spare, 0) if grows else g.checked(spare, spare >= 0, "The TensorArray is too short")
     zeros = g.full([spare, *g.sizes(rows)[1:]], g.zero(rows.dtype))
     return replace(found, rows=rows if spare.holds(0) else g.Concat(rows, zeros, axis=0))
@@ -85,11 +86,19 @@ def _counts_up(indices: Term) -> bool:
 
 
 @converts("ListScatter")
-def _scatter(g: Builder, items: Term, indices: Term, rows: Term, *, grows: bool, accumulate: bool) -> Term:
+def scatter(
+    g: Builder, items: Term, indices: Term, rows: Term, *, grows: bool, accumulate: bool = False
+) -> Term:
     if _counts_up(indices) and not accumulate:
         return _unstack(g, items, rows, grows=grows)
-    pair = lambda i: [g.Gather(indices, i), g.Gather(rows, i)]
-    return _written(g, items, g.size(indices, 0), pair, grows=grows, accumulate=accumulate)
+    pair = lambda i: (g.Gather(indices, i), g.Gather(rows, i))
+    found = _written(g, items, g.size(indices, 0), pair, grows=grows, accumulate=accumulate)
+    if not items.is_blank or rows.shape is None:
+        return found
+    length = g.Max(_length(g, items), past_last(g, indices)) if grows else _length(g, items)
+    zeros = g.full([length, *g.sizes(rows)[1:]], g.zero(rows.dtype))
+    whole = g.ScatterND(zeros, g.trailing(g.unwrapped(indices), 1), rows)
+    return replace(found, rows=whole.shaped((length.symbol, *rows.dims[1:])))
 
 
 @converts("ListSplit")
@@ -98,10 +107,8 @@ def _split(g: Builder, items: Term, rows: Term, lengths: Term, *, grows: bool) -
     ends = g.checked(
         ends, g.Equal(g.Gather(ends, -1), g.size(rows, 0)), "The lengths do not add up to the rows"
     )
-    pair = lambda i: [
-        i,
-        g.cut(rows, 0, g.Gather(ends, i), g.Gather(ends, i + 1)).shaped((None, *rows.dims[1:])),
-    ]
+    part = lambda i: g.cut(rows, 0, g.Gather(ends, i), g.Gather(ends, i + 1))
+    pair = lambda i: (i, part(i).shaped((None, *rows.dims[1:])))
     return _written(g, items, g.size(lengths, 0), pair, grows=grows)
 
 

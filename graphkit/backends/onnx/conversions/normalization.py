@@ -9,7 +9,7 @@ from graphkit.backends.onnx.builder import Builder, product
 from graphkit.backends.onnx.conversions.blocks import taps
 from graphkit.backends.onnx.conversions.windows import in_channels_first
 from graphkit.backends.onnx.registry import convert_all, converts
-from graphkit.backends.onnx.terms import Operand, Term
+from graphkit.backends.onnx.terms import Term
 
 convert_all(
     {
@@ -23,7 +23,7 @@ convert_all(
 @converts("FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3")
 def _batch_norm(
     g: Builder, x: Term, *statistics: Term, epsilon: float, data_format: str, is_training: bool
-) -> list[Operand]:
+) -> list[Term]:
     scale, offset, mean, variance = statistics
     x, reported = x.to(scale.dtype).shaped((None,) * 4), variance
     if is_training:
@@ -34,7 +34,9 @@ def _batch_norm(
         variance = g.reduce("Sum", centred * centred, *axes) / count
         reported = variance * (count / g.Max(count - 1, 1))
     normalize = lambda x: g.BatchNormalization(x, scale, offset, mean, variance, epsilon=float(epsilon))
-    return [in_channels_first(x, data_format, normalize), mean, reported, mean, variance, 0][: len(g.results)]
+    return [in_channels_first(x, data_format, normalize), mean, reported, mean, variance, g.index(0)][
+        : len(g.results)
+    ]
 
 
 @converts("LRN")

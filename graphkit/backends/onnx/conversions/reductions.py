@@ -36,10 +36,20 @@ def _wide(x: Term) -> Term:
     return x.to(dtypes.float32) if x.dtype.is_floating and x.dtype.size == 2 else x
 
 
+def _sum(g: Builder, x: Term, reduce: Reduce, count: Term) -> Term:
+    """ONNX Runtime adds integers as float64, and does not wrap around. So it gets half their bits."""
+    if x.dtype.is_floating:
+        return reduce("Sum", x)
+    wide = g.index(x)
+    if x.dtype.size < 8:
+        return reduce("Sum", wide).to(x.dtype)
+    return (reduce("Sum", wide // 2**32) * 2**32 + reduce("Sum", wide % 2**32)).to(x.dtype)
+
+
 def _mean(g: Builder, x: Term, reduce: Reduce, count: Term) -> Term:
     """That of no floats is NaN, where ONNX Runtime gives 0."""
     if not x.dtype.is_floating:
-        return reduce("Sum", x) // g.Max(count, 1).to(x.dtype)
+        return _sum(g, x, reduce, count) // g.Max(count, 1).to(x.dtype)
     if (count > 0).holds(True):
         return reduce("Mean", x)
     return reduce("Sum", _wide(x)) / count.to(_wide(x).dtype)
@@ -48,7 +58,8 @@ def _mean(g: Builder, x: Term, reduce: Reduce, count: Term) -> Term:
 def _extreme(kind: str, worst: float, g: Builder, x: Term, reduce: Reduce, count: Term) -> Term:
     """TensorFlow copies a lone element, be it NaN."""
     if x.dtype.is_floating:
-        return reduce(kind, g.Where(g.IsNaN(x) & (count > 1), worst, x))
+        is_skipped = g.IsNaN(x) if (count > 1).holds(True) else g.IsNaN(x) & (count > 1)
+        return reduce(kind, g.Where(is_skipped, worst, x))
     found = reduce(kind, x)
     return (
         found
@@ -76,7 +87,7 @@ def _reduction(compute: Callable[..., Term], g: Builder, x: Term, given: Term, *
 
 
 _REDUCTIONS: dict[str, Callable[..., Term]] = {
-    "Sum": lambda g, x, reduce, count: reduce("Sum", x),
+    "Sum": _sum,
     "Prod": lambda g, x, reduce, count: reduce("Prod", x),
     "All": lambda g, x, reduce, count: g.Equal(reduce("Sum", g.index(~x)), 0),
     "Any": lambda g, x, reduce, count: reduce("Sum", g.index(x)) > 0,

@@ -41,7 +41,10 @@ def _difference(g: Builder, x: Term, y: Term, *, out_idx: DType) -> list[Term]:
 
 @converts("TopKV2")
 def _top_k(g: Builder, x: Term, k: Term, *, sorted: bool) -> list[Term]:
-    order = g.TopK(without_nan(g, x, -np.inf), [g.scalar(k)], outputs=2)[1]
+    keys = x
+    if x.dtype.is_floating:  # NaN comes last, after -inf.
+        keys = without_nan(g, g.Max(x.to(dtypes.float64), dtypes.float64.min), -np.inf)
+    order = g.TopK(keys, [g.scalar(k)], outputs=2)[1]
     return [g.GatherElements(x, order, axis=-1), order]
 
 

@@ -13,7 +13,7 @@ from graphkit.graph import dtypes
 from graphkit.graph.dtypes import DType
 
 _ALIKE = (
-    "Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Elu Exp Floor IsInf Log Neg Selu Sigmoid Sin Sinh "
+    "Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Elu Exp Floor IsInf Log Neg Selu Sin Sinh "
     "Softplus Softsign Sqrt Tan Tanh"
 )
 _RENAMED = {"IsNan": "IsNaN", "LogicalNot": "Not", "Rint": "Round", **{kind: kind for kind in _ALIKE.split()}}
@@ -42,6 +42,7 @@ def _cast(g: Builder, x: Term, *, DstT: DType) -> Term:
         return (x - high.to(x.dtype)).to(dtypes.int64).to(DstT) + high
     if x.dtype.is_floating and DstT.is_integer:
         x = x.to(dtypes.int32 if np.can_cast(DstT.numpy, np.int32) else dtypes.int64)
+        x = g.BitwiseAnd(x, 2**32 - 1) if DstT is dtypes.uint32 else x  # Or the two casts are merged.
     return x.to(DstT)
 
 
@@ -53,11 +54,6 @@ def _as_string(g: Builder, x: Term, *, width: int, **style: Any) -> Term:
     return x.to(dtypes.string)
 
 
-@converts("BiasAdd")
-def _bias_add(g: Builder, x: Term, bias: Term, *, data_format: str) -> Term:
-    return x + g.trailing(bias, x.rank - 2 if data_format == "NCHW" else 0)
-
-
 convert_all(
     {
         "Expm1": lambda g, x: g.Tanh(x / 2) * (g.Exp(x) + 1),
@@ -67,6 +63,7 @@ convert_all(
         "Relu6": lambda g, x: g.Clip(x, 0, 6),
         "Round": lambda g, x: g.Round(x) if x.dtype.is_floating else x,
         "Rsqrt": lambda g, x: g.Reciprocal(g.Sqrt(x)),
+        "Sigmoid": lambda g, x: 1 / (1 + g.Exp(-x)) if x.dtype is dtypes.float64 else g.Sigmoid(x),
         "Sign": lambda g, x: (x > 0).to(x.dtype) - (x < 0).to(x.dtype),  # NaN gives 0.
         "Square": lambda g, x: x * x,
     }

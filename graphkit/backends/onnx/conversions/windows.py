@@ -70,12 +70,13 @@ def _slid(
     return g.pad(x, [(0, 0), (0, 0), *margins], fill), attrs
 
 
-def _filter(g: Builder, family: Family, w: Term, channels: Any) -> tuple[Term, list[int], int]:
+def _filter(g: Builder, family: Family, w: Term, channels: Any) -> tuple[Term, Any, Any]:
     """As ONNX orders it, with its window and the number of groups."""
-    *window, depth, last = w.spec.dims(family.rank)
-    if None in (*window, depth, last):
+    *window, depth, last = g.sizes(w.shaped((None,) * family.rank))
+    if any(isinstance(n, Term) for n in (*window, *[depth] * family.depthwise)):
         raise Inexpressible("the shape of its filter is unknown")
-    groups = depth if family.depthwise else channels // depth if isinstance(channels, int) and depth else 1
+    is_known = isinstance(channels, int) and isinstance(depth, int)
+    groups = depth if family.depthwise else channels // max(depth, 1) if is_known else 1
     w = g.reshape(w, [*window, 1, depth * last]) if family.depthwise else w
     return g.Transpose(w, perm=[family.rank - 1, family.rank - 2, *range(family.rank - 2)]), window, groups
 
@@ -118,6 +119,18 @@ def _convolve_back(family: Family, g: Builder, shape: Term, w: Term, y: Term, **
 for _family in FAMILIES:
     converts(_family.forward)(functools.partial(_convolve, _family))
     converts(_family.backprop_input)(functools.partial(_convolve_back, _family))
+
+
+@converts("BiasAdd")
+def _bias_add(g: Builder, x: Term, bias: Term, *, data_format: str) -> Term:
+    """The bias of a convolution becomes its third input."""
+    is_first = data_format == "NCHW"
+    if x.shape is not None and x.rank > 3:
+        inner = (x if is_first else g.Transpose(x, perm=channels_first(x.rank))).maker
+        if inner and inner.kind in ("Conv", "ConvTranspose") and len(inner.inputs) == 2:
+            whole = g.node(inner.kind, *inner.inputs, bias, **inner.attrs)
+            return whole if is_first else g.Transpose(whole, perm=channels_last(x.rank))
+    return x + g.trailing(bias, x.rank - 2 if is_first else 0)
 
 
 def _pool(
