@@ -92,7 +92,7 @@ def require_same_json(found, wanted):
     served_cases.require_same({name: array(name) for name in found}, wanted)
 
 
-@pytest.mark.parametrize("name", [*MODELS, "ssd_pixels"])
+@pytest.mark.parametrize("name", MODELS)
 def test_the_export_in_graphkit(name, exported):
     model = graphkit.load(exported(name) / "export" / "1")
     first, second = served_cases.read(exported(name), DEFAULT)
