@@ -101,6 +101,18 @@ def test_program(name, either):
         model.agrees(floats(rows, 3))
 
 
+def test_what_would_fail_in_a_branch_fails_only_if_that_is_taken(exported):
+    x = tf.placeholder(tf.float32, [None, None])
+    width = tf.shape(x)[1]
+    wrong = lambda: (
+        tf.slice(x, [0, 5], [-1, 1]) + tf.gather(x, [width], axis=1) + tf.to_float(1 // (width - 3))
+    )
+    model = exported([x], tf.cond(tf.shape(x)[0] > 9, wrong, lambda: x[:, :1]), shapes={"x0": ["batch", 3]})
+    model.agrees(floats(4, 3))
+    with pytest.raises(Exception, match="ONNXRuntimeError"):
+        model(floats(10, 3))
+
+
 def test_a_map_keeps_the_batch_symbol_and_takes_no_rows(exported):
     x = tf.placeholder(tf.float32, [None, 3])
     model = exported([x], tf.map_fn(tf.sin, x))

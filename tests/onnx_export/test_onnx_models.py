@@ -1,6 +1,7 @@
 """Whole models give the session's outputs in ONNX Runtime, at two batch sizes."""
 
 import importlib
+import subprocess
 from pathlib import Path
 
 import check
@@ -12,6 +13,8 @@ import graphkit as tf
 ROOT = Path(__file__).parents[2]
 SERVED = check.load(ROOT / "tests" / "models" / "test_serving.py")
 GRAPHS, KERAS = SERVED.GRAPHS, SERVED.KERAS
+OPEN = check.load(ROOT / "tests" / "interop" / "open_networks.py")
+FORWARD = [network for network in OPEN.NETWORKS if network is not OPEN.saliency]  # That is a gradient.
 
 
 @pytest.fixture
@@ -69,3 +72,25 @@ def test_a_cnn_has_ordinary_nodes_and_one_transpose(size, exported):
     assert all(node.input[1] in weights for node in model.graph.node if node.op_type.startswith("Conv"))
     assert model.shapes == [["batch", 4]]
     model.agrees(np.random.randn(2, size or 13, size or 22, 3))
+
+
+@pytest.fixture(scope="module")
+def frozen(reference_python, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("frozen")
+    subprocess.run([reference_python("tf1"), OPEN.__file__, folder], check=True, capture_output=True)
+    return folder
+
+
+@pytest.mark.reference
+@pytest.mark.parametrize("network", FORWARD, ids=lambda network: network.__name__)
+def test_a_graph_that_tensorflow_froze_gives_its_answers_at_any_size(network, frozen, exported):
+    name, (_, taken, _) = network.__name__, OPEN.NETWORKS[network]
+    tf.import_graph_def(tf.GraphDef.FromString((frozen / f"{name}.pb").read_bytes()), name="")
+    answers = [list(np.load(frozen / f"{name}-{k}.npz").values()) for k in range(len(taken))]
+    x, *outputs = map(
+        tf.get_default_graph().get_tensor_by_name, ["x:0", *(f"y{i}:0" for i in range(len(answers[0])))]
+    )
+    model = exported([x], outputs, samples={"x0": OPEN.values(*taken[-1])})
+    for sizes, wanted in zip(taken, answers):
+        for found, want in zip(model(OPEN.values(*sizes)), wanted, strict=True):
+            np.testing.assert_allclose(found, want, 1e-4, 1e-4, strict=True)
