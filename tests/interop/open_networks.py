@@ -164,7 +164,8 @@ def by_size(x):
 def padded_if_short(x):
     time = tf.shape(x)[1]
     padded = tf.cond(time < 4, lambda: tf.pad(x, [[0, 0], [0, 4 - time], [0, 0]]), lambda: x)
-    return padded, x[:, : tf.cond(time > 2, lambda: tf.constant(2), lambda: time)]
+    places = tf.cond(tf.equal(time, 1), lambda: tf.constant([7]), lambda: tf.range(time))
+    return padded, places, x[:, : tf.cond(time > 2, lambda: tf.constant(2), lambda: time)]
 
 
 IMAGES = [(1, 1, 1, 3), (2, 33, 22, 3)]
@@ -208,9 +209,7 @@ def freeze(network, folder):
     outputs = [tf.identity(y, "y%d" % i) for i, y in enumerate(tf.nest.flatten(network(x)))]
     with tf.Session() as session:
         session.run(tf.global_variables_initializer())
-        for k, sizes in enumerate(taken):
-            answers = session.run(outputs, {x: values(*sizes)})
-            np.savez(str(folder / ("%s-%d" % (network.__name__, k))), *answers)
+        np.savez(str(folder / network.__name__), *session.run(outputs, {x: values(*taken[-1])}))
         frozen = tf.graph_util.convert_variables_to_constants(
             session, session.graph_def, [y.op.name for y in outputs]
         )

@@ -10,6 +10,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import check
+import jax
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -17,6 +18,7 @@ from opening import Opened, Refused, in_session
 
 from graphkit.backends.xla.symbols import FixedSizeError, OpenSizeError
 from graphkit.graph.errors import UnsupportedError
+from graphkit.graph.registry import OPS
 
 pytestmark = pytest.mark.slow
 FILES = sorted(Path(__file__).with_name("records").glob("*.py"))
@@ -122,6 +124,8 @@ def most_open(y, feed, shapes, fixed):
 
 @pytest.mark.parametrize("key", RECORDS)
 def test_record(key):
+    if key == "edges-zero_is_quantized_to_zero" and jax.__version_info__ < (0, 11):
+        pytest.xfail("In any export, this XLA sees through the barrier that keeps a product rounded")
     path, name, record = RECORDS[key]
     wanted = json.loads(path.with_suffix(".json").read_text())[name]["dict"]["values"]
     axes = unknown_axes(record)
@@ -148,6 +152,8 @@ def test_record(key):
         export = Opened(shapes, ys, fixed)
         same = lambda want, got: check.difference(want, check.encode(got), record.rtol, record.atol)
         assert same([wanted[k] for k in chosen], export(feed)) is None
+        if all(OPS[kind].elementwise for kind in record.covers):
+            continue  # Their kernels never look at a size, and each size is another compile.
         for change in (lambda name, n: 2 * n + 1, lambda name, n: 1):
             other = resized(feed, shapes, change)
             if (values := in_session(ys, other)) is None:

@@ -43,7 +43,7 @@ def _conformed(x: Traced, type: Type) -> Traced:
 
 def _respelled(x: Traced, type: Type) -> Traced:
     """A value with its open sizes as its type spells them."""
-    if not any(map(symbols.has_open_sizes, jax.tree.leaves(x))):
+    if is_fixed(type.shape) and not any(map(symbols.has_open_sizes, jax.tree.leaves(x))):
         return x
     return jax.tree.map(lambda x, like: symbols.refitted(x, like.shape), x, build(type, jax.ShapeDtypeStruct))
 

@@ -17,7 +17,7 @@ from graphkit.backends.xla.registry import kernel_for
 from graphkit.compiler.ir import Origin
 from graphkit.graph import errors
 from graphkit.graph.backend import Backend
-from graphkit.graph.registry import OPS, Array, OpDef
+from graphkit.graph.registry import OPS, Array, Kernel, OpDef
 
 
 def barrier(x: Array) -> Array:
@@ -69,18 +69,18 @@ class XlaBackend(Backend):
         return jax.lax.sub(x, jax.lax.convert_element_type(zero, x.dtype))
 
     def cumsum(self, x: Array, axis: int = 0, dtype: Any = None) -> Array:
-        return self._scanned(jnp.cumsum, jnp.add, x.astype(dtype or x.dtype), axis)
+        return self._scanned(jnp.cumsum, jax.lax.add, 0, jnp.asarray(x, dtype), axis)
 
     def cumprod(self, x: Array, axis: int = 0, dtype: Any = None) -> Array:
-        return self._scanned(jnp.cumprod, jnp.multiply, x.astype(dtype or x.dtype), axis)
+        return self._scanned(jnp.cumprod, jax.lax.mul, 1, jnp.asarray(x, dtype), axis)
 
-    def _scanned(
-        self, scan: Callable[..., Array], combine: Callable[..., Array], x: Array, axis: int
-    ) -> Array:
+    def _scanned(self, scan: Kernel, combine: Kernel, start: int, x: Array, axis: int) -> Array:
         """For a GPU, JAX makes a scan of a fixed shape into an op that older readers of StableHLO refuse."""
-        if self.platform == "export" and not any(map(jax.export.is_symbolic_dim, x.shape)):
-            return jax.lax.associative_scan(combine, jnp.asarray(x), axis=axis)
-        return scan(x, axis, dtype=x.dtype)
+        if self.platform != "export" or self.differentiable or symbols.has_open_sizes(x) or not x.size:
+            return scan(x, axis, dtype=x.dtype)
+        window = [size if i == axis % x.ndim else 1 for i, size in enumerate(x.shape)]
+        edges = [(size - 1, 0) for size in window]
+        return jax.lax.reduce_window(x, np.array(start, x.dtype), combine, window, [1] * x.ndim, edges)
 
     barrier = staticmethod(barrier)
     refitted = staticmethod(symbols.refitted)

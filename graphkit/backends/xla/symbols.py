@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -18,7 +18,7 @@ Size = Any
 """A number, or one of JAX's dimension expressions, whose class is not public."""
 _ADVICE = "with --shape or --batch (`shapes=` or `batch=` in Python)"
 
-is_open = jax.export.is_symbolic_dim
+is_open: Callable[[Size], bool] = jax.export.is_symbolic_dim
 shapes.positive_part.register(type(jax.export.symbolic_shape("n")[0]), lambda size: jax.core.max_dim(size, 0))
 
 
@@ -90,7 +90,7 @@ def reshaped(x: jax.Array, shape: Sequence[Size]) -> jax.Array:
 def bisect(ordered: jax.Array, values: jax.Array, side: str) -> jax.Array:
     """`searchsorted` in a vector of open length, for which JAX cannot count its steps."""
 
-    def halve(bounds: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+    def halve(bounds: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
         low, high = bounds
         met = jnp.take(ordered, middle := (low + high) // 2, mode="clip")
         is_after = (low < high) & (met < values if side == "left" else ~(values < met))

@@ -214,7 +214,8 @@ _define_sampler(
 
 @op("AllCandidateSampler", _sampler_rule, grad=None)
 def _all_candidates(xp: Backend, true_classes: Array, **attrs: Any) -> Any:
-    return np.arange(attrs["num_sampled"]), xp.ones(true_classes.shape), np.ones(attrs["num_sampled"])
+    ones = np.ones if isinstance(true_classes.size, int) else xp.ones  # An export's batch may be open.
+    return np.arange(attrs["num_sampled"]), ones(true_classes.shape), np.ones(attrs["num_sampled"])
 
 
 _declare("AllCandidateSampler")

@@ -53,21 +53,18 @@ class OpenSpecializer(NodeSpecializer):
         super().__init__(function, arguments, oracle)
 
     def function(self, function: Function) -> Function:
-        before, first, outer, self._nodes = (
-            (self._facts, self._is_conditional),
-            len(self._required),
-            self._nodes,
-            [],
-        )
+        before, first = (self._facts, self._is_conditional), len(self._required)
         is_branch = function in self._branches or any(node.op is _ASSUME for node in function.nodes)
-        self.inline(function)
-        body, self._nodes = self._nodes, []
-        if is_branch or function is self._top:
-            for requirement, node in self._required[first:]:
+        outer, self._nodes = self._nodes, []
+        try:
+            self.inline(function)
+            body, self._nodes = self._nodes, []
+            for requirement, node in self._required[first:] if is_branch or function is self._top else ():
                 self._check(requirement, node)
-            del self._required[first:]
-        if is_branch:
-            self._facts, self._is_conditional = before
+        finally:
+            if is_branch:  # Even after an error, as a loop around it may try again.
+                self._facts, self._is_conditional = before
+                del self._required[first:]
         self._nodes += body
         results = self.values(function.results)
         if function.nodes:

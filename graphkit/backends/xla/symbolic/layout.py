@@ -76,7 +76,7 @@ def _key(xp: XlaBackend, shape: Sequence[Size], *bounds: Array, **masks: int) ->
     """The rule has seen an index that is known, and the program checks one that is not."""
     begin, end, strides = (x.tolist() if isinstance(x, np.ndarray) else x for x in bounds)
     if not isinstance(begin, list):
-        return slicing.checked_key(xp, shape, *bounds, masks)
+        return slicing.checked_key(xp, shape, bounds[0], bounds[1], bounds[2], masks)
     return tuple(slicing.key_of(len(shape), begin, end, strides, masks))
 
 
@@ -134,7 +134,7 @@ def _mirrored(size: Size, before: Size, after: Size, mode: str) -> Array:
 def _mirror_pad(xp: XlaBackend, input: Array, paddings: Array, *, mode: str) -> Array:
     for axis, pair in enumerate(paddings.tolist()):
         if any(pair):
-            input = jnp.take(input, _mirrored(input.shape[axis], *pair, mode), axis, mode="clip")
+            input = jnp.take(input, _mirrored(input.shape[axis], pair[0], pair[1], mode), axis, mode="clip")
     return input
 
 

@@ -22,7 +22,7 @@ def _matrix_diag_part(xp: XlaBackend, input: Array) -> Array:
 @lowering("MatrixSetDiag", target="open")
 def _matrix_set_diag(xp: XlaBackend, input: Array, diagonal: Array) -> Array:
     column = refitted(diagonal, input.shape[:-1])[..., None]
-    return jnp.where(jnp.eye(*input.shape[-2:], dtype=bool), column, input)
+    return jnp.where(jnp.eye(input.shape[-2], input.shape[-1], dtype=bool), column, input)
 
 
 def _may_be_tall_or_wide(input: Array, **attrs: Any) -> bool:

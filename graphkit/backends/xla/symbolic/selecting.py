@@ -101,7 +101,9 @@ def _shuffle(xp: XlaBackend, stream: Array, value: Array, *, seed: int, seed2: i
 def _compare_and_bitpack(xp: XlaBackend, input: Array, threshold: Array) -> Array:
     *outer, count = input.shape
     bits = refitted(input if input.dtype == bool else input > threshold, [*outer, count // 8 * 8])
-    return (bits.reshape(*outer, count // 8, 8) << np.arange(7, -1, -1, np.uint8)).sum(-1, dtype=np.uint8)
+    return (bits.reshape(*outer, count // 8, 8) << np.arange(7, -1, -1, dtype=np.uint8)).sum(
+        -1, dtype=np.uint8
+    )
 
 
 @lowering("Bitcast", target="open", when=lambda input, *, type: input.dtype.itemsize != type.size)

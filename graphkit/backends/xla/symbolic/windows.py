@@ -126,8 +126,8 @@ def _resized(xp: XlaBackend, x: Array, method: str, sizes: Sequence[Size], **fla
             x = _area(xp, x, axis, count, scale)
             continue
         sources, weights = resizing.METHODS[method](xp, size, count, scale, align, half_pixel)
-        sources = jnp.clip(sources, 0, size - 1).astype(np.int32)
-        x = resizing.resampled(xp, method, x, (sources, weights.astype(_F32)), axis)
+        inside: Array = jnp.clip(sources, 0, size - 1).astype(np.int32)
+        x = resizing.resampled(xp, method, x, (inside, weights.astype(_F32)), axis)
     return x
 
 
