@@ -10,8 +10,6 @@ import numpy as np
 from graphkit.formats import exports, protos, tensor_proto
 from graphkit.graph import dtypes
 
-_CALLING_CONVENTION = 9
-"""The next one only adds a way to shard, and TensorFlow up to 2.19 refuses it."""
 _INT32 = dtypes.int32.as_datatype_enum
 Type = tuple[np.dtype, Sequence[Any]]
 Entries = Mapping[str, Mapping[str, Any]]
@@ -20,6 +18,7 @@ Entries = Mapping[str, Mapping[str, Any]]
 
 class Module(NamedTuple):
     bytecode: bytes
+    calling_convention: int
     platforms: Sequence[str]
     inputs: Mapping[str, Type]  # In the module's order, as are the results.
     results: Mapping[str, Type]
@@ -59,10 +58,10 @@ class _Nodes:
 
     def call(self, module: Module, inputs: Sequence[str]) -> dict[str, str]:
         """The tensors of its outputs, without their spare room, and of `failed_check` if it has that."""
-        sides = ([_enum(dtype) for dtype, _ in side.values()] for side in (module.inputs, module.results))
-        node = self.add("XlaCallModule", *inputs, **dict(zip(("Tin", "Tout"), sides)))
+        takes, gives = ([_enum(x) for x, _ in side.values()] for side in (module.inputs, module.results))
+        node = self.add("XlaCallModule", *inputs, Tin=takes, Tout=gives)
         node.attr["Sout"].list.shape.extend(_shape(sizes) for _, sizes in module.results.values())
-        node.attr["version"].i = _CALLING_CONVENTION
+        node.attr["version"].i = module.calling_convention
         node.attr["module"].s = module.bytecode
         node.attr["platforms"].list.s.extend(platform.encode() for platform in module.platforms)
         found = {name: f"{node.name}:{i}" for i, name in enumerate(module.results)}

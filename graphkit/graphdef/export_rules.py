@@ -108,7 +108,8 @@ def _reader(op_type: str) -> Callable[..., Exported]:
 
 def _split(add: Helpers, op: Operation, handle: str, rows: str, lengths: str) -> Exported:
     attrs = {"element_dtype": op.inputs[1].dtype, "shape_type": int32}
-    return "TensorListSplit", [rows, _constant(add, -1), lengths], attrs
+    wide = add("Cast", lengths, SrcT=op.inputs[2].dtype, DstT=dtypes.int64)
+    return "TensorListSplit", [rows, _constant(add, -1), wide], attrs
 
 
 def _types(tensors: Sequence[Tensor]) -> list[DType]:

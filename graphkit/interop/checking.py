@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from graphkit.graph import errors
 from graphkit.interop.inference import TRAINING_ADVICE, Arrays, Inference
-from graphkit.interop.samples import Sample
+from graphkit.interop.samples import REFUSALS, Sample
 
 _ROUNDING = 1e-6
 
@@ -80,7 +81,8 @@ def _unstable(inference: Inference, sample: Sample) -> set[str]:
     for _ in range(3):
         inputs = {name: jiggled(x) for name, x in sample.inputs.items()}
         weights = {cell: jiggled(x) for cell, x in inference.weights.items()}
-        found.update(differing(sample.outputs, inference.run(inputs, weights=weights)))
+        with contextlib.suppress(*REFUSALS):
+            found.update(differing(sample.outputs, inference.run(inputs, weights=weights)))
     return found
 
 
@@ -91,7 +93,10 @@ def _coupled(inference: Inference, sample: Sample) -> list[str]:
     if not first:
         return []
     copies = {n: np.repeat(x[:1], rows, 0) if x.shape[:1] == (rows,) else x for n, x in sample.inputs.items()}
-    found = inference.run(copies)
+    try:
+        found = inference.run(copies)
+    except REFUSALS:  # Then its rows are no examples.
+        return []
     # An output that is padded to its longest example changes in shape alone.
     alike = {name: y for name, y in first.items() if found[name].shape == sample.outputs[name].shape}
     return differing(alike, {name: found[name][0] for name in alike})

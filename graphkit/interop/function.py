@@ -14,7 +14,7 @@ from graphkit.backends.xla.namespace import XlaBackend
 from graphkit.backends.xla.oracle import XlaOracle
 from graphkit.compiler import pipeline
 from graphkit.compiler.from_graph import from_graph
-from graphkit.compiler.ir import Cell, Constant, Function, Origin, TensorType, Value
+from graphkit.compiler.ir import Cell, Constant, Function, Node, Origin, TensorType, Value
 from graphkit.compiler.kernels import NeedsHost
 from graphkit.compiler.passes.specialize import Argument
 from graphkit.compiler.passes.thread_state import Interface
@@ -111,7 +111,10 @@ class GraphFunction:
         try:
             result = trace(self.function, arrays, XlaOracle(PLATFORM), differentiable)
         except NeedsHost as refusal:
-            (name, kind, source), reason = reaching_out(self.function) or (refusal.origins[0], refusal.reason)
+            (name, kind, source), reason = reaching_out(self.function.walk()) or (
+                refusal.origins[0],
+                refusal.reason,
+            )
             raise UnsupportedError(
                 f"The node '{name}' ({kind}) cannot be part of one XLA program: {reason}. Make a "
                 "tensor after it an input, or one before it an output, or compute it with fixed shapes "
@@ -141,9 +144,9 @@ def trace(
     return Result(outputs, updates, xp.failure[0].astype(np.int32), xp.checks, draws, sizes)
 
 
-def reaching_out(function: Function) -> tuple[Origin, str] | None:
+def reaching_out(nodes: Iterable[Node]) -> tuple[Origin, str] | None:
     """A node that opens a file or calls Python, which says more than the strings that lead to it."""
-    for node in function.walk():
+    for node in nodes:
         if reach := node.op.reach_of(node.attrs):
             paths = reach.paths([x.array if isinstance(x, Constant) else None for x in node.inputs])
             return node.origin, f"it would {reach.describe(paths)}"

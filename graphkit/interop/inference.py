@@ -14,10 +14,12 @@ from graphkit.compiler.passes.drop_idle_dropout import drop_idle_dropout
 from graphkit.compiler.passes.drop_unused import drop_unused
 from graphkit.compiler.passes.fold import fold
 from graphkit.compiler.passes.straighten import straighten
+from graphkit.formats import protos, tensor_proto
 from graphkit.graph.errors import UnsupportedError
 from graphkit.graph.tensor import Tensor
 from graphkit.interop.function import live_function
 from graphkit.runtime.session import Session
+from graphkit.v1.saving.graphs import convert_variables_to_constants
 
 Arrays = dict[str, np.ndarray]
 TRAINING_ADVICE = "If the graph is in training mode, switch that off with --set (`fixed=` in Python)."
@@ -83,3 +85,19 @@ class Inference:
 
     def restore(self, weights: Mapping[Cell, np.ndarray] | None = None) -> None:
         self.reference.load({self._variables[cell]: x for cell, x in (weights or self.weights).items()})
+
+    def frozen_graph(self) -> Any:
+        """The graph behind the export, from which any later graphkit can compile it again."""
+        graph_def, cut = self.graph.as_graph_def(), {t.op.name: t for t in self.inputs.values()}
+        cut |= {tensor.op.name: tensor for tensor in self.fixed}
+        texts = {tensor.op.name: x for tensor, x in self.fixed.items() if tensor.dtype.kind == "S"}
+        for node in graph_def.node:
+            if node.name in cut and len(cut[node.name].op.outputs) == 1 and node.op != "Placeholder":
+                node.CopyFrom(protos.NodeDef(name=node.name, op="Placeholder"))
+                node.attr["dtype"].type = cut[node.name].dtype.as_datatype_enum
+            if node.name in texts:  # The manifest holds the other fixed values.
+                node.CopyFrom(protos.NodeDef(name=node.name, op="Const", attr={"dtype": node.attr["dtype"]}))
+                node.attr["value"].tensor.CopyFrom(tensor_proto.array_to_proto(texts[node.name]))
+        self.restore()
+        kept = [tensor.op.name for tensor in (*self.outputs.values(), *cut.values())]
+        return convert_variables_to_constants(self.reference, graph_def, list(dict.fromkeys(kept)))

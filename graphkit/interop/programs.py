@@ -21,6 +21,7 @@ from graphkit.interop.function import PLATFORM, Result, trace
 
 PLATFORMS = ("cpu", "cuda")
 _OLDEST_STABLEHLO = "1.5.0"
+_OLDEST_CONVENTION = 9  # The next one only adds Shardy, and TensorFlow 2.19 refuses it.
 _PORTABLE_CALLS = re.compile(r"shape_assertion|stablehlo\.\w+|mhlo\.\w+|Sharding")
 """The custom calls that every XLA knows. JAX registers the others, such as LAPACK's, by itself."""
 
@@ -51,11 +52,16 @@ class Program(NamedTuple):
     written: list[str]  # The variables whose updates it drops.
 
     def module(self) -> Module:
-        exported, text = self.exported, self.exported.mlir_module()
+        exported: Any = self.exported
+        text = exported.mlir_module()
         calls = {*re.findall(r'custom_call @"?([\w.]+)', text)}
         outputs = exported.out_tree.unflatten(exported.out_avals)
+        is_plain = "sdy." not in text  # Shardy's annotations come with LAPACK's calls and with sharded Flax.
         return Module(
-            stablehlo.serialize_portable_artifact_str(text, _OLDEST_STABLEHLO),
+            stablehlo.serialize_portable_artifact_str(text, _OLDEST_STABLEHLO)
+            if is_plain
+            else exported.mlir_module_serialized,
+            _OLDEST_CONVENTION if is_plain else exported.calling_convention_version,
             [platform.upper() for platform in exported.platforms],
             {name: (x.dtype, x.shape) for name, x in zip(sorted(self.signature.inputs), exported.in_avals)},
             {name: (x.dtype, x.shape) for name, x in sorted(outputs.items())},

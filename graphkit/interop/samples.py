@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from graphkit.formats.tensor_proto import string_array
 from graphkit.graph import errors
 from graphkit.graph.tensor import Tensor
 from graphkit.interop.inference import Arrays, Inference
@@ -18,7 +20,7 @@ Shapes = dict[str, list[Any]]
 """Each size is a number or the name of a symbol."""
 BATCH = "batch"
 _SIZES = (8, 32, 224)  # For other unknown sizes: the first that the graph accepts.
-_REFUSALS = (errors.InvalidArgumentError, errors.UnimplementedError, errors.OutOfRangeError)
+REFUSALS = (errors.InvalidArgumentError, errors.UnimplementedError, errors.OutOfRangeError)
 _NUMBERS = (int, np.integer)
 
 
@@ -49,7 +51,7 @@ def open_shapes(
     rows = {
         name: len(samples[name])
         for name, x in inputs.items()
-        if np.ndim(samples.get(name)) and (x.spec.shape or [None])[0] is None
+        if np.ndim(samples.get(name, 0)) and (x.spec.shape or [None])[0] is None
     }
     return {name: list(given[name]) if name in given else shape(name, x) for name, x in inputs.items()}
 
@@ -67,12 +69,12 @@ def _drawn(
     """`skew` makes the sizes of different axes differ."""
     random, symbols, found = np.random.default_rng(seed), {BATCH: batch}, {}
     for name, tensor in inference.inputs.items():
-        sizes = [
-            n if isinstance(n, _NUMBERS) else symbols.setdefault(n, size + skew * max(axis - 1, 0))
+        sizes: list[int] = [
+            int(n) if isinstance(n, _NUMBERS) else symbols.setdefault(n, size + skew * max(axis - 1, 0))
             for axis, n in enumerate(shapes[name])
         ]
         if tensor.dtype.kind == "S":
-            drawn = np.array([text(random, size) for _ in range(int(np.prod(sizes)))], object).reshape(sizes)
+            drawn: np.ndarray = string_array([text(random, size) for _ in range(math.prod(sizes))], sizes)
         elif tensor.dtype.kind in "fc":
             drawn = random.random(sizes)
         else:  # Pixels, or else ids.
@@ -96,7 +98,7 @@ def find_samples(inference: Inference, shapes: Shapes, given: Arrays) -> list[Sa
     def tried(arrays: Arrays) -> list[Sample]:
         try:
             return [Sample(arrays, inference.run(arrays))]
-        except _REFUSALS as error:
+        except REFUSALS as error:
             failures.append(error)
             return []
 

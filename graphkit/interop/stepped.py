@@ -9,7 +9,8 @@ import numpy as np
 
 from graphkit.compiler.ir import Cell, Constant, Function, Node, Origin, Value, is_computed
 from graphkit.compiler.kernels import NeedsHost
-from graphkit.compiler.rewrite import Rewriter
+from graphkit.compiler.primitives import COND, WHILE
+from graphkit.compiler.rewrite import Rewriter, rewrite
 from graphkit.compiler.staging import stage
 from graphkit.formats import exports
 from graphkit.graph import dtypes, errors
@@ -69,25 +70,15 @@ class Stepped:
 
     def _closed(self, function: Function) -> Function:
         """With the contents of the files that it reads, and its large constants as weights."""
-        outer = self
-
-        class Closer(Rewriter):
-            def step(self, node: Node) -> None:
-                if node.op.name == "ReadFile" and isinstance(node.inputs[0], Constant):
-                    self.substitutes[node.outputs[0]] = Constant(
-                        np.array(outer._fetched(node), object), dtypes.string
-                    )
-                else:
-                    super().step(node)
-
-        closer, static = Closer(), stage(function).known
+        is_asset = lambda node: node.op.name == "ReadFile" and isinstance(node.inputs[0], Constant)
+        if found := reaching_out(node for node in function.walk() if not is_asset(node)):
+            raise _refuse(*found)
+        hoister, static = Rewriter(), stage(function).known
         for value in function.captures:
             if isinstance(value, Constant) and value not in static and any(value.array.strides):
-                closer.substitutes[value] = self._weight(value.array, value.dtype)
-        function = closer.function(function)
-        if found := reaching_out(function):
-            raise _refuse(*found)
-        return function
+                hoister.substitutes[value] = self._weight(value.array, value.dtype)
+        contents = lambda node: [Constant(np.array(self._fetched(node), object), dtypes.string)]
+        return rewrite(hoister.function(function), lambda _, node: contents(node) if is_asset(node) else None)
 
     def _take_table(self, node: Node) -> None:
         has_handles = any(value.dtype is dtypes.resource for value in (*node.inputs, *node.outputs))
@@ -101,8 +92,12 @@ class Stepped:
                 self._weight(keys, table.key_dtype),
                 self._weight(values, table.value_dtype),
             )
-        elif has_handles and not node.regions and node.op.name not in _READS_TABLE:
-            raise _refuse(node.origin, "it needs a queue, an iterator or another object of a session")
+        elif (
+            node.op not in (COND, WHILE)
+            and (has_handles or node.regions)
+            and node.op.name not in _READS_TABLE
+        ):
+            raise _refuse(node.origin, "it changes a table, or needs a queue, a dataset or the like")
         elif node.op.name == "JaxCall":
             raise _refuse(node.origin, "a JAX function cannot be stored beside host steps")
 
@@ -182,7 +177,7 @@ class Stepped:
         prefix = writer.add(
             "Const", name=f"{exports.PREFIX}/", value=np.array(b"", object), dtype=dtypes.string
         )
-        restores, fills = [], []
+        restores, fills = list[Operation](), list[Operation]()
         for cell, array in self.weights.items():
             (variable,) = writer.add(
                 "VariableV2", name=cell.name, dtype=cell.dtype, shape=array.shape

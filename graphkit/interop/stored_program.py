@@ -76,7 +76,8 @@ class StoredProgram:
 
         def real(name: str) -> np.ndarray:
             shape = () if name + exports.SHAPE in outputs else found.get(name + exports.SHAPE, ())
-            return np.asarray(found[name])[(*map(slice, np.asarray(shape, int)), ...)]
+            key: Any = (*map(slice, np.asarray(shape, int)), ...)
+            return np.asarray(found[name])[key]
 
         return {name: real(name) for name in outputs}
 

@@ -13,7 +13,7 @@ from graphkit.graph.backend import Backend
 from graphkit.graph.registry import Array, Spec
 from graphkit.ops.data.common import host_op
 
-_FLOOR = 1e-12  # Of a band's energy, before its logarithm.
+ENERGY_FLOOR = 1e-12  # Of a band's energy, before its logarithm.
 
 
 def _sound(samples: Spec, rank: int, rate: Spec | None = None) -> tuple[Any, ...]:
@@ -55,7 +55,7 @@ def _encode(xp: Backend, audio: Array, sample_rate: Array) -> bytes:
         return wav.encode(audio, int(sample_rate))
 
 
-def _fft_length(window_size: int) -> int:
+def fft_length(window_size: int) -> int:
     return 1 << (window_size - 1).bit_length()
 
 
@@ -68,7 +68,7 @@ def _spectra(input: Spec, *, window_size: int, stride: int) -> Spec:
     if stride < 1:
         raise ValueError(f"stride must be positive, not {stride}")
     frames = int(_windows(samples, window_size, stride)) if isinstance(samples, int) else None
-    return input.like((channels, frames, _fft_length(window_size) // 2 + 1))
+    return input.like((channels, frames, fft_length(window_size) // 2 + 1))
 
 
 @host_op("AudioSpectrogram", _spectra)
@@ -76,7 +76,7 @@ def _spectrogram(
     xp: Backend, input: Array, *, window_size: int, stride: int, magnitude_squared: bool = False
 ) -> Array:
     xp.check(window_size >= 2, f"window_size must be at least 2, not {window_size}")
-    (samples, channels), length = input.shape, _fft_length(window_size)
+    (samples, channels), length = input.shape, fft_length(window_size)
     # TensorFlow 1.15 slides one window along all the channels, laid end to end.
     frames = _windows(samples, window_size, stride)
     counts = np.diff(_windows(samples * np.arange(channels + 1), window_size, stride))
@@ -97,7 +97,7 @@ def _mel(hertz: Any) -> Any:
 
 
 @functools.lru_cache(8)
-def _mel_bands(bins: int, rate: int, bands: int, low: float, high: float) -> tuple[slice, Array]:
+def mel_bands(bins: int, rate: int, bands: int, low: float, high: float) -> tuple[slice, Array]:
     """The bins that count, and their weight in each triangular band."""
     if bins < 2 or rate <= 0 or not 0 <= low < high:
         raise ValueError(f"Cannot make mel bands from {low} to {high} Hz of {bins} bins at the rate {rate}")
@@ -129,7 +129,7 @@ def _mfcc(
     xp.check(0 < count <= bands, f"Cannot take {count} coefficients from {bands} filterbank channels")
     limits = np.float32([lower_frequency_limit, upper_frequency_limit]).tolist()
     with errors.as_invalid_argument():
-        used, weights = _mel_bands(spectrogram.shape[2], int(sample_rate), bands, *limits)
+        used, weights = mel_bands(spectrogram.shape[2], int(sample_rate), bands, *limits)
     energies = np.sqrt(spectrogram[..., used].astype(np.float64)) @ weights
     cosines = np.cos(np.pi / bands * np.outer(np.arange(bands) + 0.5, np.arange(count)))
-    return np.log(np.maximum(energies, _FLOOR)) @ (np.sqrt(2 / bands) * cosines)
+    return np.log(np.maximum(energies, ENERGY_FLOOR)) @ (np.sqrt(2 / bands) * cosines)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,11 +12,12 @@ import numpy as np
 
 from graphkit.compiler.from_graph import from_graph
 from graphkit.compiler.ir import Node
-from graphkit.formats import exports, files, protos, tensor_proto, xla_saved_model
+from graphkit.formats import exports, protos, tensor_proto, xla_saved_model
 from graphkit.graph import dtypes, errors
 from graphkit.graph.graph import Graph
 from graphkit.graph.tensor import Tensor
 from graphkit.interop.serving import Model, open_graph
+from graphkit.interop.sources import is_export
 from graphkit.runtime import policy
 from graphkit.runtime.confinement import confine
 from graphkit.runtime.session import Session
@@ -72,19 +72,13 @@ class Opened(NamedTuple):
     close: Callable[[], None]
 
 
-def _has(folder: str, *names: str) -> bool:
-    return any(files.isfile(os.path.join(folder, name)) for name in names)
-
-
 def is_model(folder: str) -> bool:
-    return _has(folder, exports.MANIFEST) or loader.maybe_saved_model_directory(folder)
+    return is_export(folder) or loader.maybe_saved_model_directory(folder)
 
 
 def open_model(folder: str, tags: Sequence[str]) -> Opened:
-    # A SavedModel may have a manifest of its author's beside it.
-    is_export = _has(folder, exports.PROGRAM, exports.GRAPH) or not loader.maybe_saved_model_directory(folder)
     try:
-        return _export(folder) if is_export and _has(folder, exports.MANIFEST) else _saved_model(folder, tags)
+        return _export(folder) if is_export(folder) else _saved_model(folder, tags)
     except (OSError, ValueError, TypeError, LookupError, RuntimeError) as error:
         raise errors.InvalidArgumentError.of(f"Cannot load {folder}: {error}") from None
 

@@ -119,9 +119,9 @@ def masked(folder):
 
 
 def inverse(folder):
-    x, scale = tf.placeholder(tf.float32, [None, 2, 2], "x"), tf.placeholder_with_default(2.0, [])
+    x, scale = tf.placeholder(tf.float32, [1, 2, 2], "x"), tf.placeholder_with_default(2.0, [])
     given = np.float32([[[2, 1], [0, 3]]])
-    return {"x": x}, {"y": tf.matrix_inverse(x + scale * tf.eye(2))}, [{"x": given}]
+    return {"x": x}, {"y": tf.matrix_inverse(x + scale * tf.eye(2)), "q": tf.svd(x)[0]}, [{"x": given}]
 
 
 IN_STEPS = [any_image, one_image_of_any_size, text, columns, sequence, suppression_then_names]

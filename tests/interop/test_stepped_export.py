@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import graphkit as tf
-from graphkit.interop import exporting, stored_program
+from graphkit.interop import export_folder, stored_program
 
 HERE = Path(__file__).parent
 models = check.load(HERE / "stepped_models.py")
@@ -76,7 +76,7 @@ def large(folder):
 
 
 def test_weights_past_the_limit_of_a_protobuf_are_stored_once_and_apart(tmp_path, monkeypatch):
-    monkeypatch.setattr(exporting, "MOST_EMBEDDED_BYTES", 100_000)
+    monkeypatch.setattr(export_folder, "MOST_EMBEDDED_BYTES", 100_000)
     ((inputs, outputs),) = models.export(large, tmp_path)
     sizes = sorted(file.stat().st_size for file in (tmp_path / "export").rglob("*") if file.is_file())
     assert sizes[-2] < 100_000 < sizes[-1]
@@ -122,7 +122,7 @@ def test_the_version_2_sample_opens():
 def test_the_saved_models_run_in_tensorflow(tmp_path, reference_python, monkeypatch):
     builds = [*models.IN_STEPS, models.masked, models.inverse, large]
     for build in builds:
-        monkeypatch.setattr(exporting, "MOST_EMBEDDED_BYTES", 100_000)
+        monkeypatch.setattr(export_folder, "MOST_EMBEDDED_BYTES", 100_000)
         (folder := tmp_path / build.__name__).mkdir()
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)

@@ -20,7 +20,7 @@ def _spectrogram(g: Builder, x: Term, *, window_size: int, stride: int, magnitud
     starts = g.reshape(g.arange(frames * channels) * stride, [channels, frames, 1])
     windows = g.Gather(g.reshape(g.moveaxis(x, 0, 1), [-1]), starts + np.arange(window_size))
     hann = 0.5 - 0.5 * np.cos(2 * np.pi * np.arange(window_size) / window_size)
-    real, imaginary = spectrum(g, windows.to(dtypes.float64) * hann, [audio._fft_length(window_size)])
+    real, imaginary = spectrum(g, windows.to(dtypes.float64) * hann, [audio.fft_length(window_size)])
     power = real * real + imaginary * imaginary
     return power if magnitude_squared else g.Sqrt(power)
 
@@ -41,7 +41,7 @@ def _cepstra(
         raise Inexpressible("the sample rate or the number of bins is not constant")
     limits = np.float32([lower_frequency_limit, upper_frequency_limit]).tolist()
     with errors.as_invalid_argument():
-        used, weights = audio._mel_bands(bins, int(sample_rate.value), bands, *limits)
+        used, weights = audio.mel_bands(bins, int(sample_rate.value), bands, *limits)
     energies = g.MatMul(g.Sqrt(g.cut(x, 2, used.start, used.stop).to(dtypes.float64)), weights)
     cosines = np.cos(np.pi / bands * np.outer(np.arange(bands) + 0.5, np.arange(dct_coefficient_count)))
-    return g.MatMul(g.Log(g.Max(energies, audio._FLOOR)), np.sqrt(2 / bands) * cosines)
+    return g.MatMul(g.Log(g.Max(energies, audio.ENERGY_FLOOR)), np.sqrt(2 / bands) * cosines)

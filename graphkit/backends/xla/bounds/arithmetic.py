@@ -37,7 +37,8 @@ _BOUNDING: dict[str, Callable[..., Count]] = {
     "SelectV2": where,
 }
 """These also bound floats, such as a number of detections that has been cast."""
-_ELEMENTWISE = _BOUNDING | {
+_ELEMENTWISE: dict[str, Callable[..., Count]] = {
+    **_BOUNDING,
     **dict.fromkeys(("Add", "AddV2"), operator.add),
     "Sub": operator.sub,
     "Mul": operator.mul,
@@ -110,8 +111,9 @@ class Arithmetic:
             return arrays[0]
         if op.name in _ELEMENTWISE and (op.name != "Select" or arrays[0].ndim in (0, arrays[1].ndim)):
             return _each(_ELEMENTWISE[op.name], *arrays)
-        if op.name in _REDUCTIONS and arrays[0].size and math.prod(value.type.shape or ()) == 1:  # type: ignore[arg-type]
-            return np.full(value.type.shape or (), functools.reduce(_REDUCTIONS[op.name], arrays[0].flat))  # type: ignore[arg-type]
+        shape: tuple[Size, ...] = value.type.shape or ()
+        if op.name in _REDUCTIONS and arrays[0].size and math.prod(shape) == 1:
+            return np.full(shape, functools.reduce(_REDUCTIONS[op.name], arrays[0].flat))
         for i in (*node.static_inputs, *positions(op.constant_if_known, len(arrays))):
             if not isinstance(index := node.inputs[i], Constant) or index.array.dtype.hasobject:
                 return None

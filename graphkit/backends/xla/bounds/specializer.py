@@ -13,10 +13,11 @@ from graphkit.backends.xla.bounds import counts
 from graphkit.backends.xla.bounds.arithmetic import Arithmetic, Shape
 from graphkit.backends.xla.bounds.counts import Count, is_unbounded
 from graphkit.backends.xla.bounds.probing import probed
-from graphkit.backends.xla.bounds.sizing import SIZINGS, Operand, Sizing, broadcast
+from graphkit.backends.xla.bounds.shapes import SIZINGS, broadcast
+from graphkit.backends.xla.bounds.sizing import Operand, Sizing
 from graphkit.backends.xla.sizes.specializer import OpenSpecializer
 from graphkit.backends.xla.symbols import is_open
-from graphkit.compiler.ir import Attrs, Constant, Function, ListType, Node, TensorType, Type, Undefined, Value
+from graphkit.compiler.ir import Constant, Function, ListType, Node, TensorType, Type, Undefined, Value
 from graphkit.compiler.kernels import NeedsHost
 from graphkit.compiler.padding import Extent, Slot
 from graphkit.compiler.passes.pad import PADDED
@@ -28,7 +29,12 @@ from graphkit.ops import rules
 
 
 def _counted(
-    xp: Any, *arrays: Array, leaves: Sequence[Value], wanted: tuple[Count, ...], required: Attrs, shape: Any
+    xp: Any,
+    *arrays: Array,
+    leaves: Sequence[Value],
+    wanted: tuple[Count, ...],
+    required: Mapping[Count, str],
+    shape: Any,
 ) -> Array:
     found = counts.computed((*wanted, *required), dict(zip(leaves, arrays)))
     for margin, message in zip(found[len(wanted) :], required.values()):
@@ -150,6 +156,7 @@ class Bounder(OpenSpecializer):
         is_aligned = op.elementwise and all(
             n in (1, m) for x in inputs for n, m in zip(x.shape[::-1], shapes[0][::-1])
         )
+        found: Sequence[Value]
         if is_aligned and not op.checks:
             found = self.retyped(
                 node, [_type(value.dtype, shape) for value, shape in zip(node.outputs, shapes)]

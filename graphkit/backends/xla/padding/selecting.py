@@ -50,7 +50,7 @@ def _partition(site: Site, data: Padded, partitions: Padded) -> Any:
 
 @padded("DynamicStitch")
 def _stitch(site: Site, *inputs: Padded) -> Any:
-    found, count = jnp.zeros(site.out.capacities, inputs[-1].array.dtype), 0
+    found, count = jnp.zeros(site.out.capacities, inputs[-1].array.dtype), jnp.zeros((), np.int32)
     for ids, rows in zip(inputs, inputs[len(inputs) // 2 :]):
         site.xp.check(ids.masked() >= 0, "An index must not be negative")
         found = site.xp.scatter(found, ids.masked(np.iinfo(np.int32).max), rows.array)
