@@ -11,6 +11,8 @@ from graphkit.graphdef.signatures import signature
 from graphkit.v1 import namespace
 
 WRITTEN_AS_STRUCTURE = {"Cond", "While", "Parameter"}
+# TensorFlow's own ops. It also wants counts and types that a node here takes from its inputs.
+WRITTEN_WITH_DERIVED_ATTRIBUTES = {"ParseExample", "ParseSingleSequenceExample", "SparseCross"}
 
 
 def own_ops():
@@ -19,7 +21,7 @@ def own_ops():
 
 
 def test_no_export_rule_is_stale():
-    assert EXPORT_RULES.keys() <= own_ops()
+    assert EXPORT_RULES.keys() <= own_ops() | WRITTEN_WITH_DERIVED_ATTRIBUTES
 
 
 # Each op, and whether TensorFlow passes its gradient op the input x or the output y.
