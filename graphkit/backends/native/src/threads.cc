@@ -8,6 +8,7 @@
 #include <condition_variable>
 #include <deque>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -74,8 +75,9 @@ class Job {
 // The helpers that are awake, and the latest job. A caller finishes its job alone if they go to another.
 struct Team {
   const std::chrono::microseconds linger;
+  const bool is_borrowed = false;  // Then callers and helpers are of one pool, and never outnumber the cores.
   std::shared_ptr<Job> job = {};
-  std::atomic<Index> posted{0}, helpers{0};
+  std::atomic<Index> posted{0}, helpers{0}, callers{0};
 
   void help(Index seat) {
     using Clock = std::chrono::steady_clock;
@@ -91,6 +93,18 @@ struct Team {
 };
 
 namespace {
+
+// Counts a caller for as long as it works.
+class Presence {
+ public:
+  explicit Presence(std::atomic<Index>& callers) : callers_(callers), others_(callers++) {}
+  ~Presence() { callers_--; }
+  Index others() const { return others_; }
+
+ private:
+  std::atomic<Index>& callers_;
+  const Index others_;
+};
 
 Index usable_cores() {
 #if defined(__linux__)
@@ -136,7 +150,7 @@ struct Pool {
 }  // namespace
 
 Threads Threads::borrowed(Index count, Start start) {
-  static Team* team = new Team{kBorrowedLinger};
+  static Team* team = new Team{kBorrowedLinger, true};
   return Threads(std::max<Index>(count, 1), std::move(start), *team);
 }
 
@@ -156,6 +170,11 @@ Index Threads::tasks_for(double work) const {
 
 void Threads::run(Index tasks, const std::function<void(Index)>& task) const {
   Index threads = std::min(tasks, count_);
+  // A helper with no core to itself would hold up the caller whose task it has taken.
+  std::optional<Presence> presence;
+  if (threads > 1 && !team_.is_borrowed) {
+    threads = std::min(threads, count_ - presence.emplace(team_.callers).others());
+  }
   if (threads <= 1) {
     for (Index i = 0; i < tasks; i++) task(i);
     return;
