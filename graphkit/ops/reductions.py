@@ -251,7 +251,7 @@ def _cumsum(xp: Backend, x: Array, axis: int) -> Array:
 
 
 def at_least_lowest(xp: Backend, x: Array) -> Array:
-    """TensorFlow's running logsumexp starts from the lowest finite number and not from -inf."""
+    """Some of TensorFlow's kernels start from the lowest finite number and not from -inf."""
     lowest = x.dtype.type(ml_dtypes.finfo(x.dtype).min)
     return xp.where(x < lowest, lowest, x)
 

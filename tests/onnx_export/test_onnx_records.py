@@ -33,8 +33,9 @@ LAST_BITS = {
     "edges-rounding_float32": [11],
     "edges-rounding_float64": [11],
     "edges-saturation_float64": [0, 1],
+    "nn-maxima_of_masked_windows": [0, 2, 3],
 }
-"""Outputs that test the sign of a zero, or where a function rounds to 1. The docs say that these differ."""
+"""Outputs that test a zero's sign, where a function rounds to 1, or a pool of -inf. The docs list these."""
 ONE_SIZE = ["searching-searchsorted", "nn-morphology"]
 """At other sizes, the first is not sorted, and the second has windows that lie wholly in the padding."""
 REASONS = "of type (string|complex|q)|of anything but plain integers|the sample rate"

@@ -31,9 +31,10 @@ def _pool(
     if channels != windows.Slide(channels.size, channels.size) or not all(s.size and s.out for s in slides):
         return None
     is_gradient = kernel.endswith("gradient")
+    floor = [pooling.has_floor(attrs["ksize"], data_format)] if kernel == "max_pool" else []
     return Call(
         kernel,
-        window(batch.size, channels.size, space),
+        (*window(batch.size, channels.size, space), *floor),
         operands,
         (tuple(s.size if is_gradient else s.out for s in slides),),
         data_format,

@@ -17,6 +17,7 @@ from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
 from graphkit.ops.nn import windows
 from graphkit.ops.nn.pooler import Pooler, lowest
+from graphkit.ops.reductions import at_least_lowest
 
 Steps = Sequence[int]
 _NAMES = {4: ("MaxPool", "AvgPool"), 5: ("MaxPool3D", "AvgPool3D")}
@@ -51,6 +52,15 @@ def slides_over(shape: Steps, ksize: Steps, strides: Steps, padding: str, **_: A
     return [windows.slide(n, k, s, 1, padding if n else "SAME") for n, k, s in zip(shape, ksize, strides)]
 
 
+def has_floor(ksize: Steps, data_format: str, **_: Any) -> bool:
+    """Whether TensorFlow's max pool starts from the lowest finite number, so that it never gives -inf."""
+    return len(ksize) == 4 and ksize[data_format.index("C")] == 1
+
+
+def _floored(xp: Backend, x: Array) -> Array:
+    return x if x.dtype.kind in "iu" else at_least_lowest(xp, x)
+
+
 def _empty(xp: Backend, x: Array, slides: Sequence[windows.Slide]) -> Array:
     return xp.zeros([s.out for s in slides], x.dtype)
 
@@ -71,7 +81,8 @@ def kernels(pooler: type[Pooler]) -> dict[str, Kernel]:
     """
 
     def max_pool(xp: Backend, input: Array, **attrs: Any) -> Array:
-        return _run(xp, pooler(xp).maximum, input.shape, input, **attrs)
+        found = _run(xp, pooler(xp).maximum, input.shape, input, **attrs)
+        return _floored(xp, found) if has_floor(**attrs) else found
 
     def max_grad(xp: Backend, orig_input: Array, orig_output: Array, grad: Array, **attrs: Any) -> Array:
         if 0 in orig_input.shape:
@@ -173,7 +184,8 @@ def _max_pool_v2(
         "padding": padding,
         "data_format": data_format,
     }
-    return _at_maxima(xp, input, input, attrs)
+    found = _at_maxima(xp, input, input, attrs)
+    return _floored(xp, found) if has_floor(ksize.tolist(), data_format) else found
 
 
 def _argmax_rule(x: Spec, *, ksize: Steps, strides: Steps, padding: str, Targmax: DType) -> list[Spec]:
@@ -204,7 +216,7 @@ def _max_pool_with_argmax(
     attrs = {"ksize": ksize, "strides": strides, "padding": padding, "data_format": "NHWC"}
     shape = input.shape if include_batch_in_index else input.shape[1:]
     places = xp.broadcast_to(xp.arange(math.prod(shape), dtype=np.int64).reshape(shape), input.shape)
-    return xp.apply(OPS["MaxPool"], (input,), attrs), _at_maxima(xp, input, places, attrs)
+    return _at_maxima(xp, input, input, attrs), _at_maxima(xp, input, places, attrs)
 
 
 def _dilation_rule(x: Spec, w: Spec, *, strides: Steps, rates: Steps, padding: str) -> Spec:
@@ -240,7 +252,7 @@ def dilate(
     best = xp.full([s.out for s in slides], lowest(x.dtype), x.dtype)
     for cells, real, height in zip(taps(xp, x, slides), inside, w.reshape(-1, w.shape[2])):
         best = xp.where(real & (cells + height > best), cells + height, best)
-    return best
+    return _floored(xp, best)
 
 
 @op("Dilation2D", _dilation_rule, same=ALL, kinds="iuf")

@@ -126,6 +126,19 @@ RECORDS = {
         "MaxPool MaxPoolGrad MaxPoolGradGrad", and_slopes(lambda x: nn.max_pool(x, 3, 2, "SAME")), IMAGE
     ),
     "max_pool_ties": Record("MaxPool", lambda x: nn.max_pool(x, 2, 1, "SAME"), np.round(IMAGE)),
+    "maxima_of_masked_windows": Record(
+        "MaxPool MaxPoolV2 MaxPool3D MaxPoolWithArgmax Dilation2D",
+        lambda x: [
+            nn.max_pool(x, 2, 2, "SAME"),
+            nn.max_pool(x, [1, 1, 1, 2], [1, 1, 1, 2], "VALID"),
+            tf.raw_ops.MaxPoolV2(input=x, ksize=[1, 2, 2, 1], strides=[1, 2, 2, 1], padding="VALID"),
+            nn.max_pool3d(x[None], [1, 2, 2], 1, "VALID"),
+            nn.max_pool_with_argmax(x, [1, 2, 2, 1], [1, 2, 2, 1], "VALID")[0],
+            nn.dilation2d(x, tf.zeros([2, 2, 2]), [1] * 4, [1] * 4, "VALID"),
+        ],
+        np.where(np.arange(5)[:, None, None] < 3, np.float32(-np.inf), IMAGE),
+        grad=False,
+    ),
     "max_pool_over_channels": Record(
         "MaxPool", lambda x: nn.max_pool(x, [1, 1, 1, 2], [1, 1, 1, 2], "VALID"), IMAGE, grad=False
     ),

@@ -95,6 +95,7 @@ GRAPHKIT_INLINE Vector maximum(Vector best, Vector v) { return v != v ? v : (v >
 
 const Kernel max_pool("max_pool", [](Call& call) {
   const Window window = read_pool(call);
+  const float least = call.flag() ? std::numeric_limits<float>::lowest() : -kInfinity;
   const Index channels = window.channels, width = window.slides[2].out;
   const float* x = call.input({window.cells(), channels});
   float* y = call.output({window.places(), channels});
@@ -104,7 +105,7 @@ const Kernel max_pool("max_pool", [](Call& call) {
                        for (Index line = begin; line < end; line++) {
                          windows.each(line, [=](Index place, auto cells) GRAPHKIT_INLINED {
                            for_vectors(channels, [&](Index c, int lanes) GRAPHKIT_INLINED {
-                             Vector best = splat(-kInfinity);
+                             Vector best = splat(least);
                              for (int i = 0; i < cells.count; i++) {
                                best = maximum(best, load(x + cells[i] + c, lanes));
                              }
