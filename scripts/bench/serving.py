@@ -26,7 +26,7 @@ from workloads import conv, dense, flatten, normal
 sys.path.append(str(Path(__file__).parents[2] / "tests/server"))
 import model_servers  # noqa: E402
 
-ROUNDS = 3  # The ways take turns, so that a busy moment does not fall on one of them.
+ROUNDS = 12  # The ways take turns, so that a busy moment does not fall on one of them.
 MANY = 32
 
 
@@ -154,7 +154,7 @@ def swap(scratch, requests, versions=5):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--models", nargs="*", choices=list(MODELS), default=list(MODELS))
-    parser.add_argument("--seconds", type=float, default=6, help="for each row")
+    parser.add_argument("--seconds", type=float, default=12, help="for each row")
     parser.add_argument("--requests", type=int, default=10_000, help="across the swaps")
     args = parser.parse_args()
     print(
