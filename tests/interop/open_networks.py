@@ -209,7 +209,9 @@ def freeze(network, folder):
     outputs = [tf.identity(y, "y%d" % i) for i, y in enumerate(tf.nest.flatten(network(x)))]
     with tf.Session() as session:
         session.run(tf.global_variables_initializer())
-        np.savez(str(folder / network.__name__), *session.run(outputs, {x: values(*taken[-1])}))
+        for k, sizes in enumerate(taken):
+            answers = session.run(outputs, {x: values(*sizes)})
+            np.savez(str(folder / ("%s-%d" % (network.__name__, k))), *answers)
         frozen = tf.graph_util.convert_variables_to_constants(
             session, session.graph_def, [y.op.name for y in outputs]
         )

@@ -48,7 +48,8 @@ def frozen(reference_python, tmp_path_factory):
 def test_a_graph_that_tensorflow_froze_gives_its_answers(network, frozen):
     shape, taken, _ = NETWORKS[network]
     tf.import_graph_def(tf.GraphDef.FromString((frozen / f"{network.__name__}.pb").read_bytes()), name="")
-    wanted = list(np.load(frozen / f"{network.__name__}.npz").values())
+    answers = [list(np.load(frozen / f"{network.__name__}-{k}.npz").values()) for k in range(len(taken))]
     named = tf.get_default_graph().get_tensor_by_name
-    export = Opened({named("x:0"): shape}, [named(f"y{i}:0") for i in range(len(wanted))])
-    assert_close(export({named("x:0"): values(*taken[-1])}), wanted)
+    export = Opened({named("x:0"): shape}, [named(f"y{i}:0") for i in range(len(answers[0]))])
+    for sizes, wanted in zip(taken, answers):
+        assert_close(export({named("x:0"): values(*sizes)}), wanted)
