@@ -184,8 +184,8 @@ def _max_pool_v2(
         "padding": padding,
         "data_format": data_format,
     }
-    found = _at_maxima(xp, input, input, attrs)
-    return _floored(xp, found) if has_floor(ksize.tolist(), data_format) else found
+    cells = _floored(xp, input) if has_floor(**attrs) else input  # So that padding wins no window of -inf.
+    return _at_maxima(xp, cells, cells, attrs)
 
 
 def _argmax_rule(x: Spec, *, ksize: Steps, strides: Steps, padding: str, Targmax: DType) -> list[Spec]:
@@ -216,7 +216,10 @@ def _max_pool_with_argmax(
     attrs = {"ksize": ksize, "strides": strides, "padding": padding, "data_format": "NHWC"}
     shape = input.shape if include_batch_in_index else input.shape[1:]
     places = xp.broadcast_to(xp.arange(math.prod(shape), dtype=np.int64).reshape(shape), input.shape)
-    return _at_maxima(xp, input, input, attrs), _at_maxima(xp, input, places, attrs)
+    # Unlike MaxPool, this op gives -inf for a window of -inf, as MaxPool3D does.
+    volume = {"ksize": [1, *ksize], "strides": [1, *strides], "padding": padding, "data_format": "NDHWC"}
+    maxima = xp.apply(OPS["MaxPool3D"], (input[None],), volume)[0]
+    return maxima, _at_maxima(xp, _floored(xp, input), places, attrs)
 
 
 def _dilation_rule(x: Spec, w: Spec, *, strides: Steps, rates: Steps, padding: str) -> Spec:

@@ -5,6 +5,7 @@ from recording import Record, floats, ints
 nn = tf.nn
 KINKS = np.float32([-30, -2, -0.5, 0, 0.5, 6, 7, 30])
 IMAGE, VOLUME = floats(2, 5, 4, 2), floats(1, 3, 4, 3, 2)
+MASKED = np.where(np.arange(5)[:, None, None] < 3, np.float32(-np.inf), IMAGE)
 LOGITS, CHANCES = floats(3, 4) * 3, floats(3, 4, low=0, seed=1)
 SCALE, OFFSET = floats(2, seed=1), floats(2, seed=2)
 CLASSES = np.int64([[0, 3], [7, 3]])
@@ -136,7 +137,19 @@ RECORDS = {
             nn.max_pool_with_argmax(x, [1, 2, 2, 1], [1, 2, 2, 1], "VALID")[0],
             nn.dilation2d(x, tf.zeros([2, 2, 2]), [1] * 4, [1] * 4, "VALID"),
         ],
-        np.where(np.arange(5)[:, None, None] < 3, np.float32(-np.inf), IMAGE),
+        MASKED,
+        grad=False,
+    ),
+    "masked_windows_beside_padding": Record(
+        "MaxPoolV2 MaxPoolWithArgmax",
+        lambda x: [
+            tf.maximum(y, -100.0)
+            for y in (
+                tf.raw_ops.MaxPoolV2(input=x, ksize=[1, 3, 3, 1], strides=[1] * 4, padding="SAME"),
+                nn.max_pool_with_argmax(x, [1, 3, 3, 1], [1] * 4, "SAME")[0],
+            )
+        ],
+        MASKED,
         grad=False,
     ),
     "max_pool_over_channels": Record(
