@@ -10,6 +10,7 @@ from graphkit.porting import alias, launch
 from graphkit.runtime import cluster, devices, process, profile, settings
 
 _ENGINES = {"auto": "auto", "always": "always", "never": "native"}
+_PRECISIONS = {"tf32": "default", "float32": "highest"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +33,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--precision",
         choices=["tf32", "float32", "bfloat16"],
-        help="of the factors of float32 products; bfloat16 is mixed precision (default: tf32 on a GPU)",
+        help="of the factors of float32 products and convolutions; bfloat16 is mixed precision "
+        "(default: tf32 on a GPU)",
+    )
+    parser.add_argument(
+        "--lenient-indices",
+        action=argparse.BooleanOptionalAction,
+        help="take indices that are out of range, as TensorFlow's GPU kernels do (default: on a GPU)",
     )
     parser.add_argument(
         "--compile",
@@ -71,9 +78,9 @@ def _prepare_devices(args: argparse.Namespace) -> None:
     settings.change(
         devices=None if count == "all" else count, soft_placement=True, bfloat16=args.precision == "bfloat16"
     )
-    settings.change(engine=_ENGINES[args.compile])
-    if args.precision == "float32":
-        process.set_jax_default("jax_default_matmul_precision", "highest")
+    settings.change(engine=_ENGINES[args.compile], lenient_indices=args.lenient_indices)
+    if args.precision in _PRECISIONS:
+        process.set_jax_option("jax_default_matmul_precision", _PRECISIONS[args.precision])
     if isinstance(count, int) and count > 1:
         devices.split_cpu(count)
     if args.coordinator:

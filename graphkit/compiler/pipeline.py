@@ -28,11 +28,13 @@ from graphkit.compiler.passes.pack_weights import pack_weights
 from graphkit.compiler.passes.place_barriers import place_barriers
 from graphkit.compiler.passes.precision import mix_precision, round_factors, use_bfloat16
 from graphkit.compiler.passes.prepare_weights import prepare_weights
+from graphkit.compiler.passes.prove_indices import prove_indices
 from graphkit.compiler.passes.simplify import simplify
 from graphkit.compiler.passes.specialize import Argument, Oracle, specialize
 from graphkit.compiler.passes.split_channels import split_channels
 from graphkit.compiler.passes.straighten import straighten
 from graphkit.compiler.passes.thread_state import Interface, thread_state
+from graphkit.compiler.passes.tolerate_indices import tolerate_indices
 from graphkit.compiler.passes.widen_sums import widen_sums
 from graphkit.compiler.primitives import CHAIN
 from graphkit.compiler.rewrite import verify
@@ -45,7 +47,7 @@ verifies = False
 """Whether to check the function after every pass, as the tests do."""
 
 
-def common(bfloat16: bool = False) -> list[Pass]:
+def common(bfloat16: bool = False, is_lenient: Callable[[Node], bool] | None = None) -> list[Pass]:
     """For every way of running, once per set of fetches and feeds. `partition` follows them in a session."""
     return [
         widen_sums,
@@ -56,6 +58,7 @@ def common(bfloat16: bool = False) -> list[Pass]:
         dedupe,
         drop_unused,
         make_room,
+        *([partial(tolerate_indices, applies=is_lenient)] if is_lenient else []),
     ]
 
 
@@ -88,7 +91,7 @@ def for_xla(
     if platform == "export":  # A session's streams must advance even when their numbers do not matter.
         passes += [drop_idle_dropout, simplify, drop_unused]
     else:
-        passes += [simplify, drop_unused, merge_products]
+        passes += [simplify, drop_unused, merge_products, prove_indices]
     if not pairs:
         passes += in_bfloat16
     if library:

@@ -9,7 +9,7 @@ import importlib
 from typing import Any
 
 from graphkit.graph import dtypes
-from graphkit.graph.registry import OPS, Array, OpDef, Runs
+from graphkit.graph.registry import OPS, Array, Kernel, OpDef, Runs
 from graphkit.ops import rules
 
 importlib.import_module("graphkit.ops")
@@ -50,6 +50,35 @@ def mixed(op: OpDef) -> OpDef:
 
     variant = copy.copy(op)
     variant.kernel, variant.rounds_factors = kernel, True
+    return variant
+
+
+@functools.cache
+def lenient(op: OpDef) -> OpDef:
+    """An op as its `lenient` trait has it. Under another name, it finds no kernel that would check."""
+
+    def kernel(xp: Any, *inputs: Array, **attrs: Any) -> Array:
+        assert op.lenient is not None
+        strict = lambda *given: unchecked(op).kernel(xp, *given, **attrs)
+        return op.lenient(xp, strict, *inputs, **attrs)
+
+    return _variant(op, "Lenient", kernel, is_lenient=True)
+
+
+@functools.cache
+def unchecked(op: OpDef) -> OpDef:
+    """An op whose checks are known to pass."""
+
+    def kernel(xp: Any, *inputs: Array, **attrs: Any) -> Array:
+        with xp.unchecked():
+            return xp.apply(op, inputs, attrs)
+
+    return _variant(op, "Unchecked", kernel)
+
+
+def _variant(op: OpDef, prefix: str, kernel: Kernel, **traits: Any) -> OpDef:
+    variant = copy.copy(op)
+    vars(variant).update(name=prefix + op.name, kernel=kernel, lenient=None, **traits)
     return variant
 
 

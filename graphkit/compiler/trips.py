@@ -27,7 +27,7 @@ class Trips(NamedTuple):
 def progression(loop: Node, index: int) -> Progression | None:
     """How one of the carried values moves, if it starts at a known integer and moves in known steps."""
     body = loop.regions["body"]
-    start, following = _integer(loop.inputs[index]), _source(body.results[index], body)
+    start, following = _integer(loop.inputs[index]), source(body.results[index], body)
     if start is None:
         return None
     if following is body.params[index]:
@@ -36,11 +36,25 @@ def progression(loop: Node, index: int) -> Progression | None:
     if (
         maker is None
         or maker.op.name not in _SIGNS
-        or _source(maker.inputs[0], body) is not body.params[index]
+        or source(maker.inputs[0], body) is not body.params[index]
     ):
         return None
-    step = _integer(_source(maker.inputs[1], body))
+    step = _integer(source(maker.inputs[1], body))
     return None if not isinstance(step, int) else Progression(start, _SIGNS[maker.op.name] * step)
+
+
+def course_in(loop: Node, value: Value) -> Progression | None:
+    """How a value of the body moves, if it is a sum of counters and constants."""
+    body = loop.regions["body"]
+    value = source(value, body)
+    if value in body.params:
+        return progression(loop, body.params.index(value))
+    if (fixed := _integer(value)) is not None:
+        return Progression(fixed, 0)
+    if (maker := body.makers.get(value)) is None or maker.op.name not in _SIGNS:
+        return None
+    sign, (x, y) = _SIGNS[maker.op.name], (course_in(loop, term) for term in maker.inputs)
+    return x and y and Progression(x.start + sign * y.start, x.step + sign * y.step)
 
 
 def trips(loop: Node) -> Trips:
@@ -57,7 +71,7 @@ def trips(loop: Node) -> Trips:
         if test is None or test.op.name not in _COMPARISONS:
             return None
         direction, inclusive = _COMPARISONS[test.op.name]
-        counter, limit = (course(_source(value, cond)) for value in test.inputs)
+        counter, limit = (course(source(value, cond)) for value in test.inputs)
         if counter is None or limit is None or (speed := direction * (counter.step - limit.step)) <= 0:
             return None
         return at_least(-(-(direction * (limit.start - counter.start) + inclusive) // speed), 0)
@@ -74,14 +88,14 @@ def _integer(value: Value) -> int | None:
     return array.item() if array is not None and array.size == 1 and value.dtype.is_integer else None
 
 
-def _source(value: Value, region: Function) -> Value:
+def source(value: Value, region: Function) -> Value:
     while (maker := region.makers.get(value)) is not None and maker.op.name == "Identity":
         value = maker.inputs[0]
     return value
 
 
 def _conjuncts(value: Value, cond: Function) -> Iterator[Node | None]:
-    maker = cond.makers.get(_source(value, cond))
+    maker = cond.makers.get(source(value, cond))
     if maker is not None and maker.op.name == "LogicalAnd":
         for part in maker.inputs:
             yield from _conjuncts(part, cond)

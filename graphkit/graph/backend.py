@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib
 from collections.abc import Callable, Mapping, Sequence
@@ -67,6 +68,14 @@ class Backend:
             return
         worst = self.where(low < 0, low, high)
         self.check((low >= 0) & (high < limit), f"{what} holds {{}}, which is not in [0, {limit})", worst)
+
+    def unchecked(self) -> contextlib.AbstractContextManager[None]:
+        """For a kernel whose checks are known to pass. They cost NumPy little."""
+        return contextlib.nullcontext()
+
+    def kept_updates(self, keeps: Array, indices: Array, updates: Array, past: Any) -> tuple[Array, Array]:
+        """The operands of a scatter that makes only some updates. `past` is an index beyond the target."""
+        return indices[keeps], updates[keeps] if updates.ndim >= keeps.ndim else updates
 
     def places(self, size: int) -> Array:
         """0 up to a size: a constant of the program, unless the size is open."""

@@ -115,6 +115,8 @@ class OpDef:
     bilinear: Bilinear | None = None
     rounds_factors: bool = False
     checks: bool = False
+    lenient: Kernel | None = None
+    is_lenient: bool = False
     moves_data: bool = False
     undoes_broadcast: bool = False
     reads_shape_only: bool = False
@@ -233,6 +235,9 @@ def op(
     bilinear: a sum of products of its float inputs, of this kind.
     rounds_factors: rounds those inputs to bfloat16 first. Only mixed precision makes such a definition.
     checks: an elementwise op that fails for some values.
+    lenient: `lenient(xp, strict, *inputs, **attrs)` does what TensorFlow's GPU kernel does with an index out
+        of range. `strict(*inputs)` is the op itself.
+    is_lenient: its kernel is such a function. Only `tolerate_indices` makes such a definition.
     moves_data: only copies elements, so its kernel also works on arrays of symbols.
     undoes_broadcast: sums a gradient to an operand's shape, and so does nothing if it has that shape.
     reads_shape_only: the result follows from the first input's shape.

@@ -13,7 +13,7 @@ from graphkit.graph.build import raw, shape_of, zeros_like
 from graphkit.graph.composite import IndexedSlices
 from graphkit.graph.registry import Array, Spec, op
 from graphkit.graph.tensor import Operation, Tensor
-from graphkit.ops import rules
+from graphkit.ops import lenient, rules
 
 
 def _gather_rule(params: Spec, indices: Spec, axis: Spec, *, batch_dims: int) -> Spec:
@@ -57,7 +57,15 @@ def _grouped(shape: Any, indices: Array, axis: Array, batch_dims: int) -> tuple[
     return groups, flat, [*shape[:along], *indices.shape[batch:], *shape[along + 1 :]]
 
 
-@op("GatherV2", _gather_rule, static=[2], constant_if_known=[1], grad=_gather_grad, moves_data=True)
+@op(
+    "GatherV2",
+    _gather_rule,
+    static=[2],
+    constant_if_known=[1],
+    grad=_gather_grad,
+    moves_data=True,
+    lenient=lenient.gather,
+)
 def _gather(xp: Backend, params: Array, indices: Array, axis: Array, *, batch_dims: int = 0) -> Array:
     groups, flat, shape = _grouped(params.shape, indices, axis, batch_dims)
     is_known = isinstance(indices, np.ndarray) and isinstance(groups[2], int)
@@ -78,7 +86,14 @@ def _gather_grad_rule(g: Spec, indices: Spec, axis: Spec, shape: Spec) -> Spec:
     return g.like(rules.requested_shape(shape))
 
 
-@op("GatherGrad", _gather_grad_rule, static=[2, 3], grad=_gather_grad_grad, accumulates=True)
+@op(
+    "GatherGrad",
+    _gather_grad_rule,
+    static=[2, 3],
+    grad=_gather_grad_grad,
+    accumulates=True,
+    lenient=lenient.ungather,
+)
 def _ungather(
     xp: Backend, g: Array, indices: Array, axis: Array, shape: Array, *, batch_dims: int = 0
 ) -> Array:

@@ -13,7 +13,7 @@ from graphkit.graph.build import raw, shape_of, zeros_like
 from graphkit.graph.composite import IndexedSlices
 from graphkit.graph.registry import Array, Runs, Spec, op
 from graphkit.graph.tensor import Operation, Tensor
-from graphkit.ops import rules
+from graphkit.ops import lenient, rules
 
 
 def _gather_nd_rule(params: Spec, indices: Spec) -> Spec:
@@ -42,7 +42,7 @@ def _gather_nd_grad(node: Operation, g: Tensor) -> Any:
     return [raw.ScatterNd(indices, g, raw.Cast(shape_of(params), DstT=indices.dtype))]
 
 
-@op("GatherNd", _gather_nd_rule, grad=_gather_nd_grad)
+@op("GatherNd", _gather_nd_rule, grad=_gather_nd_grad, lenient=lenient.gather_nd)
 def _gather_nd(xp: Backend, params: Array, indices: Array) -> Array:
     key, shape = checked_coordinates(xp, indices, params.shape), indices.shape[:-1]
     shape += params.shape[len(key) :]
@@ -83,7 +83,12 @@ def _picked(node: Operation, g: Tensor, first: int = 0) -> Tensor:
 
 
 @op(
-    "ScatterNd", _scatter_nd_rule, static=[2], grad=lambda node, g: [None, _picked(node, g)], accumulates=True
+    "ScatterNd",
+    _scatter_nd_rule,
+    static=[2],
+    grad=lambda node, g: [None, _picked(node, g)],
+    accumulates=True,
+    lenient=lenient.scatter_nd,
 )
 def _scatter_nd(xp: Backend, indices: Array, updates: Array, shape: Array) -> Array:
     zeros = xp.full(shape.tolist(), rules.zero(updates.dtype), updates.dtype)
@@ -97,12 +102,14 @@ def _overwrite_grad(node: Operation, g: Tensor) -> Any:
 
 
 def _scatters(suffix: str, how: str, grad: Any) -> None:
-    @op(f"TensorScatter{suffix}", _update_rule, same=[0, 2], grad=grad)
+    @op(f"TensorScatter{suffix}", _update_rule, same=[0, 2], grad=grad, lenient=lenient.scatter_into)
     def copying(xp: Backend, tensor: Array, indices: Array, updates: Array) -> Array:
         key = _key(xp, tensor.shape, indices, updates)
         return xp.scatter(tensor, key, updates, how) if updates.size else tensor
 
-    op(f"ScatterNd{suffix}", _update_rule, same=[0, 2], grad=None, writes=True)(copying)
+    op(f"ScatterNd{suffix}", _update_rule, same=[0, 2], grad=None, writes=True, lenient=lenient.scatter_into)(
+        copying
+    )
 
 
 _scatters("Update", "set", _overwrite_grad)

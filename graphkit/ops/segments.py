@@ -12,7 +12,7 @@ from graphkit.graph.backend import Backend
 from graphkit.graph.build import raw, shape_of, zeros_like
 from graphkit.graph.registry import Array, Runs, Spec, op
 from graphkit.graph.tensor import Operation, Tensor
-from graphkit.ops import rules
+from graphkit.ops import lenient, rules
 
 UNSORTED = {
     "UnsortedSegmentSum": "add",
@@ -95,7 +95,15 @@ def _product_grad(node: Operation, g: Tensor) -> Any:
 def _unsorted(name: str, grad: Any, kinds: str) -> None:
     how = UNSORTED[name]
 
-    @op(name, _unsorted_rule, static=[2], kinds=kinds, grad=grad, accumulates=how == "add")
+    @op(
+        name,
+        _unsorted_rule,
+        static=[2],
+        kinds=kinds,
+        grad=grad,
+        accumulates=how == "add",
+        lenient=lenient.segments,
+    )
     def kernel(xp: Backend, data: Array, segment_ids: Array, num_segments: Array) -> Array:
         return _reduce_unsorted(xp, data, segment_ids, int(num_segments), how)
 

@@ -9,7 +9,7 @@ from graphkit.graph.backend import Backend
 from graphkit.graph.dtypes import DType
 from graphkit.graph.registry import ALL, Array, Runs, Spec, op
 from graphkit.graph.shapes import Shape
-from graphkit.ops import rules
+from graphkit.ops import lenient, rules
 
 
 @op("VariableV2", rules.declared, grad=None, stateful=True)
@@ -59,7 +59,7 @@ def _scatter_rule(ref: Spec, indices: Spec, updates: Spec) -> Spec:
 
 
 def _scatter(name: str, how: str) -> None:
-    @op(name, _scatter_rule, same=[0, 2], grad=None, writes_rows=True)
+    @op(name, _scatter_rule, same=[0, 2], grad=None, writes_rows=True, lenient=lenient.scatter_rows)
     def kernel(xp: Backend, ref: Array, indices: Array, updates: Array) -> Array:
         xp.check_range(indices, ref.shape[0])
         return xp.scatter_rows(ref, indices, updates, how)

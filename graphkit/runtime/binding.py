@@ -20,18 +20,26 @@ from graphkit.compiler.ir import Cell, Constant, Origin
 from graphkit.compiler.passes.poll_deadline import DEADLINE
 from graphkit.compiler.passes.thread_state import Interface
 from graphkit.graph import dtypes, errors
-from graphkit.runtime import policy
+from graphkit.runtime import lifetime, policy
 from graphkit.runtime.context import Context
 from graphkit.runtime.frame import Frame
 from graphkit.runtime.placement import Placement
 from graphkit.runtime.preparation import Preparer
 
 _ZERO = Constant(HIDDEN_ZERO, dtypes.float32)
+_FETCHED_EARLY = 1 << 14  # Bytes, which take no longer to copy than one number does.
 
 
-def _is_whole(array: jax.Array) -> bool:
+def _start_fetching(results: Sequence[Datum]) -> None:
+    """Has small results follow the program at once, and not each after a wait of its own."""
+    for result in results:
+        if isinstance(result, jax.Array) and result.nbytes <= _FETCHED_EARLY:
+            result.copy_to_host_async()
+
+
+def _is_whole(array: Datum) -> bool:
     try:
-        array.block_until_ready()
+        jax.block_until_ready(array)
     except RuntimeError:
         return False
     return True
@@ -123,13 +131,14 @@ class Binding:
         self._preparer = Preparer(
             executable.preparation, (*interface.read, *interface.lifted), self._store, operands.placement.put
         )
-        self._has_run = self._can_undo = False
+        self._has_run = self._is_warm = self._can_undo = self._may_run_ahead = False
+        self._is_remote = operands.placement.platform != "cpu"
         self._is_large = bool(self._updated) and policy.may_exhaust_memory(executable.peak_bytes)
 
     @property
     def needs_no_frame(self) -> bool:
         """Whether `call` alone is safe, for a run of this one program."""
-        return self._has_run and self._donates and not self._is_large and not self._can_undo
+        return self._is_warm and self._donates and not self._is_large and not self._can_undo
 
     def run(self, frame: Frame, inputs: Sequence[Datum]) -> list[Datum] | None:
         """Like `call`, as one part of a run that takes effect whole or not at all."""
@@ -144,13 +153,17 @@ class Binding:
             elif not self._commits_with_call(frame):
                 return None
         unfinished = frame.unfinished if self.operands.placement.overlaps and not self._updated else None
-        if self._has_run:
+        if self._is_warm:
             return self.call(inputs, unfinished)
-        self._has_run = True
-        with warnings.catch_warnings():
+        # The second call is the first to be given the program's own results, so it runs JAX's Python too.
+        self._is_warm, self._has_run = self._has_run, True
+        with lifetime.compiling(), warnings.catch_warnings():
             # A variable that is only overwritten cannot reuse its buffer, which is no fault.
             warnings.filterwarnings("ignore", "Some donated buffers were not usable")
-            return self.call(inputs, unfinished)
+            found = self.call(inputs, unfinished)
+        self._may_run_ahead = self.executable.runs_ahead
+        self._is_large &= not self._is_remote  # A GPU is not shared, so what has fitted still does.
+        return found
 
     def _commits_with_call(self, frame: Frame) -> bool:
         with self._x64:
@@ -165,9 +178,7 @@ class Binding:
             return False
         size = sum(self._store.values[name].nbytes for name in self._updated) if not self._has_run else 0
         # XLA's own order of the nodes, and its scratch space, may need more than the estimate.
-        has_room = not self._is_large or self.operands.placement.has_room(
-            2 * self.executable.peak_bytes, self._has_run
-        )
+        has_room = not self._is_large or self.operands.placement.has_room(2 * self.executable.peak_bytes)
         return policy.keeps_old_values(not self._has_run, size, has_room)
 
     def call(
@@ -181,14 +192,23 @@ class Binding:
         with self._lock, self._x64:
             if self._store.borrower is not self and not self._borrow():
                 return None
+            runs_ahead = self._may_run_ahead and not self._can_undo
+            if runs_ahead:  # The device reads them later, and the user may change a fed array.
+                inputs = [x.copy() if type(x) is np.ndarray else x for x in inputs]
             if streams or self._moves_inputs:
                 inputs = self.operands.inputs(inputs)
             try:
                 # One step of the interpreter calls and stores, so Ctrl-C cannot come between the two.
                 latest[:] = map(self.executable.jitted, (latest[0][0],), (self._read,), (inputs,))
-                updated, results, failure = latest[0]
+                updated, results, failure, signal = latest[0]
                 latest[0] = (updated,)
-                if unfinished is not None:
+                if self._is_remote:
+                    _start_fetching([*results[: len(results) - len(streams)], failure])
+                if self._has_variables and self._store.unfinished:
+                    self._store.finish()  # So the host is one step ahead at most.
+                if runs_ahead:
+                    self._store.unfinished = partial(self._finish_step, signal)
+                elif unfinished is not None:
                     unfinished.append(partial(self._finish_later, results, failure))
                     failure = None
                 elif failure is not None:
@@ -205,6 +225,12 @@ class Binding:
             raise self.executable.error_for(failure, self._origins)
         return results
 
+    def _finish_step(self, signal: jax.Array) -> None:
+        try:
+            signal.block_until_ready()
+        except jax.errors.JaxRuntimeError as error:
+            raise self._failed(error) from error
+
     def _finish_later(self, results: list[Datum], failure: Datum) -> None:
         try:
             jax.block_until_ready(results)
@@ -217,7 +243,10 @@ class Binding:
     def _failed(self, error: jax.errors.JaxRuntimeError) -> errors.OpError:
         """XLA may have taken the donated buffers. The transaction puts back the old values that it kept."""
         failure, values = translated(error), self._store.values if self._updated else {}
-        lost = [name for name in self._updated if not _is_whole(values[name])]
+        for name in self._streams:  # A stream that the failed program gave would fail every later run.
+            if not _is_whole(self._store.streams.get(name)):
+                del self._store.streams[name]
+        lost = [name for name in self._updated if name in values and not _is_whole(values[name])]
         for name in lost:
             del values[name]
         if lost and not self._can_undo:

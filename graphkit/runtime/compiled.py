@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import time
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property, partial
@@ -35,7 +36,6 @@ if TYPE_CHECKING:
     from graphkit.backends.xla.executable import Executable
     from graphkit.runtime.binding import Binding
 
-_MOST_BINDINGS = 32
 _CROPPED = {Cropped, CroppedList}
 Signature = tuple[Hashable, ...]
 """What tells one program from another: the inputs' shapes, and the values of sizes and flags."""
@@ -80,6 +80,27 @@ class CompiledFunction:
 
     def uninitialized(self) -> list[Cell]:
         return [cell for cell in self.variables if not self._context.store.has(cell.name)]
+
+    def bytes_on_device(self, inputs: Sequence[Datum]) -> int:
+        """What the host would have to fetch in order to do the work itself."""
+        if self._worked_on is None:
+            return 0
+        store = self._context.store
+        shapes = [(store.shape(cell.name), cell.dtype) for cell in self._worked_on if store.has(cell.name)]
+        shapes += [
+            (x.shape, value.dtype)
+            for value, x in zip(self.inputs, inputs)
+            if type(x) is Cropped or hasattr(x, "sharding")
+        ]
+        return sum(math.prod(shape) * dtype.size for shape, dtype in shapes)
+
+    @cached_property
+    def _worked_on(self) -> set[Cell] | None:
+        """The variables that it reads. None if it only passes arrays on to be fetched."""
+        if all(node.op.name in ("Identity", "NoOp") for node in self.function.nodes):
+            return None
+        read = (v for node in self.function.walk() for v in node.inputs[node.op.overwrites :])
+        return {value for value in read if isinstance(value, Cell) and value.is_variable}
 
     def signature(self, inputs: Sequence[Datum]) -> Signature:
         signature: list[Hashable] = [datum.shape for datum in inputs]
@@ -130,7 +151,7 @@ class CompiledFunction:
         self, frame: Frame, signature: Signature, inputs: Sequence[Datum], cause: str
     ) -> list[Datum]:
         def keep(binding: Binding) -> None:
-            if len(self.bindings) >= _MOST_BINDINGS:
+            if len(self.bindings) >= policy.programs_to_keep(self._context.conditions):
                 self.bindings.pop(next(iter(self.bindings)), None)
             self.bindings[signature] = binding
 
@@ -217,6 +238,7 @@ class CompiledFunction:
         operands = Operands(context, interface, placement, self._placed)
         # Ctrl-C could land in a timed program's call back to Python, and lose what was donated.
         donates = self._is_final and not is_timed
+        signals = donates and policy.runs_ahead(context.conditions, function)
         target = self._target(placement.platform, interface)
 
         def make() -> Executable:
@@ -228,11 +250,13 @@ class CompiledFunction:
             path = (
                 traces.path_for((*key[1:], target._replace(library=None), library_name)) if is_kept else None
             )
-            return Executable(final, self.origins, placement.layout, operands.samples(inputs), donates, path)
+            return Executable(
+                final, self.origins, placement.layout, operands.samples(inputs), donates, signals, path
+            )
 
         known = tuple(x.array.tobytes() if isinstance(x, Constant) else None for x in arguments)
         types = tuple(x.type if isinstance(x, Constant) else x for x in arguments)
-        key = target, self._structure, types, known, placement.layout, donates, is_timed, layout
+        key = target, self._structure, types, known, placement.layout, donates, signals, is_timed, layout
         with jax.enable_x64(True):
             executable = make() if observe else cache.program(key, make)
         return Binding(executable, operands, self.origins, donates)

@@ -8,12 +8,13 @@ import math
 import threading
 import time
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from graphkit.backends.native import library
+from graphkit.compiler.ir import Node
 from graphkit.graph import errors
 from graphkit.runtime import cluster, lifetime, settings
 from graphkit.runtime.devices import Devices
@@ -51,7 +52,7 @@ class Context:
         self.bfloat16 = settings.current.bfloat16
         self.clock = Clock()
         self.warned: set[str] = set()
-        self._engine = settings.current.engine
+        self._engine, self._lenient = settings.current.engine, settings.current.lenient_indices
 
     @cached_property
     def _conditions(self) -> Conditions:
@@ -62,6 +63,12 @@ class Context:
     @property
     def conditions(self) -> Conditions:
         return replace(self._conditions, is_forked=True) if lifetime.is_forked else self._conditions
+
+    def leniency(self) -> Callable[[Node], bool] | None:
+        """Tells the nodes that take any index, as those on a GPU do. None if there are none."""
+        if self._lenient is None:
+            return None if self._conditions.is_on_cpu else self.devices.is_on_gpu
+        return (lambda node: True) if self._lenient else None
 
     def follow_settings(self) -> None:
         """Starts to share batches among devices, if sessions made from now on do. Variables are kept."""

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import importlib.util
-import os
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -16,26 +14,14 @@ from graphkit.compiler.ir import Function, Node
 from graphkit.compiler.staging import stage
 from graphkit.graph import errors
 from graphkit.graph.devices import DeviceSpec
-from graphkit.runtime import cluster, settings
+from graphkit.runtime import cluster, gpus, settings
 from graphkit.runtime.settings import Settings
 
 if TYPE_CHECKING:
     from jax import Device
+    from jax.sharding import Mesh
 
-_NVIDIA_DRIVER = "/dev/nvidiactl"
 _WORTH_SENDING = 1 << 14  # Bytes.
-
-
-def limit_gpu_memory(allow_growth: bool = False, fraction: float = 0) -> None:
-    """As in TensorFlow, this counts only before the process first uses a GPU."""
-    if allow_growth:
-        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    if fraction:
-        os.environ.setdefault("XLA_PYTHON_CLIENT_MEM_FRACTION", str(fraction))
-
-
-def memory_grows() -> bool:
-    return os.environ.get("XLA_PYTHON_CLIENT_PREALLOCATE", "").lower() in ("false", "0")
 
 
 def split_cpu(count: int) -> None:
@@ -47,33 +33,10 @@ def split_cpu(count: int) -> None:
             jax.config.update("jax_num_cpu_devices", count)
 
 
-@functools.cache
-def _may_have_accelerators() -> bool:
-    """Without importing JAX, which takes longer than many scripts do."""
-    return os.path.exists(_NVIDIA_DRIVER) or importlib.util.find_spec("jax_plugins") is not None
-
-
-@functools.cache
-def local_gpus() -> list[Device]:
-    """This process's GPUs. The first call names them, or says why JAX cannot use them."""
-    import jax
-
-    gpus = jax.local_devices() if jax.default_backend() == "gpu" else []
-    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or os.environ.get("JAX_PLATFORMS") == "cpu"
-    if gpus:
-        print(f"graphkit: found {len(gpus)} x {gpus[0].device_kind}", file=sys.stderr)
-    elif os.path.exists(_NVIDIA_DRIVER) and not hidden:
-        errors.warn(
-            "This machine has an NVIDIA GPU, but JAX cannot use it, so graphkit runs on the CPU. Install "
-            "graphkit's `cuda` extra, and check that `nvidia-smi` shows a driver for CUDA 12 or later."
-        )
-    return gpus
-
-
 def replica_names() -> list[str]:
     """The devices of a strategy that names none: the GPUs, or the CPU devices that were asked for."""
-    if _may_have_accelerators() and (gpus := local_gpus()):
-        return [f"/device:GPU:{i}" for i in range(len(gpus))]
+    if gpus.may_exist() and gpus.local():
+        return [f"/device:GPU:{i}" for i in range(len(gpus.local()))]
     return [f"/device:CPU:{i}" for i in range(settings.current.devices or 1)]
 
 
@@ -83,7 +46,7 @@ def share_batches(specs: Sequence[DeviceSpec]) -> None:
         return
     if all(spec.device_type == "CPU" for spec in specs):
         split_cpu(len(specs))
-    elif not (_may_have_accelerators() and local_gpus()):
+    elif not (gpus.may_exist() and gpus.local()):
         _warn_once(f"There is no GPU, so one device does the work of all {len(specs)} replicas.")
         return
     count = min(len(specs), len(Devices(settings.current, None).usable))
@@ -102,10 +65,9 @@ class Devices:
         self._config = config
         self._counts = dict(config.device_count) if config is not None else {}
         self._resolved: dict[str, Device | None] = {}
-        self.is_data_parallel = settings.devices != 1 or cluster.size > 1
         self.is_placed = False  # Whether any node runs on another device than JAX's default one.
         if config is not None:
-            limit_gpu_memory(
+            gpus.limit_memory(
                 config.gpu_options.allow_growth, config.gpu_options.per_process_gpu_memory_fraction
             )
 
@@ -114,15 +76,10 @@ class Devices:
         import jax
 
         split_cpu(self._counts.get("CPU", 1))
-        gpus = local_gpus()
-        if gpus and self._config is not None and (visible := self._config.gpu_options.visible_device_list):
-            numbers = [int(number) for number in visible.split(",")]
-            if not all(0 <= number < len(gpus) for number in numbers):
-                raise errors.InvalidArgumentError.of(
-                    f"visible_device_list is '{visible}', but there are {len(gpus)} GPUs"
-                )
-            gpus = [gpus[number] for number in numbers]
-        found = {"CPU": jax.local_devices(backend="cpu"), "GPU": gpus}
+        visible = gpus.chosen(
+            self._config.gpu_options.visible_device_list if self._config is not None else ""
+        )
+        found = {"CPU": jax.local_devices(backend="cpu"), "GPU": visible}
         return {kind: devices[: self._counts.get(kind)] for kind, devices in found.items()}
 
     @functools.cached_property
@@ -137,7 +94,15 @@ class Devices:
     @functools.cached_property
     def is_cpu(self) -> bool:
         """Whether the default device is a CPU."""
-        return not _may_have_accelerators() or self.usable[0].platform == "cpu"
+        return not gpus.may_exist() or self.usable[0].platform == "cpu"
+
+    @functools.cached_property
+    def is_data_parallel(self) -> bool:
+        wanted = self._settings.devices
+        return cluster.size > 1 or (len(self.usable) if wanted is None else wanted) > 1
+
+    def is_on_gpu(self, node: Node) -> bool:
+        return (self.of(node) or self.usable[0]).platform == "gpu"
 
     @functools.cached_property
     def sharing(self) -> list[Device]:
@@ -157,22 +122,32 @@ class Devices:
             for device in jax.local_devices(i, self.usable[0].platform)[:wanted]
         ]
 
+    @functools.cached_property
+    def mesh(self) -> Mesh:
+        from jax.sharding import Mesh
+
+        return Mesh(np.array(self.sharing), ("batch",))
+
     @property
     def takes_input_ahead(self) -> bool:
         """Whether prefetched batches should be copied to the device before the step asks for them."""
-        return (
-            os.path.exists(_NVIDIA_DRIVER) and not self.is_data_parallel and self.usable[0].platform == "gpu"
-        )
+        return not self.is_cpu and cluster.size == 1
 
     def send(self, element: Sequence[Any]) -> list[Any]:
-        """An element with its large numeric arrays on the default device. Sizes and labels stay at hand."""
+        """An element with its large numeric arrays on the devices. Sizes and labels stay at hand."""
         import jax
+
+        def sent(array: np.ndarray) -> Any:
+            if not self.is_data_parallel:
+                return jax.device_put(array, self.usable[0])
+            by_rows = jax.NamedSharding(self.mesh, jax.P("batch"))
+            return array if len(array) % len(self.sharing) else jax.device_put(array, by_rows)
 
         def is_large(value: Any) -> bool:
             return isinstance(value, np.ndarray) and value.dtype != object and value.nbytes >= _WORTH_SENDING
 
         with jax.enable_x64(True):
-            return [jax.device_put(x, self.usable[0]) if is_large(x) else x for x in element]
+            return [sent(x) if is_large(x) else x for x in element]
 
     def of(self, node: Node) -> Device | None:
         """The device that a node asks for; None for the default one."""
@@ -183,7 +158,7 @@ class Devices:
     def _resolve(self, node: Node) -> Device | None:
         spec = DeviceSpec.from_string(node.device)
         is_first_cpu = spec.device_type in (None, "", "CPU") and not spec.device_index
-        if not _may_have_accelerators() and spec.job in (None, "localhost"):
+        if not gpus.may_exist() and spec.job in (None, "localhost"):
             is_soft = self._config is not None and self._config.allow_soft_placement
             if is_first_cpu or (spec.device_type == "GPU" and is_soft):
                 return None

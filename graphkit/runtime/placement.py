@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
@@ -89,8 +90,8 @@ class Placement:
         return self._devices.is_placed or self._devices.is_data_parallel
 
     def put(self, array: np.ndarray) -> jax.Array:
-        """A variable or a constant from the host."""
-        return jax.device_put(array, self._device if self.moves else None)
+        """A variable or a constant from the host. It names its device, as a program's results do."""
+        return jax.device_put(array, self._device)
 
     def gather(self, arrays: list[jax.Array]) -> list[jax.Array]:
         """Variables, from wherever they are."""
@@ -102,11 +103,11 @@ class Placement:
             return jax.device_put(jax.tree.map(_local, inputs), self._device)
         return inputs
 
-    def has_room(self, size: int, has_fitted: bool) -> bool:
-        """Whether this many bytes could be had now. A GPU is not shared, so what has fitted still does."""
+    def has_room(self, size: int) -> bool:
+        """Whether this many bytes could be had now."""
         if self._device.platform != "cpu":
             stats = self._device.memory_stats() or {}
-            return has_fitted or size <= stats.get("bytes_limit", 0) - stats.get("bytes_in_use", 0)
+            return size <= stats.get("bytes_limit", 0) - stats.get("bytes_in_use", 0)
         try:
             mmap.mmap(-1, size, access=mmap.ACCESS_COPY).close()  # No page is touched, so this is quick.
         except (OSError, OverflowError):
@@ -124,7 +125,7 @@ class DataParallel(Placement):
     def __init__(self, devices: Devices, inputs: Sequence[Datum], platform: str | None) -> None:
         super().__init__(devices, None, platform)
         shapes = tuple(x.shape if hasattr(x, "dtype") else None for x in inputs)
-        self.layout = Sharded(self.platform, False, Mesh(np.array(devices.sharing), ("batch",)), shapes)
+        self.layout = Sharded(self.platform, False, devices.mesh, shapes)
         self._whole, self._split, self._count = self.layout.whole, self.layout.split, self.layout.mesh.size
         self._batched = list(map(self.layout.is_batch, shapes))
 
@@ -140,15 +141,25 @@ class DataParallel(Placement):
         return [*map(self._dealt, inputs, shapes, self._batched), *streams]
 
     def _dealt(self, x: Datum, shape: tuple[int, ...] | None, is_batch: bool) -> Datum:
+        xp = jnp if self._is_spread(x) else np
         if is_batch:
-            x = np.asarray(x)
+            x = xp.asarray(x)
             if spare := -len(x) % self._count:
-                x = np.concatenate([x, np.zeros((spare, *x.shape[1:]), x.dtype)])
-            return _assembled(x, self._split)
+                x = xp.pad(x, [(0, spare)] + [(0, 0)] * (x.ndim - 1))
+            return self._laid_out(x, self._split)
         if cluster.size > 1 and shape is not None:
             # One copy per device, of which the program takes the first: processes cannot drift apart.
-            return _assembled(np.broadcast_to(np.asarray(x), (self._count, *shape)), self._split)
-        return jax.tree.map(lambda leaf: _assembled(np.asarray(leaf), self._whole), x)
+            return self._laid_out(xp.broadcast_to(xp.asarray(x), (self._count, *shape)), self._split)
+        return jax.tree.map(lambda leaf: self._laid_out(leaf, self._whole), x)
+
+    def _is_spread(self, x: Datum) -> bool:
+        return isinstance(x, jax.Array) and x.sharding.device_set == self._whole.device_set
+
+    def _laid_out(self, x: Datum, sharding: NamedSharding) -> jax.Array:
+        """What is on the devices already, such as a stream, does not pass through the host."""
+        if not self._is_spread(x):
+            return _assembled(np.asarray(x), sharding)
+        return x if x.sharding == sharding else jax.device_put(x, sharding)
 
 
 def placement_for(

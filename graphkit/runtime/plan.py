@@ -43,7 +43,7 @@ class Plan:
             observe("from_graph", function)
         context.devices.place(function)
         self.names = {node.origin.name for node in function.walk()}
-        function = pipeline.run(function, pipeline.common(context.bfloat16), observe)
+        function = pipeline.run(function, pipeline.common(context.bfloat16, context.leniency()), observe)
         trained = policy.trained_by(function)
         context.store.trained.update(trained)
         self.context = context.given(is_input=policy.is_input(function), trains=bool(trained))

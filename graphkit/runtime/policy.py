@@ -30,12 +30,14 @@ _AHEAD = 0.7  # XLA starts to compile when runs have repaid this share of its ti
 _LIGHT_RUNS = 16
 _PADDED_RUNS = 64  # Shapes that come by chance rarely come this often.
 _MOST_PROGRAMS = 4  # For single sets of shapes. Each must also have had this share of the runs.
+_KEPT_PROGRAMS = 32
 _MOST_FLAGS = 2  # Each doubles the programs that a step may need.
 
 _LEAST_CAPACITY = 8
 _MOST_SPARE = 6  # A program with more than this many times the real elements gets a smaller one beside it.
 _MOST_PADDED_PROGRAMS = 6  # From then on capacities only grow.
 
+_FEW_BYTES = 1 << 16  # They cross the bus in about the time that a call takes.
 _CHEAP_BYTES = 1 << 26  # Copying this much takes about a hundredth of a small compile.
 
 
@@ -55,6 +57,7 @@ class Decision(NamedTuple):
 
 
 PADDED = Decision(Way.PADDED, "its shapes have changed")
+BESIDE_OPERANDS = Decision(Way.COMPILED, "its large operands are on the device")
 BETWEEN_HOST_STEPS = Decision(Way.HOST, "it is light work beside host steps")
 _HAS_NOT_REPAID = Decision(Way.HOST, "its runs at these shapes have not repaid a compile")
 
@@ -148,13 +151,13 @@ def trained_by(function: Function) -> list[str]:
     return [node.inputs[0].name for node in function.walk() if _trains(node)]
 
 
+def _is_heavy(node: Node) -> bool:
+    return _trains(node) or node.op is WHILE or node.op.cost is not None or node.runs is Runs.XLA
+
+
 def heavy_node(function: Function) -> Node | None:
     """A node for whose sake a segment belongs on the device."""
-
-    def is_heavy(node: Node) -> bool:
-        return _trains(node) or node.op is WHILE or node.op.cost is not None or node.runs is Runs.XLA
-
-    return next(filter(is_heavy, function.walk()), None)
+    return next(filter(_is_heavy, function.walk()), None)
 
 
 def _compiles_light_work(conditions: Conditions) -> bool:
@@ -175,6 +178,28 @@ def calls_native(platform: str, is_sharded: bool) -> bool:
 def flags_to_fix(conditions: Conditions, heavy: Node | None, flags: list[Value]) -> list[Value]:
     """The flags whose values choose a program. In several processes, those could choose different ones."""
     return flags if heavy is not None and len(flags) <= _MOST_FLAGS and conditions.processes == 1 else []
+
+
+def runs_ahead(conditions: Conditions, function: Function) -> bool:
+    """Whether a run may return while the device still works on a segment, unless that has checks."""
+    return not conditions.is_on_cpu and not function.results and any(c.is_variable for c in function.writes)
+
+
+def programs_to_keep(conditions: Conditions) -> int:
+    """For one segment. A GPU has no other way to run a set of shapes that cannot be padded."""
+    return _KEPT_PROGRAMS if conditions.is_on_cpu else 8 * _KEPT_PROGRAMS
+
+
+def stays_on_device(conditions: Conditions, history: History, bytes_there: int) -> bool:
+    """Whether light work is compiled for the sake of its operands. Once, fetching them is quicker."""
+    is_repeated = history.runs + history.compiles > 0
+    return not conditions.is_on_cpu and conditions.processes == 1 and is_repeated and bytes_there > _FEW_BYTES
+
+
+def may_split_off(conditions: Conditions, nodes: Iterable[Node]) -> bool:
+    """Whether the host may run nodes that cannot be padded, or each set of shapes must be compiled."""
+    needs_device = lambda node: any(c.is_variable for c in node.cells) or any(map(_is_heavy, node.walk()))
+    return conditions.is_on_cpu or not any(map(needs_device, nodes))
 
 
 def saving_in_executor(instructions: float, elements: float, multiply_adds: float) -> float:

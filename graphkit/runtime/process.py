@@ -9,7 +9,7 @@ import platform
 from pathlib import Path
 from typing import Any
 
-from graphkit.runtime import disk_cache, imports
+from graphkit.runtime import disk_cache, gpus, imports
 
 # glibc's mallopt parameters. XLA frees its scratch memory after every call; keeping it saves the page faults.
 _ALLOCATOR = {"M_TRIM_THRESHOLD": (-1, (1 << 31) - 1), "M_MMAP_MAX": (-4, 0), "M_ARENA_MAX": (-8, 1)}
@@ -20,7 +20,9 @@ def tune_process() -> None:
 
     A setting that the environment already makes is left alone.
     """
-    _tune_allocator()
+    # With a GPU, the allocator's one lock would only hold up the threads that compile or decode.
+    if not gpus.has_driver() or gpus.are_hidden():
+        _tune_allocator()
     imports.configure("jax_cpu_enable_async_dispatch", False)
     set_jax_default("jax_persistent_cache_min_compile_time_secs", 0)
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
@@ -31,11 +33,15 @@ def tune_process() -> None:
             disk_cache.remove_damaged(Path(folder))
 
 
-def set_jax_default(option: str, value: Any) -> None:
+def set_jax_option(option: str, value: Any) -> None:
     """Set one of JAX's options without importing it, for child processes too."""
+    os.environ[option.upper()] = str(value)
+    imports.configure(option, value)
+
+
+def set_jax_default(option: str, value: Any) -> None:
     if option.upper() not in os.environ:
-        os.environ[option.upper()] = str(value)
-        imports.configure(option, value)
+        set_jax_option(option, value)
 
 
 def give_back_memory() -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import sys
 import threading
@@ -13,12 +14,14 @@ from typing import ParamSpec, TypeVar
 
 from graphkit.compiler.ir import Node
 from graphkit.compiler.primitives import CHAIN, GROUP
+from graphkit.runtime import gpus
 from graphkit.runtime.policy import Decision
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 FOLDER = "graphkit-profile"
 _ROWS = 12
+_folder, _starting = FOLDER, threading.Lock()
 _tables: dict[str, dict[str, list[float]]] | None = None  # Per table and row: the count and the seconds.
 _traces: dict[int, list[tuple[Node, float]]] = {}  # Per thread in a traced run: steps with their seconds.
 
@@ -62,6 +65,9 @@ def timed(function: Callable[_P, _R], table: str, row: str, label: str) -> Calla
         return function
     from jax.profiler import TraceAnnotation
 
+    with _starting:
+        _start_trace()
+
     def measured(*args: _P.args, **kwargs: _P.kwargs) -> _R:
         start = time.perf_counter()
         try:
@@ -92,17 +98,23 @@ def note_step(node: Node, seconds: float) -> None:
         _traces.get(threading.get_ident(), []).append((node, seconds))
 
 
-@contextlib.contextmanager
-def recording() -> Iterator[None]:
-    """Profile the sessions made in the block, and report at its end."""
-    global _tables
+@functools.cache
+def _start_trace() -> None:
+    """At the first run, as it starts JAX, and the script may choose its GPUs and their memory until then."""
     import jax
 
     options = jax.profiler.ProfileOptions()
     options.python_tracer_level = 0
-    folder, start = os.path.abspath(FOLDER), time.perf_counter()
+    gpus.prepare()
+    jax.profiler.start_trace(_folder, create_perfetto_trace=True, profiler_options=options)
+
+
+@contextlib.contextmanager
+def recording() -> Iterator[None]:
+    """Profile the sessions made in the block, and report at its end."""
+    global _tables, _folder
+    _folder, start = os.path.abspath(FOLDER), time.perf_counter()
     tables = _tables = defaultdict(dict)
-    jax.profiler.start_trace(folder, create_perfetto_trace=True, profiler_options=options)
     try:
         yield
     finally:
@@ -114,8 +126,13 @@ def recording() -> Iterator[None]:
         for title in ("plans", "compiles", "host steps"):
             lines += _table(title, tables[title])
         lines += _choices(tables["choices"])
-        jax.profiler.stop_trace()
-        print("\n".join([*lines, f"\nThe trace is in {folder}, for Perfetto or XProf."]), file=sys.stderr)
+        if _start_trace.cache_info().currsize:
+            import jax
+
+            jax.profiler.stop_trace()
+            _start_trace.cache_clear()
+            lines.append(f"\nThe trace is in {_folder}, for Perfetto or XProf.")
+        print("\n".join(lines), file=sys.stderr)
 
 
 def _table(title: str, rows: dict[str, list[float]]) -> list[str]:

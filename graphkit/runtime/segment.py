@@ -77,14 +77,21 @@ class Segment:
         """How to run with a signature that has no program of its own."""
         conditions, history, heavy = self._context.conditions, self._history, self.compiled.heavy
         tally = self._tallies.get(signature) or policy.Tally()
-        if self._may_wait and (
-            waiting := policy.before_compiling(conditions, heavy, history, tally, self._size)
+        waiting = self._may_wait and policy.before_compiling(conditions, heavy, history, tally, self._size)
+        if waiting and (
+            conditions.is_on_cpu
+            or not policy.stays_on_device(conditions, history, self.compiled.bytes_on_device(inputs))
         ):
             return Choice(waiting, self.for_host)
         obstacle, fit = self._refusals.get(signature) or self.obstacle(inputs), None
         if not obstacle and policy.pads(conditions, history, tally):
             if self._unpadded:
-                obstacle = self._unpadded if self._unpadded.nodes <= self.for_host else None
+                nodes = self._unpadded.nodes
+                obstacle = (
+                    self._unpadded
+                    if nodes <= self.for_host and policy.may_split_off(conditions, nodes)
+                    else None
+                )
             else:
                 try:
                     fit = self._padded.fit(signature, inputs)
@@ -92,7 +99,9 @@ class Segment:
                     obstacle = self._refuse(signature, refusal)
         if obstacle:
             return Choice(Decision(Way.SPLIT, obstacle.reason), obstacle.nodes)
-        return Choice(policy.PADDED, fit=fit) if fit else Choice(policy.compiling(conditions, heavy, tally))
+        if fit:
+            return Choice(policy.PADDED, fit=fit)
+        return Choice(policy.BESIDE_OPERANDS if waiting else policy.compiling(conditions, heavy, tally))
 
     def obstacle(self, inputs: Sequence[Datum]) -> Obstacle | None:
         """Inputs and variables that are not arrays, and so cannot be passed to XLA."""

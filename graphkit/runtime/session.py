@@ -16,6 +16,7 @@ from graphkit.compiler.ir import Origin
 from graphkit.graph import errors, stacks
 from graphkit.graph.errors import UnsupportedError
 from graphkit.graph.graph import Graph, get_default_graph
+from graphkit.graph.registry import OPS
 from graphkit.graph.tensor import Tensor
 from graphkit.runtime import lifetime, tracing
 from graphkit.runtime.context import Context
@@ -93,6 +94,7 @@ class Session:
             if isinstance(error, errors.OpError) and isinstance(error.op, Origin):
                 with contextlib.suppress(KeyError):  # A py_func may pass on another graph's error.
                     error.op = self._graph.get_operation_by_name(error.op.name)
+                    _advise(error)
             raise
         finally:
             lifetime.running.remove(thread)
@@ -198,7 +200,10 @@ class Session:
         return stacks.sessions.holding(self)
 
     def close(self) -> None:
-        self.release()
+        try:
+            self.context.store.finish()
+        finally:
+            self.release()
 
     def release(self) -> None:
         """Give up the variables and end the threads, and leave the stacks of defaults alone."""
@@ -209,6 +214,7 @@ class Session:
     def after_fork(self) -> None:
         """The child has none of the parent's other threads, XLA's among them."""
         self._plans, self._calls, self._planning = {}, {}, threading.Lock()
+        self.context.store.unfinished = None
         self.context.store.renew_locks()
 
     def _become_default(self, graph_too: bool) -> None:
@@ -230,6 +236,16 @@ class Session:
     def __exit__(self, *exception: Any) -> None:
         self._entered.pop().close()
         self.close()
+
+
+def _advise(error: errors.OpError) -> None:
+    definition, region = OPS.get(error.op.built.type), error.op.region
+    is_input = region is not None and any(outer.kind == "function" for outer in region.lineage())
+    if definition and definition.lenient and " [0, " in error.message and not is_input:
+        error.message += (
+            "\nOn a GPU, TensorFlow takes such an index: it gathers zeros, skips the update, or gives a loss "
+            "of NaN. `graphkit run --lenient-indices` does so on any device."
+        )
 
 
 def _remember(cache: dict[Any, Any], key: Any, value: Any) -> None:

@@ -19,6 +19,7 @@ class Settings:
     devices: int | None = 1  # How many of each process's devices share a batch; None for all.
     soft_placement: bool = False  # A node whose device is absent runs on the default one, with a warning.
     bfloat16: bool = False  # Float32 products and convolutions round their factors to bfloat16.
+    lenient_indices: bool | None = None  # Whether an index may be out of range; None for only on a GPU.
 
     def __post_init__(self) -> None:
         if self.engine not in ENGINES:

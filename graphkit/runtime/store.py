@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
 import threading
 from collections.abc import Callable, Hashable
@@ -37,6 +38,8 @@ class Store:
         # While one program runs again and again it keeps its variables in a list, so that a call costs
         # nothing per variable. It hands them back when anything else needs one.
         self.borrower: Borrower | None = None
+        # Waits for the step that the device is still working on, if there is one, and raises its error.
+        self.unfinished: Callable[[], None] | None = None
         self.trained: set[str] = set()  # The variables that a step updates.
         self.prepared: dict[bytes, Any] = {}  # What `preparation` has made of the weights.
         self._resources: dict[Hashable, Any] = {}
@@ -65,9 +68,17 @@ class Store:
     def read(self, name: str, reader: Origin | None = None) -> np.ndarray:
         """A view that stays valid: neither XLA nor a host step reuses a buffer while it is held."""
         with self.lock:
+            self.finish()
             if name not in self._values:
                 raise uninitialized(name, reader)
             return np.asarray(self.values[name])
+
+    def finish(self) -> None:
+        if self.unfinished is not None:
+            with self.lock:
+                wait, self.unfinished = self.unfinished, None
+                if wait is not None:
+                    wait()
 
     def is_private(self, name: str) -> bool:
         """Whether a variable is a NumPy array that nothing else refers to, so that it may change in place."""
@@ -108,5 +119,7 @@ class Store:
             if hasattr(resource, "close"):
                 resource.close()
         with self.lock:
+            with contextlib.suppress(errors.OpError):  # Other processes may need this one's part of the step.
+                self.finish()
             self.values.clear()
             self.prepared.clear()

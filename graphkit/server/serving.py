@@ -16,7 +16,7 @@ import uvicorn
 
 from graphkit.formats import storage
 from graphkit.graph import errors
-from graphkit.runtime import devices, process, settings
+from graphkit.runtime import gpus, process, settings
 from graphkit.server import configs, protos, rpc
 from graphkit.server.catalog import Catalog
 from graphkit.server.failures import log, status_of
@@ -139,7 +139,7 @@ def serve(options: Options, announce: Callable[[str], None]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Until it listens, there is nothing to finish.
     process.tune_process()
     settings.change(engine="native", soft_placement=True)  # A compile that would repay itself still stalls.
-    devices.limit_gpu_memory(fraction=options.per_process_gpu_memory_fraction)
+    gpus.limit_memory(fraction=options.per_process_gpu_memory_fraction)
     sys.setswitchinterval(1e-3)  # A request takes the interpreter's lock many times while a version loads.
 
     server, numbers = Server(options), (signal.SIGTERM, signal.SIGINT)

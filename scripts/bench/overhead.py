@@ -27,7 +27,7 @@ def measure(variables, depth, rounds=300):
 
     def bare():
         nonlocal state
-        state, outputs, _ = binding.executable.jitted(state, read, inputs)
+        state, outputs, *_ = binding.executable.jitted(state, read, inputs)
         return np.array(outputs[0])
 
     def seconds(function):

@@ -14,9 +14,10 @@ from graphkit.backends.lists import DeviceList, PaddedList, type_of
 from graphkit.backends.xla import symbols
 from graphkit.backends.xla.failures import NO_FAILURE
 from graphkit.backends.xla.namespace import XlaBackend
+from graphkit.backends.xla.registry import GPUS
 from graphkit.compiler import kernels
 from graphkit.compiler.ir import Constant, Function, ListType, Node, Type, Undefined, Value, is_fixed
-from graphkit.compiler.primitives import COND, WHILE
+from graphkit.compiler.primitives import COND, POLL, WHILE
 from graphkit.graph import evaluation
 from graphkit.graph.errors import UnsupportedError
 from graphkit.graph.registry import Array, positions
@@ -179,25 +180,33 @@ class Emitter:
             going, *changed = self.call(cond, values)
             return going.reshape(()), values[: size - len(changed)] + changed
 
-        def turn(values: list[Traced]) -> tuple[Traced, list[Traced], list[Traced], Traced]:
-            with self._inside(None):  # A turn starts only if nothing has failed.
+        # A GPU must tell the host whether to go on, unless XLA can count the turns. So there a counted loop
+        # takes all of them, and is told of a failure so that it writes nothing more. Others stop at one.
+        is_counted = exact and xp.platform in GPUS and not any(inner.op is POLL for inner in node.walk())
+
+        def turn(values: list[Traced], failure: Traced) -> tuple[Traced, list[Traced], list[Traced], Traced]:
+            with self._inside(failure):
                 found = self.call(body, values)
                 return *tested(found[:size]), found[size:], self._failure
 
         going, initial = tested(list(map(self._operand, node.inputs)))
         # Traced ahead of the loop, to learn whether it can fail. JAX keeps that trace for the loop itself.
         checks, staged = len(xp.checks), jax.jit(turn, inline=True)
-        jax.eval_shape(staged, initial)
+        is_told = is_counted and xp.failure is not None
+        jax.eval_shape(staged, initial, NO_FAILURE if is_told else None)
         can_fail = len(xp.checks) > checks
+        stops_early = (xp.failure is not None or can_fail) and not is_counted
+        if is_counted and can_fail and not is_told:  # It is traced again, with the earlier turns' failure.
+            is_told, xp.checks[checks:] = True, []
 
         def keep_going(carry: tuple[Traced, ...]) -> Traced:
             count, going, failure = carry[:3]
             going = count < bound if exact else going
-            return going & (failure[0] == 0) if xp.failure is not None or can_fail else going
+            return going & (failure[0] == 0) if stops_early else going
 
         def step(carry: tuple[Traced, ...]) -> tuple[Traced, ...]:
             count, _, failure, values, tapes = carry
-            going, values, taped, failed = staged(values)
+            going, values, taped, failed = staged(values, failure if is_told else None)
             tapes = jax.tree.map(lambda tape, x: symbols.with_row(tape, x, count), tapes, taped)
             return count + 1, going, failed if can_fail else failure, values, tapes
 

@@ -60,8 +60,8 @@ def _without_preparation(function: Function, updated: int, read: int) -> tuple[F
 class Executable:
     """Traces when it is made, which may raise NeedsHost, and compiles at its first call.
 
-    `jitted` takes `Arguments`, in 64-bit mode, and gives the updated variables, the other results, and the
-    failure, which is None for a program without checks.
+    `jitted` takes `Arguments`, in 64-bit mode, and gives the updated variables, the other results, the
+    failure, which is None for a program without checks, and if it `signals` an array to wait for.
     """
 
     def __init__(
@@ -71,6 +71,7 @@ class Executable:
         layout: Layout,
         arguments: Arguments,
         donates: bool,
+        signals: bool,
         path: Path | None = None,
     ) -> None:
         """`origins` are those of the nodes before any pass. Each user of the program has its own.
@@ -93,7 +94,8 @@ class Executable:
             args = [*updated, *read[: given - 1], *layout.receive(inputs), *read[given:]]
             results = Emitter(xp).call(function, args)
             checks[:] = notes_of(xp.checks, origins)
-            return results[: len(updated)], results[len(updated) :], xp.failure
+            signal = np.True_ if signals else None  # The next call takes the variables away.
+            return results[: len(updated)], results[len(updated) :], xp.failure, signal
 
         if any(isinstance(value.type, ListType) for value in (*function.params, *function.results)):
             path = None  # JAX cannot write their classes.
@@ -113,6 +115,7 @@ class Executable:
             jit = partial(jit, in_shardings=arguments[1][given - 1].sharding)
         # JAX keeps the trace, so the function is not traced again for these options.
         self.jitted = jit(trace.step if trace else step, compiler_options=chosen)
+        self.runs_ahead = signals and not checks
         self._checks, self._shapes = checks, jax.tree.map(_shape_of, arguments)
 
     def compile_ahead(self, around: Callable[[], AbstractContextManager[None]]) -> None:

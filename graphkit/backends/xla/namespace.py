@@ -19,6 +19,8 @@ from graphkit.graph import errors
 from graphkit.graph.backend import Backend
 from graphkit.graph.registry import OPS, Array, Kernel, OpDef
 
+_BFLOAT16 = "BF16_BF16_F32"
+
 
 def barrier(x: Array) -> Array:
     """The same array, computed once. On a CPU, XLA would copy a cheap op into the loop of each user."""
@@ -48,9 +50,15 @@ class XlaBackend(Backend):
         self._hidden_zero = hidden_zero  # As an argument of the program, if the caller can pass one.
         self._guarded: dict[int, tuple[Array, Array]] = {}  # Each guard's result and failure, by the former.
         self._checking = True
+        self._precision = jax.config.jax_default_matmul_precision
 
     def apply(self, op: OpDef, args: Sequence[Any], attrs: Mapping[str, Any]) -> Any:
-        return kernel_for(op, self.platform, args, attrs)(self, *args, **attrs)
+        """Only the user's products and convolutions may round their factors, not those inside a resize."""
+        kernel = kernel_for(op, self.platform, args, attrs)
+        if self.platform == "cpu" and self._precision != _BFLOAT16:
+            return kernel(self, *args, **attrs)
+        with jax.default_matmul_precision(self._precision if op.bilinear else "highest"):
+            return kernel(self, *args, **attrs)
 
     def divide(self, x: Array, y: Array) -> Array:
         """A true quotient. XLA would multiply by the reciprocal of a constant or a repeated divisor."""
@@ -95,8 +103,11 @@ class XlaBackend(Backend):
         if is_convolution:  # cuDNN sums in float32, and then rounds the result to its factors' type.
             inputs = [x.astype(jnp.bfloat16) if x.dtype == np.float32 else x for x in inputs]
             return self.apply(OPS[op], inputs, attrs)
-        with jax.default_matmul_precision("BF16_BF16_F32"):
+        before, self._precision = self._precision, _BFLOAT16
+        try:
             return self.apply(OPS[op], inputs, attrs)
+        finally:
+            self._precision = before
 
     def guard(self, new: Array, old: Array) -> Array:
         """A variable's new value, or its old one if a check has failed."""
@@ -148,7 +159,6 @@ class XlaBackend(Backend):
 
     @contextlib.contextmanager
     def unchecked(self) -> Iterator[None]:
-        """For repeating a kernel whose checks have been made."""
         before, self._checking = self._checking, False
         try:
             yield
@@ -158,6 +168,10 @@ class XlaBackend(Backend):
     def scatter(self, target: Array, index: Any, updates: Array, how: str = "set") -> Array:
         method = {"minimum": "min", "maximum": "max"}.get(how, how)
         return getattr(jnp.asarray(target).at[index], method)(updates, mode="drop")
+
+    def kept_updates(self, keeps: Array, indices: Array, updates: Array, past: Any) -> tuple[Array, Array]:
+        keeps = keeps.reshape(keeps.shape + (1,) * (indices.ndim - keeps.ndim))
+        return jnp.where(keeps, indices, past), updates
 
     def scatter_rows(self, variable: Array, rows: Array, updates: Array, how: str) -> Array:
         if self.failure is not None:

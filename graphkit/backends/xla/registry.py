@@ -16,6 +16,8 @@ Target = Literal["xla", "cpu", "gpu", "open"]
 """Where a lowering applies: on one kind of device, or with "xla" on all of them and in exports.
 
 "open" is for a node of an export that has open sizes, and comes before the others."""
+GPUS = "cuda", "rocm"
+"""The platforms of the target "gpu"."""
 _K = TypeVar("_K", bound=Kernel)
 
 
@@ -55,7 +57,7 @@ def kernel_for(op: OpDef, platform: str, args: Sequence[object], attrs: Mapping[
 def _candidates(name: str, platform: str, args: Sequence[object]) -> Iterator[_Lowering]:
     if platform == "export" and any(map(has_open_sizes, args)):
         yield from _LOWERINGS.get((name, "open"), ())
-    for target in ("gpu" if platform in ("cuda", "rocm") else platform, "xla"):
+    for target in ("gpu" if platform in GPUS else platform, "xla"):
         yield from _LOWERINGS.get((name, target), ())
 
 

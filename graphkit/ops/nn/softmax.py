@@ -12,7 +12,7 @@ from graphkit.graph.backend import Backend
 from graphkit.graph.build import raw, shape_of
 from graphkit.graph.registry import ALL, Array, Spec, op
 from graphkit.graph.tensor import Operation, Tensor
-from graphkit.ops import rules
+from graphkit.ops import lenient, rules
 
 
 def _softmax_rule(logits: Spec) -> Spec:
@@ -140,6 +140,7 @@ def _sparse_rule(logits: Spec, labels: Spec) -> list[Spec]:
     kinds="f",
     grad=lambda *a: [_logits_grad(*a)],
     accumulates=True,
+    lenient=lenient.cross_entropy,
 )
 def _sparse_softmax_cross_entropy(xp: Backend, features: Array, labels: Array) -> tuple[Array, Array]:
     return sparse_cross_entropy(xp, features, labels, _normalize)

@@ -11,15 +11,15 @@ import numpy as np
 
 from graphkit.graph import dtypes
 from graphkit.graph.tensor import Tensor
-from graphkit.runtime import devices
+from graphkit.runtime import gpus
 from graphkit.v1.api import export
 from graphkit.v1.tensors.host import py_func
 
 
 def _statistic(name: str, device_key: str, of_process: Callable[[], int]) -> Tensor:
     def read() -> np.int64:
-        gpus = devices.local_gpus()
-        return np.int64(gpus[0].memory_stats()[device_key] if gpus else of_process())
+        found = gpus.local()
+        return np.int64(found[0].memory_stats()[device_key] if found else of_process())
 
     value = py_func(read, [], dtypes.int64, name=name)
     value.set_shape([])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from graphkit.graph.errors import UnsupportedError
-from graphkit.runtime import devices, settings
+from graphkit.runtime import devices, gpus, settings
 from graphkit.v1.api import export
 
 
@@ -23,24 +23,23 @@ def list_local_devices(session_config: Any = None) -> list[Any]:
 def is_gpu_available(cuda_only: bool = False, min_cuda_compute_capability: Any = None) -> bool:
     least = tuple(min_cuda_compute_capability or ())
     return any(
-        not least or tuple(map(int, gpu.compute_capability.split("."))) >= least
-        for gpu in devices.local_gpus()
+        not least or tuple(map(int, gpu.compute_capability.split("."))) >= least for gpu in gpus.local()
     )
 
 
 @export("test.gpu_device_name")
 def gpu_device_name() -> str:
-    return "/device:GPU:0" if devices.local_gpus() else ""
+    return "/device:GPU:0" if gpus.local() else ""
 
 
 @export("test.is_built_with_cuda", "test.is_built_with_gpu_support")
 def is_built_with_cuda() -> bool:
-    return bool(devices.local_gpus())
+    return bool(gpus.local())
 
 
 @export("config.experimental.list_physical_devices", "config.experimental.get_visible_devices")
 def list_physical_devices(device_type: str | None = None) -> list[PhysicalDevice]:
-    devices.limit_gpu_memory(allow_growth=True)  # Programs list the devices in order to ask for this next.
+    gpus.limit_memory(allow_growth=True)  # Programs list the devices in order to ask for this next.
     found = [PhysicalDevice(d.name.replace("/", "/physical_"), d.device_type) for d in list_local_devices()]
     return [device for device in found if device_type in (None, device.device_type)]
 
@@ -53,7 +52,7 @@ def list_logical_devices(device_type: str | None = None) -> list[PhysicalDevice]
 @export("config.experimental.set_memory_growth")
 def set_memory_growth(device: PhysicalDevice, enable: bool) -> None:
     """Listing the devices has already started JAX, so only the environment can still choose this."""
-    if enable != devices.memory_grows():
+    if enable != gpus.memory_grows():
         raise UnsupportedError(
             "GPU memory growth must be chosen before the devices are listed: "
             f"set XLA_PYTHON_CLIENT_PREALLOCATE={'false' if enable else 'true'}"
@@ -62,7 +61,7 @@ def set_memory_growth(device: PhysicalDevice, enable: bool) -> None:
 
 @export("config.experimental.get_memory_growth")
 def get_memory_growth(device: PhysicalDevice) -> bool:
-    return devices.memory_grows()
+    return gpus.memory_grows()
 
 
 @export("config.set_soft_device_placement")

@@ -37,7 +37,6 @@ def convolve(x: Array, w: Array, slides: Slides) -> Array:
         rhs_dilation=[s.dilation for s in slides],
         dimension_numbers=(f"N{space}C", f"{space}IO", f"N{space}C"),
         feature_group_count=x.shape[-1] // w.shape[-2],
-        precision="highest",
     )
 
 

@@ -48,16 +48,17 @@ def _scatter_nd(site: Site, indices: Padded, updates: Padded, shape: Padded) -> 
 def _scatter(site: Site, variable: Padded, indices: Padded, updates: Padded) -> Array:
     rows = variable.capacities[0]
     site.limited(indices, rows)
-    return site.xp.scatter_rows(variable.array, indices.masked(rows), updates.array, SCATTERS[site.op.name])
+    return site.unchecked(variable.array, indices.masked(rows), updates.array)
 
 
 @padded(*UNSORTED)
 def _segments(site: Site, data: Padded, ids: Padded, count: Padded) -> Array:
     places, limit = ids.masked(-1), site.out.sizes[0]
-    worst = places.max(initial=-1)
-    site.xp.check(
-        worst < limit, "segment_ids holds {}, which is out of range [0, {})", worst, jnp.asarray(limit)
-    )
+    if site.op.is_lenient:
+        places = site.limited(ids, limit)
+    else:
+        worst, message = places.max(initial=-1), "segment_ids holds {}, which is out of range [0, {})"
+        site.xp.check(worst < limit, message, worst, jnp.asarray(limit))
     return site.unchecked(data.array, places, site.out.shape[0, ...])
 
 

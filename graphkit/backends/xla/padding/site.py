@@ -14,6 +14,7 @@ from graphkit.backends.lists import DeviceList, mapped
 from graphkit.backends.xla import symbols
 from graphkit.compiler.kernels import NeedsHost
 from graphkit.compiler.padding import Extent, Slot, capacity_of
+from graphkit.compiler.primitives import lenient
 from graphkit.graph import evaluation
 from graphkit.graph.backend import Backend
 from graphkit.graph.dtypes import DType
@@ -148,7 +149,12 @@ class Site:
             return self.apply(*arrays)
 
     def limited(self, indices: Padded, limit: Size, what: str = "indices") -> Array:
-        """The indices with zeros in their spare room. The run fails if a real one is out of range."""
+        """The indices with zeros in their spare room. The run fails if a real one is out of range.
+
+        A lenient op gets -1 for both, as the arrays that it sees are larger than the limit.
+        """
+        if self.op.is_lenient:
+            return indices.holding(jnp.where(indices.array < limit, indices.array, -1)).masked(-1)
         is_real = indices.holding(jnp.ones(indices.array.shape, bool)).masked(False)
         if is_real.size != 0:
             is_bad = (is_real & ((indices.array < 0) | (indices.array >= limit))).ravel()
@@ -164,7 +170,8 @@ def padded(*ops: str) -> Callable[[_K], _K]:
     """Register `kernel(site, *inputs)`. Its results may have any spare room."""
 
     def register(kernel: _K) -> _K:
-        KERNELS.update(dict.fromkeys((OPS[name].name for name in ops), kernel))
+        tolerant = [lenient(OPS[name]) for name in ops if OPS[name].lenient]
+        KERNELS.update(dict.fromkeys((op.name for op in (*map(OPS.__getitem__, ops), *tolerant)), kernel))
         return kernel
 
     return register
