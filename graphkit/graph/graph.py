@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -11,7 +12,7 @@ from typing import Any
 from graphkit.graph import devices, folding, shapes, stacks
 from graphkit.graph.errors import UnsupportedError, user_line
 from graphkit.graph.registry import OPS, OpDef, Spec, Unfit, positions
-from graphkit.graph.tensor import Operation, Region, Tensor, Unit
+from graphkit.graph.tensor import Operation, Region, Tensor, Unit, variable_written
 
 _VALID_NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_.\-/]*$")
 _VALID_INNER_SCOPE = re.compile(r"[A-Za-z0-9_.\-/]*$")
@@ -25,6 +26,7 @@ class _Blocks(threading.local):
         self.controls: tuple[Operation, ...] = ()
         self.devices: tuple[Any, ...] = ()
         self.colocated: tuple[bytes, ...] = ()
+        self.beside = ""  # The device of the outermost `colocate_with` block that has one.
         self.overrides: Mapping[str, str] = {}
         self.region: Region | None = None
         self.unit: Unit | None = None
@@ -140,8 +142,15 @@ class Graph:
             ]
 
     def _place(self, op: Operation) -> None:
+        """A node that needs a variable itself, and not its value, is beside it in any block."""
+        needs_variable = op.op_def.writes or op.op_def.takes_uninitialized
+        if needs_variable and (variable := variable_written(op.built.inputs[0])) is not None:
+            op.device = variable.device
+            op.colocated = tuple(sorted({*op.colocated, *variable.op.colocation_groups()}))
+            return
         for device in reversed(self.blocks.devices):
             op.device = _merged_device(device, op, op.device)
+        op.device = self.blocks.beside or op.device
 
     def _apply_device_functions(self, op: Any) -> None:
         """Place a stand-in for an operation, as libraries do to learn the current device."""
@@ -308,10 +317,22 @@ class Graph:
     ) -> contextlib.AbstractContextManager[None]:
         if op is None and not ignore_existing:
             raise ValueError("Trying to reset colocation (op is None) but ignore_existing is not True")
-        groups = set() if ignore_existing else set(self.blocks.colocated)
+        groups, beside = (set(), "") if ignore_existing else (set(self.blocks.colocated), self.blocks.beside)
         if isinstance(node := getattr(op, "op", op), Operation):
             groups.update(node.colocation_groups())
-        return self.building(devices=(getattr(op, "device", ""),), colocated=tuple(sorted(groups)))
+        beside = beside or getattr(op, "device", "")
+        return self.building(devices=(), colocated=tuple(sorted(groups)), beside=beside)
+
+    @contextlib.contextmanager
+    def colocate_with_coming(self, name: str) -> Iterator[list[Operation]]:
+        """For a node that is yet to be built. Lists, on leaving, the nodes that wait for its device."""
+        groups, before = self.blocks.colocated or (f"loc:@{name}".encode(),), len(self._nodes)
+        waiting: list[Operation] = []
+        with self.building(devices=(), colocated=groups):
+            yield waiting
+        with self._lock:
+            added = itertools.islice(reversed(self._nodes.values()), len(self._nodes) - before)
+            waiting += [op for op in added if not op.device and op.colocated == groups]
 
     @contextlib.contextmanager
     def container(self, container_name: str) -> Iterator[str]:
@@ -464,6 +485,11 @@ def name_scope(name: str | None, default_name: str | None = None, values: Any = 
 def unit(kind: str, values: Iterable[Any]) -> contextlib.AbstractContextManager[Unit]:
     """Open a unit in the graph of `values`."""
     return graph_of(values).unit(kind)
+
+
+def beside(value: Any) -> contextlib.AbstractContextManager[None]:
+    """Build on the device of a tensor or a variable. If it has none, neither have the new nodes."""
+    return graph_of([value]).colocate_with(value)
 
 
 def control_dependencies(control_inputs: Iterable[Any] | None) -> contextlib.AbstractContextManager[None]:

@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any
 from graphkit.graph import dtypes, shapes
 from graphkit.graph.dtypes import DType
 from graphkit.graph.errors import OpError, UnsupportedError
+from graphkit.graph.graph import beside
 from graphkit.graph.registry import OPS, OpDef, Runs, Spec
 from graphkit.graph.tensor import Operation, Tensor, variable_written
 from graphkit.graphdef import attributes, private_attributes
 from graphkit.graphdef.nodes import Node
-from graphkit.graphdef.signatures import MOST_OUTPUTS, signature
+from graphkit.graphdef.signatures import MOST_OUTPUTS, Signature, signature
 
 if TYPE_CHECKING:
     from graphkit.graphdef.assembly import Assembly
@@ -70,7 +71,7 @@ def add(assembly: Assembly, node: Node) -> None:
         except UnsupportedError as error:
             return stand_in(assembly, node, inputs, error, name)
         try:
-            with graph.control_dependencies(waits):
+            with graph.control_dependencies(waits), at_variable(node.kind, node.signature, inputs):
                 op, outputs = _build(assembly, node, inputs, name)
         except _REFUSALS as error:
             if isinstance(error, ValueError) and node in assembly.mapped:
@@ -85,6 +86,18 @@ def add(assembly: Assembly, node: Node) -> None:
             if tensor.dtype == dtype and shapes.compatible(tensor.spec.shape, shape):
                 tensor.set_shape(shape)
                 own.set_shape(shape)
+
+
+def at_variable(
+    kind: str, described: Signature | None, inputs: Sequence[Any]
+) -> contextlib.AbstractContextManager[None]:
+    """An op that updates a variable or gathers from it runs on its device, with all the nodes it becomes."""
+    first = described.inputs[0] if described and described.inputs and inputs else None
+    if first and (first.is_ref or (first.type is dtypes.resource and kind != "ReadVariableOp")):
+        tensor = inputs[0]._as_graph_element() if hasattr(inputs[0], "_as_graph_element") else inputs[0]
+        if (variable := variable_written(tensor)) is not None:
+            return beside(variable)
+    return contextlib.nullcontext()
 
 
 def _record(

@@ -49,6 +49,23 @@ def test_towers_run_on_their_own_devices_or_fall_back_with_one_warning():
     assert (quiet.count("Such nodes run on"), warned.count("Such nodes run on")) == (0, 1)
 
 
+def test_nodes_that_tensorflow_places_only_in_a_session_are_beside_their_variable():
+    with tf.device(lambda op: "/device:CPU:0" if op.type == "VariableV2" else "/device:GPU:1"):
+        table = tf.get_variable("table", [5, 2], use_resource=True)
+        rows = tf.gather(table, [0])
+        nodes = [table.initial_value, rows, tf.gather_nd(table, [[0]]), table.sparse_read([0])]
+        nodes += [table.assign_add(table), tf.raw_ops.ResourceGather(table.handle, [0], tf.float32)]
+    assert {node.device for node in nodes} == {"/device:CPU:0"}
+
+
+def test_a_variable_with_no_device_and_its_slots_stay_out_of_the_optimizers_block():
+    w = tf.Variable([1.0], name="w")
+    with tf.device("/gpu:7"):
+        step = tf.train.MomentumOptimizer(tf.placeholder(tf.float32), 0.9).minimize(w * w)
+    assert {op.device for op in step.graph.get_operations() if "update_w" in op.name} == {""}
+    tf.Session().run(tf.global_variables_initializer())
+
+
 def test_an_absent_device_is_an_error_unless_placement_is_soft():
     with tf.device("/gpu:7"):
         y = tf.constant(1.0) + 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -11,7 +12,7 @@ from graphkit.graph.build import raw
 from graphkit.graph.composite import IndexedSlices
 from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.errors import user_line
-from graphkit.graph.graph import control_dependencies, name_scope
+from graphkit.graph.graph import beside, control_dependencies, name_scope
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.api import export
 from graphkit.v1.platform import logging
@@ -345,13 +346,15 @@ class VariableClippingOptimizer(OptimizerWrapper):
     ) -> None:
         super().__init__(opt, name)
         self._axes, self._max_norm = dict(vars_to_clip_dims), max_norm
+        self._placed: Callable[[Any], Any] = beside if colocate_clip_ops_with_vars else contextlib.nullcontext
 
     def _clipped(self, grad: Any, var: Any) -> Tensor:
         axes = self._axes[var]
-        if not isinstance(grad, IndexedSlices) or 0 in axes:
-            return var.assign(clip.clip_by_norm(convert_to_tensor(var), self._max_norm, axes))
-        rows = clip.clip_by_norm(var.sparse_read(grad.indices), self._max_norm, axes)
-        return scatter_update(var, grad.indices, rows)
+        with self._placed(var):
+            if not isinstance(grad, IndexedSlices) or 0 in axes:
+                return var.assign(clip.clip_by_norm(convert_to_tensor(var), self._max_norm, axes))
+            rows = clip.clip_by_norm(var.sparse_read(grad.indices), self._max_norm, axes)
+            return scatter_update(var, grad.indices, rows)
 
     def apply_gradients(
         self, grads_and_vars: Iterable[tuple[Any, Any]], global_step: Any = None, name: str | None = None

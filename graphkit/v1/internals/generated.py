@@ -19,7 +19,7 @@ from graphkit.graph.graph import graph_of, name_scope
 from graphkit.graph.registry import OPS
 from graphkit.graph.tensor import Tensor
 from graphkit.graphdef import signatures
-from graphkit.graphdef.translation import HINTS, IMPORT_RULES, RENAMED, keywords_of
+from graphkit.graphdef.translation import HINTS, IMPORT_RULES, RENAMED, at_variable, keywords_of
 from graphkit.v1 import names
 from graphkit.v1.api import export_family
 from graphkit.v1.saving import import_rules  # noqa: F401
@@ -164,7 +164,8 @@ def _function(kind: str) -> Callable[..., Any] | None:
             inputs = _operands(described, given)
             attrs |= {x.repeats: len(given[x.name]) for x in described.inputs if x.repeats}
             attrs = described.with_implied(attrs, [x.dtype.base_dtype for x in inputs])
-            return _grouped(kind, described, attrs, _build(kind, described, inputs, attrs, name))
+            with at_variable(kind, described, inputs):
+                return _grouped(kind, described, attrs, _build(kind, described, inputs, attrs, name))
 
     vars(function)["__signature__"] = signature
     function.__name__ = function.__qualname__ = kind

@@ -9,7 +9,7 @@ from typing import Any
 
 from graphkit.graph import dtypes
 from graphkit.graph.errors import UnsupportedError, user_line
-from graphkit.graph.graph import control_dependencies, name_scope, unit
+from graphkit.graph.graph import beside, control_dependencies, name_scope, unit
 from graphkit.graph.shapes import TensorShape
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.layers import backend, serialization
@@ -139,7 +139,7 @@ class BatchNormalization(Standard):
             self.renorm_stddev = statistic("renorm_stddev", stddev)
 
     def _average(self, variable: Any, value: Any, momentum: Any, flag: bool | Tensor) -> Tensor:
-        with name_scope("AssignMovingAvg") as scope:
+        with name_scope("AssignMovingAvg") as scope, beside(variable):
             decay = arrays.cast(1.0 - momentum, self._param_dtype)
             step = (variable - arrays.cast(value, self._param_dtype)) * decay
             if flag is not True:

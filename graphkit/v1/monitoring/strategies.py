@@ -11,7 +11,7 @@ from graphkit.graph import nest, stacks
 from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.devices import DeviceSpec
 from graphkit.graph.errors import UnsupportedError, user_line
-from graphkit.graph.graph import get_default_graph
+from graphkit.graph.graph import beside, get_default_graph
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.runtime import devices as machine
 from graphkit.v1.api import export, export_value
@@ -126,7 +126,7 @@ class StrategyExtended:
         return result if group else nest.map_structure(lambda x: (x,), result)
 
     def colocate_vars_with(self, colocate_with_variable: Any) -> contextlib.AbstractContextManager[None]:
-        return contextlib.nullcontext()  # Every device has every variable.
+        return beside(colocate_with_variable)
 
     def read_var(self, v: Any) -> Tensor:
         return arrays.identity(v)

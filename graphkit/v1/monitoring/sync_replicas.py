@@ -8,7 +8,7 @@ from typing import Any
 from graphkit.graph import dtypes
 from graphkit.graph.composite import IndexedSlices
 from graphkit.graph.errors import user_line
-from graphkit.graph.graph import get_default_graph, init_scope, name_scope
+from graphkit.graph.graph import beside, get_default_graph, init_scope, name_scope
 from graphkit.graph.keys import GraphKeys
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.api import export
@@ -128,7 +128,10 @@ class SyncReplicasOptimizer(Optimizer):
             return control_flow.group(self._variable_averages.apply(self._variables_to_average))
 
     def _accumulate(self, pairs: list[tuple[Any, Any]], global_step: Any) -> tuple[Operation, list[Variable]]:
-        accumulators = [_Accumulator(*pair) for pair in pairs]
+        accumulators = []
+        for gradient, variable in pairs:
+            with beside(variable):
+                accumulators.append(_Accumulator(gradient, variable))
         runs = _zeroed([], dtypes.int32, "runs")
         kept = [runs, *(variable for accumulator in accumulators for variable in accumulator.variables)]
 

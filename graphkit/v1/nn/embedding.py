@@ -9,7 +9,7 @@ from graphkit.graph import dtypes
 from graphkit.graph.build import raw
 from graphkit.graph.composite import SparseTensor
 from graphkit.graph.convert import constant, convert_to_tensor
-from graphkit.graph.graph import name_scope
+from graphkit.graph.graph import beside, name_scope
 from graphkit.graph.shapes import TensorShape
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
@@ -30,10 +30,16 @@ def _shards(params: Any) -> list[Tensor]:
 
 
 def _rows(table: Tensor, ids: Tensor, max_norm: Any, name: str | None = None) -> Tensor:
-    rows = raw.GatherV2(table, ids, 0, name=name)
-    if max_norm is None:
-        return rows
-    return clip_by_norm(rows, max_norm, raw.Range(raw.Rank(ids), raw.Rank(rows), 1))
+    with beside(table):
+        rows = raw.GatherV2(table, ids, 0, name=name)
+        if max_norm is None:
+            return rows
+        return clip_by_norm(rows, max_norm, raw.Range(raw.Rank(ids), raw.Rank(rows), 1))
+
+
+def _shape(table: Tensor) -> Tensor:
+    with beside(table):
+        return raw.Shape(table)
 
 
 def _locate(shards: list[Tensor], ids: Tensor, strategy: str) -> tuple[Tensor, Tensor]:
@@ -43,7 +49,7 @@ def _locate(shards: list[Tensor], ids: Tensor, strategy: str) -> tuple[Tensor, T
         return ids % count, ids // count
     if strategy != "div":
         raise ValueError(f'partition_strategy must be "mod" or "div", not {strategy!r}')
-    total = raw.Cast(raw.AddN(*[raw.Shape(shard)[0] for shard in shards]), DstT=ids.dtype)
+    total = raw.Cast(raw.AddN(*[_shape(shard)[0] for shard in shards]), DstT=ids.dtype)
     size, longer = total // count, total % count  # The first `longer` shards have one more row.
     shard = raw.Maximum(ids // (size + 1), (ids - longer) // size)
     return shard, ids - shard * size - raw.Minimum(shard, longer)
@@ -69,7 +75,7 @@ def embedding_lookup(
         order = raw.DynamicPartition(raw.Range(0, raw.Size(ids), 1), owners, num_partitions=len(shards))
         found = [_rows(shard, rows, max_norm) for shard, rows in zip(shards, wanted)]
         joined = raw.DynamicStitch(*order, *found, name=scope)
-        result = raw.Reshape(joined, raw.ConcatV2(raw.Shape(ids), raw.Shape(shards[0])[1:], 0))
+        result = raw.Reshape(joined, raw.ConcatV2(raw.Shape(ids), _shape(shards[0])[1:], 0))
         result.set_shape(ids.shape.concatenate(shards[0].shape[1:]))
         return result
 

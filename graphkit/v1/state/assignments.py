@@ -9,7 +9,7 @@ from graphkit.graph import shapes
 from graphkit.graph.build import raw
 from graphkit.graph.convert import constant, convert_to_tensor, index_tensor
 from graphkit.graph.errors import user_line
-from graphkit.graph.graph import name_scope
+from graphkit.graph.graph import beside, name_scope
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export, export_as
 
@@ -114,7 +114,7 @@ def batch_scatter_update(
 @export("count_up_to")
 def count_up_to(ref: Any, limit: int, name: str | None = None) -> Tensor:
     """Add one and give the value from before; at the limit a run raises OutOfRangeError."""
-    with name_scope(name, "CountUpTo", [ref]) as scope:
+    with name_scope(name, "CountUpTo", [ref]) as scope, beside(target(ref)):
         return raw.Sub(raw.IncrementBelow(target(ref), limit=int(limit)), 1, name=scope)
 
 

@@ -8,7 +8,7 @@ from graphkit.graph import shapes
 from graphkit.graph.build import raw
 from graphkit.graph.dtypes import as_dtype
 from graphkit.graph.errors import user_line
-from graphkit.graph.graph import get_default_graph, name_scope
+from graphkit.graph.graph import beside, get_default_graph, name_scope
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.state.assignments import assign, target
@@ -81,5 +81,5 @@ def variable_op_v2(
 
 @export("python.ops.state_ops.init_variable")
 def init_variable(v: Tensor, init: Any, name: str = "init") -> Tensor:
-    with name_scope(f"{v.op.name}/", values=[v]), name_scope(name) as scope:
+    with name_scope(f"{v.op.name}/", values=[v]), name_scope(name) as scope, beside(v):
         return assign(v, init(v.shape.as_list(), v.dtype) if callable(init) else init, name=scope)

@@ -13,7 +13,7 @@ from graphkit.graph.build import raw
 from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.dtypes import DType, as_dtype
 from graphkit.graph.errors import user_line
-from graphkit.graph.graph import get_default_graph, init_scope, name_scope
+from graphkit.graph.graph import beside, get_default_graph, init_scope, name_scope
 from graphkit.graph.keys import GraphKeys
 from graphkit.graph.shapes import TensorShape
 from graphkit.v1.api import export, export_value
@@ -160,7 +160,7 @@ class VariableStore:
             raise _refusal(name, f"is new, so its shape must be fully defined, but is {shape}")
         variable = self._vars[name] = Variable(initial, name=name, **options)
         if regularizer:
-            with name_scope(f"{name}/Regularizer/"), init_scope():
+            with beside(variable), name_scope(f"{name}/Regularizer/"), init_scope():
                 loss = regularizer(variable)
             if loss is not None:
                 get_default_graph().add_to_collection(GraphKeys.REGULARIZATION_LOSSES, loss)

@@ -16,7 +16,7 @@ from graphkit.graph.composite import IndexedSlices
 from graphkit.graph.convert import convert_to_tensor, register_tensor_conversion_function
 from graphkit.graph.dtypes import DType
 from graphkit.graph.errors import user_line
-from graphkit.graph.graph import Graph, get_default_graph, graph_of
+from graphkit.graph.graph import Graph, beside, get_default_graph, graph_of
 from graphkit.graph.keys import GraphKeys
 from graphkit.graph.shapes import TensorShape
 from graphkit.graph.tensor import Operand, Operation, Tensor
@@ -221,9 +221,9 @@ class Variable(VariableV2):
         graph = graph_of([initial])
         name = "Variable" if name is None else name
         with graph.as_default(), graph.control_dependencies(None), graph.name_scope(name) as scope:
-            groups = graph.blocks.colocated or (f"loc:@{scope[:-1]}".encode(),)
+            waiting: list[Operation] = []
             if callable(initial):
-                with graph.name_scope("Initializer"), graph.building(colocated=groups):
+                with graph.name_scope("Initializer"), graph.colocate_with_coming(scope[:-1]) as waiting:
                     initial = convert_to_tensor(initial(), dtype, "initial_value")
             initial = convert_to_tensor(initial, dtype, "initial_value")
             if initial.op.region is not None:
@@ -240,10 +240,12 @@ class Variable(VariableV2):
                 shape = initial.spec.shape
             self._initial_value = initial
             self._variable = raw.VariableV2(dtype=initial.dtype, shape=shapes.plain(shape), name=scope)
+            for op in waiting:
+                op.device = self.device
             guarded = dependencies.guard(initial)
-            with graph.colocate_with(self._variable):
+            with beside(self._variable):
                 self._initializer_op = raw.Assign(self._variable, guarded, validate_shape=validate_shape).op
-            self._snapshot = raw.Identity(self._variable, name="read")
+                self._snapshot = raw.Identity(self._variable, name="read")
 
     def _adopt(self, proto: Any, scope: str | None) -> None:
         """Stand for nodes that are already in the default graph."""
@@ -369,7 +371,10 @@ class Variable(VariableV2):
 
     def value(self) -> Tensor:
         """The tensor that ops are given in the variable's place."""
-        return raw.Identity(self._variable, name="ReadVariableOp") if self._is_resource else self._snapshot
+        if not self._is_resource:
+            return self._snapshot
+        with graph_of([self]).colocate_with(self, ignore_existing=True):
+            return raw.Identity(self._variable, name="ReadVariableOp")
 
     _AsTensor = value
 
@@ -382,10 +387,12 @@ class Variable(VariableV2):
         return dependencies.initialized_value(self)
 
     def sparse_read(self, indices: Any, name: str | None = None) -> Tensor:
-        return raw.GatherV2(self._snapshot, indices, 0, name=name or "Gather")
+        with beside(self):
+            return raw.GatherV2(self._snapshot, indices, 0, name=name or "Gather")
 
     def gather_nd(self, indices: Any, name: str | None = None) -> Tensor:
-        return raw.GatherNd(self._snapshot, indices, name=name)
+        with beside(self):
+            return raw.GatherNd(self._snapshot, indices, name=name)
 
     def eval(self, session: Any = None) -> Any:
         return self._variable.eval(session=session)

@@ -11,7 +11,7 @@ from graphkit.graph import shapes
 from graphkit.graph.build import raw
 from graphkit.graph.composite import IndexedSlices
 from graphkit.graph.convert import convert_to_tensor
-from graphkit.graph.graph import name_scope
+from graphkit.graph.graph import beside, name_scope
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.tensors.math import add_n
@@ -53,11 +53,21 @@ def clip_by_norm(t: Any, clip_norm: Any, axes: Any = None, name: str | None = No
         return _like(t, raw.RealDiv(scaled, raw.Maximum(norm, clip_norm), name=scope))
 
 
+def _sum_of_squares(values: Tensor) -> Tensor:
+    with beside(values):
+        return reduce_sum(raw.Square(values))
+
+
+def _scaled(values: Tensor, scale: Tensor) -> Tensor:
+    with beside(values):
+        return values * scale
+
+
 @export("linalg.global_norm")
 def global_norm(t_list: Any, name: str | None = None) -> Tensor:
     _require_list(t_list)
     with name_scope(name, "global_norm", t_list):
-        squares = [reduce_sum(raw.Square(_values(t))) for t in t_list if t is not None]
+        squares = [_sum_of_squares(_values(t)) for t in t_list if t is not None]
         return raw.Sqrt(add_n(squares) if squares else 0.0, name="global_norm")
 
 
@@ -73,7 +83,7 @@ def clip_by_global_norm(
         norm = convert_to_tensor(use_norm)
         limit = convert_to_tensor(clip_norm, norm.dtype)
         scale = raw.SelectV2(raw.IsFinite(norm), limit * raw.Minimum(1 / norm, 1 / limit), np.nan)
-        return [None if t is None else _like(t, _values(t) * scale) for t in t_list], use_norm
+        return [None if t is None else _like(t, _scaled(_values(t), scale)) for t in t_list], use_norm
 
 
 @export("clip_by_average_norm")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import contextlib
 import operator
 from typing import Any
 
@@ -12,7 +13,7 @@ from graphkit.graph import build, dtypes, folding
 from graphkit.graph.build import raw
 from graphkit.graph.convert import constant, convert_to_tensor, index_tensor, is_symbolic, size_tensor
 from graphkit.graph.dtypes import as_dtype
-from graphkit.graph.graph import name_scope
+from graphkit.graph.graph import beside, name_scope
 from graphkit.graph.tensor import Operand, Tensor
 from graphkit.ops import rules
 from graphkit.v1.api import export, export_value
@@ -187,6 +188,11 @@ def _getitem(operand: Any, key: Any) -> Tensor:
 Operand.__getitem__ = _getitem
 
 
+def _where_rows_are_read(params: Any, are_rows: bool) -> contextlib.AbstractContextManager[None]:
+    """A resource variable gives rows on its own device, so that the rest of it stays there."""
+    return beside(params) if are_rows and getattr(params, "_is_resource", False) else contextlib.nullcontext()
+
+
 @export("gather")
 def gather(
     params: Any,
@@ -203,9 +209,9 @@ def gather(
             if indices.spec.rank is None:
                 raise ValueError("A negative batch_dims needs indices of known rank")
             batch_dims += indices.spec.rank
-        return raw.GatherV2(
-            params, indices, batch_dims if axis is None else axis, batch_dims=batch_dims, name=scope
-        )
+        axis = batch_dims if axis is None else axis
+        with _where_rows_are_read(params, not is_symbolic(axis) and not np.any(axis)):
+            return raw.GatherV2(params, indices, axis, batch_dims=batch_dims, name=scope)
 
 
 @export("batch_gather")
@@ -234,7 +240,8 @@ def gather_nd(params: Any, indices: Any, name: str | None = None, batch_dims: in
         if known is None or np.size(known) != 1:
             raise TypeError(f"batch_dims must be one integer that is known beforehand, not {batch_dims}")
         count = operator.index(np.ravel(known)[0])
-        return raw.GatherNd(params, _with_batch_indices(indices, count) if count else indices, name=scope)
+        with _where_rows_are_read(params, not count):
+            return raw.GatherNd(params, _with_batch_indices(indices, count) if count else indices, name=scope)
 
 
 @export("python.ops.array_ops.batch_gather_nd")

@@ -13,6 +13,7 @@ from graphkit.graph import folding, shapes
 from graphkit.graph.build import raw, shape_of
 from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.errors import user_line
+from graphkit.graph.graph import beside
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.state.assignments import target
 
@@ -27,7 +28,7 @@ class Formula(NamedTuple):
 def apply_dense(formula: Formula, grad: Any, var: Any, *slots: Any) -> Tensor:
     """The variable's new value, which waits for the slots' writes."""
     variable, *kept = map(target, (var, *slots))
-    with variable.graph.unit("update"):
+    with variable.graph.unit("update"), beside(variable):
         change, *values = formula.step(_fitted(grad, variable.spec.shape, variable), variable, *kept)
         with variable.graph.control_dependencies(list(map(raw.Assign, kept, values))):
             return (raw.Assign if formula.replaces else raw.AssignSub)(variable, change)
@@ -37,7 +38,7 @@ def apply_sparse(formula: Formula, grad: Any, indices: Any, var: Any, *slots: An
     """`apply_dense` for some rows alone. The gradients of a repeated row are summed first."""
     variable, *kept = map(target, (var, *slots))
     indices, shape = convert_to_tensor(indices), variable.spec.shape
-    with variable.graph.unit("update"):
+    with variable.graph.unit("update"), beside(variable):
         grad, leading = raw.SumDuplicates(_fitted(grad, shape and (None, *shape[1:]), variable), indices)
         change, *values = formula.step(
             grad, *(raw.GatherV2(whole, indices, 0) for whole in (variable, *kept))

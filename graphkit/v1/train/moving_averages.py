@@ -10,7 +10,7 @@ from graphkit.graph import dtypes
 from graphkit.graph.build import raw
 from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.errors import user_line
-from graphkit.graph.graph import init_scope, name_scope
+from graphkit.graph.graph import beside, init_scope, name_scope
 from graphkit.graph.keys import GraphKeys
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.api import export
@@ -42,7 +42,7 @@ def _move(variable: Any, value: Any, weight: Tensor, zero_debias: bool, name: st
     weight = cast(weight, variable.dtype.base_dtype)
     if not zero_debias:
         return assign_sub(variable, (variable - value) * weight, name=name)
-    with scopes.variable_scope(variable.op.name, values=[variable]):
+    with scopes.variable_scope(variable.op.name, values=[variable]), beside(variable):
         biased = _zeros(_free_name("biased"), variable.shape, variable.dtype)
         steps = _zeros(_free_name("local_step"), [], variable.dtype)
     filled = 1 - (1 - weight) ** assign_add(steps, 1)

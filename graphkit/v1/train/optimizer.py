@@ -10,7 +10,7 @@ from graphkit.graph import dtypes, nest
 from graphkit.graph.build import raw
 from graphkit.graph.composite import IndexedSlices, convert_to_tensor_or_composite
 from graphkit.graph.errors import UnsupportedError, user_line
-from graphkit.graph.graph import graph_of, init_scope, name_scope
+from graphkit.graph.graph import beside, graph_of, init_scope, name_scope
 from graphkit.graph.keys import GraphKeys
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.api import export
@@ -134,11 +134,14 @@ class Optimizer:
                 self._create_slots(variables)
             with name_scope(name, self._name) as scope:
                 self._prepare()
-                updates = [self._update(grad, variable) for grad, variable in pairs]
+                updates = []
+                for grad, variable in pairs:
+                    with beside(variable):
+                        updates.append(self._update(grad, variable))
                 if global_step is None:
                     step = self._finish(updates, scope)
                 else:
-                    with graph.control_dependencies([self._finish(updates, "update")]):
+                    with graph.control_dependencies([self._finish(updates, "update")]), beside(global_step):
                         step = assign_add(global_step, 1, name=scope)
         step = step.op if isinstance(step, Tensor) else step
         graph.add_to_collection(GraphKeys.TRAIN_OP, step)
@@ -249,7 +252,8 @@ class Optimizer:
         key = (name, colocate_with.graph)
         if key not in self._non_slot_dict:
             resource = isinstance(colocate_with, ResourceVariable)
-            self._non_slot_dict[key] = Variable(initial_value, False, name=name, use_resource=resource)
+            with beside(colocate_with):
+                self._non_slot_dict[key] = Variable(initial_value, False, name=name, use_resource=resource)
         return self._non_slot_dict[key]
 
     def _get_non_slot_variable(self, name: str, graph: Any = None) -> Any:

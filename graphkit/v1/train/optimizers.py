@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from graphkit.graph.composite import IndexedSlices
 from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.errors import user_line
-from graphkit.graph.graph import get_default_graph
+from graphkit.graph.graph import beside, get_default_graph
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.state.assignments import scatter_sub
@@ -245,7 +245,7 @@ class AdamOptimizer(FormulaSteps, Optimizer):
         return formulas.adam(*scalars)
 
     def _finish(self, update_ops: list[Any], name_scope: str) -> Any:
-        with get_default_graph().control_dependencies(update_ops):
+        with get_default_graph().control_dependencies(update_ops), beside(self._beta_powers()[0]):
             advanced = [
                 power.assign(power * getattr(self, f"_{key}_t"))
                 for key, power in zip(self._powers, self._beta_powers())

@@ -9,7 +9,7 @@ import numpy as np
 from graphkit.graph import dtypes, nest
 from graphkit.graph.composite import IndexedSlices
 from graphkit.graph.convert import convert_to_tensor, is_symbolic
-from graphkit.graph.graph import graph_of, init_scope, name_scope
+from graphkit.graph.graph import beside, graph_of, init_scope, name_scope
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.api import export
 from graphkit.v1.keras.backend.values import variable
@@ -266,7 +266,8 @@ class Optimizer(OptimizerBase):
         slots = self._slots.setdefault(var, {})
         if slot_name not in slots:
             name = f"{var.op.name}/{slot_name}"
-            slots[slot_name] = self.add_weight(name, var.shape, var.dtype, initializer, trainable=False)
+            with beside(var):
+                slots[slot_name] = self.add_weight(name, var.shape, var.dtype, initializer, trainable=False)
             self._weights.append(slots[slot_name])
         return slots[slot_name]
 
@@ -320,7 +321,7 @@ class Optimizer(OptimizerBase):
         else:
             apply, operands = self._resource_apply_dense, (convert_to_tensor(grad, var.dtype.base_dtype), var)
             takes_state = serialization.has_arg(apply, "apply_state")
-        with name_scope(f"update_{var.op.name}"):
+        with name_scope(f"update_{var.op.name}"), beside(var):
             update = apply(*operands, **({"apply_state": shared} if takes_state else {}))
             if var.constraint is None:
                 return update
@@ -334,7 +335,8 @@ class Optimizer(OptimizerBase):
         """What the updates of all variables share, by device and dtype."""
         shared: dict[Any, Any] = {(var.device, var.dtype.base_dtype): {} for var in var_list}
         for device, dtype in list(shared):
-            self._prepare_local(device, dtype, shared)
+            with graph_of(var_list).device(device):
+                self._prepare_local(device, dtype, shared)
         return shared
 
     def _prepare_local(self, var_device: Any, var_dtype: Any, apply_state: Any) -> None:
