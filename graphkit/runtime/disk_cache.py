@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import importlib
 import os
+import stat
 from pathlib import Path
 from types import ModuleType
 
@@ -19,12 +20,22 @@ def own_folder() -> Path:
     if not os.access(folder, os.W_OK):
         raise PermissionError(folder)
     total = 0
-    with os.scandir(folder) as listing:
-        for entry in sorted(listing, key=lambda entry: -entry.stat().st_mtime):
-            total += entry.stat().st_size
-            if total > _MOST_BYTES:
-                os.remove(entry)
+    for entry, status in sorted(_files(folder).items(), key=lambda item: -item[1].st_mtime):
+        total += status.st_size
+        if total > _MOST_BYTES:
+            with contextlib.suppress(OSError):  # One entry is no reason to do without the others.
+                entry.unlink()
     return folder
+
+
+def _files(folder: Path) -> dict[Path, os.stat_result]:
+    """Without the folder in which XLA keeps a GPU's tuning, or what another process has just removed."""
+    found = {}
+    for entry in folder.iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            if stat.S_ISREG((status := entry.stat()).st_mode):
+                found[entry] = status
+    return found
 
 
 def remove_damaged(folder: Path) -> None:
@@ -36,7 +47,8 @@ def remove_damaged(folder: Path) -> None:
         since = int((folder / _CHECKED).read_bytes())
     except (OSError, ValueError):
         since = 0
-    changed = {entry: at for entry in folder.glob("*-cache") if (at := entry.stat().st_ctime_ns) > since}
+    times = {entry: status.st_ctime_ns for entry, status in _files(folder).items()}
+    changed = {entry: at for entry, at in times.items() if at > since and entry.name.endswith("-cache")}
     if not changed:
         return
     codec = _codec()

@@ -7,6 +7,8 @@ import zipfile
 
 import pytest
 
+from graphkit.runtime import disk_cache
+
 STEP = """
 import sys
 import jax
@@ -97,6 +99,22 @@ def test_a_second_start_compiles_nothing_and_damaged_entries_are_replaced(start,
             entry.write_bytes(damage(entry.read_bytes()))
         assert [start(tmp_path), start(tmp_path)] == ["6.0 False\n", "6.0 True\n"]
         assert [zipfile.ZipFile(trace).testzip() for trace in folder.glob("*.zip")] == [None]
+
+
+def test_a_full_cache_loses_its_oldest_files_and_keeps_the_gpus_folder(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(disk_cache, "_MOST_BYTES", 250)
+    folder = disk_cache.own_folder()
+    (folder / "xla_gpu_per_fusion_autotune_cache_dir").mkdir()
+    (folder / "gone-cache").symlink_to("nowhere")
+    for age, name in enumerate(["a-cache", "b-cache", "c-cache", "xla_gpu_per_fusion_autotune_cache_dir"]):
+        if name.endswith("-cache"):
+            (folder / name).write_bytes(bytes(100))
+        os.utime(folder / name, (10 - age, 10 - age))
+    assert disk_cache.own_folder() == folder
+    assert sorted(path.name[0] for path in folder.iterdir() if path.exists()) == ["a", "b", "x"]
+    disk_cache.remove_damaged(folder)
+    assert not (folder / "a-cache").exists()
 
 
 def test_a_cache_folder_that_cannot_be_made_only_costs_time(start, tmp_path):
