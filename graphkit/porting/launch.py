@@ -55,9 +55,22 @@ def _become_main(argv: list[str], first_path: str) -> dict[str, Any]:
     sys.argv[:] = argv
     if not sys.flags.safe_path:
         sys.path[0] = first_path
+    _fork_by_default()
     main = sys.modules["__main__"] = ModuleType("__main__")
-    vars(main).update(__builtins__=builtins, __annotations__={})
+    vars(main).update(__builtins__=builtins)
+    if sys.version_info < (3, 14):
+        vars(main).update(__annotations__={})
     return vars(main)
+
+
+def _fork_by_default() -> None:
+    """Programs for Linux expect workers to inherit their globals, which Python 3.14's do not."""
+    if sys.platform == "linux" and sys.version_info >= (3, 14):
+        import multiprocessing.context
+
+        # After `set_start_method`, the script's own call of it would raise.
+        contexts: Any = multiprocessing.context
+        contexts._default_context._default_context = multiprocessing.get_context("fork")
 
 
 def _guarded(program: Callable[[], object]) -> int:

@@ -89,6 +89,30 @@ def test_install_refuses_once_the_real_one_is_imported(python):
     assert "already imported" in python("-c", code, files={"tensorflow.py": ""})[2]
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere, workers were never forked.")
+def test_workers_are_forked_unless_the_script_chooses_otherwise(python):
+    script = """
+        import multiprocessing, sys
+        if sys.argv[1:]:
+            multiprocessing.set_start_method(sys.argv[1])
+        else:
+            multiprocessing.Process(target=lambda: print("inherited")).start()
+        print(multiprocessing.get_start_method(), file=sys.stderr)
+    """
+    assert python(*RUN, "a.py", files={"a.py": script}) == (0, "inherited\n", "fork\n")
+    assert python(*RUN, "a.py", "spawn") == (0, "", "spawn\n")
+
+
+def test_contrib_loads_without_the_modules_that_windows_lacks(python):
+    script = """
+        import sys
+        sys.modules.update(dict.fromkeys(["resource", "fcntl", "termios"]))
+        import tensorflow as tf
+        tf.contrib.layers.flatten, tf.contrib.memory_stats.MaxBytesInUse
+    """
+    assert python(*RUN, "a.py", files={"a.py": script}) == (0, "", "")
+
+
 def test_children_get_the_alias_its_options_and_their_own_sitecustomize(python):
     script = """
         import multiprocessing, subprocess, sys

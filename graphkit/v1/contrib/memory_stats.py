@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import resource
 import sys
 from collections.abc import Callable
 
@@ -27,6 +26,8 @@ def _statistic(name: str, device_key: str, of_process: Callable[[], int]) -> Ten
 
 
 def _peak_bytes() -> int:
+    import resource  # Windows lacks it.
+
     unit = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 
