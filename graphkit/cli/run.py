@@ -6,7 +6,7 @@ import argparse
 import contextlib
 
 from graphkit.formats import checkpoint_format
-from graphkit.porting import alias, launch
+from graphkit.porting import alias, in_step, launch
 from graphkit.runtime import cluster, devices, process, profile, settings
 
 _ENGINES = {"auto": "auto", "always": "always", "never": "native"}
@@ -61,12 +61,17 @@ def _device_count(text: str) -> int | str:
     return text if text == "all" else int(text)
 
 
-def _prepare_devices(args: argparse.Namespace) -> None:
+def _prepare_coordination(args: argparse.Namespace) -> None:
     given = [value is not None for value in (args.processes, args.process_id)]
     if given != [args.coordinator not in (None, "auto")] * 2:
         args.parser.error("--coordinator HOST:PORT, --processes and --process-id go together")
     if all(given) and not 0 <= args.process_id < args.processes:
         args.parser.error("--process-id must be from 0 to one less than --processes")
+    if args.coordinator:
+        in_step.fix_hash_seed()
+
+
+def _prepare_devices(args: argparse.Namespace) -> None:
     count = args.devices or ("all" if args.coordinator else 1)
     settings.change(
         devices=None if count == "all" else count, soft_placement=True, bfloat16=args.precision == "bfloat16"
@@ -89,6 +94,7 @@ def main(args: argparse.Namespace) -> int:
         del words[0]
     if not words:
         args.parser.error("give a script, or -m and a module")
+    _prepare_coordination(args)
     try:
         alias.install(
             tf_version=args.tf_version,
@@ -101,4 +107,6 @@ def main(args: argparse.Namespace) -> int:
     _prepare_devices(args)
     run = launch.run_script if args.module is None else launch.run_module
     with profile.recording() if args.profile else contextlib.nullcontext():
+        if args.coordinator:
+            return in_step.run(lambda: run(words[0], words[1:]))
         return run(words[0], words[1:])

@@ -75,6 +75,7 @@ class SecondOrStepTimer:
     def reset(self) -> None:
         self._last_triggered_step: Any = None
         self._last_triggered_time = 0.0
+        self._poll = cluster.Poll(min(1.0, (self._every_secs or 0) / 10))
 
     def should_trigger_for_step(self, step: int) -> bool:
         if self._last_triggered_step is None:
@@ -82,7 +83,7 @@ class SecondOrStepTimer:
         if step == self._last_triggered_step:
             return False
         if self._every_steps is None:
-            return cluster.anyone(time.time() >= self._last_triggered_time + self._every_secs)
+            return self._poll.anyone(time.time() >= self._last_triggered_time + self._every_secs)
         return bool(step >= self._last_triggered_step + self._every_steps)
 
     def update_last_triggered_step(self, step: int) -> tuple[Any, Any]:

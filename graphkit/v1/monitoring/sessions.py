@@ -87,7 +87,7 @@ class _MonitoredSession:
         return results
 
     def _obey_termination(self) -> None:
-        if self._saves and termination.requested():
+        if self._saves and termination.requested(at_every_step=True):
             self.close()
 
     def run_step_fn(self, step_fn: Callable[[_StepContext], Any]) -> Any:

@@ -15,6 +15,7 @@ from graphkit.graph.errors import user_line
 from graphkit.graph.graph import get_default_graph
 from graphkit.graph.registry import Spec
 from graphkit.ops.saving import Slot, require_match
+from graphkit.runtime import cluster
 from graphkit.runtime.session import Session
 from graphkit.v1.api import export
 from graphkit.v1.data.iterators import Iterator
@@ -134,7 +135,7 @@ class Checkpoint(objects.AutoTrackable):
             key: string_array(x.serialize()) for key, x in valued.items() if isinstance(x, PythonState)
         }
         arrays |= parts.values(_session(session), [x for x in valued.items() if isinstance(x[1], parts.Part)])
-        checkpoints.write_checkpoint(file_prefix, arrays)
+        cluster.on_leader(lambda: checkpoints.write_checkpoint(file_prefix, arrays))
         return files.normalized(file_prefix)
 
     def _count_save(self, session: Session) -> int:
@@ -147,7 +148,9 @@ class Checkpoint(objects.AutoTrackable):
         session = _session(session)
         with session.graph.as_default():
             path = self.write(f"{files.normalized(file_prefix)}-{self._count_save(session)}", session)
-        management.record_checkpoints(os.path.dirname(path), path, save_relative_paths=True)
+        cluster.on_leader(
+            lambda: management.record_checkpoints(os.path.dirname(path), path, save_relative_paths=True)
+        )
         return path
 
     def restore(self, save_path: Any) -> LoadStatus:
@@ -201,9 +204,13 @@ class CheckpointManager:
             else:
                 expired.append(old)
         moments = list(self._saved_at.values())
-        management.record_checkpoints(
-            self._directory, path, self.checkpoints, None, True, moments, self._preserved_at
-        )
-        for old in expired:
-            management.remove_checkpoint(old)
+
+        def record() -> None:
+            management.record_checkpoints(
+                self._directory, path, self.checkpoints, None, True, moments, self._preserved_at
+            )
+            for old in expired:
+                management.remove_checkpoint(old)
+
+        cluster.on_leader(record)
         return path

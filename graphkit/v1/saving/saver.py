@@ -149,10 +149,12 @@ class Saver:
                 self._record(prefix, latest_filename, meta_graph_suffix)
 
         cluster.on_leader(write)
+        if cluster.index and write_state and not self._is_empty:
+            self._remember(prefix)
         return None if self._is_empty else prefix
 
-    def _record(self, prefix: str, latest_filename: str | None, meta_graph_suffix: str) -> None:
-        """List a new checkpoint in the state file, and only then delete the oldest."""
+    def _remember(self, prefix: str) -> list[tuple[str, float]]:
+        """Add to `last_checkpoints`, and give those that it no longer holds."""
         expired = []
         if limit := self.saver_def.max_to_keep:
             same = os.path.abspath(prefix)
@@ -160,6 +162,11 @@ class Saver:
             self._last_checkpoints = [*kept, (prefix, time.time())]
             if len(self._last_checkpoints) > max(limit, 1):
                 expired.append(self._last_checkpoints.pop(0))
+        return expired
+
+    def _record(self, prefix: str, latest_filename: str | None, meta_graph_suffix: str) -> None:
+        """List a new checkpoint in the state file, and only then delete the oldest."""
+        expired = self._remember(prefix)
         management.record_checkpoints(
             os.path.dirname(prefix), prefix, self.last_checkpoints, latest_filename, self._save_relative_paths
         )

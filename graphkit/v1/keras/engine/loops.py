@@ -71,9 +71,9 @@ def _progress(source: BatchSource, callbacks: CallbackList) -> ProgbarLogger:
     return progress
 
 
-def _interrupted(callbacks: CallbackList) -> bool:
+def _interrupted(callbacks: CallbackList, at_every_step: bool = False) -> bool:
     """Whether SIGTERM has come, in any process, to a `fit` that can save."""
-    return callbacks.saves and termination.requested()
+    return callbacks.saves and termination.requested(at_every_step)
 
 
 def _steps(
@@ -99,7 +99,7 @@ def _steps(
             progress.on_batch_end(done, logs)
         done += 1
         yield size, results
-        if (mode == "train" and model.stop_training) or _interrupted(callbacks):
+        if (mode == "train" and model.stop_training) or _interrupted(callbacks, at_every_step=True):
             return
     if done < (source.steps or 0):
         logging.warning(
