@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from graphkit.compiler.ir import Cell, Constant, Function, Node, Value, is_computed
 from graphkit.compiler.native import Library
+from graphkit.compiler.passes.count_segments import count_segments
 from graphkit.compiler.passes.dedupe import dedupe
 from graphkit.compiler.passes.drop_idle_dropout import drop_idle_dropout
 from graphkit.compiler.passes.drop_unused import drop_unused
@@ -47,7 +48,9 @@ verifies = False
 """Whether to check the function after every pass, as the tests do."""
 
 
-def common(bfloat16: bool = False, is_lenient: Callable[[Node], bool] | None = None) -> list[Pass]:
+def common(
+    bfloat16: bool = False, is_lenient: Callable[[Node], bool] | None = None, is_on_gpu: bool = False
+) -> list[Pass]:
     """For every way of running, once per set of fetches and feeds. `partition` follows them in a session."""
     return [
         widen_sums,
@@ -59,6 +62,7 @@ def common(bfloat16: bool = False, is_lenient: Callable[[Node], bool] | None = N
         drop_unused,
         make_room,
         *([partial(tolerate_indices, applies=is_lenient)] if is_lenient else []),
+        *([count_segments] if is_on_gpu else []),
     ]
 
 

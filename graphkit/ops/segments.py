@@ -21,6 +21,8 @@ UNSORTED = {
     "UnsortedSegmentMin": "minimum",
 }
 """How each op combines rows, as `xp.scatter` names it."""
+SORTED: dict[str, tuple[str, float]] = {}
+"""For each op on sorted ids, the unsorted one that it is like, and the power of the lengths that divides it."""
 _WORTH_A_MATRIX = 1 << 15
 
 
@@ -125,10 +127,14 @@ def _sorted_rule(data: Spec, ids: Spec) -> Spec:
     return result
 
 
-def _reduce_sorted(xp: Backend, data: Array, ids: Array, how: str, power: float = 0) -> Array:
-    """Combine runs of rows, and divide each by its length to the `power`."""
+def require_sorted(xp: Backend, ids: Array) -> None:
     xp.check(ids[1:] >= ids[:-1], "segment ids are not increasing")
     xp.check(ids[:1] >= 0, "segment ids must be >= 0")
+
+
+def _reduce_sorted(xp: Backend, data: Array, ids: Array, how: str, power: float = 0) -> Array:
+    """Combine runs of rows, and divide each by its length to the `power`."""
+    require_sorted(xp, ids)
     result = np.full((ids.max(initial=-1) + 1, *data.shape[1:]), how == "multiply", data.dtype)
     present, starts, lengths = np.unique(ids, return_index=True, return_counts=True)
     if data.size:
@@ -155,6 +161,8 @@ def _sum_grad(power: float) -> Any:
 
 
 def _sorted(name: str, how: str, grad: Any, power: float = 0) -> None:
+    SORTED[name] = next(other for other in UNSORTED if UNSORTED[other] == how), power
+
     @op(name, _sorted_rule, runs=Runs.HOST, kinds="iufc", grad=grad, accumulates=how == "add")
     def kernel(xp: Backend, data: Array, segment_ids: Array) -> Array:
         return _reduce_sorted(xp, data, segment_ids, how, power)
@@ -174,6 +182,8 @@ def _sparse_rule(data: Spec, indices: Spec, ids: Spec) -> Spec:
 
 
 def _sparse(name: str, power: float) -> None:
+    SORTED[name] = "UnsortedSegmentSum", power
+
     def grad(node: Operation, g: Tensor) -> Any:
         data, indices, _ = node.inputs
         return [raw.UnsortedSegmentSum(*_sum_grad(power)(node, g), indices, shape_of(data)[0])]

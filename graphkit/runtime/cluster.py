@@ -20,7 +20,7 @@ import numpy as np
 
 from graphkit.graph import errors
 from graphkit.ops import philox
-from graphkit.runtime import imports
+from graphkit.runtime import gpus, imports
 from graphkit.runtime.process import set_jax_default
 
 HEARTBEAT_SECONDS = 30
@@ -42,6 +42,7 @@ def join(coordinator: str | None, processes: int | None, process_id: int | None)
     imports.configure("jax_enable_compilation_cache", False)
     import jax
 
+    gpus.prepare()
     jax.distributed.initialize(
         coordinator,
         processes,

@@ -224,7 +224,7 @@ class CompiledFunction:
         import jax
 
         from graphkit.backends.xla import ffi, padding, traces
-        from graphkit.backends.xla.executable import Executable
+        from graphkit.backends.xla.executable import Executable, Use
         from graphkit.backends.xla.oracle import XlaOracle
         from graphkit.runtime.binding import Binding, Operands
         from graphkit.runtime.placement import placement_for
@@ -239,7 +239,13 @@ class CompiledFunction:
         # Ctrl-C could land in a timed program's call back to Python, and lose what was donated.
         donates = self._is_final and not is_timed
         signals = donates and policy.runs_ahead(context.conditions, function)
-        target = self._target(placement.platform, interface)
+        tunes = placement.platform != "cpu" and policy.tunes_products(
+            context.store.trained, layout is not None
+        )
+        use, target = (
+            Use(donates, signals, self.is_sharded, tunes),
+            self._target(placement.platform, interface),
+        )
 
         def make() -> Executable:
             padder = [] if layout is None else [partial(pad, layout=layout, can_pad=padding.KERNELS)]
@@ -250,13 +256,11 @@ class CompiledFunction:
             path = (
                 traces.path_for((*key[1:], target._replace(library=None), library_name)) if is_kept else None
             )
-            return Executable(
-                final, self.origins, placement.layout, operands.samples(inputs), donates, signals, path
-            )
+            return Executable(final, self.origins, placement.layout, operands.samples(inputs), use, path)
 
         known = tuple(x.array.tobytes() if isinstance(x, Constant) else None for x in arguments)
         types = tuple(x.type if isinstance(x, Constant) else x for x in arguments)
-        key = target, self._structure, types, known, placement.layout, donates, signals, is_timed, layout
+        key = target, self._structure, types, known, placement.layout, use, is_timed, layout
         with jax.enable_x64(True):
             executable = make() if observe else cache.program(key, make)
         return Binding(executable, operands, self.origins, donates)

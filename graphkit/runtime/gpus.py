@@ -71,7 +71,7 @@ def local() -> list[Device]:
     elif has_driver() and not are_hidden():
         errors.warn(
             "This machine has an NVIDIA GPU, but JAX cannot use it, so graphkit runs on the CPU. Install "
-            "graphkit's `cuda` extra, and check that `nvidia-smi` shows a driver for CUDA 12 or later."
+            "graphkit's `cuda` or `cuda13` extra, for the version of CUDA that `nvidia-smi` shows."
         )
     return gpus
 

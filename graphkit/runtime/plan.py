@@ -43,7 +43,8 @@ class Plan:
             observe("from_graph", function)
         context.devices.place(function)
         self.names = {node.origin.name for node in function.walk()}
-        function = pipeline.run(function, pipeline.common(context.bfloat16, context.leniency()), observe)
+        passes = pipeline.common(context.bfloat16, context.leniency(), not context.conditions.is_on_cpu)
+        function = pipeline.run(function, passes, observe)
         trained = policy.trained_by(function)
         context.store.trained.update(trained)
         self.context = context.given(is_input=policy.is_input(function), trains=bool(trained))

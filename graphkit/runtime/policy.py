@@ -7,7 +7,7 @@ takes the same path, and gives the same bits, at every start.
 from __future__ import annotations
 
 import enum
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -183,6 +183,14 @@ def flags_to_fix(conditions: Conditions, heavy: Node | None, flags: list[Value])
 def runs_ahead(conditions: Conditions, function: Function) -> bool:
     """Whether a run may return while the device still works on a segment, unless that has checks."""
     return not conditions.is_on_cpu and not function.results and any(c.is_variable for c in function.writes)
+
+
+def tunes_products(trained: Collection[str], is_padded: bool) -> bool:
+    """Whether XLA writes and times kernels for a GPU's matrix products, which about doubles a compile.
+
+    That speeds up the small products of a session that only serves. Training gains little or loses.
+    """
+    return not trained and not is_padded
 
 
 def programs_to_keep(conditions: Conditions) -> int:

@@ -12,7 +12,9 @@ from typing import Any
 from graphkit.runtime import disk_cache, gpus, imports
 
 # glibc's mallopt parameters. XLA frees its scratch memory after every call; keeping it saves the page faults.
-_ALLOCATOR = {"M_TRIM_THRESHOLD": (-1, (1 << 31) - 1), "M_MMAP_MAX": (-4, 0), "M_ARENA_MAX": (-8, 1)}
+_ALLOCATOR = {"M_TRIM_THRESHOLD": (-1, (1 << 31) - 1), "M_MMAP_MAX": (-4, 0)}
+# For XLA's threads on a CPU. Beside a GPU, its one lock would only hold up those that compile or decode.
+_ONE_ARENA = {"M_ARENA_MAX": (-8, 1)}
 
 
 def tune_process() -> None:
@@ -20,9 +22,7 @@ def tune_process() -> None:
 
     A setting that the environment already makes is left alone.
     """
-    # With a GPU, the allocator's one lock would only hold up the threads that compile or decode.
-    if not gpus.has_driver() or gpus.are_hidden():
-        _tune_allocator()
+    _tune_allocator()
     imports.configure("jax_cpu_enable_async_dispatch", False)
     set_jax_default("jax_persistent_cache_min_compile_time_secs", 0)
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
@@ -52,5 +52,6 @@ def give_back_memory() -> None:
 
 def _tune_allocator() -> None:
     if platform.libc_ver()[0] == "glibc" and not any(name.startswith("MALLOC_") for name in os.environ):
-        for parameter, value in _ALLOCATOR.values():
+        uses_gpu = gpus.has_driver() and not gpus.are_hidden()
+        for parameter, value in (_ALLOCATOR if uses_gpu else _ALLOCATOR | _ONE_ARENA).values():
             ctypes.CDLL(None).mallopt(parameter, value)

@@ -91,7 +91,7 @@ class Emitter:
         """The results of a function or a region. That of an `Undefined` is None."""
         self._values.update(zip(function.params, args, strict=True))
         for node in function.nodes:
-            self.xp.origin = node.origin
+            self.xp.origin, self.xp.is_in_update = node.origin, bool(node.unit and node.unit[0] == "update")
             try:
                 with jax.named_scope(node.origin.name):
                     found = self._control(node) if node.regions else self._checked(node)

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import jax
 
@@ -48,6 +48,15 @@ class Layout(Protocol):
         """The inputs as the function takes them, from how they were dealt to the devices."""
 
 
+class Use(NamedTuple):
+    """How a program will be called."""
+
+    donates: bool  # It updates the variables in place.
+    signals: bool  # It gives an array by which the host can later wait for it.
+    is_sharded: bool
+    tunes_products: bool  # It is worth seconds of compiling to make its matrix products a little quicker.
+
+
 def _without_preparation(function: Function, updated: int, read: int) -> tuple[Function, Function]:
     """The prepared weights as a function of those that are read, and the rest, which takes them last."""
     weights, first = function.params[updated : updated + read], next(iter(function.nodes), None)
@@ -61,7 +70,7 @@ class Executable:
     """Traces when it is made, which may raise NeedsHost, and compiles at its first call.
 
     `jitted` takes `Arguments`, in 64-bit mode, and gives the updated variables, the other results, the
-    failure, which is None for a program without checks, and if it `signals` an array to wait for.
+    failure, which is None for a program without checks, and the signal or None.
     """
 
     def __init__(
@@ -70,8 +79,7 @@ class Executable:
         origins: Sequence[Origin],
         layout: Layout,
         arguments: Arguments,
-        donates: bool,
-        signals: bool,
+        use: Use,
         path: Path | None = None,
     ) -> None:
         """`origins` are those of the nodes before any pass. Each user of the program has its own.
@@ -94,16 +102,18 @@ class Executable:
             args = [*updated, *read[: given - 1], *layout.receive(inputs), *read[given:]]
             results = Emitter(xp).call(function, args)
             checks[:] = notes_of(xp.checks, origins)
-            signal = np.True_ if signals else None  # The next call takes the variables away.
+            signal = np.True_ if use.signals else None  # The next call takes the variables away.
             return results[: len(updated)], results[len(updated) :], xp.failure, signal
 
         if any(isinstance(value.type, ListType) for value in (*function.params, *function.results)):
             path = None  # JAX cannot write their classes.
-        jit = partial(jax.jit, donate_argnums=(0,) if donates else (), **layout.jit_options)
+        jit = partial(jax.jit, donate_argnums=(0,) if use.donates else (), **layout.jit_options)
         trace = path and traces.load(path)
         if not trace:
             self.traced = jit(step).trace(*arguments)
-            chosen = options.for_platform(layout.platform, self.traced.jaxpr)
+            chosen = options.for_platform(
+                layout.platform, self.traced.jaxpr, use.is_sharded, use.tunes_products
+            )
             if path and (exported := traces.exported(jit(step), arguments, layout.platform)):
                 trace = traces.Trace(exported, checks, chosen)
                 traces.save(path, trace)
@@ -115,7 +125,7 @@ class Executable:
             jit = partial(jit, in_shardings=arguments[1][given - 1].sharding)
         # JAX keeps the trace, so the function is not traced again for these options.
         self.jitted = jit(trace.step if trace else step, compiler_options=chosen)
-        self.runs_ahead = signals and not checks
+        self.options, self.runs_ahead = chosen, use.signals and not checks
         self._checks, self._shapes = checks, jax.tree.map(_shape_of, arguments)
 
     def compile_ahead(self, around: Callable[[], AbstractContextManager[None]]) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 
 from graphkit.backends.xla import deadlines, ffi, padding, symbols
 from graphkit.backends.xla.failures import DETAILS, NO_FAILURE, Check
-from graphkit.backends.xla.registry import kernel_for
+from graphkit.backends.xla.registry import GPUS, kernel_for
 from graphkit.compiler.ir import Origin
 from graphkit.graph import errors
 from graphkit.graph.backend import Backend
@@ -47,6 +47,7 @@ class XlaBackend(Backend):
         self.checks: list[Check] = []
         self.failure: Array = None  # None until the first check.
         self.origin: Origin | None = None  # Of the node that is being emitted.
+        self.is_in_update = False  # An optimizer's, which needs no last bit, and on most GPUs no float64.
         self._hidden_zero = hidden_zero  # As an argument of the program, if the caller can pass one.
         self._guarded: dict[int, tuple[Array, Array]] = {}  # Each guard's result and failure, by the former.
         self._checking = True
@@ -64,6 +65,10 @@ class XlaBackend(Backend):
         """A true quotient. XLA would multiply by the reciprocal of a constant or a repeated divisor."""
         if isinstance(y, (int, np.ndarray)) and np.size(y) == 1 and _is_power_of_two(y):
             return x / y  # Its reciprocal is exact.
+        if self.platform in GPUS and not self.is_in_update and jnp.result_type(x, y) == np.float32:
+            # A GPU's own quotient is up to two bits off. This one is too near to round to another float32.
+            x, y = (jnp.asarray(z, np.float32).astype(np.float64) for z in (x, y))
+            return (x * self.rounded(1 / y)).astype(np.float32)
         x = self.rounded(jnp.asarray(x))
         return x / jnp.where(x != x, x, y)  # Where x is NaN, so is the quotient, whatever the divisor.
 

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from typing import Any
 
 import jax
 
+from graphkit.backends.xla.registry import GPUS
+
 Options = dict[str, str | int | bool]
 
 # What goes to the YNNPACK library. Convolutions do not, because Eigen's are up to three times as fast.
 _LIBRARY_OPS = "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE"
+_IN_CUDA_GRAPHS = (
+    "FUSION,CUBLAS,CUBLASLT,CUDNN,CONVOLUTION,CUSTOM_CALL,DYNAMIC_SLICE_FUSION,CONDITIONAL,WHILE"
+)
 _SMALL = 1 << 16  # Elements, which fit in a core's own cache.
 
 
@@ -40,9 +46,31 @@ def _unwanted_passes(jaxpr: Any) -> Iterator[str]:
         yield "cpu-parallel-task-assigner"  # Sharing out such small loops costs more than it saves.
 
 
-def for_platform(platform: str, jaxpr: Any = None) -> Options:
+def _for_gpu(is_sharded: bool, tunes_products: bool) -> Options:
+    chosen: Options = {
+        "xla_gpu_ftz": True,  # TensorFlow flushes denormal numbers to zero.
+        "xla_gpu_enable_triton_gemm": tunes_products,  # Otherwise they go to cuBLAS, which needs no compile.
+    }
+    if not is_sharded:
+        # A whole step is one CUDA graph, in which independent kernels overlap and a loop tests its own
+        # condition. Launched one by one, a network's kernels take longer to start than to run.
+        chosen |= {
+            "xla_gpu_enable_command_buffer": _IN_CUDA_GRAPHS,
+            "xla_gpu_graph_min_graph_size": 1,
+            "xla_gpu_command_buffer_scheduling_mode": "CONCURRENT",
+        }
+    return {
+        name: value for name, value in chosen.items() if f"--{name}" not in os.environ.get("XLA_FLAGS", "")
+    }
+
+
+def for_platform(
+    platform: str, jaxpr: Any = None, is_sharded: bool = False, tunes_products: bool = True
+) -> Options:
     # Otherwise a cast to 16 bits and back may be dropped.
     chosen: Options = {"xla_allow_excess_precision": False}
+    if platform in GPUS:
+        return chosen | _for_gpu(is_sharded, tunes_products)
     if platform != "cpu":
         return chosen
     # Leave xla_cpu_copy_insertion_use_region_analysis off: it gives wrong numbers in nested loops.

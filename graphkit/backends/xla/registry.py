@@ -64,7 +64,7 @@ def _candidates(name: str, platform: str, args: Sequence[object]) -> Iterator[_L
 @functools.cache
 def _load() -> None:
     importlib.import_module("graphkit.ops")
-    for folder in ("lowerings", "cpu", "symbolic"):
+    for folder in ("lowerings", "cpu", "gpu", "symbolic"):
         package = importlib.import_module(f"{__package__}.{folder}")
         for module in pkgutil.iter_modules(package.__path__):
             importlib.import_module(f"{package.__name__}.{module.name}")

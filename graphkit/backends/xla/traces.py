@@ -52,7 +52,7 @@ def path_for(key: Hashable) -> Path | None:
     text = structure.as_text(key) if folder else None
     if text is None:
         return None
-    digest = hashlib.sha256(repr((text, _software(), settings)).encode())
+    digest = hashlib.sha256(repr((text, _software(), settings, os.environ.get("XLA_FLAGS"))).encode())
     return Path(folder, f"graphkit-{digest.hexdigest()}.zip")
 
 
