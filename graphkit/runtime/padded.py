@@ -60,8 +60,8 @@ class _Family(NamedTuple):
 
 
 class PaddedFunction:
-    def __init__(self, compiled: CompiledFunction) -> None:
-        self._compiled, self._lock = compiled, threading.Lock()
+    def __init__(self, compiled: CompiledFunction, conditions: policy.Conditions) -> None:
+        self._compiled, self._conditions, self._lock = compiled, conditions, threading.Lock()
         self._unsurveyed: list[tuple[bool, list[Argument]]] = []
         self._families: dict[Hashable, _Family] = {}
         self._fits: dict[Signature, Fit] = {}
@@ -117,17 +117,19 @@ class PaddedFunction:
                 self._fits.clear()
             return self._fits.setdefault(signature, self._fit(self._function(is_timed), program, numbers))
 
-    @staticmethod
-    def _program(family: _Family, numbers: np.ndarray) -> _Program:
-        variation, programs = family
+    def _program(self, family: _Family, numbers: np.ndarray) -> _Program:
+        (variation, programs), conditions = family, self._conditions
+        needed = lambda padding: padding.elements(numbers[padding.slots].tolist())
         variation.note(numbers)
         fitting = [program for program in programs if program.padding.fits(numbers)]
         if best := min(fitting, key=lambda program: program.elements, default=None):
-            needed = best.padding.elements(numbers[best.padding.slots].tolist())
-            if policy.reuses_padding(len(programs), best.elements, needed):
+            if policy.reuses_padding(conditions, len(programs), best.elements, needed(best.padding)):
                 return best
-        capacities = policy.capacities(numbers, [program.padding.capacities for program in programs])
-        padding = variation.padding(capacities)
+        earlier = [program.padding.capacities for program in programs]
+        room = policy.capacities(numbers, earlier)
+        ample = map(variation.padding, policy.ample_capacities(room, earlier))
+        free = (x for x in ample if policy.is_spare_free(conditions, x.elements(), needed(x)))
+        padding = next(free, None) or variation.padding(room)
         if best and best.padding.layout == padding.layout:
             return best
         programs.append(_Program(padding))

@@ -35,6 +35,7 @@ _MOST_FLAGS = 2  # Each doubles the programs that a step may need.
 
 _LEAST_CAPACITY = 8
 _MOST_SPARE = 6  # A program with more than this many times the real elements gets a smaller one beside it.
+_FREE_SPARE = 1 << 26  # Elements in all of a program's values, which take an H100 about 0.2 ms.
 _MOST_PADDED_PROGRAMS = 6  # From then on capacities only grow.
 
 _FEW_BYTES = 1 << 16  # They cross the bus in about the time that a call takes.
@@ -279,9 +280,20 @@ def pads(conditions: Conditions, history: History, tally: Tally) -> bool:
     return not (is_steady and _deserves_a_program(history, tally))
 
 
-def reuses_padding(programs: int, elements: int, needed: int) -> bool:
+def is_spare_free(conditions: Conditions, elements: int, needed: int) -> bool:
+    """Whether a padded program's spare room costs next to nothing, as a GPU does not notice small arrays."""
+    return not conditions.is_on_cpu and elements - needed <= _FREE_SPARE
+
+
+def reuses_padding(conditions: Conditions, programs: int, elements: int, needed: int) -> bool:
     """Whether the smallest of so many padded programs that has room for a run is small enough."""
-    return programs >= _MOST_PADDED_PROGRAMS or elements <= _MOST_SPARE * needed
+    is_small = elements <= _MOST_SPARE * needed or is_spare_free(conditions, elements, needed)
+    return is_small or programs >= _MOST_PADDED_PROGRAMS
+
+
+def ample_capacities(room: np.ndarray, earlier: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Capacities that would save later compiles, if their spare room is free. The largest come first."""
+    return [factor * np.max([room, *earlier], axis=0) for factor in (4, 2, 1)]
 
 
 def capacities(sizes: np.ndarray, earlier: Sequence[np.ndarray]) -> np.ndarray:

@@ -53,7 +53,7 @@ class Segment:
         self.compiled = CompiledFunction(context, self.function, is_final)
         self._context, self._split = context, split
         self._history = policy.History()
-        self._padded = PaddedFunction(self.compiled)
+        self._padded = PaddedFunction(self.compiled, context.conditions)
         self._unpadded: Obstacle | None = None  # The nodes that cannot be padded, once that is known.
         self._programs: dict[frozenset[Node], Body] = {}
         self._tallies: dict[Signature, policy.Tally] = {}  # Of those that have no program of their own.
