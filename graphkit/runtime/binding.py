@@ -133,6 +133,11 @@ class Binding:
         )
         self._has_run = self._is_warm = self._can_undo = self._may_run_ahead = False
         self._is_remote = operands.placement.platform != "cpu"
+        self._calls_left = policy.calls_before_capture(
+            operands.placement.platform,
+            not operands.context.conditions.is_data_parallel,
+            DEADLINE in interface.streams,
+        )
         self._is_large = bool(self._updated) and policy.may_exhaust_memory(executable.peak_bytes)
 
     @property
@@ -193,11 +198,13 @@ class Binding:
             if self._store.borrower is not self and not self._borrow():
                 return None
             runs_ahead = self._may_run_ahead and not self._can_undo
-            if runs_ahead:  # The device reads them later, and the user may change a fed array.
-                inputs = [x.copy() if type(x) is np.ndarray else x for x in inputs]
-            if streams or self._moves_inputs:
-                inputs = self.operands.inputs(inputs)
             try:
+                if runs_ahead:
+                    inputs = self.operands.placement.detached(inputs)
+                if streams or self._moves_inputs:
+                    inputs = self.operands.inputs(inputs)
+                if self._calls_left is not None:
+                    self._near_capture(self._calls_left, inputs)
                 # One step of the interpreter calls and stores, so Ctrl-C cannot come between the two.
                 latest[:] = map(self.executable.jitted, (latest[0][0],), (self._read,), (inputs,))
                 updated, results, failure, signal = latest[0]
@@ -208,6 +215,7 @@ class Binding:
                     self._store.finish()  # So the host is one step ahead at most.
                 if runs_ahead:
                     self._store.unfinished = partial(self._finish_step, signal)
+                    jax.block_until_ready(inputs)  # Then the user may change a fed array.
                 elif unfinished is not None:
                     unfinished.append(partial(self._finish_later, results, failure))
                     failure = None
@@ -224,6 +232,17 @@ class Binding:
         if failure is not None and failure[0]:
             raise self.executable.error_for(failure, self._origins)
         return results
+
+    def _near_capture(self, left: int, inputs: Sequence[Datum]) -> None:
+        self._calls_left, updated = left - 1, self._latest[0][0]
+        if left == 0:
+            room = policy.room_for_capture(self.executable.peak_bytes, sum(x.nbytes for x in updated))
+            if not self.operands.placement.has_room(room):
+                self._calls_left = None
+        elif left < 0 and not self.executable.advance_capture(
+            (updated, self._read, inputs), lifetime.compiling
+        ):
+            self._calls_left = None
 
     def _finish_step(self, signal: jax.Array) -> None:
         try:

@@ -243,7 +243,7 @@ class CompiledFunction:
             context.store.trained, layout is not None
         )
         use, target = (
-            Use(donates, signals, self.is_sharded, tunes),
+            Use(donates, signals, tunes),
             self._target(placement.platform, interface),
         )
 

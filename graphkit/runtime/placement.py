@@ -16,6 +16,7 @@ from graphkit.backends.host.kernel import Datum
 from graphkit.runtime import cluster
 from graphkit.runtime.devices import Devices
 
+_QUICKER_TO_COPY = 1 << 17  # Bytes, than to wait for their transfer.
 Shapes = tuple[tuple[int, ...] | None, ...]
 
 
@@ -102,6 +103,18 @@ class Placement:
         if self.moves:
             return jax.device_put(jax.tree.map(_local, inputs), self._device)
         return inputs
+
+    def detached(self, inputs: Sequence[Datum]) -> list[Datum]:
+        """Inputs that no longer need the caller's arrays once they are ready, though the program has not run."""
+
+        def own(x: np.ndarray) -> Datum:
+            if (
+                x.nbytes <= _QUICKER_TO_COPY or self._device.platform == "cpu"
+            ):  # Its arrays may be NumPy's own.
+                return x.copy()
+            return x if self.moves else self.put(x)  # `deal` sends it.
+
+        return [own(x) if type(x) is np.ndarray else x for x in inputs]
 
     def has_room(self, size: int) -> bool:
         """Whether this many bytes could be had now."""

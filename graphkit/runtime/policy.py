@@ -31,6 +31,7 @@ _LIGHT_RUNS = 16
 _PADDED_RUNS = 64  # Shapes that come by chance rarely come this often.
 _MOST_PROGRAMS = 4  # For single sets of shapes. Each must also have had this share of the runs.
 _KEPT_PROGRAMS = 32
+_CALLS_BEFORE_CAPTURE = 256  # Short scripts stay below it, and the end of a process waits for a compile.
 _MOST_FLAGS = 2  # Each doubles the programs that a step may need.
 
 _LEAST_CAPACITY = 8
@@ -192,6 +193,16 @@ def tunes_products(trained: Collection[str], is_padded: bool) -> bool:
     That speeds up the small products of a session that only serves. Training gains little or loses.
     """
     return not trained and not is_padded
+
+
+def calls_before_capture(platform: str, is_on_one_device: bool, calls_python: bool) -> int | None:
+    """How often a program is called before it is compiled again as one CUDA graph. None for never."""
+    return _CALLS_BEFORE_CAPTURE if platform == "cuda" and is_on_one_device and not calls_python else None
+
+
+def room_for_capture(peak_bytes: int, variable_bytes: int) -> int:
+    """The free memory that its trial needs. A step that fills the GPU is not held up by launches anyway."""
+    return 3 * (peak_bytes + variable_bytes)
 
 
 def programs_to_keep(conditions: Conditions) -> int:

@@ -5,6 +5,7 @@ Both sides take NumPy batches. A step fetches its results, or for training also 
 
 import json
 import sys
+import threading
 import time
 
 import flax_networks
@@ -13,6 +14,8 @@ import jax
 import numpy as np
 import tensorflow as tf
 from workloads import WORKLOADS
+
+WARM_UP = 300 if jax.default_backend() == "gpu" else 1  # After these steps graphkit makes one CUDA graph.
 
 
 def build(name):
@@ -32,6 +35,11 @@ def build(name):
     if not name.endswith("_serve"):
         steps["nothing"] = {"graphkit": lambda: session.run(step, feed), "flax": theirs}
     for sides in steps.values():
+        for run in [*sides.values()] * WARM_UP:
+            run()
+        for thread in threading.enumerate():
+            if thread.name == "graphkit compile":
+                thread.join()
         for run in [*sides.values()] * 3:
             run()
     assert all(np.isfinite(run()[0]) for run in steps["results"].values())

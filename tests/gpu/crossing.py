@@ -8,7 +8,6 @@ import stand_in
 import tensorflow as tf
 from bus import Bus
 
-
 random = np.random.RandomState(0)
 normal = lambda *shape: random.randn(*shape).astype(np.float32)
 words = lambda *shape: random.randint(0, 20000, shape).astype(np.int32)

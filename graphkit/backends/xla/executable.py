@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +15,7 @@ import jax
 import jax.experimental.pallas
 import numpy as np
 
-from graphkit.backends.xla import options, traces
+from graphkit.backends.xla import capture, options, traces
 from graphkit.backends.xla.emit import Emitter, Traced, build
 from graphkit.backends.xla.failures import Note, check_of, notes_of
 from graphkit.backends.xla.namespace import XlaBackend
@@ -53,7 +52,6 @@ class Use(NamedTuple):
 
     donates: bool  # It updates the variables in place.
     signals: bool  # It gives an array by which the host can later wait for it.
-    is_sharded: bool
     tunes_products: bool  # It is worth seconds of compiling to make its matrix products a little quicker.
 
 
@@ -91,8 +89,9 @@ class Executable:
         prepared = [build(value.type, jax.ShapeDtypeStruct) for value in self.preparation.results]
         arguments = list(arguments[0]), [*arguments[1], *prepared], list(arguments[2])
         self.peak_bytes = cost.peak_bytes(function)
-        self.has_run = False
+        self.has_run = self.is_captured = False
         self._compiling: threading.Thread | None = None
+        self._capturing: threading.Thread | None = None
         checks: list[Note] = []
 
         def step(
@@ -111,11 +110,9 @@ class Executable:
         trace = path and traces.load(path)
         if not trace:
             self.traced = jit(step).trace(*arguments)
-            chosen = options.for_platform(
-                layout.platform, self.traced.jaxpr, use.is_sharded, use.tunes_products
-            )
+            chosen = options.for_platform(layout.platform, self.traced.jaxpr, use.tunes_products)
             if path and (exported := traces.exported(jit(step), arguments, layout.platform)):
-                trace = traces.Trace(exported, checks, chosen)
+                trace = traces.Trace(exported, checks, chosen, options.has_control_flow(self.traced.jaxpr))
                 traces.save(path, trace)
         if trace:  # In the first start too, so that the second finds the same program compiled.
             checks, chosen = trace.checks, trace.options
@@ -124,23 +121,32 @@ class Executable:
             # would compile again for each new mixture of committed arrays and others.
             jit = partial(jit, in_shardings=arguments[1][given - 1].sharding)
         # JAX keeps the trace, so the function is not traced again for these options.
-        self.jitted = jit(trace.step if trace else step, compiler_options=chosen)
-        self.options, self.runs_ahead = chosen, use.signals and not checks
+        whole = trace.step if trace else step
+        self.jitted = jit(whole, compiler_options=chosen)
+        # Its own loops and branches count too, such as that of a truncated normal.
+        has_control_flow = trace.has_control_flow if trace else options.has_control_flow(self.traced.jaxpr)
+        self.capture_options = chosen | options.for_capture(has_control_flow)
+        self._captured: jax.stages.Wrapped | None = jit(whole, compiler_options=self.capture_options)
+        self.runs_ahead = use.signals and not checks
         self._checks, self._shapes = checks, jax.tree.map(_shape_of, arguments)
 
-    def compile_ahead(self, around: Callable[[], AbstractContextManager[None]]) -> None:
-        """Start compiling on another thread. Whatever fails there fails again at the first call."""
-        if self.has_run or self._compiling is not None:
-            return
-        with jax.enable_x64(True):
-            lowered = self.jitted.lower(*self._shapes)
+    def compile_ahead(self, around: capture.Around) -> None:
+        if not self.has_run and self._compiling is None:
+            self._compiling = capture.compile_in_background(self.jitted, self._shapes, around)
 
-        def compile() -> None:
-            with around(), jax.enable_x64(True), suppress(jax.errors.JaxRuntimeError):
-                lowered.compile()
-
-        self._compiling = threading.Thread(target=compile, name="graphkit compile", daemon=True)
-        self._compiling.start()
+    def advance_capture(self, arguments: Arguments, around: capture.Around) -> bool:
+        """Takes the next step towards one CUDA graph, given a call's arguments. False once none is left."""
+        if self._captured is None:
+            return False
+        if self._capturing is None:
+            with around():
+                self._capturing = capture.compile_in_background(self._captured, self._shapes, around)
+        elif not self._capturing.is_alive():
+            captured, self._captured = self._captured, None
+            with around():
+                self.is_captured = capture.agree(self.jitted, captured, *arguments)
+                self.jitted = captured if self.is_captured else self.jitted
+        return True
 
     def wait(self) -> None:
         if self._compiling is not None:

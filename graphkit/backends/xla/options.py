@@ -34,6 +34,10 @@ def _inside(eqn: Any) -> Iterator[Any]:
                 yield from _equations(item)
 
 
+def has_control_flow(jaxpr: Any) -> bool:
+    return any(eqn.primitive.name in ("while", "scan", "cond") for eqn in _equations(jaxpr))
+
+
 def _unwanted_passes(jaxpr: Any) -> Iterator[str]:
     """For JAX 0.10."""
     yield "cse_barrier_expander"  # It drops barriers before fusion, which then repeats the work behind them.
@@ -46,31 +50,24 @@ def _unwanted_passes(jaxpr: Any) -> Iterator[str]:
         yield "cpu-parallel-task-assigner"  # Sharing out such small loops costs more than it saves.
 
 
-def _for_gpu(is_sharded: bool, tunes_products: bool) -> Options:
-    chosen: Options = {
-        "xla_gpu_ftz": True,  # TensorFlow flushes denormal numbers to zero.
-        "xla_gpu_enable_triton_gemm": tunes_products,  # Otherwise they go to cuBLAS, which needs no compile.
-    }
-    if not is_sharded:
-        # A whole step is one CUDA graph, in which independent kernels overlap and a loop tests its own
-        # condition. Launched one by one, a network's kernels take longer to start than to run.
-        chosen |= {
-            "xla_gpu_enable_command_buffer": _IN_CUDA_GRAPHS,
-            "xla_gpu_graph_min_graph_size": 1,
-            "xla_gpu_command_buffer_scheduling_mode": "CONCURRENT",
-        }
-    return {
-        name: value for name, value in chosen.items() if f"--{name}" not in os.environ.get("XLA_FLAGS", "")
-    }
+def _unless_set(chosen: Options) -> Options:
+    return {name: x for name, x in chosen.items() if f"--{name}" not in os.environ.get("XLA_FLAGS", "")}
 
 
-def for_platform(
-    platform: str, jaxpr: Any = None, is_sharded: bool = False, tunes_products: bool = True
-) -> Options:
+def for_capture(has_control_flow: bool) -> Options:
+    """What makes a whole step one CUDA graph, in which a loop tests its own condition."""
+    chosen: Options = {"xla_gpu_enable_command_buffer": _IN_CUDA_GRAPHS, "xla_gpu_graph_min_graph_size": 1}
+    if not has_control_flow:  # Independent kernels overlap. A loop would then take a turn too many.
+        chosen["xla_gpu_command_buffer_scheduling_mode"] = "CONCURRENT"
+    return _unless_set(chosen)
+
+
+def for_platform(platform: str, jaxpr: Any = None, tunes_products: bool = True) -> Options:
     # Otherwise a cast to 16 bits and back may be dropped.
     chosen: Options = {"xla_allow_excess_precision": False}
     if platform in GPUS:
-        return chosen | _for_gpu(is_sharded, tunes_products)
+        # TensorFlow flushes denormal numbers to zero. Without Triton, products go to cuBLAS with no compile.
+        return chosen | _unless_set({"xla_gpu_ftz": True, "xla_gpu_enable_triton_gemm": tunes_products})
     if platform != "cpu":
         return chosen
     # Leave xla_cpu_copy_insertion_use_region_analysis off: it gives wrong numbers in nested loops.
