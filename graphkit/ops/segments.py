@@ -22,7 +22,7 @@ UNSORTED = {
 }
 """How each op combines rows, as `xp.scatter` names it."""
 SORTED: dict[str, tuple[str, float]] = {}
-"""For each op on sorted ids, the unsorted one that it is like, and the power of the lengths that divides it."""
+"""For each op on sorted ids: the like unsorted op, and the power of the lengths that divides its result."""
 _WORTH_A_MATRIX = 1 << 15
 
 

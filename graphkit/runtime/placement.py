@@ -105,7 +105,7 @@ class Placement:
         return inputs
 
     def detached(self, inputs: Sequence[Datum]) -> list[Datum]:
-        """Inputs that no longer need the caller's arrays once they are ready, though the program has not run."""
+        """Inputs that, once they are ready, no longer need the caller's arrays."""
 
         def own(x: np.ndarray) -> Datum:
             if (

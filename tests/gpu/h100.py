@@ -68,7 +68,7 @@ def compile_each_program(sharding):
                 executable.jitted.__wrapped__,
                 donate_argnums=donated,
                 out_shardings=sharding,
-                compiler_options=executable.capture_options,
+                compiler_options=executable.options,
             )
             text = jitted.lower(*map(list, shapes)).compile().as_text()
             programs.append(describe(text) | {"runs ahead": executable.runs_ahead})

@@ -1,8 +1,8 @@
 """A second compile of a GPU's busy program, as one CUDA graph. It takes over if it gives the same results.
 
 Launched one by one, a network's kernels can take longer to start than to run. But XLA leaves convolutions
-and loops out of its graphs by default, and with reason: cuDNN fails in a capture unless it has run the same
-kernels before, and some kernels cannot be captured at all.
+out of its graphs by default, and with reason: cuDNN fails in a capture unless it has run the same kernels
+before, and some kernels cannot be captured at all.
 """
 
 from __future__ import annotations

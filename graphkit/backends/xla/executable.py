@@ -122,11 +122,11 @@ class Executable:
             jit = partial(jit, in_shardings=arguments[1][given - 1].sharding)
         # JAX keeps the trace, so the function is not traced again for these options.
         whole = trace.step if trace else step
-        self.jitted = jit(whole, compiler_options=chosen)
-        # Its own loops and branches count too, such as that of a truncated normal.
-        has_control_flow = trace.has_control_flow if trace else options.has_control_flow(self.traced.jaxpr)
-        self.capture_options = chosen | options.for_capture(has_control_flow)
-        self._captured: jax.stages.Wrapped | None = jit(whole, compiler_options=self.capture_options)
+        self.jitted: jax.stages.Wrapped = jit(whole, compiler_options=chosen)
+        self.options = chosen
+        self._captured: jax.stages.Wrapped | None = None
+        if not (trace.has_control_flow if trace else options.has_control_flow(self.traced.jaxpr)):
+            self._captured = jit(whole, compiler_options=chosen | options.for_capture())
         self.runs_ahead = use.signals and not checks
         self._checks, self._shapes = checks, jax.tree.map(_shape_of, arguments)
 

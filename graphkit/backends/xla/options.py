@@ -14,9 +14,8 @@ Options = dict[str, str | int | bool]
 
 # What goes to the YNNPACK library. Convolutions do not, because Eigen's are up to three times as fast.
 _LIBRARY_OPS = "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE"
-_IN_CUDA_GRAPHS = (
-    "FUSION,CUBLAS,CUBLASLT,CUDNN,CONVOLUTION,CUSTOM_CALL,DYNAMIC_SLICE_FUSION,CONDITIONAL,WHILE"
-)
+# Leave WHILE out: in a CUDA graph, a loop whose end depends on data takes turns too many (JAX 0.11.2).
+_IN_CUDA_GRAPHS = "FUSION,CUBLAS,CUBLASLT,CUDNN,CONVOLUTION,CUSTOM_CALL,DYNAMIC_SLICE_FUSION"
 _SMALL = 1 << 16  # Elements, which fit in a core's own cache.
 
 
@@ -54,20 +53,31 @@ def _unless_set(chosen: Options) -> Options:
     return {name: x for name, x in chosen.items() if f"--{name}" not in os.environ.get("XLA_FLAGS", "")}
 
 
-def for_capture(has_control_flow: bool) -> Options:
-    """What makes a whole step one CUDA graph, in which a loop tests its own condition."""
-    chosen: Options = {"xla_gpu_enable_command_buffer": _IN_CUDA_GRAPHS, "xla_gpu_graph_min_graph_size": 1}
-    if not has_control_flow:  # Independent kernels overlap. A loop would then take a turn too many.
-        chosen["xla_gpu_command_buffer_scheduling_mode"] = "CONCURRENT"
-    return _unless_set(chosen)
+def for_capture() -> Options:
+    """What makes a step without loops or branches one CUDA graph, in which independent kernels overlap."""
+    return _unless_set(
+        {
+            "xla_gpu_enable_command_buffer": _IN_CUDA_GRAPHS,
+            "xla_gpu_graph_min_graph_size": 1,
+            "xla_gpu_command_buffer_scheduling_mode": "CONCURRENT",
+        }
+    )
+
+
+def _for_gpu(jaxpr: Any, tunes_products: bool) -> Options:
+    values = (value for eqn in _equations(jaxpr) for value in (*eqn.invars, *eqn.outvars)) if jaxpr else ()
+    return {
+        # TensorFlow flushes the denormal numbers of float32. It keeps those of float16, which this would not.
+        "xla_gpu_ftz": not any(getattr(value.aval, "dtype", None) == "float16" for value in values),
+        "xla_gpu_enable_triton_gemm": tunes_products,  # Otherwise they go to cuBLAS, which needs no compile.
+    }
 
 
 def for_platform(platform: str, jaxpr: Any = None, tunes_products: bool = True) -> Options:
     # Otherwise a cast to 16 bits and back may be dropped.
     chosen: Options = {"xla_allow_excess_precision": False}
     if platform in GPUS:
-        # TensorFlow flushes denormal numbers to zero. Without Triton, products go to cuBLAS with no compile.
-        return chosen | _unless_set({"xla_gpu_ftz": True, "xla_gpu_enable_triton_gemm": tunes_products})
+        return chosen | _unless_set(_for_gpu(jaxpr, tunes_products))
     if platform != "cpu":
         return chosen
     # Leave xla_cpu_copy_insertion_use_region_analysis off: it gives wrong numbers in nested loops.
