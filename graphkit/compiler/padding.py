@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -153,7 +153,8 @@ class Padding(NamedTuple):
             np.all((numbers == numbers[self.leaders]) & (self.least <= numbers) & (numbers <= self.most))
         )
 
-    def elements(self, sizes: Sequence[int] | None = None) -> int:
-        """Those of all its values at these real sizes, or else with their padding."""
+    def elements(self, sizes: Sequence[int] | None = None, places: Iterable[int] | None = None) -> int:
+        """Those of all its values, or of some, at these real sizes or else with their padding."""
+        layout = self.layout if places is None else [self.layout[place] for place in places]
         size_of = lambda x: x if isinstance(x, int) else x.capacity if sizes is None else sizes[x.place]
-        return sum(math.prod(map(size_of, facts.shape)) for facts in self.layout if facts)
+        return sum(math.prod(map(size_of, facts.shape)) for facts in layout if facts)

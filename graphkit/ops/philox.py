@@ -49,6 +49,11 @@ def start(attrs: Mapping[str, Any]) -> np.ndarray:
     return np.array([seed % 2**64 for seed in seeds] + [0], _U64)
 
 
+def private() -> np.ndarray:
+    """An unpredictable stream that no other process has."""
+    return np.array([*np.frombuffer(os.urandom(16), _U64), 0], _U64)
+
+
 def skip(stream: Array, count: int) -> Array:
     if isinstance(count, (int, np.integer)):
         return stream + np.array([0, 0, count], _U64)

@@ -129,9 +129,19 @@ class Devices:
         return Mesh(np.array(self.sharing), ("batch",))
 
     @property
+    def spans_processes(self) -> bool:
+        return cluster.size > 1
+
+    def own_rows(self, size: int) -> range:
+        """Those of a batch that lie on this process's devices."""
+        places = [i for i, device in enumerate(self.sharing) if device.process_index == cluster.index]
+        each = -(-size // len(self.sharing))
+        return range(min(places[0] * each, size), min((places[-1] + 1) * each, size))
+
+    @property
     def takes_input_ahead(self) -> bool:
         """Whether prefetched batches should be copied to the device before the step asks for them."""
-        return not self.is_cpu and cluster.size == 1
+        return not self.is_cpu and not self.spans_processes
 
     def send(self, element: Sequence[Any]) -> list[Any]:
         """An element with its large numeric arrays on the devices. Sizes and labels stay at hand."""

@@ -112,24 +112,32 @@ class PaddedFunction:
             form, _, numbers = self._survey(is_timed, arguments)
             if form not in self._families:
                 return None
-            program = self._program(self._families[form], numbers)
+            first = self._function(is_timed).params.index(SIZES) - len(inputs)
+            fed = [place for place, x in enumerate(inputs, first) if type(x) is np.ndarray]
+            program = self._program(self._families[form], numbers, fed)
             if len(self._fits) >= _MOST_FITS:
                 self._fits.clear()
             return self._fits.setdefault(signature, self._fit(self._function(is_timed), program, numbers))
 
-    def _program(self, family: _Family, numbers: np.ndarray) -> _Program:
-        (variation, programs), conditions = family, self._conditions
-        needed = lambda padding: padding.elements(numbers[padding.slots].tolist())
+    def _program(self, family: _Family, numbers: np.ndarray, fed: list[int]) -> _Program:
+        """`fed` are the parameters that come from the host."""
+        variation, programs = family
+
+        def is_free(padding: Padding) -> bool:
+            sizes = numbers[padding.slots].tolist()
+            spare = (padding.elements(None, some) - padding.elements(sizes, some) for some in (None, fed))
+            return policy.is_spare_free(self._conditions, *spare)
+
         variation.note(numbers)
         fitting = [program for program in programs if program.padding.fits(numbers)]
         if best := min(fitting, key=lambda program: program.elements, default=None):
-            if policy.reuses_padding(conditions, len(programs), best.elements, needed(best.padding)):
+            needed = best.padding.elements(numbers[best.padding.slots].tolist())
+            if policy.reuses_padding(len(programs), best.elements, needed) or is_free(best.padding):
                 return best
         earlier = [program.padding.capacities for program in programs]
         room = policy.capacities(numbers, earlier)
         ample = map(variation.padding, policy.ample_capacities(room, earlier))
-        free = (x for x in ample if policy.is_spare_free(conditions, x.elements(), needed(x)))
-        padding = next(free, None) or variation.padding(room)
+        padding = next(filter(is_free, ample), None) or variation.padding(room)
         if best and best.padding.layout == padding.layout:
             return best
         programs.append(_Program(padding))

@@ -13,6 +13,8 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from graphkit.backends.host.kernel import Datum
+from graphkit.graph import errors
+from graphkit.ops.data.pipeline.shares import Share
 from graphkit.runtime import cluster
 from graphkit.runtime.devices import Devices
 
@@ -129,6 +131,8 @@ class Placement:
 
 
 def _local(array: Datum) -> Datum:
+    if type(array) is Share:
+        return np.asarray(array)
     return array.addressable_data(0) if isinstance(array, jax.Array) and len(array.devices()) > 1 else array
 
 
@@ -150,10 +154,14 @@ class DataParallel(Placement):
 
     def deal(self, inputs: Sequence[Datum]) -> Sequence[Datum]:
         shapes = self.layout.shapes
+        if shares := [x for x in inputs if type(x) is Share]:
+            _require_sound(shares)
         streams = [self._dealt(x, None, False) for x in inputs[len(shapes) :]]
         return [*map(self._dealt, inputs, shapes, self._batched), *streams]
 
     def _dealt(self, x: Datum, shape: tuple[int, ...] | None, is_batch: bool) -> Datum:
+        if is_batch and type(x) is Share:
+            return self._joined(x)
         xp = jnp if self._is_spread(x) else np
         if is_batch:
             x = xp.asarray(x)
@@ -165,6 +173,14 @@ class DataParallel(Placement):
             return self._laid_out(xp.broadcast_to(xp.asarray(x), (self._count, *shape)), self._split)
         return jax.tree.map(lambda leaf: self._laid_out(leaf, self._whole), x)
 
+    def _joined(self, share: Share) -> jax.Array:
+        each = -(-share.shape[0] // self._count)
+        spare = each * len(self._split.addressable_devices) - len(share.own)
+        own = np.pad(share.own, [(0, spare)] + [(0, 0)] * (share.ndim - 1)) if spare else share.own
+        return jax.make_array_from_process_local_data(
+            self._split, own, (each * self._count, *share.shape[1:])
+        )
+
     def _is_spread(self, x: Datum) -> bool:
         return isinstance(x, jax.Array) and x.sharding.device_set == self._whole.device_set
 
@@ -173,6 +189,14 @@ class DataParallel(Placement):
         if not self._is_spread(x):
             return _assembled(np.asarray(x), sharding)
         return x if x.sharding == sharding else jax.device_put(x, sharding)
+
+
+def _require_sound(shares: Sequence[Share]) -> None:
+    """An element that failed in one process fails the run in all, so that they stay in step."""
+    if cluster.anyone(any(share.has_failed for share in shares)):
+        for share in shares:
+            np.asarray(share)  # Each process meets the error for itself.
+        raise errors.AbortedError.of("Another process could not read its share of a batch: see its output.")
 
 
 def placement_for(

@@ -37,6 +37,7 @@ _MOST_FLAGS = 2  # Each doubles the programs that a step may need.
 _LEAST_CAPACITY = 8
 _MOST_SPARE = 6  # A program with more than this many times the real elements gets a smaller one beside it.
 _FREE_SPARE = 1 << 26  # Elements in all of a program's values, which take an H100 about 0.2 ms.
+_FREE_SPARE_SENT = 1 << 14  # Those of them that the host fills and sends.
 _MOST_PADDED_PROGRAMS = 6  # From then on capacities only grow.
 
 _FEW_BYTES = 1 << 16  # They cross the bus in about the time that a call takes.
@@ -291,15 +292,14 @@ def pads(conditions: Conditions, history: History, tally: Tally) -> bool:
     return not (is_steady and _deserves_a_program(history, tally))
 
 
-def is_spare_free(conditions: Conditions, elements: int, needed: int) -> bool:
-    """Whether a padded program's spare room costs next to nothing, as a GPU does not notice small arrays."""
-    return not conditions.is_on_cpu and elements - needed <= _FREE_SPARE
+def is_spare_free(conditions: Conditions, in_all: int, in_feeds: int) -> bool:
+    """Whether so many spare elements cost next to nothing, as a GPU does not notice small arrays."""
+    return not conditions.is_on_cpu and in_all <= _FREE_SPARE and in_feeds <= _FREE_SPARE_SENT
 
 
-def reuses_padding(conditions: Conditions, programs: int, elements: int, needed: int) -> bool:
+def reuses_padding(programs: int, elements: int, needed: int) -> bool:
     """Whether the smallest of so many padded programs that has room for a run is small enough."""
-    is_small = elements <= _MOST_SPARE * needed or is_spare_free(conditions, elements, needed)
-    return is_small or programs >= _MOST_PADDED_PROGRAMS
+    return programs >= _MOST_PADDED_PROGRAMS or elements <= _MOST_SPARE * needed
 
 
 def ample_capacities(room: np.ndarray, earlier: Sequence[np.ndarray]) -> list[np.ndarray]:

@@ -37,10 +37,13 @@ def images():
     return trained(y), lambda: {x: normal(4, size(), size(), 3)}
 
 
-def volumes():
-    x = tf.placeholder(tf.float32, [2, None, 8, 8, 32])
-    y = tf.nn.lrn(tf.layers.conv3d(x, 32, 3)[0])
-    return trained(y), lambda: {x: normal(2, random.randint(5, 8), 8, 8, 32)}
+def unpaddable():
+    """Each set of shapes is compiled, so that the loop stays on the device."""
+    x = tf.placeholder(tf.float32, [None, 64])
+    turn = lambda i, y: (i + 1, tf.matrix_inverse(y))
+    square = tf.matmul(y := tf.layers.dense(x, 64), y, transpose_b=True) + tf.eye(tf.shape(x)[0])
+    y = tf.while_loop(lambda i, y: i < 2, turn, (0, square), back_prop=False)[1]
+    return tf.reduce_sum(y), lambda: {x: normal(random.randint(30, 33), 64)}
 
 
 def sentences():

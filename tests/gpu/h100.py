@@ -5,6 +5,7 @@
 The last line printed describes the compiled programs. The path must hold `scripts/gpu-compiler`'s folder.
 """
 
+import collections
 import importlib.util
 import json
 import re
@@ -21,9 +22,11 @@ from jax.experimental import topologies
 import graphkit
 from graphkit.backends.xla.executable import Executable
 from graphkit.runtime import settings
+from graphkit.runtime.plan import Plan
 
 ROOT = Path(__file__).parents[2]
 sys.path += [str(ROOT / "tests" / "ops"), str(ROOT / "scripts" / "bench")]
+RUNS = 3  # One program for the first shapes, and a padded one for those that follow.
 programs = []
 
 
@@ -108,7 +111,16 @@ def workloads(*names):
 
 
 def script(path, *arguments):
-    sys.argv[:] = path, *arguments
+    """A plan's first runs are made, and its later ones only repeat the last result."""
+    run, runs, latest = Plan.run, collections.Counter(), {}
+
+    def first_few(plan, feed_dict):
+        runs[plan] += 1
+        if runs[plan] <= RUNS or not feed_dict:  # Without feeds, the end of its input may end a loop.
+            latest[plan] = run(plan, feed_dict)
+        return latest[plan]
+
+    Plan.run, sys.argv[:] = first_few, (path, *arguments)
     runpy.run_path(path, run_name="__main__")
 
 
@@ -139,7 +151,7 @@ def both(x):
 
 
 def resize(x):
-    return tf.image.resize_bicubic(x * tf.Variable(1.0), [24, 24]), {}
+    return tf.image.resize_area(x, [2, 2]) * tf.Variable(1.0), {}
 
 
 def features(*names):

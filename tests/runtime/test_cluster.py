@@ -170,3 +170,24 @@ def test_the_slurm_job_queues_itself_again_after_sigterm(tmp_path, status, resta
     )
     assert done.returncode == status and "--cpus-per-task=8" in done.stdout
     assert ("scontrol requeue 5" in done.stdout) == requeues
+
+
+@pytest.mark.slow
+def test_each_process_reads_its_share_of_a_pipeline_and_gets_the_results_of_one(tmp_path):
+    words = [sys.executable, "-m", "graphkit", "run", PROGRAM, "share", tmp_path]
+    count, labels, losses = json.loads(subprocess.check_output(words))
+    statuses, outputs, errors = two_processes(tmp_path, "share")
+    assert statuses == [0, 0], errors
+    first, second = last_lines(outputs)
+    # Each makes all of the batch that it fetches, 4 or 3 rows of five more, and half of the last.
+    assert (count, first[0], second[0]) == (46, 7 + 5 * 4 + 2, 7 + 5 * 3 + 2)
+    assert first[1] == second[1] == labels and first[2] == second[2]
+    np.testing.assert_allclose(first[2], losses, 1e-5)
+
+
+@pytest.mark.slow
+def test_an_element_that_fails_in_one_process_fails_its_step_in_all(tmp_path):
+    statuses, outputs, errors = two_processes(tmp_path, "share", 22)
+    assert statuses == [0, 0], errors
+    (*_, first), (*_, second) = last_lines(outputs)
+    assert first == second and len(first) == 6 and sum(loss is True for loss in first) == 2

@@ -18,6 +18,7 @@ from graphkit.graph import convert, dtypes, evaluation
 from graphkit.graph.backend import Backend
 from graphkit.graph.dtypes import DType
 from graphkit.graph.registry import OpDef, Spec
+from graphkit.ops.data.pipeline.shares import Share
 
 Datum = Any
 """What a value holds in a run: an array of NumPy's or JAX's, a list, or any resource such as a queue."""
@@ -55,7 +56,7 @@ def typed(datum: Datum, dtype: DType) -> Datum:
     """A kernel's result in the dtype that its rule gave. What it only passed on stays where it is."""
     if type(datum) is bytes and dtype.kind == "S":
         return np.asanyarray(datum, object)
-    if dtype.kind == "O" or isinstance(datum, (Untaken, Cropped)) or hasattr(datum, "sharding"):
+    if dtype.kind == "O" or isinstance(datum, (Untaken, Cropped, Share)) or hasattr(datum, "sharding"):
         return datum
     if dtype.kind == "S" and not (isinstance(datum, np.ndarray) and datum.dtype == object):
         return convert.string_array(datum)

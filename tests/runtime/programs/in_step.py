@@ -68,4 +68,33 @@ def terminate():
         print(json.dumps([i + 1, len(asked)]))
 
 
+def share():
+    """Trains on 23 files, of which one is damaged if asked. Prints the files read, and what came of them."""
+    from graphkit.formats import files
+
+    for i in range(23) if cluster.index == 0 else ():
+        with open(f"{folder}/{i}.txt", "w") as file:
+            file.write("damaged" if sys.argv[3:] == [str(i)] else str(i))
+    cluster.anyone(False)
+    read, reading = [], files.read_bytes
+    files.read_bytes = lambda name: read.append(name) or reading(name)
+    parse = lambda name: tf.string_to_number(tf.read_file(name)) * [1.0, 0.1]
+    names = tf.data.Dataset.from_tensor_slices([f"{folder}/{i}.txt" for i in range(23)])
+    rows = (
+        names.shuffle(9, seed=1).map(parse, 2).map(lambda row: (row, row[0])).repeat(2).batch(7).prefetch(1)
+    )
+    features, labels = rows.make_one_shot_iterator().get_next()
+    loss = tf.reduce_mean(tf.square(tf.matmul(features, w)[:, 0] - labels) * tf.cumsum(tf.ones_like(labels)))
+    update, session = tf.train.GradientDescentOptimizer(1e-4).minimize(loss), tf.InteractiveSession()
+    session.run(tf.global_variables_initializer())
+    first, losses = session.run(labels).tolist(), []
+    while True:
+        try:
+            losses.append(float(session.run([loss, update])[0]))
+        except tf.errors.InvalidArgumentError as error:
+            losses.append("damaged" in error.message)
+        except tf.errors.OutOfRangeError:
+            return print(json.dumps([len(read), first, losses]))
+
+
 globals()[sys.argv[1]]()

@@ -18,7 +18,7 @@ from graphkit.graph.reach import writes
 from graphkit.graph.registry import Array, Spec
 from graphkit.ops import rules
 from graphkit.ops.data.common import array_of, as_bytes, as_text, host_op, kept, scalar, stateful_op
-from graphkit.ops.data.pipeline import outlines, snapshots
+from graphkit.ops.data.pipeline import outlines, shares, snapshots
 from graphkit.ops.data.pipeline.ahead import Ahead
 from graphkit.ops.data.pipeline.ordering import Prefetch
 from graphkit.ops.data.pipeline.stage import (
@@ -60,6 +60,7 @@ class Cursor:
         self.stage: Stage | None = None  # None unless it can give elements.
         self.place: Place = {}
         self.stream: Stream | None = None  # None also from a restore until the first element is asked for.
+        self.is_shared = False
         self.problem = "has not been initialized. Run its initializer first"
 
     def start(self, xp: Backend, stage: Stage) -> None:
@@ -77,7 +78,11 @@ class Cursor:
 
     def _opened(self) -> Stream:
         scope, stage = self._running("GetNext()")
-        items, devices = stage.within(scope, self.place), scope.xp.session.context.devices
+        session = scope.xp.session
+        devices = session.context.devices
+        shared = shares.shared(stage, session.graph, devices.own_rows) if devices.spans_processes else None
+        self.is_shared = shared is not None
+        items = (shared or stage).within(scope, self.place)
         if isinstance(stage, Prefetch) and devices.takes_input_ahead:
             return Ahead(scope, self.place, items, _ON_DEVICE, work=devices.send)
         return Ahead(scope, self.place, items, _ON_DEVICE) if "ahead" in self.place else items
@@ -85,6 +90,11 @@ class Cursor:
     def save(self) -> bytes:
         with self.lock:
             scope, stage = self._running("Save()")
+            if self.is_shared:
+                raise errors.UnsupportedError(
+                    "Saving an iterator of which each process maps a share. Make its saveable object before "
+                    "the iterator starts, and every process will map all elements"
+                )
             pipeline = snapshots.Pipeline(stage, self.types, self.shapes)
             return snapshots.save(scope.xp.session.graph, pipeline, self.place, scope.activity.memory)
 

@@ -40,9 +40,13 @@ class _Reordering(Stage):
 
     def rows(self) -> Rows:
         order, gather = self.source.rows()
-        reordered = copy.copy(self)
-        reordered.source, reordered.is_instant = order, order.is_instant
-        return Rows(reordered, gather)
+        return Rows(self.reading(order), gather)
+
+    def reading(self, source: Stage) -> Stage:
+        """The same order over a source that stands for its own, element for element."""
+        changed = copy.copy(self)
+        changed.source, changed.is_instant = source, source.is_instant
+        return changed
 
 
 def _shuffled(items: Stream, place: Place, size: int, words: Iterator[int]) -> Stream:
@@ -107,14 +111,13 @@ class Shuffle(_Reordering):
 class Repeat(_Reordering):
     def __init__(self, source: Stage, count: Array, *, fused: bool = False) -> None:
         super().__init__(source)
-        self.count, self.fused = single(count, "count"), fused
+        self.count = single(count, "count")
+        # Decided here, as a map between the two may later be taken out from under `reading`.
+        self._fuses = isinstance(source, Shuffle) and source.reshuffle and (fused or self.count != 1)
 
     def _fused_shuffle(self) -> Shuffle | None:
         """TensorFlow fuses a repeat with the shuffle before it, which then draws from one random stream."""
-        source = self.source
-        if isinstance(source, Shuffle) and source.reshuffle and (self.fused or self.count != 1):
-            return source
-        return None
+        return self.source if self._fuses and isinstance(self.source, Shuffle) else None
 
     def layout(self) -> dict[str, Any]:
         return {"with_shuffle": self._fused_shuffle() is not None}
