@@ -31,8 +31,13 @@ ROUNDS = 5
 class Worker:
     """A script under `graphkit run` that answers lines. It is killed at the deadline."""
 
-    def __init__(self, script, deadline, scratch, *options):
-        environment = dict(os.environ, XLA_PYTHON_CLIENT_PREALLOCATE="false", XDG_CACHE_HOME=scratch)
+    def __init__(self, script, deadline, scratch, *options, share=None):
+        """With a `share` of the GPU's memory it takes that at once, as scripts do. Otherwise it grows."""
+        environment = dict(
+            os.environ, XLA_PYTHON_CLIENT_PREALLOCATE="true" if share else "false", XDG_CACHE_HOME=scratch
+        )
+        environment.update({"XLA_CLIENT_MEM_FRACTION": str(share)} if share else {})
+        environment.pop("XLA_PYTHON_CLIENT_MEM_FRACTION", None)
         self._log = tempfile.TemporaryFile("w+", errors="replace")
         self._process = subprocess.Popen(
             [sys.executable, "-m", "graphkit", "run", *options, str(SCRIPTS / script)],
@@ -132,7 +137,10 @@ def time_networks(names, workers, deadline, scratch, has_gpu):
     """Several networks compile at once. Each is timed alone, and its two sides take turns."""
     rows, ratios, faults = [], collections.defaultdict(list), []
     for first in range(0, len(names), workers):
-        group = {name: Worker("bench/against_flax.py", deadline, scratch) for name in names[first:][:workers]}
+        group = {
+            name: Worker("bench/against_flax.py", deadline, scratch, share=0.75 / workers)
+            for name in names[first:][:workers]
+        }
         with concurrent.futures.ThreadPoolExecutor(workers) as pool:
             built = list(pool.map(Worker.ask, group.values(), ["build"] * workers, group))
         for (name, worker), ways in zip(group.items(), built):

@@ -167,6 +167,8 @@ class Binding:
             warnings.filterwarnings("ignore", "Some donated buffers were not usable")
             found = self.call(inputs, unfinished)
         self._may_run_ahead = self.executable.runs_ahead
+        if self._may_run_ahead and not self._is_warm:
+            self._store.fence = self.operands.placement.set_aside(inputs, self._store.fence)
         self._is_large &= not self._is_remote  # A GPU is not shared, so what has fitted still does.
         return found
 

@@ -18,6 +18,7 @@ from graphkit.ops.data.pipeline.shares import Share
 from graphkit.runtime import cluster
 from graphkit.runtime.devices import Devices
 
+_STEPS_SET_ASIDE, _MOST_SET_ASIDE = 6, 1 << 26  # A step with larger feeds outlasts its launch.
 _QUICKER_TO_COPY = 1 << 17  # Bytes, than to wait for their transfer.
 Shapes = tuple[tuple[int, ...] | None, ...]
 
@@ -117,6 +118,18 @@ class Placement:
             return x if self.moves else self.put(x)  # `deal` sends it.
 
         return [own(x) if type(x) is np.ndarray else x for x in inputs]
+
+    def set_aside(self, inputs: Sequence[Datum], fence: jax.Array | None) -> jax.Array | None:
+        """Leaves a gap in the device's memory for a few steps' feeds, for as long as the result is held.
+
+        XLA takes the smallest gap that fits. Without this one, feeds that are sent ahead would come out of
+        the last step's scratch memory and shift it, and every node of a CUDA graph would be set anew.
+        """
+        size = _STEPS_SET_ASIDE * (sum(x.nbytes for x in inputs if type(x) is np.ndarray) + _QUICKER_TO_COPY)
+        if self.moves or size > _MOST_SET_ASIDE or (fence is not None and fence.size >= size):
+            return fence
+        _, fence = jax.block_until_ready([self.put(np.zeros(size, np.uint8)) for _ in range(2)])
+        return fence
 
     def has_room(self, size: int) -> bool:
         """Whether this many bytes could be had now."""

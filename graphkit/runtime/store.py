@@ -40,6 +40,7 @@ class Store:
         self.borrower: Borrower | None = None
         # Waits for the step that the device is still working on, if there is one, and raises its error.
         self.unfinished: Callable[[], None] | None = None
+        self.fence: Array = None  # See `Placement.set_aside`.
         self.trained: set[str] = set()  # The variables that a step updates.
         self.prepared: dict[bytes, Any] = {}  # What `preparation` has made of the weights.
         self._resources: dict[Hashable, Any] = {}
@@ -123,3 +124,4 @@ class Store:
                 self.finish()
             self.values.clear()
             self.prepared.clear()
+            self.fence = None

@@ -124,7 +124,8 @@ def test_the_average_of_equal_numbers_is_that_number(platform):
         xp, one = XlaBackend(platform), np.ones(1, np.float32)
         return apply(xp, "AvgPool", x, **attrs), apply(xp, "FusedBatchNorm", x, one, one, one, one)[1]
 
-    assert [y.item() for y in jax.jit(compute)(np.ones((1, 41, 1, 1), np.float32))] == [1, 1]
+    with jax.enable_x64(True):  # As in a session.
+        assert [y.item() for y in jax.jit(compute)(np.ones((1, 41, 1, 1), np.float32))] == [1, 1]
 
 
 def test_a_long_and_thin_product():
