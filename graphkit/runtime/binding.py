@@ -13,20 +13,16 @@ import numpy as np
 
 from graphkit.backends.host.kernel import Datum
 from graphkit.backends.lists import DeviceList
-from graphkit.backends.xla import deadlines
-from graphkit.backends.xla.executable import HIDDEN_ZERO, Arguments, Executable, translated
+from graphkit.backends.xla.executable import Executable, translated
 from graphkit.backends.xla.failures import NO_FAILURE
-from graphkit.compiler.ir import Cell, Constant, Origin
+from graphkit.compiler.ir import Origin
 from graphkit.compiler.passes.poll_deadline import DEADLINE
-from graphkit.compiler.passes.thread_state import Interface
-from graphkit.graph import dtypes, errors
+from graphkit.graph import errors
 from graphkit.runtime import lifetime, policy
-from graphkit.runtime.context import Context
 from graphkit.runtime.frame import Frame
-from graphkit.runtime.placement import Placement
+from graphkit.runtime.operands import Operands
 from graphkit.runtime.preparation import Preparer
 
-_ZERO = Constant(HIDDEN_ZERO, dtypes.float32)
 _FETCHED_EARLY = 1 << 14  # Bytes, which take no longer to copy than one number does.
 
 
@@ -63,51 +59,6 @@ class _Together:
         with contextlib.suppress(RuntimeError):  # Ctrl-C came before the rest were taken.
             for lock in self._locks:
                 lock.release()
-
-
-class Operands:
-    """Brings a program's variables, constants, inputs and streams to its devices."""
-
-    def __init__(
-        self, context: Context, interface: Interface, placement: Placement, placed: dict[Constant, Datum]
-    ) -> None:
-        self.context, self.interface, self.placement, self._placed = context, interface, placement, placed
-        self._shapes = {
-            cell.name: context.store.shape(cell.name) for cell in (*interface.updated, *interface.read)
-        }
-
-    def variables(self) -> tuple[list[jax.Array], list[jax.Array]] | None:
-        """The first two `Arguments`, or None if a variable has changed shape. The caller holds the lock."""
-        interface, placement = self.interface, self.placement
-        values = self.context.store.values if self._shapes else {}
-        for name, shape in self._shapes.items():
-            if name not in values or values[name].shape != shape:
-                return None
-            values[name] = getattr(values[name], "source", values[name])  # If the executor has only read it.
-            if not isinstance(values[name], jax.Array):
-                values[name] = placement.put(np.asarray(values[name]))
-        updated, read = (placement.gather([values[cell.name] for cell in cells]) for cells in interface[:2])
-        for constant in (*interface.lifted, _ZERO):
-            if constant not in self._placed:
-                self._placed[constant] = placement.put(constant.array)
-            read.append(self._placed[constant])
-        return updated, read
-
-    def inputs(self, given: Sequence[Datum]) -> Sequence[Datum]:
-        """The last of the `Arguments`. The caller holds the streams' locks."""
-        return self.placement.deal([*given, *map(self._stream, self.interface.streams)])
-
-    def samples(self, given: Sequence[Datum]) -> Arguments:
-        """Arguments to trace with."""
-        with self.context.store.lock if self._shapes else contextlib.nullcontext():
-            variables = self.variables()
-        assert variables is not None
-        return *variables, self.inputs(given)
-
-    def _stream(self, cell: Cell) -> Datum:
-        if cell is DEADLINE:
-            return deadlines.start(self.context.clock.remaining())
-        return self.context.store.stream(cell)
 
 
 class Binding:

@@ -226,7 +226,8 @@ class CompiledFunction:
         from graphkit.backends.xla import ffi, padding, traces
         from graphkit.backends.xla.executable import Executable, Use
         from graphkit.backends.xla.oracle import XlaOracle
-        from graphkit.runtime.binding import Binding, Operands
+        from graphkit.runtime.binding import Binding
+        from graphkit.runtime.operands import Operands
         from graphkit.runtime.placement import placement_for
 
         is_timed, context = self.is_timed, self._context

@@ -115,7 +115,7 @@ class Placement:
                 x.nbytes <= _QUICKER_TO_COPY or self._device.platform == "cpu"
             ):  # Its arrays may be NumPy's own.
                 return x.copy()
-            return x if self.moves else self.put(x)  # `deal` sends it.
+            return x if isinstance(self.layout, Sharded) else self.put(x)  # There, `deal` sends it.
 
         return [own(x) if type(x) is np.ndarray else x for x in inputs]
 

@@ -1,5 +1,7 @@
 """Counts the bytes that would cross the bus if JAX's devices were GPUs."""
 
+import inspect
+
 import jax
 import numpy as np
 
@@ -17,7 +19,8 @@ class Bus:
         """`patch` has the signature of `setattr`."""
         self.sent = self.fetched = 0
         for name in ("array", "asarray", "asanyarray", "ascontiguousarray"):
-            patch(np, name, self._counting(getattr(np, name), self._fetch))
+            # Without NumPy 1's ways, which JAX's calls would get if they came from this file.
+            patch(np, name, self._counting(inspect.unwrap(getattr(np, name)), self._fetch))
         patch(jax, "device_put", self._counting(jax.device_put, self._put))
         patch(jax, "make_array_from_callback", self._counting(jax.make_array_from_callback, self._assemble))
         make = Executable.__init__

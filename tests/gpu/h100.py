@@ -150,10 +150,6 @@ def both(x):
     return tf.layers.dense(tf.layers.flatten(tf.layers.conv2d(x, 32, 3)), 64), {}
 
 
-def resize(x):
-    return tf.image.resize_area(x, [2, 2]) * tf.Variable(1.0), {}
-
-
 def features(*names):
     for name in names:
         with tf.Graph().as_default():

@@ -14,7 +14,6 @@ SMALL = 256  # Bytes for the loss, the sizes of a padded program, and the outcom
 
 def crossing(*names, options=()):
     """For each program, the bytes fed, sent and fetched in its worst step."""
-    options = "--no-legacy-names", *options  # Through `Bus`, JAX's calls of NumPy would pass for the user's.
     words = [
         sys.executable,
         "-m",

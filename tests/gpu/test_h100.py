@@ -86,7 +86,6 @@ def test_loops_are_counted_and_flags_leave_no_branch(compiled):
 
 
 @pytest.mark.parametrize("options, want", [([], "tf32"), (["--precision", "float32"], "highest")])
-def test_one_precision_rules_products_and_convolutions_but_not_a_resize(compiled, options, want):
-    both, resize = compiled("features", "both", "resize", options=options)
+def test_one_precision_rules_products_and_convolutions(compiled, options, want):
+    (both,) = compiled("features", "both", options=options)
     assert both["precision of products"] == both["precision of convolutions"] == [want]
-    assert resize["precision of products"] == ["highest"]

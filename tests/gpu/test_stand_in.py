@@ -119,6 +119,28 @@ def test_a_captured_program_takes_over_only_if_it_agrees(is_faulty, monkeypatch)
     assert (session.run(total) == 10).all()
 
 
+def test_the_products_inside_a_resize_keep_float32():
+    x = tf.placeholder(tf.float32, [1, 64, 64, 3])
+    text = tf.lower(tf.Session(), tf.image.resize_area(x, [2, 2]), {x: np.ones(x.shape)}).stablehlo
+    assert text.count("dot_general") == text.count("precision = [HIGHEST, HIGHEST]") == 2
+
+
+def test_prefetched_batches_need_no_second_compile():
+    rows = tf.data.Dataset.from_tensors(np.ones((256, 256), np.float32)).repeat().prefetch(1)
+    total = tf.Variable(tf.zeros([256, 256]))
+    step = total.assign_add(tf.matmul(rows.make_one_shot_iterator().get_next(), tf.eye(256))).op
+    session, compiles = started(), []
+    note = lambda event, seconds, **more: compiles.append(event) if "backend_compile" in event else None
+    session.run(step)
+    jax.monitoring.register_event_duration_secs_listener(note)
+    try:
+        for _ in range(4):
+            session.run(step)
+    finally:
+        jax.monitoring.unregister_event_duration_listener(note)
+    assert not compiles and (session.run(total) == 5).all()
+
+
 def test_denormal_numbers_are_flushed_unless_there_is_float16():
     flushes = lambda dtype: options.for_platform("cuda", jax.make_jaxpr(abs)(np.ones(2, dtype)))[
         "xla_gpu_ftz"
