@@ -19,6 +19,7 @@ from graphkit.graph.graph import Graph, get_default_graph
 from graphkit.graph.registry import OPS
 from graphkit.graph.tensor import Tensor
 from graphkit.runtime import lifetime, tracing
+from graphkit.runtime.confinement import confinement_of
 from graphkit.runtime.context import Context
 from graphkit.runtime.feeds import Feeds
 from graphkit.runtime.fetches import Fetches, fetch_key
@@ -94,7 +95,8 @@ class Session:
             if isinstance(error, errors.OpError) and isinstance(error.op, Origin):
                 with contextlib.suppress(KeyError):  # A py_func may pass on another graph's error.
                     error.op = self._graph.get_operation_by_name(error.op.name)
-                    _advise(error)
+                    if confinement_of(self._graph) is None:  # The commands that confine have no such flag.
+                        _advise(error)
             raise
         finally:
             lifetime.running.remove(thread)
