@@ -48,9 +48,7 @@ def mixed(op: OpDef) -> OpDef:
         rounded = lambda x: x.astype(dtypes.bfloat16.numpy).astype(x.dtype)
         return op.kernel(xp, *[x if i in op.static else rounded(x) for i, x in enumerate(inputs)], **attrs)
 
-    variant = copy.copy(op)
-    variant.kernel, variant.rounds_factors = kernel, True
-    return variant
+    return _variant(op, "", kernel, rounds_factors=True)
 
 
 @functools.cache

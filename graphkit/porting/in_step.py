@@ -32,9 +32,7 @@ def run(program: Callable[[], int]) -> int:
     status, own = 0, os.getpid()
 
     def before_jax_waits() -> None:
-        if os.getpid() != own:  # A forked child is none of the processes.
-            _leave(status)
-        if status:
+        if status or os.getpid() != own:  # A forked child is none of the processes.
             _leave(status)
         _flush_files()
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # No Python handler can run during the wait.

@@ -243,10 +243,8 @@ class CompiledFunction:
         tunes = placement.platform != "cpu" and policy.tunes_products(
             context.store.trained, layout is not None
         )
-        use, target = (
-            Use(donates, signals, tunes),
-            self._target(placement.platform, interface),
-        )
+        use = Use(donates, signals, tunes)
+        target = self._target(placement.platform, interface)
 
         def make() -> Executable:
             padder = [] if layout is None else [partial(pad, layout=layout, can_pad=padding.KERNELS)]

@@ -111,9 +111,8 @@ class Placement:
         """Inputs that, once they are ready, no longer need the caller's arrays."""
 
         def own(x: np.ndarray) -> Datum:
-            if (
-                x.nbytes <= _QUICKER_TO_COPY or self._device.platform == "cpu"
-            ):  # Its arrays may be NumPy's own.
+            # A CPU device's array may share its memory with NumPy's.
+            if x.nbytes <= _QUICKER_TO_COPY or self._device.platform == "cpu":
                 return x.copy()
             return x if isinstance(self.layout, Sharded) else self.put(x)  # There, `deal` sends it.
 

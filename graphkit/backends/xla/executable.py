@@ -19,6 +19,7 @@ from graphkit.backends.xla import capture, options, traces
 from graphkit.backends.xla.emit import Emitter, Traced, build
 from graphkit.backends.xla.failures import Note, check_of, notes_of
 from graphkit.backends.xla.namespace import XlaBackend
+from graphkit.backends.xla.registry import GPUS
 from graphkit.compiler import cost
 from graphkit.compiler.ir import Function, ListType, Origin
 from graphkit.compiler.primitives import PREPARED
@@ -111,11 +112,12 @@ class Executable:
         if not trace:
             self.traced = jit(step).trace(*arguments)
             chosen = options.for_platform(layout.platform, self.traced.jaxpr, use.tunes_products)
+            can_capture = layout.platform in GPUS and not options.has_control_flow(self.traced.jaxpr)
             if path and (exported := traces.exported(jit(step), arguments, layout.platform)):
-                trace = traces.Trace(exported, checks, chosen, options.has_control_flow(self.traced.jaxpr))
+                trace = traces.Trace(exported, checks, chosen, can_capture)
                 traces.save(path, trace)
         if trace:  # In the first start too, so that the second finds the same program compiled.
-            checks, chosen = trace.checks, trace.options
+            checks, chosen, can_capture = trace.checks, trace.options, trace.can_capture
         if layout.is_on_default_device:
             # A stored trace commits its results to the device. Left to infer where arguments are, JAX
             # would compile again for each new mixture of committed arrays and others.
@@ -125,7 +127,7 @@ class Executable:
         self.jitted: jax.stages.Wrapped = jit(whole, compiler_options=chosen)
         self.options = chosen
         self._captured: jax.stages.Wrapped | None = None
-        if not (trace.has_control_flow if trace else options.has_control_flow(self.traced.jaxpr)):
+        if can_capture:
             self._captured = jit(whole, compiler_options=chosen | options.for_capture())
         self.runs_ahead = use.signals and not checks
         self._checks, self._shapes = checks, jax.tree.map(_shape_of, arguments)

@@ -28,7 +28,7 @@ class Trace(NamedTuple):
     program: jax.export.Exported
     checks: list[Note]
     options: Options
-    has_control_flow: bool
+    can_capture: bool
 
     def step(self, *arguments: Sequence[Traced]) -> tuple[Traced, ...]:
         return self.program.call(*map(list, arguments))

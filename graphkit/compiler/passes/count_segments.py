@@ -49,11 +49,8 @@ class _Counter(Rewriter):
             self.keep(with_control(self.rebound(node), count_segments))
             return
         (rows, *indices, ids), (result,) = self.values(node.inputs), node.outputs
-        (unsorted, power), dtype, (first, *inner) = (
-            SORTED[node.op.name],
-            result.dtype,
-            result.type.shape or (),
-        )
+        unsorted, power = SORTED[node.op.name]
+        dtype, (first, *inner) = result.dtype, result.type.shape or ()
         if indices:
             axis, picked = Constant(np.array(0, np.int32), dtypes.int32), TensorType(dtype, (Dim(), *inner))
             rows = self.add(OPS["GatherV2"], [rows, *indices, axis], picked, node, {"batch_dims": 0})

@@ -59,7 +59,7 @@ class Share:
     """One component of a batch, of which this process has made its own `rows`. NumPy gets all of them."""
 
     def __init__(self, elements: _Elements, component: int, rows: range, result: Tensor) -> None:
-        self._elements, self._component, self.rows = elements, component, rows
+        self._elements, self._component = elements, component
         self.shape, self.dtype = (len(elements.given), *result.shape.as_list()), result.dtype.numpy
         self.ndim, self.size = len(self.shape), math.prod(self.shape)
         self.has_failed = any(type(elements.make(row)) is Failure for row in rows)
