@@ -40,31 +40,31 @@ def gradients(
         outputs = [convert_to_tensor(y) for y in ys]
         sources = [_source(x) for x in xs]
         pairs = zip(outputs, grad_ys or [None] * len(outputs))
-        seeds = [(y, _seed(y, given)) for y, given in pairs if cotangents.has_gradient(y) or y in sources]
+        seeds = [(y, seed(y, given)) for y, given in pairs if cotangents.has_gradient(y) or y in sources]
         found = walk(seeds, sources, stops={_source(x) for x in stop_gradients})
         return [cotangents.total(found[x], x) for x in sources]
 
 
-def _seed(y: Tensor, given: Any) -> Any:
+def seed(y: Tensor, given: Any) -> Any:
     if given is None:
         if y.dtype.is_complex:
             raise TypeError(f"Gradients of complex tensors must set grad_ys (at {user_line()})")
         ones = raw.Fill(shape_of(y), constant(1, y.dtype))
         ones.set_shape(y.spec.shape)
         return ones
-    seed = (
+    found = (
         convert_to_tensor_or_composite(given)
         if hasattr(given, "graph")
         else convert_to_tensor(given, y.dtype)
     )
-    if seed.dtype != y.dtype:
-        raise TypeError(f"The gradient for {y} has dtype {seed.dtype.name} (at {user_line()})")
-    if isinstance(seed, Tensor) and not shapes.compatible(seed.spec.shape, y.spec.shape):
+    if found.dtype != y.dtype:
+        raise TypeError(f"The gradient for {y} has dtype {found.dtype.name} (at {user_line()})")
+    if isinstance(found, Tensor) and not shapes.compatible(found.spec.shape, y.spec.shape):
         # TensorFlow leaves such a seed to the first gradient function, which broadcasts or reshapes it.
-        is_as_large = shapes.size_of(seed.spec.shape) == (shapes.size_of(y.spec.shape) or -1)
-        reshapes = is_as_large or seed.spec.rank > y.spec.rank
-        return (raw.Reshape if reshapes else raw.BroadcastTo)(seed, shape_of(y))
-    return seed
+        is_as_large = shapes.size_of(found.spec.shape) == (shapes.size_of(y.spec.shape) or -1)
+        reshapes = is_as_large or found.spec.rank > y.spec.rank
+        return (raw.Reshape if reshapes else raw.BroadcastTo)(found, shape_of(y))
+    return found
 
 
 def walk(

@@ -87,7 +87,7 @@ class _Importer:
         if op.type == "Const" and not is_fed:
             return Constant(op.attrs["value"], tensor.dtype)
         if op.type == "VariableV2" and not is_fed:
-            return Cell(_type_of(tensor), op.name)
+            return Cell(_type_of(tensor), op.cell or op.name)
         return Value(_type_of(tensor), tensor.name)
 
     def _outputs(self, tensors: Iterable[Tensor]) -> tuple[Value, ...]:
@@ -130,7 +130,8 @@ class _Importer:
             arguments = self._variable(op), *arguments[1:]
         if definition.state is not None:
             # The seeds only start the stream, so nodes that differ in them share their code.
-            arguments = Cell(_STREAM, op.name, functools.partial(definition.state, attrs)), *arguments
+            start = functools.partial(definition.state, attrs)
+            arguments = Cell(_STREAM, op.cell or op.name, start), *arguments
             attrs = {**attrs, "seed": 0, "seed2": 0}
             definition, results = _with_stream(definition), (Value(_STREAM), *results)
         return Node(

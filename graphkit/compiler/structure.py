@@ -45,7 +45,7 @@ def structure(function: Function, opaque: Collection[Constant] = ()) -> Hashable
 
 def of_operation(node: Node) -> Hashable:
     """A key for what a node does to its inputs."""
-    attrs = _frozen(node.attrs) if node.attrs else ()
+    attrs = frozen(node.attrs) if node.attrs else ()
     return node.op.name, node.op.rounds_factors, tuple(node.static_inputs), attrs
 
 
@@ -77,7 +77,7 @@ class _Identity:
         return isinstance(other, _Identity) and other.held is self.held
 
 
-def _frozen(value: object) -> Hashable:
+def frozen(value: object) -> Hashable:
     if value is None or isinstance(value, (int, str, bytes)):
         return value
     if isinstance(value, (float, complex, np.generic, np.ndarray)):
@@ -85,9 +85,9 @@ def _frozen(value: object) -> Hashable:
     if isinstance(value, DType):
         return value.name
     if isinstance(value, (list, tuple, range)):
-        return tuple(map(_frozen, value))
+        return tuple(map(frozen, value))
     if isinstance(value, Mapping):
-        return tuple((name, _frozen(item)) for name, item in value.items())
+        return tuple((name, frozen(item)) for name, item in value.items())
     if isinstance(value, Spec):
         return value.dtype.name, value.shape
     return _Identity(value)

@@ -43,12 +43,17 @@ def node(kind: str, inputs: Sequence[Any], name: str | None = None, **attrs: Any
 
 
 class _Raw:
-    """Each attribute builds one op, and gives its tensor, its list of tensors, or with none the node."""
+    """Each attribute builds one op, and gives its tensor, its list of tensors, or with none the node.
+
+    Eager execution has no nodes, and gives None.
+    """
 
     def __getattr__(self, kind: str) -> Callable[..., Any]:
         def build(*inputs: Any, name: str | None = None, **attrs: Any) -> Any:
             op = node(kind, inputs, name, **attrs)
-            return op.outputs[0] if len(op.outputs) == 1 else list(op.outputs) or op
+            if len(op.outputs) == 1:
+                return op.outputs[0]
+            return list(op.outputs) or (op if isinstance(op, Operation) else None)
 
         setattr(self, kind, build)
         return build

@@ -67,6 +67,8 @@ def _settle(tensor: Tensor, value: Any) -> Any:
 
 def _fold(target: Tensor) -> Any:
     """A tensor's value, an object array with None for unknown elements, or None."""
+    if target.is_eager:
+        return target.known()
     known: dict[Tensor, Any] = target.graph.extras.setdefault("folded", {})
     pending = [target]
     while pending:

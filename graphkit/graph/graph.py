@@ -37,6 +37,8 @@ class Graph:
 
     as_graph_def: Callable[..., Any]  # Installed by the API layer, as is `create_op`.
     building_function = False
+    is_eager = False  # Whether it runs its ops, and keeps none.
+    eager: Any = None  # The graph that does, if this is that one or takes its tensors and variables.
     traced_into: Graph | None = None  # While `wrap_function` traces: where ops on this graph's tensors go.
 
     def __init__(self) -> None:
@@ -114,6 +116,10 @@ class Graph:
     def reach(self, tensor: Tensor) -> Tensor:
         """The tensor as the open region sees it, noted as a capture if it lies outside."""
         if tensor.op.graph is not self:
+            if tensor.is_eager:
+                raise RuntimeError(
+                    f"A tf.Graph cannot use an eager tensor or variable: pass its numpy() (at {user_line()})"
+                )
             raise ValueError(f"{tensor} must be from the same graph as the other inputs (at {user_line()})")
         here = self.blocks.region
         while tensor.op.region is not here:
@@ -270,8 +276,11 @@ class Graph:
     def as_default(self) -> contextlib.AbstractContextManager[Graph]:
         return stacks.graphs.holding(self)
 
+    def name_scope(self, name: str | None) -> contextlib.AbstractContextManager[str]:
+        return self._name_scope(name)
+
     @contextlib.contextmanager
-    def name_scope(self, name: str | None) -> Iterator[str]:
+    def _name_scope(self, name: str | None) -> Iterator[str]:
         scope = self.node_name(name) if name else ""
         with self.building(scope=scope):
             yield scope + "/" if name else ""
@@ -444,11 +453,29 @@ def _infer(definition: OpDef, name: str, inputs: list[Tensor], attrs: dict[str, 
         ) from None
 
 
-_global_graph = Graph()
+_global_graph = _outermost = Graph()
 
 
 def get_default_graph() -> Graph:
-    return stacks.graphs.top() or _global_graph
+    """Where ops go."""
+    stack = stacks.graphs.stack
+    return stack[-1] if stack else _outermost
+
+
+def get_users_graph() -> Graph:
+    """The default graph as programs know it, which is an ordinary one under eager execution too."""
+    graph = get_default_graph()
+    return _global_graph if graph.is_eager else graph
+
+
+def executing_eagerly() -> bool:
+    return get_default_graph().is_eager
+
+
+def set_outermost(eager: Graph | None) -> None:
+    """Where ops go outside all blocks, in place of the global graph."""
+    global _outermost
+    _outermost = eager or _global_graph
 
 
 def reset_default_graph() -> None:
@@ -460,25 +487,36 @@ def reset_default_graph() -> None:
         )
     stacks.graphs.stack.clear()
     _global_graph = Graph()
+    if _outermost.is_eager:
+        _outermost.extras, _outermost._collections = {}, {}
+    else:
+        set_outermost(None)
 
 
 def graph_of(values: Iterable[Any]) -> Graph:
     """The graph of the first value that belongs to one, or else the default graph."""
     for value in values:
-        if isinstance(graph := getattr(value, "graph", None), Graph):
+        if isinstance(graph := getattr(value, "graph", None), Graph) and not graph.is_eager:
             return graph.traced_into or graph
     return get_default_graph()
 
 
-@contextlib.contextmanager
-def name_scope(name: str | None, default_name: str | None = None, values: Any = None) -> Iterator[str]:
+def name_scope(
+    name: str | None, default_name: str | None = None, values: Any = None
+) -> contextlib.AbstractContextManager[str]:
     """Open a name scope in the graph of `values`. Passing what it yields as a node's name uses it exactly."""
     if name is None and default_name is None and values is not None:
         raise ValueError("At least one of name and default_name must be provided.")
     if default_name is not None and not isinstance(default_name, str):
         raise TypeError("`default_name` must be a string; pass tensors as `values=`.")
     graph = graph_of(values) if isinstance(values, (list, tuple)) else get_default_graph()
-    with graph.as_default(), graph.name_scope(default_name if name is None else name) as scope:
+    name = default_name if name is None else name
+    return graph.name_scope(name) if graph.is_eager else _scope_in(graph, name)
+
+
+@contextlib.contextmanager
+def _scope_in(graph: Graph, name: str | None) -> Iterator[str]:
+    with graph.as_default(), graph.name_scope(name) as scope:
         yield scope
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from graphkit.graph import errors
 from graphkit.graph.dtypes import DType
@@ -85,6 +85,20 @@ ALL = range(1 << 30)
 REQUIRED: Any = object()
 
 
+class Fails(NamedTuple):
+    """How the values of an op's inputs can make it fail. Eager execution must raise that from the call."""
+
+    on: Collection[int] = ALL  # Those inputs.
+    # `check(xp, *inputs, **attrs)` fails as the kernel would, and gets only a Spec of any other input.
+    # Without it, the op must run when it is called.
+    check: Kernel | None = None
+    kinds: str = ""  # Only if they have a dtype of one of these kinds.
+    is_in_rule: bool = False  # The rule fails too, if they are constants.
+
+    def among(self, dtypes: Sequence[DType]) -> list[int]:
+        return [i for i in positions(self.on, len(dtypes)) if not self.kinds or dtypes[i].kind in self.kinds]
+
+
 def _keywords(function: Any) -> dict[str, Any] | None:
     """A function's keyword-only parameters with their defaults; None if it takes `**attrs`."""
     code = function.__code__
@@ -115,6 +129,7 @@ class OpDef:
     bilinear: Bilinear | None = None
     rounds_factors: bool = False
     checks: bool = False
+    fails: Fails | None = None
     lenient: Kernel | None = None
     is_lenient: bool = False
     moves_data: bool = False
@@ -224,6 +239,7 @@ def op(
         `kernel(xp, state, *inputs)` and returns `(new_state, *outputs)`.
     reach: for a host op that opens files or calls Python, a `Reach`, or a function from the attributes to
         one. Without it, a command would let someone's model run the op unchecked.
+    fails: a `Fails`, for an op that XLA can run and whose kernel checks values.
     missing: stands for an imported op that graphkit lacks; a run that needs it is refused.
 
     Traits, from which the compiler learns all that it knows of an op. Each default is the safe answer.

@@ -87,6 +87,7 @@ class Tensor(Operand):
     }
     _shape_val: Any = None  # A shape that a program put in place of the inferred one: `overwritten_shapes`.
     _shape_noticed: Any = None
+    is_eager = False
     stands_for: Tensor | None = None  # The hidden tensor behind one of an imported node's several outputs.
 
     def __init__(self, op: Operation, value_index: int, spec: Spec) -> None:
@@ -127,6 +128,10 @@ class Tensor(Operand):
 
     def consumers(self) -> list[Operation]:
         return [op for op in self._consumers if not op.hidden and (op.built is op or self in op.inputs)]
+
+    def known(self) -> np.ndarray | None:
+        """An eager tensor's value, if no op has to run for it."""
+        return None
 
     def eval(self, feed_dict: Any = None, session: Any = None) -> Any:
         return stacks.session_for(self.graph, session).run(self, feed_dict)
@@ -248,6 +253,7 @@ class Operation:
     )  # Attributes for TensorFlow's runtime, which change nothing.
     colocated: tuple[bytes, ...] = ()  # The groups of the `colocate_with` blocks around it.
     hidden = False  # Whether it only serves to compute an imported node.
+    cell = ""  # Under which a session keeps its variable or its random stream, if not under its name.
 
     def __init__(
         self,

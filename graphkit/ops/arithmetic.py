@@ -12,7 +12,7 @@ import numpy as np
 from graphkit.graph import dtypes
 from graphkit.graph.backend import Backend
 from graphkit.graph.build import raw
-from graphkit.graph.registry import ALL, Array, op
+from graphkit.graph.registry import ALL, Array, Fails, op
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
 
@@ -107,6 +107,13 @@ def _is_integer_divisor(xp: Backend, y: Array) -> bool:
     return y.dtype.kind in "iu"
 
 
+_DIVIDES: dict[str, Any] = {
+    "constant_if_known": [1],
+    "checks": True,
+    "fails": Fails([1], lambda xp, x, y: _is_integer_divisor(xp, y), "iu"),
+}
+
+
 def truncated_quotient(xp: Backend, x: Array, y: Array) -> Array:
     """Integers divided towards zero."""
     return xp.floor_divide(x - xp.fmod(x, y), y)
@@ -116,12 +123,12 @@ def _divide(xp: Backend, x: Array, y: Array) -> Array:
     return truncated_quotient(xp, x, y) if _is_integer_divisor(xp, y) else xp.divide(x, y)
 
 
-binary("RealDiv", "iufc", _quotient(raw.RealDiv), constant_if_known=[1], checks=True)(_divide)
-binary("Div", "iufc", _quotient(raw.Div), constant_if_known=[1], checks=True)(_divide)
-binary("TruncateDiv", "iu", None, constant_if_known=[1], checks=True)(_divide)
+binary("RealDiv", "iufc", _quotient(raw.RealDiv), **_DIVIDES)(_divide)
+binary("Div", "iufc", _quotient(raw.Div), **_DIVIDES)(_divide)
+binary("TruncateDiv", "iu", None, **_DIVIDES)(_divide)
 
 
-@binary("FloorDiv", "iuf", None, constant_if_known=[1], checks=True)
+@binary("FloorDiv", "iuf", None, **_DIVIDES)
 def _floor_div(xp: Backend, x: Array, y: Array) -> Array:
     if not _is_integer_divisor(xp, y):
         return xp.floor(xp.divide(x, y))
@@ -134,9 +141,7 @@ def _floor_div(xp: Backend, x: Array, y: Array) -> Array:
     return truncated_quotient(xp, xp.where(opposite, 1 - size_x - size_y, x), xp.where(opposite, size_y, y))
 
 
-@binary(
-    "FloorMod", "iuf", lambda g, x, y, z: (g, g * -raw.FloorDiv(x, y)), constant_if_known=[1], checks=True
-)
+@binary("FloorMod", "iuf", lambda g, x, y, z: (g, g * -raw.FloorDiv(x, y)), **_DIVIDES)
 def _floor_mod(xp: Backend, x: Array, y: Array) -> Array:
     if _is_integer_divisor(xp, y):
         return xp.mod(x, y)
@@ -150,7 +155,7 @@ def _truncate_mod(xp: Backend, x: Array, y: Array) -> Array:
 
 
 for _name in ("TruncateMod", "Mod"):
-    binary(_name, "iuf", None, constant_if_known=[1], checks=True)(_truncate_mod)
+    binary(_name, "iuf", None, **_DIVIDES)(_truncate_mod)
 
 
 def _pow_grad(g: Tensor, x: Tensor, y: Tensor, z: Tensor) -> tuple[Any, Any]:
@@ -170,7 +175,10 @@ def check_exponent(xp: Backend, y: Array) -> None:
         xp.check(y >= 0, "Integers to negative integer powers are not allowed")
 
 
-@binary("Pow", "ifc", _pow_grad, constant_if_known=[1], checks=True)
+_BY_EXPONENT = Fails([1], lambda xp, x, y: check_exponent(xp, y), "i")
+
+
+@binary("Pow", "ifc", _pow_grad, constant_if_known=[1], checks=True, fails=_BY_EXPONENT)
 def _pow(xp: Backend, x: Array, y: Array) -> Array:
     if is_small_power(y):
         return functools.reduce(operator.mul, [x] * int(y))

@@ -11,7 +11,7 @@ from graphkit.graph import dtypes, shapes
 from graphkit.graph.backend import Backend
 from graphkit.graph.build import raw
 from graphkit.graph.dtypes import DType
-from graphkit.graph.registry import ALL, Array, Runs, Spec, op
+from graphkit.graph.registry import ALL, Array, Fails, Runs, Spec, op
 from graphkit.ops import rules
 from graphkit.ops.arithmetic import binary
 
@@ -185,7 +185,14 @@ def _round_trip_rule(x: Spec, low: Spec, high: Spec, *, num_bits: int, round_mod
     return x.like(x.shape)
 
 
-@op("QuantizeAndDequantizeV2", _round_trip_rule, kinds="f", same=ALL, grad=lambda node, g: [g])
+@op(
+    "QuantizeAndDequantizeV2",
+    _round_trip_rule,
+    kinds="f",
+    same=ALL,
+    grad=lambda node, g: [g],
+    fails=Fails([1, 2]),
+)
 def _quantize_and_dequantize(
     xp: Backend,
     input: Array,

@@ -7,7 +7,7 @@ from typing import Any
 from graphkit.graph import dtypes, shapes
 from graphkit.graph.backend import Backend
 from graphkit.graph.dtypes import DType
-from graphkit.graph.registry import Array, Spec, op
+from graphkit.graph.registry import Array, Fails, Spec, op
 from graphkit.graph.shapes import Shape
 from graphkit.graph.tensor import Region
 from graphkit.ops import rules
@@ -62,7 +62,7 @@ def _while(xp: Backend, *initial: Array, cond: Region, body: Region) -> Any:
 op("Marker", lambda: Spec(dtypes.bool, ()), grad=None)(lambda xp: xp.asarray(True))
 
 
-@op("FromBranch", rules.unchanged, grad=lambda node, g: [g])
+@op("FromBranch", rules.unchanged, grad=lambda node, g: [g], fails=Fails([1]))
 def _from_branch(xp: Backend, value: Array, predicate: Array, *, branch: bool) -> Array:
     """A tensor of a branch, used outside it."""
     xp.check(predicate == branch, "This tensor has no value, because its tf.cond branch was not taken")

@@ -12,7 +12,7 @@ from graphkit.graph import dtypes, errors, shapes
 from graphkit.graph.backend import Backend
 from graphkit.graph.build import raw
 from graphkit.graph.dtypes import DType
-from graphkit.graph.registry import ALL, Array, Runs, Spec, op
+from graphkit.graph.registry import ALL, Array, Fails, Runs, Spec, op
 from graphkit.graph.shapes import Shape
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
@@ -25,6 +25,12 @@ def _passed_on(node: Operation, *gradients: Any) -> Any:
 @op("Const", lambda *, value, dtype: Spec(dtype, value.shape), grad=None)
 def _const(xp: Backend, *, value: np.ndarray, dtype: DType) -> Array:
     return value
+
+
+@op("Captured", lambda *, dtype: Spec(dtype, ()), grad=None, runs=Runs.HOST)
+def _captured(xp: Backend, *, value: object, dtype: DType) -> Array:
+    """A dataset, an iterator or a table that was made eagerly, in a graph that uses it."""
+    return [value]
 
 
 @op("Placeholder", rules.declared, grad=None, runs=Runs.HOST)
@@ -217,7 +223,7 @@ def _literal(text: str) -> str:
     return text.replace("{", "{{").replace("}", "}}")
 
 
-@op("Assert", rules.no_outputs, grad=None, kinds="b", constant_if_known=ALL, stateful=True)
+@op("Assert", rules.no_outputs, grad=None, kinds="b", constant_if_known=ALL, stateful=True, fails=Fails([0]))
 def _assert(xp: Backend, condition: Array, *data: Array, summarize: int = 3) -> Any:
     pieces, values = [], []
     for item in data:
@@ -237,7 +243,7 @@ def _check_numerics_grad(node: Operation, g: Tensor) -> Any:
     return [raw.CheckNumerics(g, message=f"The gradient of: {node.attrs['message']}")]
 
 
-@op("CheckNumerics", rules.unchanged, kinds="f", grad=_check_numerics_grad)
+@op("CheckNumerics", rules.unchanged, kinds="f", grad=_check_numerics_grad, fails=Fails())
 def _check_numerics(xp: Backend, tensor: Array, *, message: str) -> Array:
     xp.check(~xp.isnan(tensor), f"{_literal(message)} : Tensor had NaN values")
     xp.check(~xp.isinf(tensor), f"{_literal(message)} : Tensor had Inf values")

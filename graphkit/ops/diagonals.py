@@ -10,7 +10,7 @@ import numpy as np
 from graphkit.graph import shapes
 from graphkit.graph.backend import Backend
 from graphkit.graph.build import raw, zeros_like
-from graphkit.graph.registry import ALL, Array, Spec, op
+from graphkit.graph.registry import ALL, Array, Fails, Spec, op
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
 
@@ -69,6 +69,7 @@ def _band_rule(x: Spec, lower: Spec, upper: Spec) -> Spec:
     _band_rule,
     same=[1, 2],
     constant_if_known=[1, 2],
+    fails=Fails([1, 2]),
     grad=lambda n, g: [raw.MatrixBandPart(g, *n.inputs[1:])],
 )
 def _matrix_band_part(xp: Backend, input: Array, num_lower: Array, num_upper: Array) -> Array:

@@ -11,7 +11,7 @@ from graphkit.graph import dtypes, folding, shapes
 from graphkit.graph.backend import Backend
 from graphkit.graph.build import raw, shape_of, zeros_like
 from graphkit.graph.composite import IndexedSlices
-from graphkit.graph.registry import Array, Spec, op
+from graphkit.graph.registry import Array, Fails, Spec, op
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import lenient, rules
 
@@ -65,6 +65,9 @@ def _grouped(shape: Any, indices: Array, axis: Array, batch_dims: int) -> tuple[
     grad=_gather_grad,
     moves_data=True,
     lenient=lenient.gather,
+    fails=Fails(
+        [1], lambda xp, params, indices, axis, **_: xp.check_range(indices, params.shape[axis.item()])
+    ),
 )
 def _gather(xp: Backend, params: Array, indices: Array, axis: Array, *, batch_dims: int = 0) -> Array:
     groups, flat, shape = _grouped(params.shape, indices, axis, batch_dims)
@@ -93,6 +96,7 @@ def _gather_grad_rule(g: Spec, indices: Spec, axis: Spec, shape: Spec) -> Spec:
     grad=_gather_grad_grad,
     accumulates=True,
     lenient=lenient.ungather,
+    fails=Fails([1]),
 )
 def _ungather(
     xp: Backend, g: Array, indices: Array, axis: Array, shape: Array, *, batch_dims: int = 0

@@ -12,7 +12,7 @@ import numpy as np
 from graphkit.graph import build, dtypes, errors, shapes
 from graphkit.graph.backend import Backend
 from graphkit.graph.build import raw, shape_of, zeros_like
-from graphkit.graph.registry import ALL, Array, Spec, op
+from graphkit.graph.registry import ALL, Array, Fails, Spec, op
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
 
@@ -115,7 +115,7 @@ def _conjugate_transpose(xp: Backend, x: Array, perm: Array) -> Array:
     return x.transpose(perm.tolist()).conj()
 
 
-@op("InvertPermutation", lambda x: x.like(x.dims(1)), kinds="i", grad=None)
+@op("InvertPermutation", lambda x: x.like(x.dims(1)), kinds="i", grad=None, fails=Fails())
 def _invert_permutation(xp: Backend, x: Array) -> Array:
     inverse = xp.argsort(x)
     xp.check(x[inverse] == xp.arange(x.size), f"The input is not a permutation of 0 to {x.size - 1}")

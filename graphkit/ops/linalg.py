@@ -12,7 +12,7 @@ from graphkit.graph import dtypes, errors, shapes
 from graphkit.graph.backend import Backend
 from graphkit.graph.build import raw
 from graphkit.graph.dtypes import DType
-from graphkit.graph.registry import ALL, OPS, Array, Runs, Spec, op
+from graphkit.graph.registry import ALL, OPS, Array, Fails, Runs, Spec, op
 from graphkit.graph.shapes import Shape
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
@@ -82,7 +82,7 @@ def _cholesky_grad(node: Operation, g: Tensor) -> Any:
     return [raw.MatrixTriangularSolve(factor, _adjoint_of(half), adjoint=True) / 2]
 
 
-@op("Cholesky", _square_rule, kinds="fc", grad=_cholesky_grad)
+@op("Cholesky", _square_rule, kinds="fc", grad=_cholesky_grad, fails=Fails())
 def _cholesky(xp: Backend, input: Array) -> Array:
     with _failing(INDEFINITE):
         return np.linalg.cholesky(input)
@@ -99,7 +99,7 @@ def _solve_grad(node: Operation, g: Tensor) -> Any:
     return [_matrix_grad(node, grad), grad]
 
 
-@op("MatrixSolve", _solve_rule, same=ALL, kinds="fc", grad=_solve_grad)
+@op("MatrixSolve", _solve_rule, same=ALL, kinds="fc", grad=_solve_grad, fails=Fails())
 def _solve(xp: Backend, matrix: Array, rhs: Array, *, adjoint: bool = False) -> Array:
     if not rhs.size:
         return rhs
@@ -113,7 +113,7 @@ def _inverse_grad(node: Operation, g: Tensor) -> Any:
     return [_adjoint_of(grad) if node.attrs["adjoint"] else grad]
 
 
-@op("MatrixInverse", _square_rule, kinds="fc", grad=_inverse_grad)
+@op("MatrixInverse", _square_rule, kinds="fc", grad=_inverse_grad, fails=Fails())
 def _inverse(xp: Backend, input: Array, *, adjoint: bool = False) -> Array:
     identity = xp.broadcast_to(xp.eye(input.shape[-1], dtype=input.dtype), input.shape)
     return xp.apply(OPS["MatrixSolve"], (input, identity), {"adjoint": adjoint})
@@ -131,7 +131,7 @@ def _triangular_rule(matrix: Spec, rhs: Spec) -> Spec:
     return _solve_rule(matrix, rhs, rules.broadcast_shapes)
 
 
-@op("MatrixTriangularSolve", _triangular_rule, same=ALL, kinds="fc", grad=_triangular_grad)
+@op("MatrixTriangularSolve", _triangular_rule, same=ALL, kinds="fc", grad=_triangular_grad, fails=Fails())
 def _triangular_solve(
     xp: Backend, matrix: Array, rhs: Array, *, lower: bool = True, adjoint: bool = False
 ) -> Array:
@@ -194,7 +194,7 @@ def _svd_rule(x: Spec, *, compute_uv: bool, full_matrices: bool) -> list[Spec]:
     return [stacked(x, batch, least), *(bases if compute_uv else [x.like((0,))] * 2)]
 
 
-@op("Svd", _svd_rule, kinds="fc")
+@op("Svd", _svd_rule, kinds="fc", fails=Fails())
 def _svd(xp: Backend, input: Array, *, compute_uv: bool = True, full_matrices: bool = False) -> Any:
     with _failing("The singular value decomposition did not converge. The input might not be valid."):
         if not compute_uv:
@@ -207,7 +207,7 @@ def _eig_rule(x: Spec, *, compute_v: bool) -> list[Spec]:
     return [stacked(x, *_square(x)), _square_rule(x) if compute_v else x.like((0,))]
 
 
-@op("SelfAdjointEigV2", _eig_rule, kinds="fc")
+@op("SelfAdjointEigV2", _eig_rule, kinds="fc", fails=Fails())
 def _eigh(xp: Backend, input: Array, *, compute_v: bool = True) -> Any:
     whole = xp.tril(input) + adjoint_matrices(xp, xp.tril(input, -1))
     xp.check(
@@ -223,7 +223,7 @@ def _lu_rule(x: Spec, *, output_idx_type: DType) -> list[Spec]:
     return [_square_rule(x), stacked(Spec(output_idx_type, None), *_square(x))]
 
 
-@op("Lu", _lu_rule, kinds="fc", runs=Runs.XLA)
+@op("Lu", _lu_rule, kinds="fc", runs=Runs.XLA, fails=Fails())
 def _lu(xp: Backend, input: Array, *, output_idx_type: DType = dtypes.int32) -> Any:
     factors, _, permutation = xp.lax.linalg.lu(input)
     require_pivots(xp, factors)
@@ -274,7 +274,7 @@ def _tridiagonal_rule(diagonals: Spec, rhs: Spec) -> Spec:
     return _solve_rule(stacked(diagonals, batch, size, size), rhs)
 
 
-@op("TridiagonalSolve", _tridiagonal_rule, same=ALL, kinds="fc", runs=Runs.XLA)
+@op("TridiagonalSolve", _tridiagonal_rule, same=ALL, kinds="fc", runs=Runs.XLA, fails=Fails())
 def _tridiagonal_solve(xp: Backend, diagonals: Array, rhs: Array, *, partial_pivoting: bool = True) -> Array:
     above, main, below = xp.moveaxis(diagonals, -2, 0)
     result = xp.lax.linalg.tridiagonal_solve(below.at[..., 0].set(0), main, above.at[..., -1].set(0), rhs)

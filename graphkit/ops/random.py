@@ -13,7 +13,7 @@ from graphkit.graph import dtypes, shapes
 from graphkit.graph.backend import Backend
 from graphkit.graph.build import raw
 from graphkit.graph.dtypes import DType
-from graphkit.graph.registry import OPS, Array, Runs, Spec, op
+from graphkit.graph.registry import OPS, Array, Fails, Runs, Spec, op
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import philox, rules
 from graphkit.ops.arithmetic import binary
@@ -140,7 +140,15 @@ def _integers(xp: Backend, stream: Array, shape: Array, low: Array, high: Array)
     return philox.fill(xp, math.prod(sizes), low.dtype, draw).reshape(sizes)
 
 
-@op("RandomUniformInt", _integers_rule, static=[0], same=[1, 2], grad=None, state=philox.start)
+@op(
+    "RandomUniformInt",
+    _integers_rule,
+    static=[0],
+    same=[1, 2],
+    grad=None,
+    state=philox.start,
+    fails=Fails([1, 2]),
+)
 def _random_uniform_int(
     xp: Backend, stream: Array, shape: Array, minval: Array, maxval: Array, *, seed: int = 0, seed2: int = 0
 ) -> Any:
@@ -148,7 +156,7 @@ def _random_uniform_int(
     return philox.skip(stream, result.size * RESERVED), result
 
 
-@op("StatelessRandomUniformInt", _integers_rule, static=[0], same=[2, 3], grad=None)
+@op("StatelessRandomUniformInt", _integers_rule, static=[0], same=[2, 3], grad=None, fails=Fails([2, 3]))
 def _stateless_uniform_int(xp: Backend, shape: Array, seed: Array, minval: Array, maxval: Array) -> Array:
     return _integers(xp, philox.scrambled(xp, seed), shape, minval, maxval)
 

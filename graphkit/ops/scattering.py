@@ -11,7 +11,7 @@ from graphkit.graph import dtypes, shapes
 from graphkit.graph.backend import Backend
 from graphkit.graph.build import raw, shape_of, zeros_like
 from graphkit.graph.composite import IndexedSlices
-from graphkit.graph.registry import Array, Runs, Spec, op
+from graphkit.graph.registry import Array, Fails, Runs, Spec, op
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import lenient, rules
 
@@ -42,7 +42,13 @@ def _gather_nd_grad(node: Operation, g: Tensor) -> Any:
     return [raw.ScatterNd(indices, g, raw.Cast(shape_of(params), DstT=indices.dtype))]
 
 
-@op("GatherNd", _gather_nd_rule, grad=_gather_nd_grad, lenient=lenient.gather_nd)
+@op(
+    "GatherNd",
+    _gather_nd_rule,
+    grad=_gather_nd_grad,
+    lenient=lenient.gather_nd,
+    fails=Fails([1], lambda xp, params, indices: checked_coordinates(xp, indices, params.shape)),
+)
 def _gather_nd(xp: Backend, params: Array, indices: Array) -> Array:
     key, shape = checked_coordinates(xp, indices, params.shape), indices.shape[:-1]
     shape += params.shape[len(key) :]
@@ -89,6 +95,7 @@ def _picked(node: Operation, g: Tensor, first: int = 0) -> Tensor:
     grad=lambda node, g: [None, _picked(node, g)],
     accumulates=True,
     lenient=lenient.scatter_nd,
+    fails=Fails([0]),
 )
 def _scatter_nd(xp: Backend, indices: Array, updates: Array, shape: Array) -> Array:
     zeros = xp.full(shape.tolist(), rules.zero(updates.dtype), updates.dtype)
@@ -102,14 +109,14 @@ def _overwrite_grad(node: Operation, g: Tensor) -> Any:
 
 
 def _scatters(suffix: str, how: str, grad: Any) -> None:
-    @op(f"TensorScatter{suffix}", _update_rule, same=[0, 2], grad=grad, lenient=lenient.scatter_into)
+    fields: dict[str, Any] = {"same": [0, 2], "lenient": lenient.scatter_into, "fails": Fails([1])}
+
+    @op(f"TensorScatter{suffix}", _update_rule, grad=grad, **fields)
     def copying(xp: Backend, tensor: Array, indices: Array, updates: Array) -> Array:
         key = _key(xp, tensor.shape, indices, updates)
         return xp.scatter(tensor, key, updates, how) if updates.size else tensor
 
-    op(f"ScatterNd{suffix}", _update_rule, same=[0, 2], grad=None, writes=True, lenient=lenient.scatter_into)(
-        copying
-    )
+    op(f"ScatterNd{suffix}", _update_rule, grad=None, writes=True, **fields)(copying)
 
 
 _scatters("Update", "set", _overwrite_grad)
@@ -189,6 +196,7 @@ def _reverse_sequence_rule(x: Spec, lengths: Spec, *, seq_dim: int, batch_dim: i
 @op(
     "ReverseSequence",
     _reverse_sequence_rule,
+    fails=Fails([1]),
     grad=lambda n, g: [raw.ReverseSequence(g, n.inputs[1], **n.attrs)],
 )
 def _reverse_sequence(

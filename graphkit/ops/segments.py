@@ -10,7 +10,7 @@ import numpy as np
 from graphkit.graph import dtypes, shapes
 from graphkit.graph.backend import Backend
 from graphkit.graph.build import raw, shape_of, zeros_like
-from graphkit.graph.registry import Array, Runs, Spec, op
+from graphkit.graph.registry import Array, Fails, Runs, Spec, op
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import lenient, rules
 
@@ -37,12 +37,13 @@ def _unsorted_rule(data: Spec, ids: Spec, num_segments: Spec) -> Spec:
 
 def checked_rows(xp: Backend, data: Array, ids: Array, count: int) -> tuple[Array, Array]:
     """The ids as a vector, and the row of data for each."""
-    flat, rows = ids.reshape(-1), data.reshape(ids.size, *data.shape[ids.ndim :])
-    if flat.size:
-        xp.check(
-            flat.max() < count, f"segment_ids holds {{}}, which is out of range [0, {count})", flat.max()
-        )
-    return flat, rows
+    _check_ids(xp, ids, count)
+    return ids.reshape(-1), data.reshape(ids.size, *data.shape[ids.ndim :])
+
+
+def _check_ids(xp: Backend, ids: Array, count: int) -> None:
+    if ids.size:
+        xp.check(ids.max() < count, f"segment_ids holds {{}}, which is out of range [0, {count})", ids.max())
 
 
 def empty_segments(xp: Backend, rows: Array, count: int, how: str) -> Array:
@@ -105,6 +106,7 @@ def _unsorted(name: str, grad: Any, kinds: str) -> None:
         grad=grad,
         accumulates=how == "add",
         lenient=lenient.segments,
+        fails=Fails([1], lambda xp, data, ids, count: _check_ids(xp, ids, int(count))),
     )
     def kernel(xp: Backend, data: Array, segment_ids: Array, num_segments: Array) -> Array:
         return _reduce_unsorted(xp, data, segment_ids, int(num_segments), how)

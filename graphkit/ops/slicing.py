@@ -10,7 +10,7 @@ import numpy as np
 from graphkit.graph import errors, folding, shapes
 from graphkit.graph.backend import Backend
 from graphkit.graph.build import raw, shape_of
-from graphkit.graph.registry import Array, Spec, op
+from graphkit.graph.registry import Array, Fails, Spec, op
 from graphkit.graph.shapes import Shape
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
@@ -72,7 +72,15 @@ def check_begin(xp: Backend, shape: Sequence[int], begin: Array, sizes: Sequence
             xp.check(ok, f"Expected begin[{axis}] in [0, {room}], but got {{}}", begin[axis])
 
 
-@op("Slice", _slice_rule, static=[1, 2], runtime_inputs=_free_begin, grad=_slice_grad, moves_data=True)
+@op(
+    "Slice",
+    _slice_rule,
+    static=[1, 2],
+    runtime_inputs=_free_begin,
+    grad=_slice_grad,
+    moves_data=True,
+    fails=Fails([1], is_in_rule=True),
+)
 def _slice(xp: Backend, input: Array, begin: Array, size: Array) -> Array:
     check_begin(xp, input.shape, begin, size.tolist())
     return input[window(begin, size.tolist())]
@@ -87,7 +95,7 @@ def _unslice_rule(shape: Spec, begin: Spec, dy: Spec) -> Spec:
     return dy.like(rules.requested_shape(shape))
 
 
-@op("SliceGrad", _unslice_rule, static=[0], constant_if_known=[1], grad=_slice_grad_grad)
+@op("SliceGrad", _unslice_rule, static=[0], constant_if_known=[1], grad=_slice_grad_grad, fails=Fails([1]))
 def _unslice(xp: Backend, shape: Array, begin: Array, dy: Array) -> Array:
     """Zeros, with `dy` at an offset."""
     check_begin(xp, shape.tolist(), begin, dy.shape)
@@ -183,7 +191,7 @@ def _strided_op(name: str, rule: Any, **fields: Any) -> Any:
     """Define an op whose inputs 1 to 3 describe a strided slice, by `kernel(xp, first, key_for, *rest)`."""
 
     def define(kernel: Any) -> None:
-        @op(name, rule, runtime_inputs=_free_bounds, **fields)
+        @op(name, rule, runtime_inputs=_free_bounds, fails=Fails([1], is_in_rule=True), **fields)
         def with_masks(
             xp: Backend,
             input: Array,

@@ -10,7 +10,7 @@ import numpy as np
 from graphkit.graph import dtypes, shapes
 from graphkit.graph.backend import Backend
 from graphkit.graph.build import raw
-from graphkit.graph.registry import OPS, Array, Runs, Spec, op
+from graphkit.graph.registry import OPS, Array, Fails, Runs, Spec, op
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
 from graphkit.ops.scattering import checked_coordinates
@@ -59,7 +59,7 @@ def _to_dense_grad(node: Operation, g: Tensor) -> Any:
     return [None, None, rules.unbroadcast(picked, values), total(g) - total(picked)]
 
 
-@op("SparseToDense", _to_dense_rule, static=[1], same=[2, 3], grad=_to_dense_grad)
+@op("SparseToDense", _to_dense_rule, static=[1], same=[2, 3], grad=_to_dense_grad, fails=Fails([0]))
 def _sparse_to_dense(
     xp: Backend,
     sparse_indices: Array,

@@ -7,7 +7,7 @@ from typing import Any
 from graphkit.graph import dtypes, errors, shapes
 from graphkit.graph.backend import Backend
 from graphkit.graph.dtypes import DType
-from graphkit.graph.registry import ALL, Array, Runs, Spec, op
+from graphkit.graph.registry import ALL, Array, Fails, Runs, Spec, op
 from graphkit.graph.shapes import Shape
 from graphkit.ops import lenient, rules
 
@@ -58,8 +58,19 @@ def _scatter_rule(ref: Spec, indices: Spec, updates: Spec) -> Spec:
     return ref.like(ref.shape)
 
 
+_BY_ROWS = Fails([1], lambda xp, ref, indices, updates: xp.check_range(indices, ref.shape[0]))
+
+
 def _scatter(name: str, how: str) -> None:
-    @op(name, _scatter_rule, same=[0, 2], grad=None, writes_rows=True, lenient=lenient.scatter_rows)
+    @op(
+        name,
+        _scatter_rule,
+        same=[0, 2],
+        grad=None,
+        writes_rows=True,
+        lenient=lenient.scatter_rows,
+        fails=_BY_ROWS,
+    )
     def kernel(xp: Backend, ref: Array, indices: Array, updates: Array) -> Array:
         xp.check_range(indices, ref.shape[0])
         return xp.scatter_rows(ref, indices, updates, how)
@@ -82,7 +93,7 @@ def _increment_rule(ref: Spec) -> Spec:
     return ref.like(ref.dims(0, "The counter"))
 
 
-@op("IncrementBelow", _increment_rule, kinds="i", **_WRITE)
+@op("IncrementBelow", _increment_rule, kinds="i", fails=Fails(), **_WRITE)
 def _increment_below(xp: Backend, ref: Array, *, limit: int) -> Array:
     xp.check(ref < limit, f"Reached limit of {limit}", error=errors.OutOfRangeError)
     return ref + 1

@@ -142,7 +142,7 @@ class CompiledFunction:
     def run_if_known(self, frame: Frame, signature: Signature, inputs: Sequence[Datum]) -> list[Datum] | None:
         """The results, or None if there is no program for this signature and these variables."""
         binding = self.bindings.get(signature)
-        found = None if binding is None else binding.run(frame, _exact(inputs))
+        found = None if binding is None else binding.run(frame, exact(inputs))
         if binding is not None and found is None:
             self.bindings.pop(signature, None)
         return found
@@ -155,7 +155,7 @@ class CompiledFunction:
                 self.bindings.pop(next(iter(self.bindings)), None)
             self.bindings[signature] = binding
 
-        return self.compile_and_run(frame, _exact(inputs), cause, keep)
+        return self.compile_and_run(frame, exact(inputs), cause, keep)
 
     def compile_and_run(
         self,
@@ -198,7 +198,7 @@ class CompiledFunction:
         with lifetime.compiling(), self._context.clock.stopped(), contextlib.suppress(NeedsHost):
             if self.variables:
                 frame.transaction.open()
-            executable = self.bind(_exact(inputs)).executable
+            executable = self.bind(exact(inputs)).executable
             executable.compile_ahead(lifetime.compiling)
             return executable
         return None
@@ -275,7 +275,7 @@ class CompiledFunction:
         return pipeline.Target(platform, routines.for_node, weights, bfloat16, pairs)
 
 
-def _exact(inputs: Sequence[Datum]) -> Sequence[Datum]:
+def exact(inputs: Sequence[Datum]) -> Sequence[Datum]:
     """Without the spare room that padded programs have left in them."""
     if _CROPPED.isdisjoint(map(type, inputs)):
         return inputs

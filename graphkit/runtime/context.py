@@ -46,7 +46,7 @@ class Clock(threading.local):
 class Context:
     def __init__(self, session: object, config: Any) -> None:
         self.session: Any = weakref.proxy(session)
-        self.store = Store()
+        self.store = self.resources = Store()  # They differ for a session that shares the eager variables.
         self._config = config
         self.devices = Devices(settings.current, config)
         self.bfloat16 = settings.current.bfloat16

@@ -94,6 +94,8 @@ class Feeds:
 def _converted(tensor: Tensor, value: Any) -> np.ndarray:
     if isinstance(value, TensorHandle):
         value = value.eval()
+    if getattr(value, "is_eager", False):
+        value = value.numpy()
     if isinstance(value, Operand):
         raise TypeError(
             f"The value of a feed cannot be a tf.Tensor object, but '{tensor.name}' was fed {value!r}. "

@@ -42,7 +42,7 @@ class HostBackend(Backend):
 
     def resource(self, key: Hashable, factory: Callable[[], _R]) -> _R:
         """The session's object for this key, made on first use and closed with the session."""
-        return self._context.store.resource(key, factory)
+        return self._context.resources.resource(key, factory)
 
     def scatter_rows(self, variable: Array, rows: Array, updates: Array, how: str) -> Array:
         if self.before_overwrite is None:

@@ -1,9 +1,9 @@
-"""What a session keeps for one set of fetches and feeds."""
+"""What a session keeps for one function: that of a set of fetches and feeds, or of an eager trace."""
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from graphkit.backends.host.kernel import Datum
 from graphkit.compiler import pipeline
 from graphkit.compiler.from_graph import from_graph
+from graphkit.compiler.ir import Function
 from graphkit.graph.errors import user_line
 from graphkit.runtime import policy, profile
 from graphkit.runtime.context import Context
@@ -34,40 +35,32 @@ class _FastPath(NamedTuple):
     results: list[int]  # The program's result for each fetch.
 
 
-class Plan:
+class FunctionPlan:
     def __init__(
-        self, context: Context, fetches: Fetches, feeds: Feeds, observe: pipeline.Observer | None = None
+        self, context: Context, function: Function, label: str, observe: pipeline.Observer | None = None
     ) -> None:
-        function = from_graph(feeds.tensors, fetches.tensors, fetches.targets)
-        if observe is not None:
-            observe("from_graph", function)
         context.devices.place(function)
-        self.names = {node.origin.name for node in function.walk()}
         passes = pipeline.common(context.bfloat16, context.leniency(), not context.conditions.is_on_cpu)
         function = pipeline.run(function, passes, observe)
         trained = policy.trained_by(function)
         context.store.trained.update(trained)
         self.context = context.given(is_input=policy.is_input(function), trains=bool(trained))
-        self.program, self.feeds = Program(self.context, function), feeds
-        names = ", ".join([*(t.name for t in fetches.tensors), *(op.name for op in fetches.targets)][:3])
-        self._call = profile.timed(self.program.call, "plans", f"{names} at {user_line()}", f"run {names}")
+        self.program = Program(self.context, function)
+        self._call = profile.timed(self.program.call, "plans", f"{label} at {user_line()}", f"run {label}")
         self._lone = None if profile.is_recording() else self._lone_segment()
         self._fast: _FastPath | None = None
 
-    def run(self, feed_dict: Mapping[Any, Any]) -> list[Datum]:
-        """A value for each fetched tensor."""
-        arrays, fast = self.feeds.arrays(feed_dict), self._fast
+    def call(self, arrays: list[Datum], checked: Callable[[list[Datum]], list[Datum]] = list) -> list[Datum]:
+        """`checked` sees the arguments, unless their shapes are those of an earlier call."""
+        fast = self._fast
         if fast is not None and fast.shapes == list(map(_SHAPE, arrays)):
             found = fast.binding.call(list(map(arrays.__getitem__, fast.inputs)))
             if found is not None:
                 return list(map(found.__getitem__, fast.results))
-        arrays = self.feeds.checked(arrays)
+        arrays = checked(arrays)
         if self._lone is not None and self._lone.compiled.bindings:
             self._fast = self._fast_path(self._lone, arrays) or fast
         return self._call(arrays)
-
-    def run_with_deadline(self, feed_dict: Mapping[Any, Any]) -> list[Datum]:
-        return self._call(self.feeds.bind(feed_dict))
 
     def _lone_segment(self) -> Segment | None:
         """The segment that gives all the results, if the shapes of the feeds alone choose its code."""
@@ -85,6 +78,25 @@ class Plan:
         return _FastPath(
             list(map(_SHAPE, arrays)), binding, inputs, _positions(function.results, segment.node.outputs)
         )
+
+
+class Plan(FunctionPlan):
+    def __init__(
+        self, context: Context, fetches: Fetches, feeds: Feeds, observe: pipeline.Observer | None = None
+    ) -> None:
+        function = from_graph(feeds.tensors, fetches.tensors, fetches.targets)
+        if observe is not None:
+            observe("from_graph", function)
+        self.names, self.feeds = {node.origin.name for node in function.walk()}, feeds
+        names = ", ".join([*(t.name for t in fetches.tensors), *(op.name for op in fetches.targets)][:3])
+        super().__init__(context, function, names, observe)
+
+    def run(self, feed_dict: Mapping[Any, Any]) -> list[Datum]:
+        """A value for each fetched tensor."""
+        return self.call(self.feeds.arrays(feed_dict), self.feeds.checked)
+
+    def run_with_deadline(self, feed_dict: Mapping[Any, Any]) -> list[Datum]:
+        return self._call(self.feeds.bind(feed_dict))
 
 
 def _positions(wanted: Sequence[object], among: Sequence[object]) -> list[int]:

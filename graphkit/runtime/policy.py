@@ -15,7 +15,7 @@ import numpy as np
 
 from graphkit.compiler.ir import Cell, Function, Node, Value
 from graphkit.compiler.primitives import WHILE
-from graphkit.graph.registry import Bilinear, Runs
+from graphkit.graph.registry import Bilinear, OpDef, Runs
 
 # Seconds on two x86-64 cores. Only their ratios matter.
 _PER_COMPILE, _PER_COMPILED_NODE = 1.0, 3e-3  # The first includes the import of JAX.
@@ -39,6 +39,11 @@ _MOST_SPARE = 6  # A program with more than this many times the real elements ge
 _FREE_SPARE = 1 << 26  # Elements in all of a program's values, which take an H100 about 0.2 ms.
 _FREE_SPARE_SENT = 1 << 14  # Those of them that the host fills and sends.
 _MOST_PADDED_PROGRAMS = 6  # From then on capacities only grow.
+
+_SHORT_TRACE, _LONGEST_TRACE = 256, 16384  # Calls.
+_BYTES_PER_CALL = 1 << 18  # A trace keeps its inputs, so this many count as one call.
+_MOST_PLANS = 3  # For one trace, as more of its scalars turn out to change.
+_FEW_ELEMENTS = 1 << 16
 
 _FEW_BYTES = 1 << 16  # They cross the bus in about the time that a call takes.
 _CHEAP_BYTES = 1 << 26  # Copying this much takes about a hundredth of a small compile.
@@ -139,6 +144,37 @@ def is_input(function: Function) -> bool:
     """Whether this is a queue runner's run, which prepares one element and has no product or convolution."""
     ops = [node.op for node in function.walk()]
     return not function.results and any(op.enqueues for op in ops) and not any(op.cost for op in ops)
+
+
+# Eager execution
+
+
+def runs_at_once(op: OpDef, elements: int, gives_floats: bool) -> bool:
+    """Whether the host runs an op whose inputs it has, in place of recording it.
+
+    Sizes, indices and labels so stay at hand, for checks and for Python's control flow. A slice of the data
+    at another offset in each step would otherwise make each step a new trace.
+    """
+    return (op.moves_data and 0 not in op.static) or (not gives_floats and elements <= _FEW_ELEMENTS)
+
+
+def ends_trace(calls: int, input_bytes: int, starts_again: bool, is_taped: bool) -> bool:
+    """Whether a trace runs before the next call, although nothing needs a value.
+
+    A long one is cut where its first call comes again, so that the pieces of a loop are alike.
+    """
+    is_long = calls + input_bytes // _BYTES_PER_CALL >= _SHORT_TRACE
+    return calls >= _LONGEST_TRACE or (starts_again and is_long and not is_taped)
+
+
+def plans_trace(conditions: Conditions, runs: int, has_function: bool) -> bool:
+    """Whether a trace goes through the compiler. That takes longer than to run its calls one by one, once."""
+    return runs > 1 or has_function or conditions.engine in ("always", "xla", "padded")
+
+
+def holds_literals(runs: int, plans: int) -> bool:
+    """Whether a trace's plan has the scalars that have not changed so far as constants."""
+    return runs > 1 and plans < _MOST_PLANS - 1
 
 
 # Compiling

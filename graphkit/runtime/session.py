@@ -15,7 +15,7 @@ import numpy as np
 from graphkit.compiler.ir import Origin
 from graphkit.graph import errors, stacks
 from graphkit.graph.errors import UnsupportedError
-from graphkit.graph.graph import Graph, get_default_graph
+from graphkit.graph.graph import Graph, get_users_graph
 from graphkit.graph.registry import OPS
 from graphkit.graph.tensor import Tensor
 from graphkit.runtime import lifetime, tracing
@@ -46,7 +46,7 @@ class Session:
                 f"graphkit has no remote sessions, so it cannot connect to {target!r}. "
                 "To use several devices or hosts, see `graphkit run --devices` and docs/devices.md"
             )
-        self._graph = graph or get_default_graph()
+        self._graph = get_users_graph() if graph is None or graph.is_eager else graph
         self._config = config
         self._closed = False
         self._timeout_ms = config.operation_timeout_in_ms if config is not None else 0
@@ -58,7 +58,10 @@ class Session:
         self._partial_runs: dict[str, Any] = {}
         self._partial_numbers = itertools.count()
         self.context = Context(self, config)
-        self._release = weakref.finalize(self, self.context.store.close)
+        self._eager = self._graph.eager  # A Keras model's graph, say, has the variables of eager execution.
+        if self._eager is not None:
+            self.context.store = self._eager.runner.context.store
+        self._release = weakref.finalize(self, self.context.resources.close)
         self._release.atexit = False  # `lifetime` closes the session then, once its threads have been told.
         lifetime.watch(self)
 
@@ -80,8 +83,7 @@ class Session:
         lifetime.running.append(thread)
         try:
             lifetime.leave_if_exiting()
-            if self._closed:
-                raise RuntimeError("Attempted to use a closed Session.")
+            self._start()
             feed_dict = feed_dict or _NO_FEEDS
             plan, wanted = self.plan(fetches, feed_dict)
             if options is None and not self._timeout_ms:
@@ -100,6 +102,12 @@ class Session:
             raise
         finally:
             lifetime.running.remove(thread)
+
+    def _start(self) -> None:
+        if self._closed:
+            raise RuntimeError("Attempted to use a closed Session.")
+        if self._eager is not None:
+            self._eager.settle(self._graph)
 
     def _run_with_options(self, plan: Plan, feed_dict: Mapping[Any, Any], options: Any) -> list[Any]:
         timeout_ms, clock = getattr(options, "timeout_in_ms", 0) or self._timeout_ms, self.context.clock
@@ -136,23 +144,21 @@ class Session:
 
     def load(self, values: Mapping[Tensor, np.ndarray]) -> None:
         """Set variables, all at once and with no copy. The session takes over the arrays."""
-        if self._closed:
-            raise RuntimeError("Attempted to use a closed Session.")
+        self._start()
         with self.context.store.lock:
-            self.context.store.values.update({variable.op.name: array for variable, array in values.items()})
+            self.context.store.values.update({_cell(variable): array for variable, array in values.items()})
 
     def snapshot(self, variables: Sequence[Tensor]) -> list[np.ndarray]:
         """Read-only values of variables, all from one moment, with no copy on the CPU."""
-        if self._closed:
-            raise RuntimeError("Attempted to use a closed Session.")
+        self._start()
         with self.context.store.lock:
             return [
-                self.context.store.read(v.op.name, Origin(v.op.name, v.op.type, v.op.source))
+                self.context.store.read(_cell(v), Origin(v.op.name, v.op.type, v.op.source))
                 for v in variables
             ]
 
     def is_initialized(self, variable: Tensor) -> bool:
-        return self.context.store.has(variable.op.name)
+        return self.context.store.has(_cell(variable))
 
     def make_callable(
         self, fetches: Any, feed_list: Any = None, accept_options: bool = False
@@ -238,6 +244,10 @@ class Session:
     def __exit__(self, *exception: Any) -> None:
         self._entered.pop().close()
         self.close()
+
+
+def _cell(variable: Tensor) -> str:
+    return variable.op.cell or variable.op.name
 
 
 def _advise(error: errors.OpError) -> None:

@@ -106,6 +106,16 @@ class Store:
                 self._resources[key] = factory()
             return self._resources[key]
 
+    def drop(self, name: str) -> None:
+        """Free a variable that nothing can use any more."""
+        self.values.pop(name, None)
+
+    def drop_resource(self, resource: object) -> None:
+        with self._resource_lock:
+            self._resources = {key: x for key, x in self._resources.items() if x is not resource}
+        if hasattr(resource, "close"):
+            resource.close()
+
     def start_from(self, other: Store) -> None:
         """Take its variables as they are now, and share the resources that need no closing: its tables."""
         self.values.update({name: other.read(name) for name in list(other.values)})

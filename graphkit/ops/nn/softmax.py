@@ -10,7 +10,7 @@ import numpy as np
 from graphkit.graph import shapes
 from graphkit.graph.backend import Backend
 from graphkit.graph.build import raw, shape_of
-from graphkit.graph.registry import ALL, Array, Spec, op
+from graphkit.graph.registry import ALL, Array, Fails, Spec, op
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import lenient, rules
 
@@ -141,6 +141,7 @@ def _sparse_rule(logits: Spec, labels: Spec) -> list[Spec]:
     grad=lambda *a: [_logits_grad(*a)],
     accumulates=True,
     lenient=lenient.cross_entropy,
+    fails=Fails([1], lambda xp, features, labels: xp.check_range(labels, features.shape[1], "labels")),
 )
 def _sparse_softmax_cross_entropy(xp: Backend, features: Array, labels: Array) -> tuple[Array, Array]:
     return sparse_cross_entropy(xp, features, labels, _normalize)

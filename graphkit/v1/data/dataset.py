@@ -71,7 +71,11 @@ class Dataset(structure.Described):
         return f"<{type(self).__name__} shapes: {sizes}, types: {types}>"
 
     def __iter__(self) -> Any:
-        raise RuntimeError("Iterating over a dataset needs eager execution; use make_one_shot_iterator().")
+        if get_default_graph().eager is None:
+            raise RuntimeError(
+                "Iterating over a dataset needs eager execution; use make_one_shot_iterator()."
+            )
+        return iterators.EagerIterator(self)
 
     # Sources
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphkit.graph import dtypes, nest
+from graphkit.graph import dtypes, errors, nest
 from graphkit.graph.build import node, raw
 from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.errors import user_line
@@ -97,6 +97,31 @@ class Iterator(structure.Described, Trackable):
         return {"ITERATOR": lambda name=None: IteratorSaveable(self._iterator_resource, name)}
 
 
+class EagerIterator(Iterator):
+    """Python's iterator. Its threads and buffers go with it."""
+
+    def __init__(self, dataset: Any) -> None:
+        self.element_spec, self._initializer = dataset.element_spec, None
+        self._attrs = structure.output_attrs(self.element_spec)
+        self._iterator_resource = raw.IteratorV2(**self._attrs)
+        raw.MakeIterator(dataset._variant_tensor, self._iterator_resource)
+
+    def __iter__(self) -> EagerIterator:
+        return self
+
+    def __next__(self) -> Any:
+        try:
+            return self.get_next()
+        except errors.OutOfRangeError:
+            raise StopIteration from None
+
+    next = __next__
+
+    def get_next(self, name: str | None = None) -> Any:
+        op = node("IteratorGetNext", [self._iterator_resource], name, **self._attrs)
+        return structure.rebuilt(self.element_spec, op.outputs)
+
+
 @export("data.experimental.make_saveable_from_iterator", "contrib.data.make_saveable_from_iterator")
 def make_saveable_from_iterator(iterator: Iterator) -> SaveableObject:
     return IteratorSaveable(iterator._iterator_resource)
@@ -130,6 +155,8 @@ def _require_self_contained(variant: Tensor) -> None:
 
 @export("data.make_one_shot_iterator")
 def make_one_shot_iterator(dataset: Any) -> Iterator:
+    if get_default_graph().eager is not None:
+        return EagerIterator(dataset)
     _require_self_contained(variant := _require_current_graph(dataset))
     with init_scope():
         resource = raw.LazyIterator(**structure.output_attrs(dataset.element_spec), name="OneShotIterator")

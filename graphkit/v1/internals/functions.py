@@ -1,12 +1,15 @@
-"""`tf.function` and `Defun`. Each call builds the function's ops in the calling graph."""
+"""`tf.function` and `Defun`."""
 
 from __future__ import annotations
 
 import contextlib
+import copy
 import functools
+import inspect
 import itertools
 import re
 import types
+import weakref
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -16,21 +19,90 @@ import numpy as np
 from graphkit.graph import nest
 from graphkit.graph.build import raw
 from graphkit.graph.convert import constant, convert_to_tensor
-from graphkit.graph.graph import get_default_graph, name_scope
+from graphkit.graph.graph import get_default_graph, graph_of, name_scope
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.internals.concrete import ConcreteFunction
+from graphkit.v1.internals.eager_functions import Options, Traces, fitted
 from graphkit.v1.internals.program_order import _in_program_order
 from graphkit.v1.state import scopes
 from graphkit.v1.tensors.arrays import zeros_like
 from graphkit.v1.tensors.gradients import custom_gradient
 
+_settings = {"runs_eagerly": False}
 
-def _fitted(spec: Any, value: Any) -> Tensor:
-    tensor = convert_to_tensor(value, spec.dtype)
-    if not spec.shape.is_compatible_with(tensor.shape):
-        raise ValueError(f"An argument of shape {tensor.shape} does not fit the input_signature's {spec}")
-    return tensor
+
+@export("config.experimental_run_functions_eagerly")
+def run_functions_eagerly(run_eagerly: bool) -> None:
+    _settings["runs_eagerly"] = bool(run_eagerly)
+
+
+@export("python.eager.def_function.Function", "python.eager.function.Function")
+class Function:
+    """Eager code calls its traces. In a graph, each call builds its ops there."""
+
+    def __init__(self, func: Any, body: Callable[..., Any], options: Options) -> None:
+        """`body` is what is traced: `func`, with any control flow on tensors converted."""
+        functools.update_wrapper(self, func, updated=())
+        self.python_function, self.input_signature = func, options.input_signature
+        self._body, self._options = body, options
+        self._name = re.sub(r"[^\w.-]", "", getattr(func, "__name__", "")).lstrip("_") or "function"
+        self._traces = Traces(self._name, options)
+        self._methods: dict[int, Function] = {}  # For each object that has this as a method.
+
+    def __get__(self, instance: Any, owner: Any = None) -> Function:
+        if instance is None:
+            return self
+        if id(instance) not in self._methods:
+            alive = weakref.ref(instance)  # Its traces must not keep an object for ever.
+            self._methods[id(instance)] = Function(
+                self.python_function,
+                lambda *args, **kwargs: self._body(alive(), *args, **kwargs),
+                self._options,
+            )
+            weakref.finalize(instance, self._methods.pop, id(instance))
+        method = copy.copy(self._methods[id(instance)])
+        method.python_function = vars(method)["__wrapped__"] = types.MethodType(
+            self.python_function, instance
+        )
+        return method
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        graph = graph_of(args)
+        if not graph.is_eager:
+            with graph.as_default():
+                return self._build(*args, **kwargs)
+        if _settings["runs_eagerly"]:
+            return self.python_function(*args, **kwargs)
+        concrete, tensors = self._traces.find(self._body, *self._positional(args, kwargs))
+        return concrete.run(tensors)
+
+    def _positional(self, args: Any, kwargs: Any) -> tuple[Any, Any]:
+        """A call has one signature, whether it gives an argument by position or by name."""
+        if not kwargs:
+            return args, kwargs
+        bound = inspect.signature(self.python_function).bind(*args, **kwargs)
+        return bound.args, bound.kwargs
+
+    def _build(self, *args: Any, **kwargs: Any) -> Any:
+        args, kwargs = nest.map_structure(
+            lambda x: constant(x) if isinstance(x, np.ndarray) else x, (args, kwargs)
+        )
+        signature = list(self.input_signature or ())
+        if signature and len(args) >= len(signature):
+            owners = len(args) - len(signature)  # A method's first argument has no spec.
+            args = (
+                *args[:owners],
+                *nest.map_structure_up_to(signature, fitted, signature, list(args[owners:])),
+            )
+        with name_scope(self._name):
+            return _in_program_order(partial(self._body, *args, **kwargs))
+
+    def get_concrete_function(self, *args: Any, **kwargs: Any) -> Any:
+        args = args or (() if kwargs else tuple(self.input_signature or ()))
+        if not get_default_graph().is_eager:
+            return ConcreteFunction(self._build, *args, **kwargs)
+        return self._traces.find(self._body, *self._positional(args, kwargs))[0]
 
 
 @export("function")
@@ -42,30 +114,9 @@ def function(
     experimental_relax_shapes: bool = False,
     experimental_compile: Any = None,
 ) -> Any:
-    """Python's `if` and `while` on tensors are not converted, and raise as they do anywhere in a graph."""
-    if func is None:
-        return partial(function, input_signature=input_signature)
-
-    @functools.wraps(func)
-    def call(*args: Any, **kwargs: Any) -> Any:
-        args, kwargs = nest.map_structure(
-            lambda x: constant(x) if isinstance(x, np.ndarray) else x, (args, kwargs)
-        )
-        if input_signature and len(args) >= len(input_signature):
-            owners = len(args) - len(input_signature)  # A method's first argument has no spec.
-            args = args[:owners] + tuple(
-                nest.map_structure_up_to(
-                    list(input_signature), _fitted, list(input_signature), list(args[owners:])
-                )
-            )
-        with name_scope(re.sub(r"[^\w.-]", "", getattr(func, "__name__", "")).lstrip("_") or "function"):
-            return _in_program_order(partial(func, *args, **kwargs))
-
-    def get_concrete_function(*args: Any, **kwargs: Any) -> ConcreteFunction:
-        return ConcreteFunction(call, *(args or (() if kwargs else input_signature or ())), **kwargs)
-
-    vars(call).update(python_function=func, get_concrete_function=get_concrete_function)
-    return call
+    """XLA compiles a function when that pays, whatever `experimental_compile` says."""
+    options = Options(input_signature, experimental_relax_shapes, makes_variables_once=True)
+    return _decorated(func, options, autograph, experimental_autograph_options)
 
 
 @export("python.eager.function.defun")
@@ -76,7 +127,14 @@ def defun(
     experimental_autograph_options: Any = None,
     experimental_relax_shapes: bool = False,
 ) -> Any:
-    return function(func, input_signature)
+    options = Options(input_signature, experimental_relax_shapes, makes_variables_once=False)
+    return _decorated(func, options, autograph, experimental_autograph_options)
+
+
+def _decorated(func: Any, options: Options, autograph: bool, features: Any) -> Any:
+    if func is None:
+        return lambda func: _decorated(func, options, autograph, features)
+    return Function(func, func, options)
 
 
 @contextlib.contextmanager

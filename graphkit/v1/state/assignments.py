@@ -36,6 +36,11 @@ def _assigns_itself(ref: Any) -> bool:
     return hasattr(ref, "assign") and (isinstance(ref, Tensor) or not hasattr(ref, "_as_graph_element"))
 
 
+def _result(ref: Any, written: Tensor) -> Any:
+    """An eager write gives the variable, so that no copy of the value outlives the next one."""
+    return ref if written.is_eager else written
+
+
 @export("assign")
 def assign(
     ref: Any,
@@ -52,21 +57,26 @@ def assign(
             written = raw.Assign(target(ref), value, validate_shape=False, name=name)
             written.set_shape(ref.shape)
             return written
-    return raw.Assign(target(ref), value, validate_shape=validate_shape is None or validate_shape, name=name)
+    if (variable := target(ref)).is_eager:
+        value = convert_to_tensor(value, variable.dtype)
+        ref.shape.assert_is_compatible_with(value.shape)
+        validate_shape = ref.shape.is_fully_defined()
+    validate_shape = validate_shape is None or validate_shape
+    return _result(ref, raw.Assign(variable, value, validate_shape=validate_shape, name=name))
 
 
 @export("assign_add")
 def assign_add(ref: Any, value: Any, use_locking: bool | None = None, name: str | None = None) -> Tensor:
     if _assigns_itself(ref):
         return ref.assign_add(value, name=name)
-    return raw.AssignAdd(target(ref), value, name=name)
+    return _result(ref, raw.AssignAdd(target(ref), value, name=name))
 
 
 @export("assign_sub")
 def assign_sub(ref: Any, value: Any, use_locking: bool | None = None, name: str | None = None) -> Tensor:
     if _assigns_itself(ref):
         return ref.assign_sub(value, name=name)
-    return raw.AssignSub(target(ref), value, name=name)
+    return _result(ref, raw.AssignSub(target(ref), value, name=name))
 
 
 def _scatter(kind: str, label: str, locking: bool = False) -> Callable[..., Tensor]:
@@ -75,7 +85,8 @@ def _scatter(kind: str, label: str, locking: bool = False) -> Callable[..., Tens
     ) -> Tensor:
         written = target(ref)
         with name_scope(name, kind, [written]) as scope:
-            return getattr(raw, kind)(written, index_tensor(indices, "indices"), updates, name=scope)
+            indices = index_tensor(indices, "indices")
+            return _result(ref, getattr(raw, kind)(written, indices, updates, name=scope))
 
     return export_as(label, function)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from graphkit.eager.tensors import Handle
 from graphkit.graph.build import raw
 from graphkit.graph.tensor import Operation, Region, Tensor, variable_behind
 from graphkit.v1.tensors.control_flow import cond
@@ -16,6 +17,8 @@ def register(tensor: Tensor, variable: Any) -> None:
 
 def owner(tensor: Tensor) -> Any:
     """The Variable that a tensor stands for, or None."""
+    if tensor.is_eager:
+        return tensor.owner() if isinstance(tensor, Handle) else None
     return tensor.graph.extras.get("variables", {}).get(variable_behind(tensor))
 
 

@@ -203,7 +203,8 @@ class VariableStore:
 
 def kept_in_graph(key: Any, make: Callable[[], Any]) -> Any:
     """The one member of a collection of the default graph, made on first use."""
-    held = get_default_graph().get_collection_ref(key)
+    graph = get_default_graph()
+    held = (graph.eager or graph).get_collection_ref(key)
     if not held:
         held.append(make())
     return held[0]

@@ -81,7 +81,8 @@ class Creation(threading.local):
 
     @staticmethod
     def current() -> Creation:
-        extras = get_default_graph().extras
+        graph = get_default_graph()
+        extras = (graph.eager or graph).extras
         return extras.get("creation") or extras.setdefault("creation", Creation())
 
 
@@ -107,16 +108,19 @@ def variable_creator_scope(variable_creator: Callable[..., Any]) -> Iterator[Non
 def default_variable_creator(next_creator: None = None, **kwargs: Any) -> Variable:
     choices = (kwargs.pop("use_resource", None), getattr(Creation.current().scope, "use_resource", None))
     resource = next((choice for choice in choices if choice is not None), resource_variables_enabled())
-    return (ResourceVariable if resource else RefVariable)(**kwargs)
+    return (ResourceVariable if resource or get_default_graph().eager else RefVariable)(**kwargs)
 
 
 _signature = functools.cache(inspect.signature)
+eager_class: list[type[ResourceVariable]] = []  # Filled by the module that defines it.
 
 
 class _ThroughCreators(type):
     """Calling one of the two public classes asks the open creators, which pick the concrete class."""
 
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        if cls is ResourceVariable and get_default_graph().eager is not None:
+            return eager_class[0](*args, **kwargs)
         if cls not in (Variable, VariableV2):
             return super().__call__(*args, **kwargs)
         call = _signature(vars(cls)["__init__"]).bind(None, *args, **kwargs)
@@ -215,6 +219,9 @@ class Variable(VariableV2):
             self.graph.add_to_collections(
                 keys + [GraphKeys.TRAINABLE_VARIABLES] * bool(self._trainable), self
             )
+        self._register()
+
+    def _register(self) -> None:
         dependencies.register(self._variable, self)
 
     def _build(self, initial: Any, name: str | None, dtype: Any, shape: Any, validate_shape: bool) -> None:
@@ -408,19 +415,19 @@ class Variable(VariableV2):
         self, value: Any, use_locking: bool = False, name: str | None = None, read_value: bool = True
     ) -> Any:
         written = assignments.assign(self, value, name=name)
-        return written if read_value else written.op
+        return written if read_value else _op_of(written)
 
     def assign_add(
         self, delta: Any, use_locking: bool = False, name: str | None = None, read_value: bool = True
     ) -> Any:
         written = assignments.assign_add(self, delta, name=name)
-        return written if read_value else written.op
+        return written if read_value else _op_of(written)
 
     def assign_sub(
         self, delta: Any, use_locking: bool = False, name: str | None = None, read_value: bool = True
     ) -> Any:
         written = assignments.assign_sub(self, delta, name=name)
-        return written if read_value else written.op
+        return written if read_value else _op_of(written)
 
     scatter_update = _scatter_method(assignments.scatter_update)
     scatter_add = _scatter_method(assignments.scatter_add)
@@ -529,8 +536,12 @@ def _as_tensor(value: Variable, dtype: Any = None, name: str | None = None, as_r
 register_tensor_conversion_function(Variable, _as_tensor)
 
 
+def _op_of(written: Any) -> Operation | None:
+    return None if written.op.graph.is_eager else written.op
+
+
 def _readable(written: Any) -> Any:
     """In TensorFlow a write to a resource variable gives a variable, whose value may be asked for."""
-    if isinstance(written, Tensor):
+    if isinstance(written, Tensor) and not written.is_eager:
         vars(written).update(dict.fromkeys(("value", "read_value"), functools.partial(raw.Identity, written)))
     return written

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,7 +11,7 @@ from graphkit.graph.build import node, raw
 from graphkit.graph.composite import Composite, IndexedSlices, convert_to_tensor_or_composite
 from graphkit.graph.convert import constant, convert_to_tensor, is_symbolic
 from graphkit.graph.errors import user_line
-from graphkit.graph.graph import control_dependencies, get_default_graph, name_scope
+from graphkit.graph.graph import control_dependencies, get_default_graph, graph_of, name_scope
 from graphkit.graph.registry import Spec
 from graphkit.graph.tensor import Operation, Region, Tensor
 from graphkit.v1.api import export
@@ -25,6 +26,8 @@ def no_op(name: str | None = None) -> Operation:
 @export("group")
 def group(*inputs: Any, name: str | None = None) -> Operation:
     items = nest.flatten(inputs)
+    if get_default_graph().eager is not None:  # An eager op has run, and gave None.
+        items = [item for item in items if item is not None]
     if strangers := [item for item in items if not hasattr(item, "graph")]:
         raise TypeError(f"Expected a Tensor or Operation, not {strangers[0]!r} (at {user_line()})")
     with name_scope(name, "group_deps", items) as scope, control_dependencies(items):
@@ -115,6 +118,10 @@ def _like_its_twin(leaf: Any, twin: Any) -> Any:
     return leaf
 
 
+def _unwrapped(result: Any) -> Any:
+    return result[0] if isinstance(result, (list, tuple)) and len(result) == 1 else result
+
+
 @export("cond")
 def cond(
     pred: Any,
@@ -127,6 +134,11 @@ def cond(
 ) -> Any:
     if (fn1 is not None and true_fn is not None) or (fn2 is not None and false_fn is not None):
         raise TypeError("cond(): give true_fn and false_fn, or fn1 and fn2, but not both.")
+    if graph_of([pred]).is_eager:
+        chosen = (true_fn or fn1) if pred else (false_fn or fn2)
+        if not callable(chosen):
+            raise TypeError(f"true_fn and false_fn must be callable (at {user_line()})")
+        return chosen() if strict else _unwrapped(chosen())
     if isinstance(pred, bool):
         raise TypeError(f"pred must not be a Python bool (at {user_line()})")
     with name_scope(name, "cond", [pred]):
@@ -134,9 +146,7 @@ def cond(
         then_branch, first, first_leaves = _branch(true_fn if fn1 is None else fn1, "true_fn")
         else_branch, second, second_leaves = _branch(false_fn if fn2 is None else fn2, "false_fn")
         if not strict:
-            first, second = (
-                r[0] if isinstance(r, (list, tuple)) and len(r) == 1 else r for r in (first, second)
-            )
+            first, second = _unwrapped(first), _unwrapped(second)
         try:
             nest.assert_same_structure(first, second, check_types=False)
         except (TypeError, ValueError) as error:
@@ -256,6 +266,19 @@ def _require_invariant(entering: Tensor, tensor: Tensor, invariant: shapes.Shape
         )
 
 
+def _python_loop(cond: Any, body: Any, loop_vars: Any, limit: Any, keeps_structure: bool) -> Any:
+    values, is_wrapped = nest.map_structure(_carried, loop_vars), False
+    for _ in itertools.count() if limit is None else range(limit):
+        if not cond(*values):
+            break
+        values = body(*values)
+        if len(loop_vars) == 1 and (not nest.is_nested(values) or len(values) != 1):
+            values, is_wrapped = [values], True
+        nest.assert_same_structure(list(loop_vars), list(values), check_types=False)
+        values = nest.map_structure(_carried, values)
+    return values[0] if is_wrapped and not keeps_structure else values
+
+
 @export("while_loop")
 def while_loop(
     cond: Callable[..., Any],
@@ -277,6 +300,8 @@ def while_loop(
         raise ValueError(f"No loop variables provided (at {user_line()})")
     with name_scope(name, "while", nest.flatten(loop_vars)):
         graph = get_default_graph()
+        if graph.is_eager:
+            return _python_loop(cond, body, loop_vars, maximum_iterations, return_same_structure)
         leaves = [_carried(leaf) for leaf in nest.flatten(loop_vars)]
         given = (
             [None] * len(leaves)

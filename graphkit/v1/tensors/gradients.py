@@ -5,15 +5,18 @@ from __future__ import annotations
 import enum
 import functools
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from graphkit.autodiff import backward
+from graphkit.autodiff import backward, cotangents
+from graphkit.eager.graph import EAGER
+from graphkit.eager.tape import Entry, Tape
 from graphkit.graph import nest
-from graphkit.graph.build import node, zeros_like
+from graphkit.graph.build import node, raw, zeros_like
+from graphkit.graph.composite import convert_to_tensor_or_composite
 from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.errors import user_line
-from graphkit.graph.graph import get_default_graph
+from graphkit.graph.graph import get_default_graph, graph_of
 from graphkit.graph.keys import GraphKeys
 from graphkit.graph.registry import OPS
 from graphkit.graph.tensor import Operation, Tensor, variable_behind
@@ -41,7 +44,9 @@ def _as_list(value: Any) -> list[Any]:
 
 
 def _as_traced(x: Any) -> Any:
-    """Inside `wrap_function`, what stands for a tensor or variable from outside."""
+    """Inside a function, what stands for a tensor or variable from outside."""
+    if getattr(x, "is_eager", False):
+        return x.graph.reach(x)
     inner = getattr(getattr(x, "graph", None), "traced_into", None)
     return x if inner is None else inner.reach(x.graph.as_graph_element(x))
 
@@ -59,15 +64,15 @@ def gradients(
     unconnected_gradients: Any = UnconnectedGradients.NONE,
 ) -> list[Any]:
     """Gradients are always placed with their ops, and computed before any variable changes."""
+    if graph_of(_as_list(ys)).is_eager:
+        raise RuntimeError(f"Eager execution has no tf.gradients; use a tf.GradientTape (at {user_line()})")
+    with graph_of(_as_list(ys)).as_default():
+        xs = list(map(_as_traced, _as_list(xs)))
     as_zero = UnconnectedGradients(unconnected_gradients) is UnconnectedGradients.ZERO
     seeds = None if grad_ys is None else _as_list(grad_ys)
     stops = [] if stop_gradients is None else _as_list(stop_gradients)
-    found = backward.gradients(
-        replicas.totals(_as_list(ys)), [*map(_as_traced, _as_list(xs))], seeds, name, stops
-    )
-    return [
-        zeros_like(convert_to_tensor(x)) if g is None and as_zero else g for g, x in zip(found, _as_list(xs))
-    ]
+    found = backward.gradients(replicas.totals(_as_list(ys)), xs, seeds, name, stops)
+    return [zeros_like(convert_to_tensor(x)) if g is None and as_zero else g for g, x in zip(found, xs)]
 
 
 @export("RegisterGradient")
@@ -97,7 +102,12 @@ export_value("python.framework.ops.get_gradient_function", backward.gradient_fun
 def _trainable_among(tensors: Iterable[Tensor], args: list[Any]) -> list[Any]:
     """The trainable variables that these tensors stand for, other than the function's arguments."""
     read = set(map(variable_behind, tensors)) - set(map(variable_behind, args))
-    trainable = get_default_graph().get_collection(GraphKeys.TRAINABLE_VARIABLES)
+    graph = get_default_graph()
+    trainable = graph.get_collection(GraphKeys.TRAINABLE_VARIABLES)
+    if graph.eager is not None:
+        trainable = [
+            variable for variable in graph.extras.get("variables", {}).values() if variable.trainable
+        ]
     return [variable for variable in trainable if variable._as_graph_element() in read]
 
 
@@ -113,19 +123,54 @@ def _upstream(outputs: list[Tensor], stops: list[Tensor]) -> set[Tensor]:
     return found - set(stops)
 
 
+_NEEDS_VARIABLES = "A custom_gradient function that uses variables needs a grad_fn that takes `variables`."
+
+
+def _takes_variables(grad_fn: Callable[..., Any]) -> bool:
+    signature = inspect.getfullargspec(grad_fn)
+    return "variables" in signature.args + signature.kwonlyargs or bool(signature.varkw)
+
+
+def _called_eagerly(f: Callable[..., Any], args: Sequence[Any]) -> Any:
+    inputs, calls, inner = [convert_to_tensor(x) for x in args], EAGER.calls, Tape(watches_variables=True)
+    with calls.recording([*calls.tapes, inner]):
+        result, grad_fn = f(*args)
+    variables = [variable for variable in inner.watched.values() if not any(variable is x for x in args)]
+    if variables and not _takes_variables(grad_fn):
+        raise TypeError(_NEEDS_VARIABLES)
+    with calls.recording([]):
+        outputs = [raw.Identity(y) for y in nest.flatten(result)]
+
+    def gradient(entry: Entry, given: list[Any], wanted: list[bool]) -> list[Any]:
+        upstream = [cotangents.dense(g, y) if g is None else g for g, y in zip(given, entry.outputs)]
+        found, of_variables = (
+            grad_fn(*upstream, variables=variables) if variables else (grad_fn(*upstream), [])
+        )
+        if len(found := nest.flatten(found)) != len(inputs) or len(of_variables) != len(variables):
+            raise ValueError(
+                f"A custom_gradient function needs {len(inputs)} gradients, and {len(variables)} for its "
+                f"variables, but gave {len(found)} and {len(of_variables)} (at {user_line()})"
+            )
+        return [None if g is None else convert_to_tensor_or_composite(g) for g in (*found, *of_variables)]
+
+    calls.note_custom([*inputs, *[variable._ref() for variable in variables]], outputs, gradient)
+    return nest.pack_sequence_as(result, outputs)
+
+
 @export("custom_gradient")
 def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(f)
     def decorated(*args: Any, **kwargs: Any) -> Any:
+        is_method = bool(args) and getattr(type(args[0]), decorated.__name__, None) is decorated
+        if graph_of(args).is_eager:
+            return _called_eagerly(functools.partial(f, *args[:is_method], **kwargs), args[is_method:])
         if kwargs:
             raise ValueError(f"A custom_gradient function takes no keyword arguments (at {user_line()})")
-        is_method = bool(args) and getattr(type(args[0]), decorated.__name__, None) is decorated
         inputs = [convert_to_tensor(x) for x in args[is_method:]]
         graph = get_default_graph()
         before, known = graph.version, len(graph.get_collection_ref(GraphKeys.GLOBAL_VARIABLES))
         result, grad_fn = f(*args[:is_method], *inputs)
         outputs = [convert_to_tensor(y) for y in nest.flatten(result)]
-        signature = inspect.getfullargspec(grad_fn)
         for made in graph.get_collection_ref(GraphKeys.GLOBAL_VARIABLES)[known:]:
             if made.dtype._is_ref_dtype:
                 raise TypeError(
@@ -134,12 +179,10 @@ def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
                 )
         read = [tensor for op in graph.get_operations()[before:] for tensor in op.inputs]
         variables = []
-        if "variables" in signature.args + signature.kwonlyargs or signature.varkw:
+        if _takes_variables(grad_fn):
             variables = _trainable_among([*read, *_upstream(outputs, inputs)], inputs)
         elif any(not variable.dtype._is_ref_dtype for variable in _trainable_among(read, inputs)):
-            raise TypeError(
-                "A custom_gradient function that uses variables needs a grad_fn that takes `variables`."
-            )
+            raise TypeError(_NEEDS_VARIABLES)
 
         def gradient(op: Operation, *given: Any) -> list[Any]:
             upstream = given[: len(outputs)]

@@ -19,14 +19,14 @@ from graphkit.graph import (
     tensor,
 )
 from graphkit.graph.build import raw
-from graphkit.graph.graph import get_default_graph
+from graphkit.graph.graph import get_default_graph, get_users_graph
 from graphkit.graph.tensor import Tensor
 from graphkit.runtime import session
 from graphkit.runtime.session import Session
 from graphkit.v1.api import export, export_value
 
 _AS_THEY_ARE: dict[Any, str] = {
-    graph: "Graph get_default_graph reset_default_graph control_dependencies init_scope",
+    graph: "Graph reset_default_graph control_dependencies",
     tensor: "Operation Tensor",
     keys: "GraphKeys",
     session: "Session InteractiveSession",
@@ -60,6 +60,7 @@ export_value(
 )
 export_value("python.framework.errors_impl.InaccessibleTensorError", errors.InaccessibleTensorError)
 export_value("python.client.session.BaseSession", Session)
+export_value("get_default_graph", get_users_graph)
 
 
 @export("name_scope")
@@ -106,22 +107,22 @@ def get_default_session() -> Session | None:
 
 @export("add_to_collection")
 def add_to_collection(name: Any, value: Any) -> None:
-    get_default_graph().add_to_collection(name, value)
+    get_users_graph().add_to_collection(name, value)
 
 
 @export("add_to_collections")
 def add_to_collections(names: Any, value: Any) -> None:
-    get_default_graph().add_to_collections(names, value)
+    get_users_graph().add_to_collections(names, value)
 
 
 @export("get_collection")
 def get_collection(key: Any, scope: str | None = None) -> list[Any]:
-    return get_default_graph().get_collection(key, scope)
+    return get_users_graph().get_collection(key, scope)
 
 
 @export("get_collection_ref")
 def get_collection_ref(key: Any) -> list[Any]:
-    return get_default_graph().get_collection_ref(key)
+    return get_users_graph().get_collection_ref(key)
 
 
 @export("placeholder")
@@ -169,6 +170,8 @@ def register_dense_tensor_like_type(tensor_type: type) -> None:
 
 @export("get_static_value")
 def get_static_value(tensor: Any, partial: bool = False) -> Any:
+    if getattr(tensor, "is_eager", False):
+        return tensor.numpy()
     value = folding.constant_value(tensor)
     if isinstance(tensor, Tensor):
         if value is not None:
@@ -207,29 +210,6 @@ def unknown_shape(rank: int | None = None, **kwargs: Any) -> shapes.TensorShape:
 export_value("python.framework.tensor_shape.scalar", lambda: shapes.TensorShape([]))
 export_value("python.framework.tensor_shape.vector", lambda length: shapes.TensorShape([length]))
 export_value("python.framework.tensor_shape.matrix", lambda rows, cols: shapes.TensorShape([rows, cols]))
-
-
-@export("enable_eager_execution")
-def enable_eager_execution(config: Any = None, device_policy: Any = None, execution_mode: Any = None) -> None:
-    raise errors.UnsupportedError(
-        "graphkit runs graphs only. Remove this call and run the tensors with tf.Session, "
-        "or write eager code in JAX"
-    )
-
-
-@export("enable_v2_behavior")
-def enable_v2_behavior() -> None:
-    enable_eager_execution()
-
-
-@export("executing_eagerly", "python.framework.ops.executing_eagerly_outside_functions")
-def executing_eagerly() -> bool:
-    return False
-
-
-@export("disable_eager_execution", "disable_v2_behavior", "disable_v2_tensorshape", "disable_tensor_equality")
-def stay_with_version_1() -> None:
-    """TensorFlow 1's behaviour is the only one that graphkit has."""
 
 
 @export("enable_control_flow_v2", "disable_control_flow_v2")

@@ -23,7 +23,11 @@ Draw = Callable[..., Tensor]
 
 @export("random.set_random_seed", "compat.v2.random.set_seed")
 def set_random_seed(seed: int | None) -> None:
-    get_default_graph().seed = seed
+    graph = get_default_graph()
+    if graph.is_eager:
+        graph.eager.set_seed(seed)
+    else:
+        graph.seed = seed
 
 
 @export("random.get_seed")
@@ -33,7 +37,9 @@ def get_seed(op_seed: int | None) -> tuple[Any, Any]:
     if graph.seed is None and op_seed is None:
         return None, None
     first = DEFAULT_GRAPH_SEED if graph.seed is None else graph.seed % _SEED_LIMIT
-    second = (graph.version if op_seed is None else op_seed) % _SEED_LIMIT
+    if op_seed is None:
+        op_seed = graph.eager.next_seed() if graph.is_eager else graph.version
+    second = op_seed % _SEED_LIMIT
     return (first, second) if first or second else (0, _SEED_LIMIT)
 
 

@@ -11,12 +11,13 @@ import numpy as np
 
 from graphkit.graph import dtypes, folding, shapes
 from graphkit.graph.build import raw
-from graphkit.graph.convert import convert_to_tensor, is_symbolic
+from graphkit.graph.convert import constant, convert_to_tensor, is_symbolic
 from graphkit.graph.errors import UnsupportedError, user_line
-from graphkit.graph.graph import name_scope
+from graphkit.graph.graph import graph_of, name_scope
 from graphkit.graph.tensor import Tensor
 from graphkit.ops.lists import UNKNOWN
 from graphkit.v1.api import export
+from graphkit.v1.tensors.eager_arrays import ListOfTensors
 
 
 @dataclass
@@ -31,6 +32,10 @@ class _Elements:
 @export("TensorArray")
 class TensorArray:
     """Each change gives a new array, whose `flow` tensor carries the elements. Reading never clears one."""
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> TensorArray:
+        is_eager = cls is TensorArray and (args or kwargs) and graph_of([*args, *kwargs.values()]).is_eager
+        return super().__new__(EagerTensorArray if is_eager else cls)
 
     def __init__(
         self,
@@ -64,7 +69,10 @@ class TensorArray:
         self.dynamic_size = bool(dynamic_size)
         self._elements = _Elements(shapes.plain(element_shape), infer_shape)
         self._accumulates = False
-        if flow is None:
+        if isinstance(self, EagerTensorArray):
+            self._start(size)
+            flow, dynamic_size = constant(0.0), False
+        elif flow is None:
             with name_scope(name, "TensorArray", [size]) as scope:
                 size = convert_to_tensor(size, dtypes.int32, "size")
                 flow = raw.ListReserve(size, name=scope)
@@ -179,6 +187,15 @@ class TensorArray:
 
     def close(self, name: str | None = None) -> Any:
         return raw.NoOp(name=name)
+
+
+class EagerTensorArray(ListOfTensors, TensorArray):
+    def with_parts(self, parts: Sequence[Tensor]) -> TensorArray:
+        if not parts[0].is_eager:
+            raise UnsupportedError(
+                "A function cannot use a TensorArray that was made eagerly; make it inside"
+            )
+        return self
 
 
 @export("python.ops.tensor_array_ops.build_ta_with_new_flow")

@@ -1,4 +1,4 @@
-"""GradientTape, Jacobians and Hessians, over `tf.gradients`."""
+"""GradientTape, Jacobians and Hessians."""
 
 from __future__ import annotations
 
@@ -11,18 +11,25 @@ from graphkit.graph.build import raw, shape_of, zeros_like
 from graphkit.graph.convert import constant, convert_to_tensor
 from graphkit.graph.errors import user_line
 from graphkit.graph.graph import get_default_graph, name_scope
-from graphkit.graph.tensor import Operation, Tensor, variable_behind
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
-from graphkit.v1.state import dependencies
 from graphkit.v1.state.variables import Variable
 from graphkit.v1.tensors import functional
 from graphkit.v1.tensors.gradients import gradients
+from graphkit.v1.train.tapes import Differentiate, EagerTape, GraphTape
 
 
 def _element(value: Any) -> Tensor:
     if not isinstance(value, (Tensor, Variable)):
         raise ValueError(f"Expected a tensor or a variable, got {value!r:.200} (at {user_line()})")
-    return value._ref() if isinstance(value, Variable) else value
+    if isinstance(value, Variable):
+        return value._ref()
+    return value.graph.reach(value) if value.is_eager and not value.graph.is_eager else value
+
+
+def _target(value: Any) -> Tensor:
+    """Reading a variable now would be an op that an eager tape has not seen."""
+    return value._ref() if isinstance(value, Variable) and value.graph.is_eager else convert_to_tensor(value)
 
 
 def _jacobian(y: Tensor, x: Tensor, gradient: Any) -> Tensor | None:
@@ -72,37 +79,40 @@ def hessian_vector_product(ys: Any, xs: Any, v: Any) -> list[Any]:
 
 @export("GradientTape")
 class GradientTape:
-    """Differentiates through the nodes built while it recorded, from the tensors that it watches."""
+    """Differentiates through the ops that it recorded, from the tensors that it watches."""
 
     def __init__(self, persistent: bool = False, watch_accessed_variables: bool = True) -> None:
         self._persistent, self._watch_accessed_variables = persistent, watch_accessed_variables
-        self._graph = get_default_graph()
-        self._since: int | None = None
+        self._recording = False
         self.reset()
 
     def reset(self) -> None:
-        self._ops: list[Operation] = []
-        self._watched: dict[Tensor, None] = {}
+        graph, watches = get_default_graph(), self._watch_accessed_variables
+        if self._recording:
+            self._tape.stop()
+        self._tape: EagerTape | GraphTape = (
+            EagerTape(watches) if graph.is_eager else GraphTape(graph, watches)
+        )
         self._spent = False
-        if self._since is not None:
-            self._since = self._graph.version
+        if self._recording:
+            self._tape.start()
 
     def __enter__(self) -> GradientTape:
-        if self._since is not None:
+        if self._recording:
             raise ValueError(f"This tape is already recording (at {user_line()})")
-        self._graph = get_default_graph()
-        self._since = self._graph.version
+        if self._tape.graph is not get_default_graph() or (self._spent and self._tape.graph.is_eager):
+            self.reset()
+        self._tape.start()
+        self._recording = True
         return self
 
     def __exit__(self, *error: Any) -> None:
-        self._ops, self._since = self._recorded(), None
-
-    def _recorded(self) -> list[Operation]:
-        return self._ops + ([] if self._since is None else self._graph.get_operations()[self._since :])
+        self._tape.stop()
+        self._recording = False
 
     @contextlib.contextmanager
     def stop_recording(self) -> Iterator[None]:
-        if self._since is None:
+        if not self._recording:
             raise RuntimeError(f"This tape is not recording (at {user_line()})")
         self.__exit__()
         try:
@@ -111,45 +121,32 @@ class GradientTape:
             self.__enter__()
 
     def watch(self, tensor: Any) -> None:
-        self._watched.update(dict.fromkeys(map(_element, nest.flatten(tensor))))
+        for item in nest.flatten(tensor):
+            self._tape.watch(_element(item))
 
     def watched_variables(self) -> tuple[Variable, ...]:
-        found = [dependencies.owner(tensor) for tensor in self._watched]
-        if self._watch_accessed_variables:
-            uses = [op for op in self._recorded() if all(variable_behind(y) is None for y in op.outputs)]
-            read = (dependencies.owner(x) for op in uses for x in op.inputs[op.op_def.writes :])
-            found += [variable for variable in read if variable is not None and variable.trainable]
-        return tuple(sorted(set(found) - {None}, key=lambda variable: variable.op._id))
+        return tuple(sorted(self._tape.variables(), key=lambda variable: variable.op._id))
 
-    def _differentiator(self) -> Any:
-        """`tf.gradients`, confined to what is on the tape now."""
+    @contextlib.contextmanager
+    def _differentiating(self) -> Iterator[Differentiate]:
         if self._spent:
             raise RuntimeError(f"Only a persistent tape gives gradients more than once (at {user_line()})")
         self._spent = not self._persistent
-        followed = {*self._watched, *(variable._ref() for variable in self.watched_variables())}
-        ops = self._recorded()
-        for op in ops:
-            if any(x in followed or variable_behind(x) in followed for x in op.inputs):
-                followed.update(op.outputs)
-        inside = set(ops)
-        edge = [x for op in ops for x in op.inputs if x.op not in inside and variable_behind(x) is None]
-
-        def confined(ys: list[Tensor], xs: list[Tensor], cotangents: list[Any]) -> list[Any]:
-            unrecorded = [y for y in ys if y.op not in inside and variable_behind(y) is None]
-            found = gradients(ys, xs, cotangents, stop_gradients=edge + unrecorded)
-            return [grad if x in followed else None for x, grad in zip(xs, found)]
-
-        return confined
+        if self._spent:
+            self._tape.stop()
+        try:
+            yield self._tape.differentiator()
+        finally:
+            if self._spent:
+                self._tape.release()
 
     def gradient(
         self, target: Any, sources: Any, output_gradients: Any = None, unconnected_gradients: Any = "none"
     ) -> Any:
-        ys, xs = (
-            list(map(convert_to_tensor, nest.flatten(target))),
-            list(map(_element, nest.flatten(sources))),
-        )
+        ys, xs = list(map(_target, nest.flatten(target))), list(map(_element, nest.flatten(sources)))
         cotangents = [None] * len(ys) if output_gradients is None else nest.flatten(output_gradients)
-        return _packed(sources, self._differentiator()(ys, xs, cotangents), unconnected_gradients)
+        with self._differentiating() as differentiate:
+            return _packed(sources, differentiate(ys, xs, cotangents), unconnected_gradients)
 
     def jacobian(
         self,
@@ -159,9 +156,9 @@ class GradientTape:
         parallel_iterations: int | None = None,
         experimental_use_pfor: bool = True,
     ) -> Any:
-        confined, y = self._differentiator(), convert_to_tensor(target)
-        xs = map(_element, nest.flatten(sources))
-        found = [_jacobian(y, x, lambda y, x, g: confined([y], [x], [g])[0]) for x in xs]
+        y, xs = _target(target), map(_element, nest.flatten(sources))
+        with self._differentiating() as confined:
+            found = [_jacobian(y, x, lambda y, x, g: confined([y], [x], [g])[0]) for x in xs]
         return _packed(sources, found, unconnected_gradients, shape_of(y))
 
     def batch_jacobian(
@@ -173,14 +170,15 @@ class GradientTape:
         experimental_use_pfor: bool = True,
     ) -> Any:
         """Each example's Jacobian, for examples that do not affect one another."""
-        confined, y, x = self._differentiator(), convert_to_tensor(target), _element(source)
+        y, x = _target(target), _element(source)
         y.shape.with_rank_at_least(2)[0].assert_is_compatible_with(x.shape.with_rank_at_least(2)[0])
         inner = shape_of(y)[1:]
 
         def of_all_examples(example: Tensor, x: Tensor, g: Tensor | None) -> Any:
             return confined([y], [x], [g if g is None else raw.BroadcastTo(g, shape_of(y))])[0]
 
-        found = _jacobian(raw.Fill(inner, constant(0, y.dtype)), x, of_all_examples)
+        with self._differentiating() as confined:
+            found = _jacobian(raw.Fill(inner, constant(0, y.dtype)), x, of_all_examples)
         shape = raw.ConcatV2(shape_of(y), shape_of(x)[1:], 0)
         if found is None:
             return raw.Fill(shape, constant(0, x.dtype)) if _wants_zeros(unconnected_gradients) else None

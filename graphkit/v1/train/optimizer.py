@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from graphkit.autodiff import backward
+from graphkit.eager.graph import EAGER
 from graphkit.graph import dtypes, nest
 from graphkit.graph.build import raw
 from graphkit.graph.composite import IndexedSlices, convert_to_tensor_or_composite
@@ -24,13 +25,18 @@ from graphkit.v1.train.gradient_tape import GradientTape
 
 @export("python.training.optimizer._var_key")
 def _var_key(var: Any) -> tuple[Any, str]:
-    return var.op.graph, var.op.name
+    return var.op.graph, var.op.cell or var.op.name
 
 
 @export("python.training.optimizer._deduplicate_indexed_slices")
 def _deduplicate(values: Tensor, indices: Tensor) -> tuple[Tensor, Tensor]:
     distinct, places = raw.Unique(indices)
     return raw.UnsortedSegmentSum(values, places, raw.Size(distinct)), distinct
+
+
+def _home(graph: Any) -> Any:
+    """Where the variables that are made in a graph live. TensorFlow's code passes None in eager mode."""
+    return EAGER if graph is None else graph.eager or graph
 
 
 def _no_gradients(variables: Sequence[Any], why: str = "") -> ValueError:
@@ -102,8 +108,15 @@ class Optimizer:
             raise ValueError(f"gate_gradients must be GATE_NONE, GATE_OP or GATE_GRAPH (at {user_line()})")
         if callable(loss):
             with GradientTape() as tape:
+                if graph_of(()).is_eager:
+                    tape.watch(var_list or [])
                 loss = loss()
             var_list = tape.watched_variables() if var_list is None else var_list
+            if graph_of([loss]).is_eager:
+                variables = nest.flatten(var_list)
+                return list(zip(tape.gradient(loss, variables, grad_loss), variables))
+        elif graph_of([loss]).is_eager:
+            raise RuntimeError(f"Under eager execution, `loss` must be a function (at {user_line()})")
         self._assert_valid_dtypes([loss] if grad_loss is None else [loss, grad_loss])
         if var_list is None:
             keys = (GraphKeys.TRAINABLE_VARIABLES, GraphKeys.TRAINABLE_RESOURCE_VARIABLES)
@@ -128,21 +141,32 @@ class Optimizer:
         for variable in variables:
             if not isinstance(variable, Variable):
                 raise UnsupportedError(f"An optimizer updates variables, and {variable!r} is none")
-        graph = graph_of(variables)
+        graph = graph_of([*variables, pairs[0][0]])
+        if graph.is_eager:
+            self._apply_eagerly(pairs, global_step)
+            return None  # type: ignore[return-value]
         with graph.as_default():
-            with init_scope():
-                self._create_slots(variables)
-            with name_scope(name, self._name) as scope:
-                self._prepare()
-                updates = []
-                for grad, variable in pairs:
-                    with beside(variable):
-                        updates.append(self._update(grad, variable))
-                if global_step is None:
-                    step = self._finish(updates, scope)
-                else:
-                    with graph.control_dependencies([self._finish(updates, "update")]), beside(global_step):
-                        step = assign_add(global_step, 1, name=scope)
+            return self._apply_all(pairs, global_step, name)
+
+    def _apply_eagerly(self, pairs: list[tuple[Any, Any]], global_step: Any) -> None:
+        self._apply_all(pairs, global_step, None)
+        EAGER.calls.end_step()
+
+    def _apply_all(self, pairs: list[tuple[Any, Any]], global_step: Any, name: str | None) -> Operation:
+        graph, variables = graph_of(()), [variable for _, variable in pairs]
+        with init_scope():
+            self._create_slots(variables)
+        with name_scope(name, self._name) as scope:
+            self._prepare()
+            updates = []
+            for grad, variable in pairs:
+                with beside(variable):
+                    updates.append(self._update(grad, variable))
+            if global_step is None:
+                step = self._finish(updates, scope)
+            else:
+                with graph.control_dependencies([self._finish(updates, "update")]), beside(global_step):
+                    step = assign_add(global_step, 1, name=scope)
         step = step.op if isinstance(step, Tensor) else step
         graph.add_to_collection(GraphKeys.TRAIN_OP, step)
         return step
@@ -176,7 +200,9 @@ class Optimizer:
         owned = [
             variable for held in (self._non_slot_dict, *self._slots.values()) for variable in held.values()
         ]
-        return sorted((v for v in owned if v.graph is graph_of(())), key=lambda variable: variable.name)
+        return sorted(
+            (v for v in owned if v.op.graph is _home(graph_of(()))), key=lambda variable: variable.name
+        )
 
     # What subclasses define
 
@@ -249,7 +275,7 @@ class Optimizer:
         return self._kept_slot(var, slot_name, slots.create_zeros_slot, op_name)
 
     def _create_non_slot_variable(self, initial_value: Any, name: str, colocate_with: Any) -> Variable:
-        key = (name, colocate_with.graph)
+        key = (name, _home(colocate_with.graph))
         if key not in self._non_slot_dict:
             resource = isinstance(colocate_with, ResourceVariable)
             with beside(colocate_with):
@@ -257,7 +283,7 @@ class Optimizer:
         return self._non_slot_dict[key]
 
     def _get_non_slot_variable(self, name: str, graph: Any = None) -> Any:
-        return self._non_slot_dict.get((name, graph))
+        return self._non_slot_dict.get((name, _home(graph)))
 
     def _non_slot_variables(self) -> Iterable[Variable]:
         return self._non_slot_dict.values()

@@ -14,6 +14,7 @@ from graphkit.v1.state.assignments import scatter_sub
 from graphkit.v1.train import formulas, slots
 from graphkit.v1.train.formulas import Formula
 from graphkit.v1.train.optimizer import Optimizer
+from graphkit.v1.train.traced_updates import apply_traced
 from graphkit.v1.train.training_ops import scalar
 
 
@@ -67,6 +68,22 @@ class FormulaSteps(_MixedInto):
             value = self._call_if_callable(getattr(self, f"_{key}"))
             tensor = convert_to_tensor(value, name="learning_rate" if key == "lr" else key)
             setattr(self, f"_{key}{self._suffix}", tensor)
+
+    def _apply_eagerly(self, pairs: list[tuple[Any, Any]], global_step: Any) -> None:
+        """A subclass or a constraint may do anything in Python, so those are called in every step."""
+        if type(self).__module__ != __name__ or any(var.constraint for _, var in pairs):
+            return super()._apply_eagerly(pairs, global_step)
+        given = {f"_{key}": getattr(self, f"_{key}") for key in self._settings}
+
+        def build(pairs: list[tuple[Any, Any]], settings: list[Tensor]) -> Any:
+            vars(self).update(zip(given, settings))
+            try:
+                return self._apply_all(pairs, global_step, None)
+            finally:
+                vars(self).update(given)
+
+        settings = [convert_to_tensor(self._call_if_callable(value)) for value in given.values()]
+        return apply_traced(self, pairs, settings, global_step, build)
 
     def _shared_formula(self, var: Any) -> Formula:
         """One formula serves all variables of a dtype, unless a subclass changes something between them."""
