@@ -20,8 +20,8 @@ from graphkit.graph.graph import graph_of
 from graphkit.graph.registry import Spec
 from graphkit.graph.tensor import Operation, Reference, Tensor
 from graphkit.v1.data.dataset import Dataset, from_variant
-from graphkit.v1.internals.program_order import _in_program_order
 from graphkit.v1.state.variables import variable_creator_scope
+from graphkit.v1.tensors.program_order import _in_program_order
 from graphkit.v1.tensors.specs import TensorSpec
 
 _BY_VALUE = (type(None), bool, int, float, complex, str, bytes, range, dtypes.DType)

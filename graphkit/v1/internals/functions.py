@@ -24,10 +24,10 @@ from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.internals.concrete import ConcreteFunction
 from graphkit.v1.internals.eager_functions import Options, Traces, fitted
-from graphkit.v1.internals.program_order import _in_program_order
 from graphkit.v1.state import scopes
 from graphkit.v1.tensors.arrays import zeros_like
 from graphkit.v1.tensors.gradients import custom_gradient
+from graphkit.v1.tensors.program_order import _in_program_order
 
 _settings = {"runs_eagerly": False}
 
