@@ -1,4 +1,7 @@
-"""What layers share: per-graph names and learning phase, and the session that holds weights."""
+"""What layers share: per-graph names and learning phase, and the session that holds weights.
+
+Under eager execution, inputs and what is built on them go to one graph, whose variables are eager.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +13,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
+from graphkit.eager.function_graph import FunctionGraph
+from graphkit.eager.graph import EAGER
+from graphkit.eager.tensors import EagerTensor
 from graphkit.graph import dtypes, stacks
+from graphkit.graph.composite import Composite
 from graphkit.graph.convert import convert_to_tensor, is_symbolic
 from graphkit.graph.folding import constant_value
 from graphkit.graph.graph import Graph, get_default_graph, graph_of, init_scope, reset_default_graph
@@ -19,6 +28,7 @@ from graphkit.runtime.session import Session
 from graphkit.v1.api import export
 from graphkit.v1.state import assignments
 from graphkit.v1.state.assignments import is_variable_initialized
+from graphkit.v1.state.eager_variables import EagerVariable
 from graphkit.v1.state.partitions import PartitionedVariable
 from graphkit.v1.tensors import arrays, control_flow, graphs
 
@@ -34,6 +44,7 @@ class GraphState:
     session: Any = None  # The last that Keras used here, for threads that have none of their own.
     sessions: dict[int, Any] = field(default_factory=dict)  # Each thread's own, which `_Thread` refers to.
     has_inputs: bool = False  # Whether any tensor here can descend from `keras.Input`.
+    symbolic: Graph | None = None  # Of eager execution: the graph of its Keras tensors.
 
 
 class _Thread(threading.local):
@@ -61,6 +72,58 @@ def state(graph: Graph | None = None) -> GraphState:
     if "keras" not in extras:
         extras["keras"] = GraphState()
     return extras["keras"]
+
+
+_SYMBOLIC, _SCRATCH = "keras_graph", "build_graph"
+
+
+@export("python.keras.backend.get_graph")
+def get_graph() -> Graph:
+    """Where placeholders go."""
+    graph = get_default_graph()
+    if not graph.is_eager:
+        return graph
+    current = state(graph)
+    if current.symbolic is None:
+        current.symbolic = FunctionGraph(graph, _SYMBOLIC)
+        state(current.symbolic).learning_phase = current.learning_phase
+    return current.symbolic
+
+
+def symbolic_graph_of(values: Any) -> Graph:
+    graph = graph_of(values)
+    return get_graph() if graph.is_eager else graph
+
+
+def is_keras_graph(graph: Graph) -> bool:
+    return isinstance(graph, FunctionGraph) and graph.name == _SYMBOLIC
+
+
+def is_for_shapes(graph: Graph) -> bool:
+    """Whether a call there, under eager execution, is made for what it shows of the outputs."""
+    return isinstance(graph, FunctionGraph) and graph.name in (_SYMBOLIC, _SCRATCH)
+
+
+def runs_as_called(graph: Graph) -> bool:
+    """Whether effects happen where the program has them, as they do eagerly and in a function."""
+    return graph.eager is not None and not is_keras_graph(graph)
+
+
+def scratch_graph() -> Graph:
+    """For a call on placeholders that only serves to make weights or to find shapes."""
+    graph = get_default_graph()
+    return graph if graph.eager is None else FunctionGraph(EAGER, _SCRATCH)
+
+
+@contextlib.contextmanager
+def outside_functions() -> Iterator[None]:
+    """What is made here outlives the call: under eager execution it is eager, and on no tape."""
+    graph = get_default_graph()
+    if graph.eager is None:
+        yield
+        return
+    with EAGER.as_default(), EAGER.building(scope=graph.blocks.scope), EAGER.calls.recording([]):
+        yield
 
 
 @export("keras.backend.manual_variable_initialization")
@@ -97,7 +160,9 @@ def unique_name(base: str, zero_based: bool = True) -> str:
 
 @export("keras.backend.learning_phase")
 def learning_phase() -> Any:
-    """0 or 1 if the phase was set, or else a boolean placeholder that defaults to False."""
+    """0 or 1 if the phase was set, or else a boolean placeholder that defaults to False, or eagerly 0."""
+    if runs_as_called(get_default_graph()):
+        return state(EAGER).learning_phase or 0
     current = state()
     if current.learning_phase is None:
         with init_scope(), get_default_graph().name_scope(None):
@@ -105,30 +170,45 @@ def learning_phase() -> Any:
     return current.learning_phase
 
 
+@export("python.keras.backend.symbolic_learning_phase")
+def symbolic_learning_phase() -> Any:
+    with get_graph().as_default():
+        return learning_phase()
+
+
+def _phase_holders() -> list[GraphState]:
+    graph = get_default_graph()
+    if not runs_as_called(graph):
+        return [state(graph)]
+    with EAGER.as_default():
+        return [state(EAGER), state(get_graph())]
+
+
 @export("keras.backend.set_learning_phase")
 def set_learning_phase(value: int) -> None:
     if value not in (0, 1):
         raise ValueError(f"The learning phase must be 0 or 1, got {value!r}")
-    state().learning_phase = value
+    for holder in _phase_holders():
+        holder.learning_phase = value
 
 
 @export("keras.backend.learning_phase_scope")
 @contextlib.contextmanager
 def learning_phase_scope(value: int) -> Iterator[None]:
-    current = state()
-    before = current.learning_phase
+    before = [(holder, holder.learning_phase) for holder in _phase_holders()]
     set_learning_phase(value)
     try:
         yield
     finally:
-        current.learning_phase = before
+        for holder, phase in before:
+            holder.learning_phase = phase
 
 
 def training_flag(training: Any) -> bool | Tensor:
     """A `training` argument as a bool where that is known, or else a boolean scalar. None is the phase."""
     if training is None:
         training = learning_phase()
-    if not is_symbolic(training):
+    if isinstance(training, int) or not is_symbolic(training):
         return bool(training)
     flag = convert_to_tensor(training)
     known = constant_value(flag)
@@ -154,16 +234,20 @@ def in_train_phase(x: Any, alt: Any, training: Any = None) -> Any:
 def track_variable(variable: Any) -> None:
     """Have the next `get_session` initialize a variable, unless something else has by then."""
     for part in variable if isinstance(variable, PartitionedVariable) else [variable]:
-        if not getattr(part, "_keras_initialized", False):
+        if not (isinstance(part, EagerVariable) or getattr(part, "_keras_initialized", False)):
             state(part.graph).unchecked[part] = None
 
 
 @export("keras.backend.get_session")
 def get_session(op_input_list: Any = ()) -> Any:
     """The default session, or else Keras's own, with the variables of layers initialized."""
-    session = stacks.sessions.top()
+    session, graph = stacks.sessions.top(), graph_of(op_input_list)
+    if graph.eager is not None:  # Any session has the eager variables, so each graph keeps its own.
+        current = state(graph := symbolic_graph_of(op_input_list))
+        if current.session is None or current.session._closed:
+            current.session = Session(graph=graph, config=EAGER.config)
+        return current.session
     if session is None:
-        graph = graph_of(op_input_list)
         session = _thread.session
         if session is None or session.graph is not graph:
             last = state(graph).session
@@ -202,9 +286,25 @@ def clear_session() -> None:
     learning_phase()
 
 
+def has_value(x: Any) -> bool:
+    """Whether it is an eager tensor or variable, or is made of those."""
+    if isinstance(x, Composite):
+        return all(map(has_value, x.parts()))
+    return isinstance(x, (EagerTensor, EagerVariable))
+
+
+def value_of(x: Any) -> Any:
+    """What a session would give for something that `has_value`. Anything else stays as it is."""
+    if not has_value(x):
+        return x
+    return x.value_of(list(map(value_of, x.parts()))) if isinstance(x, Composite) else x.numpy()
+
+
 @export("keras.backend.batch_get_value")
 def batch_get_value(tensors: Any) -> list[Any]:
-    return get_session(tensors).run(list(tensors)) if tensors else []
+    if all(map(has_value, tensors)):
+        return list(map(value_of, tensors))
+    return get_session(tensors).run(list(tensors))
 
 
 @export("keras.backend.get_value")
@@ -225,7 +325,11 @@ def _setter(variable: Any) -> tuple[Tensor, Any]:
 @export("keras.backend.batch_set_value")
 def batch_set_value(tuples: Any) -> None:
     pairs = list(tuples)
-    if pairs:
+    if pairs and isinstance(pairs[0][0], EagerVariable):
+        with outside_functions():
+            for variable, value in pairs:
+                variable.assign(np.asarray(value, variable.dtype.numpy))
+    elif pairs:
         feeds = {_setter(variable)[0]: value for variable, value in pairs}
         get_session([pairs[0][0]]).run([_setter(variable)[1] for variable, _ in pairs], feeds)
 

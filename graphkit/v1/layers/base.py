@@ -3,79 +3,32 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import inspect
-import threading
-import weakref
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from graphkit.eager.tensors import EagerTensor
 from graphkit.graph import dtypes, nest, shapes
 from graphkit.graph.convert import convert_to_tensor, is_symbolic
 from graphkit.graph.errors import UnsupportedError
-from graphkit.graph.graph import graph_of, init_scope, name_scope
+from graphkit.graph.graph import Graph, get_default_graph, graph_of, init_scope, name_scope
 from graphkit.graph.shapes import TensorShape
-from graphkit.graph.tensor import Operation, OperatorNotAllowedInGraphError, Tensor
+from graphkit.graph.tensor import OperatorNotAllowedInGraphError, Tensor
 from graphkit.v1.api import export
 from graphkit.v1.layers import backend, config, constraints, nodes, policies, regularizers, serialization
+from graphkit.v1.layers.calls import Call, current, parameters_of
+from graphkit.v1.layers.effects import Effects
 from graphkit.v1.layers.input_spec import check_inputs
-from graphkit.v1.layers.nodes import Connected
-from graphkit.v1.layers.tracking import Tracking
-from graphkit.v1.state import assignments, keras_initializers
-from graphkit.v1.state.partitions import PartitionedVariable
+from graphkit.v1.layers.nodes import Connected, as_shapes
+from graphkit.v1.state import keras_initializers
 from graphkit.v1.state.variables import Variable, VariableAggregation, VariableSynchronization
-from graphkit.v1.tensors import arrays, control_flow
+from graphkit.v1.tensors import arrays, control_flow, graphs, program_order
 from graphkit.v1.tensors.graphs import is_tensor
 from graphkit.v1.tensors.specs import TensorSpec
 
 _OPTIONS = {"input_shape", "batch_input_shape", "batch_size", "weights", "activity_regularizer", "autocast"}
-
-
-class AddedMetric(NamedTuple):
-    """A tensor given to `add_metric`. A model averages it, unless it is the result of a metric object."""
-
-    name: str
-    value: Any
-    metric: Any
-
-
-class _Call(threading.local):
-    """The innermost layer call that is open in one thread."""
-
-    layer: Any = None
-    inputs: Any = None
-    training: Any = None
-
-    @contextlib.contextmanager
-    def entered(self, layer: Layer, inputs: Any, training: Any) -> Iterator[None]:
-        before = self.layer, self.inputs, self.training
-        self.layer, self.inputs, self.training = layer, inputs, training
-        try:
-            yield
-        finally:
-            self.layer, self.inputs, self.training = before
-
-
-current_call = _Call()
-
-
-# The keys are weak because a method's closure can hold tensors, and through them their whole graph.
-_known_parameters: weakref.WeakKeyDictionary[Any, tuple[list[str], bool]] = weakref.WeakKeyDictionary()
-
-
-def _parameters(function: Any) -> tuple[list[str], bool]:
-    """A method's positional parameters after `self`, and whether it takes any keyword."""
-    is_plain = inspect.isfunction(function)  # Other callables may not allow a weak reference.
-    if is_plain and function in _known_parameters:
-        return _known_parameters[function]
-    spec = inspect.getfullargspec(inspect.unwrap(function))
-    names = spec.args[1:] if spec.args[:1] == ["self"] else spec.args
-    found = names + spec.kwonlyargs, spec.varkw is not None
-    if is_plain:
-        _known_parameters[function] = found
-    return found
+_NO_BLOCK = contextlib.nullcontext()
 
 
 def _as_input(value: Any) -> Any:
@@ -83,11 +36,12 @@ def _as_input(value: Any) -> Any:
 
 
 @export("keras.layers.Layer")
-class Layer(Tracking, Connected):
+class Layer(Effects, Connected):
     """Weights, made by `build` at the first call, and the computation `call` that uses them."""
 
     _compute_output_and_mask_jointly = False
     _is_graph_network = False
+    _dynamic = False
     _batch_input_shape: Any
     _policy: Any = None  # Only one under which the layer computes in another dtype than that of its weights.
     _mixed_dtype: str | None = None
@@ -104,9 +58,11 @@ class Layer(Tracking, Connected):
         for key in kwargs.keys() - _OPTIONS:
             raise TypeError(f"Keyword argument not understood by {type(self).__name__}: {key!r}")
         if dynamic:
-            raise UnsupportedError(
-                "A layer with dynamic=True needs eager execution; use tf.cond or tf.py_func"
-            )
+            if get_default_graph().eager is None:
+                raise UnsupportedError(
+                    "A layer with dynamic=True needs eager execution; use tf.cond or tf.py_func"
+                )
+            self._dynamic = True
         self._trainable = trainable
         dtype = dtype or policies.global_policy()
         if isinstance(dtype, policies.Policy):
@@ -117,10 +73,7 @@ class Layer(Tracking, Connected):
         self._autocast = kwargs.get("autocast", False)
         self._initial_weights = kwargs.get("weights")
         self._inbound_nodes, self._outbound_nodes = [], []
-        self._updates: list[Any] = []
-        self._losses: list[Any] = []
-        self._callable_losses: list[Callable[[], Any]] = []
-        self._added_metrics: list[AddedMetric] = []
+        self._start_effects()
         self._activity_regularizer = regularizers.get(kwargs.get("activity_regularizer"))
         self.built = False
         self.stateful = False
@@ -146,7 +99,7 @@ class Layer(Tracking, Connected):
 
     @property
     def dynamic(self) -> bool:
-        return False
+        return any(layer._dynamic for layer in self._all_layers())
 
     @property
     def activity_regularizer(self) -> Any:
@@ -165,7 +118,20 @@ class Layer(Tracking, Connected):
         return inputs
 
     def compute_output_shape(self, input_shape: Any) -> Any:
-        raise NotImplementedError(f"{type(self).__name__} must define compute_output_shape")
+        if not get_default_graph().is_eager:
+            raise NotImplementedError(f"{type(self).__name__} must define compute_output_shape")
+        with backend.scratch_graph().as_default():
+            dtype = self.dtype or config.floatx()
+            inputs = nest.map_structure(lambda x: graphs.placeholder(dtype, x), as_shapes(input_shape))
+            try:
+                outputs = self(inputs, training=False)
+            except TypeError as error:
+                raise NotImplementedError(
+                    f"{type(self).__name__} must define compute_output_shape, as it cannot be called on "
+                    f"placeholders of {dtype}: {error}"
+                ) from error
+        self._clear_losses()
+        return nest.map_structure(lambda y: y.shape, outputs)
 
     def compute_output_signature(self, input_signature: Any) -> Any:
         specs = nest.flatten(input_signature)
@@ -188,7 +154,7 @@ class Layer(Tracking, Connected):
         if hasattr(self, "_batch_input_shape"):
             config["batch_input_shape"] = self._batch_input_shape
         config["dtype"] = self.dtype
-        missing = set(_parameters(type(self).__init__)[0]) - {*config, "dynamic"}
+        missing = set(parameters_of(type(self).__init__)[0]) - {*config, "dynamic"}
         if missing and type(self).get_config is Layer.get_config:
             raise NotImplementedError(
                 f"{type(self).__name__} takes {sorted(missing)} in __init__, so it must override get_config."
@@ -199,7 +165,7 @@ class Layer(Tracking, Connected):
     def from_config(cls, config: Any) -> Any:
         return cls(**config)
 
-    # Weights, losses, updates and metrics
+    # Weights
 
     def add_weight(
         self,
@@ -253,130 +219,104 @@ class Layer(Tracking, Connected):
     def add_variable(self, *args: Any, **kwargs: Any) -> Any:
         return self.add_weight(*args, **kwargs)
 
-    def _regularize(self, name: str, variable: Any, regularizer: Any) -> None:
-        def penalty(part: Any) -> Any:
-            with part.graph.as_default(), init_scope(), name_scope(name + "/Regularizer"):
-                return regularizer(part)
-
-        for part in variable if isinstance(variable, PartitionedVariable) else [variable]:
-            self.add_loss(functools.partial(penalty, part))
-
-    def add_loss(self, losses: Any, inputs: Any = None) -> None:
-        """Add tensors, or functions that give one. Give `inputs` if they depend on the layer's inputs."""
-
-        def tagged(loss: Any) -> Any:
-            loss = loss() if callable(loss) else loss
-            if loss is not None:
-                loss = loss if is_symbolic(loss) else convert_to_tensor(loss, config.floatx())
-                loss._unconditional_loss = inputs is None
-            return loss
-
-        for loss in nest.flatten(losses):
-            if callable(loss):
-                self._callable_losses.append(functools.partial(tagged, loss))
-            elif loss is not None:
-                self._keep_loss(tagged(loss))
-
-    def _keep_loss(self, loss: Any) -> None:
-        self._losses.append(loss)
-
-    @property
-    def losses(self) -> list[Any]:
-        computed = [loss for make in self._callable_losses if (loss := make()) is not None]
-        return self._losses + computed + self._gather("losses")
-
-    def get_losses_for(self, inputs: Any = None) -> list[Any]:
-        return _those_for(inputs, self.losses, "_unconditional_loss")
-
-    def add_update(self, updates: Any, inputs: Any = None) -> None:
-        """Add ops, or functions that give one, for a training step to run."""
-        if current_call.layer is not None:
-            sources = nest.flatten(current_call.inputs)
-        else:
-            sources = nest.flatten([node.input_tensors for node in self._inbound_nodes])
-        for update in updates if isinstance(updates, list) else [updates]:
-            update = update() if callable(update) else update
-            if isinstance(update, tuple):
-                update = (
-                    assignments.assign(*update)
-                    if isinstance(update[0], Variable)
-                    else control_flow.group(*update)
-                )
-            if not isinstance(update, Operation):
-                update = (update if isinstance(update, Tensor) else convert_to_tensor(update)).op
-            vars(update)["_unconditional_update"] = not nodes.depends_on(update, sources)
-            self._updates.append(update)
-
-    @property
-    def updates(self) -> list[Any]:
-        return self._updates + self._gather("updates") if self.trainable or self.stateful else []
-
-    def get_updates_for(self, inputs: Any) -> list[Any]:
-        return _those_for(inputs, self.updates, "_unconditional_update")
-
-    def add_metric(self, value: Any, aggregation: Any = None, name: Any = None) -> None:
-        metric: Any = getattr(value, "_metric_obj", None)
-        if aggregation not in (None, "mean"):
-            raise ValueError(f"The only aggregation of a metric is 'mean', got {aggregation!r}")
-        if metric is None and (name is None or aggregation is None):
-            raise ValueError(
-                "Give a name and an aggregation: add_metric(value, name='mean_x', aggregation='mean')"
-            )
-        held = [layer for layer in self._sublayers() if hasattr(layer, "update_state")]
-        if metric is not None and any(other is not metric and other.name == metric.name for other in held):
-            raise ValueError(
-                f"Layer {self.name} has two metrics named {metric.name!r}. Give each its own name."
-            )
-        self._added_metrics.append(AddedMetric(name if metric is None else metric.name, value, metric))
-
-    @property
-    def metrics(self) -> list[Any]:
-        own = {added.name: added.metric or added for added in self._added_metrics}
-        return [*own.values(), *self._gather("metrics")]
-
     # Calling
 
     @property
     def _call_fn_args(self) -> list[str]:
-        return _parameters(getattr(self.call, "__func__", self.call))[0]
+        return parameters_of(getattr(self.call, "__func__", self.call))[0]
 
     def _call_takes(self, argument: str) -> bool:
-        names, takes_any = _parameters(getattr(self.call, "__func__", self.call))
+        names, takes_any = parameters_of(getattr(self.call, "__func__", self.call))
         return takes_any or argument in names
 
     def _name_scope(self) -> str:
         return self.name
 
     def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
-        inputs = nest.map_structure(_as_input, inputs)
-        flat = nest.flatten(inputs)
-        given = {**dict(zip(self._call_fn_args[1:], args)), **kwargs}
-        masks = given["mask"] if "mask" in given else self._input_masks(inputs)
-        if "mask" not in given and masks is not None and self._call_takes("mask"):
+        if isinstance(inputs, Tensor):
+            flat, masks = [inputs], getattr(inputs, "_keras_mask", None)
+        else:
+            inputs = nest.map_structure(_as_input, inputs)
+            flat, masks = nest.flatten(inputs), self._input_masks(inputs)
+        given = {**dict(zip(self._call_fn_args[1:], args)), **kwargs} if args else kwargs.copy()
+        if "mask" in given:
+            masks = given["mask"]
+        elif masks is not None and self._call_takes("mask"):
             kwargs["mask"] = masks
-        graph = graph_of(flat)
-        with graph.as_default():
-            training = self._pass_training(given, kwargs)
-            if current_call.layer is None and backend.state(graph).has_inputs:
-                from graphkit.v1.layers.op_layers import create_keras_history
+        graph, around = graph_of(flat), current.call
+        with _NO_BLOCK if graph is get_default_graph() else graph.as_default():
+            training = self._pass_training(given, kwargs, graph)
+            if around.layer is None:
+                self._begin(graph, [flat, given])
+            is_frozen = around.is_frozen or not self.trainable
+            current.call = Call(self, inputs, training, is_frozen, around.outermost or object())
+            try:
+                with graph.name_scope(self._name_scope()):
+                    self._maybe_build(inputs)
+                    self._check_inputs(inputs)
+                    is_symbolic_root = around.layer is None and backend.is_keras_graph(graph)
+                    run = self._with_effects if is_symbolic_root else self._outputs
+                    outputs = run(inputs, args, kwargs)
+                    if not graph.is_eager and flat and all(map(nodes.has_history, flat)):
+                        outputs = self._connected(inputs, outputs, given)
+                    if self._activity_regularizer:
+                        self._regularize_activity(inputs, outputs)
+                    self._set_masks(inputs, outputs, masks)
+            finally:
+                current.call = around
+        return outputs
 
-                create_keras_history([flat, given])
-            with current_call.entered(self, inputs, training), graph.name_scope(self._name_scope()):
-                self._maybe_build(inputs)
-                self._check_inputs(inputs)
-                with policies.weights_cast(self) if self._castable else contextlib.nullcontext():
-                    outputs = self._run(self._cast(inputs), args, kwargs)
-                if outputs is None:
-                    raise ValueError(f"The call method of layer {self.name} must return tensors, not None.")
-                if flat and all(map(nodes.has_history, flat)):
-                    outputs = nest.map_structure(lambda y: self._distinct(y, flat), outputs)
-                    self._add_inbound_node(
-                        inputs,
-                        outputs,
-                        {k: v for k, v in given.items() if k != "training" or self._call_takes(k)},
-                    )
-                self._regularize_activity(inputs, outputs)
-                self._set_masks(inputs, outputs, masks)
+    def _begin(self, graph: Graph, arguments: Any) -> None:
+        """Before a call that is inside no other."""
+        if backend.runs_as_called(graph):
+            self._clear_losses()
+        if not graph.is_eager and backend.state(graph).has_inputs:
+            from graphkit.v1.layers.op_layers import create_keras_history
+
+            create_keras_history(arguments)
+
+    def _outputs(self, inputs: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if self._dynamic and backend.is_for_shapes(get_default_graph()):
+            return self._stand_ins(inputs)
+        with policies.weights_cast(self) if self._castable else _NO_BLOCK:
+            outputs = self._run(self._cast(inputs) if self._autocast else inputs, args, kwargs)
+        if outputs is None:
+            raise ValueError(f"The call method of layer {self.name} must return tensors, not None.")
+        return outputs
+
+    def _with_effects(self, inputs: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """A layer that was written for eager execution assigns and prints with no `add_update`."""
+        graph = get_default_graph()
+        before = graph.version
+        outputs = self._outputs(inputs, args, kwargs)
+        built = [op for op in graph.get_operations()[before:] if op.region is graph.blocks.region]
+        last = program_order.chained([op for op in built if "_unconditional_update" not in vars(op)])[-1:]
+
+        def after(output: Any) -> Any:
+            if not isinstance(output, Tensor):
+                return output
+            waiting = control_flow.with_dependencies(last, output)
+            vars(waiting)["_keras_mask"] = nodes.mask_of(output)
+            return waiting
+
+        return nest.map_structure(after, outputs) if last else outputs
+
+    def _stand_ins(self, inputs: Any) -> Any:
+        """Placeholders for the outputs of a layer that can only be called on values."""
+        if type(self).compute_output_shape.__qualname__ in (
+            "Layer.compute_output_shape",
+            "Network.compute_output_shape",
+        ):
+            raise NotImplementedError(f"{self.name} is dynamic, so it must define compute_output_shape")
+        found = self.compute_output_shape(nest.map_structure(lambda x: x.shape, inputs))
+        dtype = self.dtype or config.floatx()
+        return nest.map_structure(lambda shape: graphs.placeholder(dtype, shape), as_shapes(found))
+
+    def _connected(self, inputs: Any, outputs: Any, given: dict[str, Any]) -> Any:
+        flat = nest.flatten(inputs)
+        outputs = nest.map_structure(lambda y: self._distinct(y, flat), outputs)
+        arguments = {key: x for key, x in given.items() if key != "training" or self._call_takes(key)}
+        self._add_inbound_node(inputs, outputs, arguments)
         return outputs
 
     def apply(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
@@ -387,13 +327,15 @@ class Layer(Tracking, Connected):
         masks = nest.map_structure(nodes.mask_of, inputs)
         return masks if any(mask is not None for mask in nest.flatten(masks)) else None
 
-    def _pass_training(self, given: dict[str, Any], kwargs: dict[str, Any]) -> Any:
-        """The call's training flag: as given, or else the outer layer's."""
+    def _pass_training(self, given: dict[str, Any], kwargs: dict[str, Any], graph: Graph) -> Any:
+        """The call's training flag: as given, or the outer layer's, or eagerly a phase that was set."""
         if "training" in given:
             if not self._call_takes("training"):
                 del kwargs["training"]
             return given["training"]
-        training = current_call.training
+        training = current.call.training
+        if training is None and graph.eager is not None:
+            training = backend.state(graph.eager).learning_phase
         if training is not None and self._call_takes("training"):
             kwargs["training"] = (
                 arrays.cast(training, dtypes.bool) if is_symbolic(training) else bool(training)
@@ -411,7 +353,8 @@ class Layer(Tracking, Connected):
                 self._dtype = self._dtype or flat[0].dtype.base_dtype.name
                 self._mixed_dtype = self._mixed_dtype or flat[0].dtype.base_dtype.name
             has_shapes = all(hasattr(x, "shape") for x in flat)
-            self.build(nest.map_structure(lambda x: x.shape, inputs) if has_shapes else None)
+            with backend.outside_functions():
+                self.build(nest.map_structure(lambda x: x.shape, inputs) if has_shapes else None)
             self.built = True
         if self._initial_weights is not None:
             self.set_weights(self._initial_weights)
@@ -419,7 +362,7 @@ class Layer(Tracking, Connected):
 
     def _cast(self, inputs: Any) -> Any:
         dtype = self._compute_dtype
-        if not (self._autocast and dtype and dtypes.as_dtype(dtype).is_floating):
+        if not (dtype and dtypes.as_dtype(dtype).is_floating):
             return inputs
         return nest.map_structure(
             lambda x: arrays.cast(x, dtype) if is_tensor(x) and x.dtype.is_floating else x, inputs
@@ -428,7 +371,8 @@ class Layer(Tracking, Connected):
     def _run(self, inputs: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Run `call`. One that says `if training:` of a tensor is built twice, as the branches of a cond."""
         training: Any = kwargs.get("training")
-        if not is_symbolic(training) or type(self).call.__module__.startswith("graphkit."):
+        is_open = training is not None and is_symbolic(training) and not get_default_graph().is_eager
+        if not is_open or type(self).call.__module__.startswith("graphkit."):
             return self.call(inputs, *args, **kwargs)
         kept = {id(items): len(items) for items in self._effects()}
         try:
@@ -441,7 +385,7 @@ class Layer(Tracking, Connected):
 
         def branch(flag: bool) -> Any:
             losses = {id(layer): len(layer._losses) for layer in self._all_layers()}
-            with current_call.entered(self, inputs, flag):
+            with current.changed(training=flag):
                 outputs = self.call(inputs, *args, **{**kwargs, "training": flag})
             if any(len(layer._losses) > losses.get(id(layer), 0) for layer in self._all_layers()):
                 raise UnsupportedError(
@@ -469,15 +413,22 @@ class Layer(Tracking, Connected):
         return fresh
 
     def _regularize_activity(self, inputs: Any, outputs: Any) -> None:
-        if self._activity_regularizer:
-            with name_scope("ActivityRegularizer"):
-                for output in nest.flatten(outputs):
-                    loss = convert_to_tensor(self._activity_regularizer(output))
-                    self.add_loss(loss / arrays.cast(arrays.shape(output)[0], loss.dtype), inputs=inputs)
+        with name_scope("ActivityRegularizer"):
+            for output in nest.flatten(outputs):
+                loss = convert_to_tensor(self._activity_regularizer(output))
+                self.add_loss(loss / arrays.cast(arrays.shape(output)[0], loss.dtype), inputs=inputs)
 
     def _set_masks(self, inputs: Any, outputs: Any, input_masks: Any) -> None:
+        if self._compute_output_and_mask_jointly:
+            return
+        if (
+            input_masks is None
+            and type(self).compute_mask is Layer.compute_mask
+            and type(outputs) is EagerTensor
+        ):
+            return  # What follows would give it no mask, and most calls end here.
         flat = nest.flatten(outputs)
-        if self._compute_output_and_mask_jointly or all(nodes.mask_of(y) is not None for y in flat):
+        if all(nodes.mask_of(y) is not None for y in flat):
             return
         computes = self.supports_masking or type(self).compute_mask is not Layer.compute_mask
         masks = self.compute_mask(inputs, input_masks) if computes else None
@@ -501,10 +452,3 @@ def _make_variable(
             use_resource=use_resource is not False,
             **options,
         )
-
-
-def _those_for(inputs: Any, items: list[Any], tag: str) -> list[Any]:
-    """The losses or updates that depend on `inputs`, or with None those that depend on no input."""
-    if inputs is None:
-        return [item for item in items if getattr(item, tag)]
-    return [item for item in items if not getattr(item, tag) and nodes.depends_on(item, nest.flatten(inputs))]

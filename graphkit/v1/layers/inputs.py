@@ -7,6 +7,7 @@ from typing import Any
 from graphkit.graph import dtypes, shapes
 from graphkit.graph.composite import Composite
 from graphkit.graph.convert import is_symbolic
+from graphkit.graph.graph import executing_eagerly, graph_of
 from graphkit.graph.shapes import TensorShape
 from graphkit.v1.api import export
 from graphkit.v1.layers import backend, config, nodes
@@ -18,6 +19,9 @@ from graphkit.v1.tensors.sparse import sparse_placeholder
 
 
 def placeholder_for(dtype: Any, shape: Any, name: Any, sparse: bool, ragged: bool) -> Any:
+    if executing_eagerly():
+        with backend.get_graph().as_default():
+            return placeholder_for(dtype, shape, name, sparse, ragged)
     if not ragged:
         return (sparse_placeholder if sparse else graphs.placeholder)(dtype, shape, name)
     if sparse or shape is None:
@@ -48,7 +52,8 @@ class InputLayer(Layer):
         if input_shape is not None and not shape:
             shape = TensorShape([batch_size]).concatenate(input_shape)
         if input_tensor is not None:
-            if not (is_symbolic(input_tensor) or isinstance(input_tensor, Composite)):
+            is_tensor = is_symbolic(input_tensor) or isinstance(input_tensor, Composite)
+            if not is_tensor or graph_of([input_tensor]).is_eager:
                 raise ValueError(
                     f"input_tensor must be a tensor of the graph, got {type(input_tensor).__name__}"
                 )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from graphkit.graph import nest, shapes
-from graphkit.v1.layers import config, serialization
+from graphkit.v1.layers import backend, config, serialization
 from graphkit.v1.layers.base import Layer
 from graphkit.v1.layers.standard import as_shapes, keras_layer
 from graphkit.v1.layers.stored_code import dump_function, load_function
@@ -57,10 +57,11 @@ class Lambda(Layer):
         if self._output_shape is not None:
             batch = nest.flatten(given)[0][:1]
             return nest.map_structure(batch.concatenate, as_shapes(self._output_shape))
-        inputs = nest.map_structure(
-            lambda shape: graphs.placeholder(self.dtype or config.floatx(), shape), given
-        )
-        return nest.map_structure(lambda y: y.shape, self.call(inputs))
+        with backend.scratch_graph().as_default():
+            inputs = nest.map_structure(
+                lambda shape: graphs.placeholder(self.dtype or config.floatx(), shape), given
+            )
+            return nest.map_structure(lambda y: y.shape, self.call(inputs))
 
     def get_config(self) -> dict[str, Any]:
         config = super().get_config()

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from graphkit.graph import nest, shapes
 from graphkit.graph.composite import Composite
 from graphkit.graph.convert import is_symbolic
+from graphkit.graph.shapes import TensorShape
 from graphkit.graph.tensor import Operation
 from graphkit.v1.api import export
 
@@ -32,6 +33,17 @@ def mask_of(value: Any) -> Any:
 
 def static_shape(x: Any) -> shapes.Shape:
     return shapes.plain(getattr(x, "shape", None))
+
+
+def as_shapes(structure: Any) -> Any:
+    """A shape, or nested shapes, in any form, with each shape as a TensorShape."""
+    if isinstance(structure, dict):
+        return {key: as_shapes(item) for key, item in structure.items()}
+    if isinstance(structure, (list, tuple)) and any(
+        isinstance(item, (list, tuple, dict, TensorShape)) for item in structure
+    ):
+        return nest.rebuild(structure, [as_shapes(item) for item in structure])
+    return TensorShape(structure)
 
 
 def depends_on(target: Any, sources: Iterable[Any]) -> bool:

@@ -146,6 +146,11 @@ class BatchNormalization(Standard):
                 step = _if_training(flag, step, arrays.zeros_like(step))
             return assignments.assign_sub(variable, step, name=scope)
 
+    def _track(self, mean: Any, variance: Any, flag: bool | Tensor) -> None:
+        """The updates are functions, which an eager call of a frozen layer leaves out."""
+        self.add_update(lambda: self._average(self.moving_mean, mean, self.momentum, flag))
+        self.add_update(lambda: self._average(self.moving_variance, variance, self.momentum, flag))
+
     def call(self, inputs: Any, training: Any = None) -> Any:
         flag = backend.training_flag(training)
         with unit("batch_norm", [inputs]):
@@ -173,8 +178,7 @@ class BatchNormalization(Standard):
             normalize, lambda: normalize(self.moving_mean, self.moving_variance, is_training=False), flag
         )
         if flag is not False:
-            self.add_update(self._average(self.moving_mean, mean, self.momentum, flag))
-            self.add_update(self._average(self.moving_variance, variance, self.momentum, flag))
+            self._track(mean, variance, flag)
         return outputs
 
     def _plain(self, inputs: Any, axes: list[int], flag: bool | Tensor) -> Tensor:
@@ -207,8 +211,7 @@ class BatchNormalization(Standard):
                 r, d = self._renormalize(seen[0], seen[1], flag)
                 scale, offset = _then(spread(r), spread(d), scale, offset)
             else:
-                self.add_update(self._average(self.moving_mean, seen[0], self.momentum, flag))
-                self.add_update(self._average(self.moving_variance, seen[1], self.momentum, flag))
+                self._track(seen[0], seen[1], flag)
         mean, variance, offset, scale = [
             None if value is None else arrays.cast(value, inputs.dtype)
             for value in (spread(mean), spread(variance), offset, scale)
@@ -227,13 +230,17 @@ class BatchNormalization(Standard):
                 self._average(self.renorm_mean, mean, self.renorm_momentum, flag),
                 self._average(self.renorm_stddev, stddev, self.renorm_momentum, flag),
             ]
-        with control_dependencies(tracked):
-            self.add_update(self._average(self.moving_mean, mean, self.momentum, flag))
+
+        def track_variance() -> Tensor:
             moving = self._average(self.moving_stddev, stddev, self.momentum, flag)
             squared = _if_training(
                 flag, arithmetic.maximum(moving * moving - self.epsilon, 0.0), self.moving_variance
             )
-            self.add_update(assignments.assign(self.moving_variance, squared, name="AssignNewValue"))
+            return assignments.assign(self.moving_variance, squared, name="AssignNewValue")
+
+        with control_dependencies(tracked):
+            self.add_update(lambda: self._average(self.moving_mean, mean, self.momentum, flag))
+            self.add_update(track_variance)
         rmin, rmax, dmax = (self.renorm_clipping.get(key) for key in ("rmin", "rmax", "dmax"))
         r = r if rmin is None else arithmetic.maximum(r, rmin)
         r = r if rmax is None else arithmetic.minimum(r, rmax)

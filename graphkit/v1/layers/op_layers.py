@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from graphkit.eager.function_graph import FunctionGraph
 from graphkit.formats import protos
 from graphkit.graph import nest
 from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.errors import UnsupportedError
 from graphkit.graph.folding import constant_value
-from graphkit.graph.graph import get_default_graph
+from graphkit.graph.graph import Graph, get_default_graph
 from graphkit.graph.registry import OPS
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.graphdef import attributes
@@ -29,7 +30,7 @@ _PREFIX = "tf_op_layer_"
 class TensorFlowOpLayer(Layer):
     """One op on Keras tensors. `constants` holds its other inputs by position."""
 
-    _untracked = Layer._untracked | {"constants"}
+    _untracked = Layer._untracked | {"constants", "_eager"}
 
     def __init__(
         self, node_def: Any, name: Any, constants: Any = None, trainable: bool = True, dtype: Any = None
@@ -37,20 +38,41 @@ class TensorFlowOpLayer(Layer):
         super().__init__(name=_PREFIX + name, trainable=trainable, dtype=dtype)
         self.node_def = node_def  # The Operation itself, or a NodeDef as a dict.
         self.constants = {int(index): value for index, value in (constants or {}).items()}
+        self._eager: dict[Tensor, Tensor | None] = {}  # What each of those, or of their inputs, captures.
         self.built = True
 
     def call(self, inputs: Any) -> Any:
-        operands = nest.flatten(inputs)
+        operands, graph = list(map(convert_to_tensor, nest.flatten(inputs))), get_default_graph()
         for index, value in sorted(self.constants.items()):
-            operands.insert(index, value)
+            operands.insert(index, self._brought_to(graph, value))
         op = self.node_def
         if not isinstance(op, Operation):
             op = _build(op, operands)
         elif op.regions:
             raise self._refusal("holds control flow")
         else:
-            op = get_default_graph().add(op.op_def, operands, op.attrs, op.name)
+            op = graph.add(op.op_def, operands, op.attrs, op.name)
         return op.outputs[0] if len(op.outputs) == 1 else list(op.outputs)
+
+    def _brought_to(self, graph: Graph, value: Any) -> Any:
+        """Under eager execution a model is called outside the graph that has its constants."""
+        if (
+            not isinstance(value, Tensor)
+            or value.graph is graph
+            or not isinstance(value.graph, FunctionGraph)
+        ):
+            return value
+        if value not in self._eager:
+            self._eager[value] = next(
+                (x for x, inner in value.graph.captured.items() if inner is value), None
+            )
+        if self._eager[value] is not None:
+            return self._eager[value]
+        op = value.op.built
+        if op.regions or op.type == "Placeholder":
+            raise self._refusal("uses control flow, or a placeholder that is no Input")
+        inputs = [self._brought_to(graph, x) for x in op.inputs]
+        return graph.add(op.op_def, inputs, op.attrs).outputs[value.value_index]
 
     def _refusal(self, reason: str) -> UnsupportedError:
         return UnsupportedError(
@@ -144,7 +166,8 @@ serialization.LAYERS.update(TensorFlowOpLayer=TensorFlowOpLayer, AddLoss=AddLoss
 
 def create_keras_history(tensors: Any) -> list[Layer]:
     """Make a layer of each op that leads from a Keras tensor to one of `tensors`, and give those layers."""
-    pending = [x.op for x in nest.flatten(tensors) if isinstance(x, Tensor) and not nodes.has_history(x)]
+    symbolic = [x for x in nest.flatten(tensors) if isinstance(x, Tensor) and not x.is_eager]
+    pending = [x.op for x in symbolic if not nodes.has_history(x)]
     found: set[Operation] = set()
     while pending:
         op = pending.pop()

@@ -13,7 +13,7 @@ import numpy as np
 from graphkit.graph import dtypes, nest
 from graphkit.graph.convert import constant, is_symbolic
 from graphkit.graph.errors import OutOfRangeError
-from graphkit.graph.graph import init_scope, name_scope
+from graphkit.graph.graph import executing_eagerly, init_scope, name_scope
 from graphkit.graph.shapes import TensorShape
 from graphkit.v1.api import export
 from graphkit.v1.layers import backend, config
@@ -44,7 +44,7 @@ class Rescaling(Standard):
 
 def _batches(data: Any, batch_size: int | None) -> Iterator[Any]:
     """The batches of an array, a tensor, a dataset or any other iterable of batches."""
-    if hasattr(data, "make_initializable_iterator"):
+    if hasattr(data, "make_initializable_iterator") and not executing_eagerly():
         iterator = data.make_initializable_iterator()
         batch, session = iterator.get_next(), backend.get_session()
         session.run(iterator.initializer)
@@ -111,7 +111,7 @@ class Normalization(Standard):
         mean = arrays.reshape(self.mean, shape)
         stddev = arithmetic.maximum(math.sqrt(arrays.reshape(self.variance, shape)), config.epsilon())
         outputs = x * stddev + mean if self.invert else (x - mean) / stddev
-        if self.input_mean is None:
+        if self.input_mean is None and not outputs.is_eager:
             outputs.graph.before_first_run[outputs.op] = self._warn_unless_adapted
         return outputs
 
@@ -145,7 +145,8 @@ class Normalization(Standard):
         found = [(self.mean, mean), (self.variance, squares / count), (self.count, count)]
         with self.mean.graph.as_default(), init_scope():
             for variable, value in found:
-                variable.initializer._update_input(1, constant(value, variable.dtype.base_dtype))
+                if variable.initializer is not None:
+                    variable.initializer._update_input(1, constant(value, variable.dtype.base_dtype))
         backend.batch_set_value(found)
 
     def _features(self, batch: Any) -> np.ndarray:

@@ -40,7 +40,7 @@ def keras_style_scope() -> Iterator[None]:
 
 
 def _collect(key: str, items: list[Any]) -> None:
-    if items:
+    if items and graph_of(items).eager is None:
         collection = items[0].graph.get_collection_ref(key)
         known = set(map(id, collection))
         collection += [item for item in items if id(item) not in known]
@@ -132,7 +132,7 @@ class ScopedLayer(Layer):
                 initializer=scope.initializer if initializer is None else initializer,
                 getter=scopes.get_variable,
             )
-            if regularizer and len(everything) > count:
+            if regularizer and (graph.eager is not None or len(everything) > count):
                 self._regularize(name, variable, regularizers.get(regularizer))
         return variable
 
@@ -144,6 +144,8 @@ class ScopedLayer(Layer):
     def add_loss(self, losses: Any, inputs: Any = None) -> None:
         tensors, functions = len(self._losses), len(self._callable_losses)
         super().add_loss(losses, inputs)
+        if get_default_graph().eager is not None:
+            return
         added = self._losses[tensors:] + [make() for make in self._callable_losses[functions:]]
         _collect(GraphKeys.REGULARIZATION_LOSSES, [loss for loss in added if loss is not None])
 
@@ -153,13 +155,14 @@ class ScopedLayer(Layer):
             if scope is not None:
                 raise ValueError("A layer in Keras style takes no scope.")
             return super().__call__(inputs, *args, **kwargs)
-        with graph_of(nest.flatten(inputs)).as_default():
+        with graph_of(nest.flatten(inputs)).as_default() as graph:
             self._set_scope(scope)
             with self._own_scope() as scope:
                 if "scope" in self._call_fn_args:
                     kwargs["scope"] = scope
                 outputs = super().__call__(inputs, *args, **kwargs)
-        _collect(GraphKeys.UPDATE_OPS, self.updates)
+        if graph.eager is None:
+            _collect(GraphKeys.UPDATE_OPS, self.updates)
         return outputs
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:

@@ -12,6 +12,7 @@ from graphkit.v1 import api_packages
 from graphkit.v1.api import export
 from graphkit.v1.layers import activations, config, constraints, regularizers, serialization
 from graphkit.v1.layers.base import Layer
+from graphkit.v1.layers.nodes import as_shapes
 from graphkit.v1.state import keras_initializers
 from graphkit.v1.tensors import graphs
 
@@ -53,17 +54,6 @@ def arguments(scope: dict[str, Any], *without: str) -> dict[str, Any]:
 def same_shape(self: Any, input_shape: Any) -> Any:
     """The `compute_output_shape` of a layer that keeps its input's shape."""
     return input_shape
-
-
-def as_shapes(structure: Any) -> Any:
-    """A shape, or nested shapes, in any form, with each shape as a TensorShape."""
-    if isinstance(structure, dict):
-        return {key: as_shapes(item) for key, item in structure.items()}
-    if isinstance(structure, (list, tuple)) and any(
-        isinstance(item, (list, tuple, dict, TensorShape)) for item in structure
-    ):
-        return nest.rebuild(structure, [as_shapes(item) for item in structure])
-    return TensorShape(structure)
 
 
 def known_size(layer: Layer, input_shape: Any, axis: int) -> int:

@@ -50,6 +50,7 @@ class Tracking(Module):
             "_losses",
             "_callable_losses",
             "_added_metrics",
+            "_running_metrics",
             "_initial_weights",
             "_config_keys",
         }

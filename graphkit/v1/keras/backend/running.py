@@ -35,13 +35,15 @@ class Function:
         self.name = name
         self.inputs, self.outputs = nest.flatten(inputs), nest.flatten(outputs)
         self._structure = outputs
-        self._graph = graph_of(self.outputs + self.inputs)
-        self._anchor = [x for x in self.outputs + self.inputs if graphs.is_tensor(x)][:1]
+        self._graph = state.symbolic_graph_of(self.outputs + self.inputs)
         with self._graph.as_default():
+            if self._graph.eager is not None:  # The phase is 0 to the caller, and a placeholder in the graph.
+                self.inputs = [state.learning_phase() if isinstance(x, int) else x for x in self.inputs]
             writes = [
                 assignments.assign(*item) if isinstance(item, tuple) else item for item in updates or []
             ]
             self.updates_op = control_flow.group(*writes)
+        self._anchor = [self.updates_op]
         self.feed_dict = session_kwargs.get("feed_dict") or {}
         self.fetches = nest.flatten(session_kwargs.get("fetches") or [])
         self.fetch_callbacks: dict[Any, Any] = {}
@@ -54,7 +56,7 @@ class Function:
             if type(value) is not np.ndarray:
                 if value is None or isinstance(tensor, int):  # A learning phase that was set is no tensor.
                     continue
-                value = _fed(tensor, value, session)
+                value = fed_value(tensor, value, session)
             feeds[tensor] = value
         return feeds
 
@@ -78,9 +80,9 @@ class Function:
         return nest.pack_sequence_as(self._structure, self.run(values))
 
 
-def _fed(tensor: Any, value: Any, session: Any) -> Any:
+def fed_value(tensor: Any, value: Any, session: Any) -> Any:
     if graphs.is_tensor(value):
-        return session.run(value)
+        return state.value_of(value) if state.has_value(value) else session.run(value)
     if not hasattr(value, "tocoo"):
         return value
     if not isinstance(tensor, SparseTensor):

@@ -35,10 +35,8 @@ def internal(function: F) -> F:
     return export(f"python.keras.backend.{function.__name__}")(function)
 
 
-export_value("python.keras.backend.get_graph", get_default_graph)
 export_value("python.keras.backend.name_scope", graphs.name_scope)
 export_value("python.keras.backend.track_variable", state.track_variable)
-export_value("python.keras.backend.symbolic_learning_phase", state.learning_phase)
 
 
 @public

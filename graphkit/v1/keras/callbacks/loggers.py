@@ -13,6 +13,7 @@ import numpy as np
 
 from graphkit.formats import events, files, images, protos, storage
 from graphkit.graph import nest
+from graphkit.graph.graph import Graph
 from graphkit.graph.tensor import Tensor
 from graphkit.runtime import cluster
 from graphkit.v1.api import export
@@ -96,7 +97,9 @@ class TensorBoard(Callback):
 
     def set_model(self, model: Any) -> None:
         self.model = model
-        self.writer = FileWriter(self.log_dir, model._home_graph() if self.write_graph else None)
+        graph = model._home_graph() if self.write_graph else None
+        with Graph().as_default():  # Eager execution has no FileWriter.
+            self.writer = FileWriter(self.log_dir, graph)
         self._watched = {}
 
     def _tensors_to_watch(self) -> dict[Any, str]:
@@ -116,7 +119,8 @@ class TensorBoard(Callback):
         return {arrays.identity(y): tags[y] for y in numeric}
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
-        if self.histogram_freq and epoch % self.histogram_freq == 0 and (objective := self.model._objective):
+        objective = None if self.model._calls_anew else self.model._objective  # Steps run other nodes.
+        if self.histogram_freq and epoch % self.histogram_freq == 0 and objective:
             with self.model._home_graph().as_default():
                 self._watched = self._watched or self._tensors_to_watch()
             for tensor, tag in self._watched.items():

@@ -12,6 +12,7 @@ from graphkit.graph.composite import SparseTensorValue
 from graphkit.v1.keras import losses
 from graphkit.v1.keras.engine.batches import rows_of, shape_of
 from graphkit.v1.keras.engine.objective import Endpoint, per_output
+from graphkit.v1.layers import backend
 from graphkit.v1.tensors.graphs import is_tensor
 from graphkit.v1.tensors.ragged.values import RaggedTensorValue
 
@@ -36,6 +37,8 @@ def as_array(value: Any) -> Any:
     """An array, or something that has a shape and is read by rows, such as a sparse matrix or an HDF5 one."""
     if type(value) is np.ndarray or isinstance(value, (SparseTensorValue, RaggedTensorValue)):
         return value
+    if backend.has_value(value):
+        return as_array(backend.value_of(value))
     if hasattr(value, "tocsr"):
         return value.tocsr()
     stays_on_disk = type(value).__name__ in ("HDF5Matrix", "Dataset") and len(value.shape) > 1
@@ -68,6 +71,10 @@ def _listed(data: Any, names: list[str], what: str) -> list[Any]:
 def _with_column(array: Any, rank: int | None = None) -> Any:
     is_flat = isinstance(array, np.ndarray) and array.ndim == 1
     return array[:, None] if is_flat and rank != 1 else array
+
+
+def first_rows(value: Any, rank: int | None) -> Any:
+    return _with_column(rows_of(as_array(value), slice(0, 32)), rank)
 
 
 def _inputs(model: Any, x: Any) -> list[Any]:
@@ -188,7 +195,6 @@ def check_lengths(batch: Batch) -> None:
 
 
 def holds_tensors(data: Any) -> bool:
-    """Whether a user's inputs or targets are tensors. Lists of numbers are not searched through."""
-    if is_single(data):
-        return is_tensor(data)
-    return any(map(is_tensor, data.values() if isinstance(data, Mapping) else data))
+    """Whether a user's inputs or targets are a graph's tensors. Lists of numbers are not searched through."""
+    parts = [data] if is_single(data) else data.values() if isinstance(data, Mapping) else data
+    return any(is_tensor(part) and not backend.has_value(part) for part in parts)

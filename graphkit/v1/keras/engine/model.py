@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import contextlib
+import sys
 from collections.abc import Mapping
 from typing import Any
 
+from graphkit.eager.graph import EAGER
 from graphkit.graph import dtypes, nest
-from graphkit.graph.errors import UnsupportedError
-from graphkit.graph.graph import Graph, graph_of
+from graphkit.graph.errors import UnsupportedError, user_line
+from graphkit.graph.graph import Graph, get_default_graph, graph_of
 from graphkit.v1.api import export
 from graphkit.v1.keras.backend.running import Function
 from graphkit.v1.keras.backend.values import is_placeholder, placeholder
-from graphkit.v1.keras.engine import arrays, configs, loops, sources, summary
+from graphkit.v1.keras.engine import arrays, called_steps, configs, loops, sources, summary
 from graphkit.v1.keras.engine.network import Network
 from graphkit.v1.keras.engine.objective import Objective
 from graphkit.v1.keras.optimizers import standard as optimizers
+from graphkit.v1.keras.optimizers.base import Optimizer
 from graphkit.v1.keras.optimizers.loss_scaling import LossScaleOptimizer
 from graphkit.v1.keras.saving import models as saving
 from graphkit.v1.keras.saving import weights as saved_weights
@@ -31,12 +34,18 @@ def _single(results: list[Any]) -> Any:
 
 
 def _placeholder_for(name: str, sample: Any) -> Any:
-    if is_tensor(sample):
+    if is_tensor(sample) and not backend.has_value(sample):
         return sample
     array = arrays.as_array(sample)
     dtype = dtypes.string if array.dtype.kind in "OSU" else dtypes.as_dtype(array.dtype)
     shape = (None, *(array.shape[1:] or [1]))
     return placeholder(shape, dtype=config.floatx() if dtype.is_floating else dtype, name=name)
+
+
+def functions_run_eagerly() -> bool:
+    """The switch belongs to a package above this one, which a program that has used it has loaded."""
+    module = sys.modules.get("graphkit.v1.internals.functions")
+    return module is not None and module._settings["runs_eagerly"]
 
 
 def _join_strategy(strategy: strategies.Strategy) -> None:
@@ -61,6 +70,8 @@ class Model(Network):
     _objective: Any = None
     _restoration: Any = None  # What `load_weights` still has to set, once there are variables for it.
     _warned_of_nan = False
+    _run_eagerly: bool | None = None
+    _traces_steps = False
     _compile_options: dict[str, Any] = {}
     _feed_inputs: list[Any] = []
     _feed_input_names: list[str] = []
@@ -90,8 +101,13 @@ class Model(Network):
             tensors = tensors[0] if is_single else tensors
         if outputs is None:
             self._required_arguments()
-            flag = backend.learning_phase() if training is None else training
-            outputs = self(tensors, **({"training": flag} if self._call_takes("training") else {}))
+            flag = backend.symbolic_learning_phase() if training is None else training
+            try:
+                outputs = self(tensors, **({"training": flag} if self._call_takes("training") else {}))
+            except NotImplementedError:
+                if not self.dynamic:
+                    raise
+                outputs = self._outputs_like(tensors, inputs)
         self._nested_inputs, self._nested_outputs = tensors, outputs
         self.inputs, self.outputs = nest.flatten(tensors), nest.flatten(outputs)
         self.input_names = names
@@ -100,17 +116,37 @@ class Model(Network):
         if self._has_settings:
             self._finish_compiling()
 
+    def _outputs_like(self, tensors: Any, data: Any) -> Any:
+        """Placeholders for what a dynamic model gives, which only a call on values can show."""
+        values = nest.flatten_up_to(tensors, data, check_types=False)
+        rows = [arrays.first_rows(value, x.shape.rank) for x, value in zip(nest.flatten(tensors), values)]
+        sample = nest.pack_sequence_as(
+            tensors, list(map(called_steps.eager_like, nest.flatten(tensors), rows))
+        )
+        return nest.map_structure(
+            lambda y: placeholder(ndim=0, shape=[None, *y.shape[1:]][: y.shape.rank], dtype=y.dtype),
+            self(sample, training=False),
+        )
+
     def _takes_one_input(self, data: Any) -> bool:
         return arrays.is_single(data)
 
     def _home_graph(self) -> Graph:
-        return graph_of(self.outputs or [])
+        return backend.symbolic_graph_of(self.outputs or [])
 
     def _resume_restoring(self) -> None:
         if self._restoration is not None:
             self._restoration.resume()
 
     def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        if self._restoration is None:
+            return super().__call__(inputs, *args, **kwargs)
+        if not self.built and graph_of(nest.flatten(inputs)).is_eager:
+            # Layers are matched to a file's by their order, so all must have their weights before any is set.
+            with EAGER.calls.recording([]):
+                super().__call__(inputs, *args, **kwargs)
+            self._resume_restoring()
+            Network.reset_states(self)
         outputs = super().__call__(inputs, *args, **kwargs)
         self._resume_restoring()
         return outputs
@@ -133,8 +169,8 @@ class Model(Network):
         distribute: Any = None,
         **kwargs: Any,
     ) -> None:
-        kwargs.pop("experimental_run_tf_function", None)
-        self.run_eagerly = kwargs.pop("run_eagerly", False)
+        may_call = kwargs.pop("experimental_run_tf_function", True)
+        self.run_eagerly = kwargs.pop("run_eagerly", None)
         _join_strategy(distribute or strategies.get_strategy())
         with self._home_graph().as_default():
             self.optimizer = self._optimizer_for(optimizer)
@@ -148,6 +184,10 @@ class Model(Network):
             _compile_options=kwargs,
             _target_tensors=target_tensors,
             _has_settings=True,
+            _traces_steps=may_call
+            and self._home_graph().eager is not None
+            and isinstance(self.optimizer, Optimizer)
+            and not (sample_weight_mode or target_tensors is not None or kwargs),
         )
         self.predict_function = self._objective = None
         if self.inputs:
@@ -160,7 +200,12 @@ class Model(Network):
 
     def _finish_compiling(self) -> None:
         with self._home_graph().as_default():
-            self._objective = Objective(self, self._target_tensors, self._compile_options)
+            if not self._calls_anew:
+                self._objective = Objective(self, self._target_tensors, self._compile_options)
+            elif self._target_tensors is not None or self._compile_options:
+                raise ValueError("A model that runs eagerly takes no target_tensors or session arguments.")
+            else:
+                self._objective = called_steps.CalledObjective(self)
         self.total_loss = self._objective.unweighted.total_loss
         self._targets = [endpoint.target for endpoint in self._objective.endpoints]
         self.loss_functions = [endpoint.loss for endpoint in self._objective.endpoints]
@@ -181,12 +226,28 @@ class Model(Network):
 
     @property
     def run_eagerly(self) -> bool:
-        return False
+        if self._run_eagerly is not None:
+            return self._run_eagerly
+        return self._home_graph().eager is not None and (functions_run_eagerly() or self.dynamic)
 
     @run_eagerly.setter
     def run_eagerly(self, value: Any) -> None:
-        if value:
-            raise UnsupportedError("run_eagerly=True needs eager execution, and graphkit runs graphs only")
+        if value and get_default_graph().eager is None:
+            raise ValueError(f"run_eagerly=True needs tf.enable_eager_execution() (at {user_line()})")
+        if value is not None and not value and self.dynamic:
+            raise ValueError(f"A model with dynamic layers can only run eagerly (at {user_line()})")
+        before, self._run_eagerly = self._calls_anew, None if value is None else bool(value)
+        if self._calls_anew != before:
+            self.predict_function = self._objective = None
+
+    @property
+    def _calls_anew(self) -> bool:
+        """Whether steps call the model. Otherwise they run the nodes that it made on its inputs.
+
+        The choice is TensorFlow's. It shows in the loops too, and in a loss that uses Keras tensors.
+        """
+        is_fed = len(self._feed_inputs) == len(self.inputs or ())
+        return (self._traces_steps and is_fed) or self.run_eagerly
 
     @property
     def metrics(self) -> list[Any]:
@@ -211,13 +272,15 @@ class Model(Network):
         return self._objective.unweighted.steps.get("test") if self._objective else None
 
     def _make_train_function(self) -> Function:
-        return self._require_compiled().step("train")
+        return self._require_compiled().train_function()
 
     def _make_test_function(self) -> Function:
         return self._require_compiled().step("test")
 
     def _make_predict_function(self) -> Function:
-        if self.predict_function is None:
+        if self.predict_function is None and self._calls_anew:
+            self.predict_function = called_steps.predict_step(self)
+        elif self.predict_function is None:
             updates, options = self._own_state_updates(), self._compile_options
             self.predict_function = Function(
                 self._feed_inputs, self.outputs, updates, "predict_function", **options
@@ -266,8 +329,10 @@ class Model(Network):
             validation: Any = None
             if validation_split and validation_data is None:
                 kept, held_out = sources.split(self, data, class_weight, validation_split)
-                source = sources.rows_of(self, kept, batch_size, steps_per_epoch, shuffle)
-                validation = sources.rows_of(self, held_out, batch_size, validation_steps, shuffle=True)
+                source = sources.rows_of(self, kept, batch_size, steps_per_epoch, shuffle, len(span))
+                validation = sources.rows_of(
+                    self, held_out, batch_size, validation_steps, not self._calls_anew
+                )
             else:
                 source = sources.source_of(
                     self, "train", data, batch_size, steps_per_epoch, class_weight, shuffle, **options
@@ -275,7 +340,7 @@ class Model(Network):
                 stack.callback(source.close)
                 if validation_data is not None:
                     validation = sources.for_validation(
-                        self, validation_data, source, validation_steps, options
+                        self, validation_data, source, validation_steps, class_weight, options
                     )
                     stack.callback(validation.close)
             return loops.fit(self, source, validation, span, callbacks, verbose, validation_freq)
@@ -342,7 +407,11 @@ class Model(Network):
         return self._on_batch("test", (x, y, sample_weight), reset=reset_metrics)
 
     def predict_on_batch(self, x: Any) -> Any:
-        return self._on_batch("predict", (x,))
+        outputs = self._on_batch("predict", (x,))
+        if not self._calls_anew:
+            return outputs
+        tensors = map(called_steps.eager_like, self.outputs, outputs if len(self.outputs) > 1 else [outputs])
+        return nest.pack_sequence_as(self._nested_outputs, list(tensors))
 
     def fit_generator(
         self,

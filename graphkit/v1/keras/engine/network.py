@@ -9,10 +9,13 @@ from typing import Any
 
 from graphkit.graph import nest
 from graphkit.graph.convert import is_symbolic
+from graphkit.graph.graph import get_default_graph
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.keras.engine.topology import Topology
 from graphkit.v1.layers import backend, config, nodes, serialization, tracking
-from graphkit.v1.layers.base import Layer, current_call
+from graphkit.v1.layers.base import Layer
+from graphkit.v1.layers.calls import current
 from graphkit.v1.layers.inputs import InputLayer
 from graphkit.v1.layers.op_layers import AddLoss, AddMetric, create_keras_history
 from graphkit.v1.layers.standard import as_shapes
@@ -147,7 +150,7 @@ class Network(Layer):
     # Losses and metrics that are added to a finished functional model become layers of it
 
     def _takes_as_layer(self, value: Any) -> bool:
-        if not self._is_graph_network or current_call.layer is not None or not is_symbolic(value):
+        if not self._is_graph_network or current.call.layer is not None or not is_symbolic(value):
             return False
         create_keras_history(value)
         return nodes.has_history(value)
@@ -164,7 +167,7 @@ class Network(Layer):
 
     def add_metric(self, value: Any, aggregation: Any = None, name: Any = None) -> None:
         is_result = hasattr(value, "_metric_obj")
-        if is_result and self._is_graph_network and current_call.layer is None:
+        if is_result and self._is_graph_network and current.call.layer is None:
             raise ValueError(
                 "A functional model takes a tensor to average, not the result of a Metric: "
                 "add_metric(tensor, name='mean_x', aggregation='mean')"
@@ -202,18 +205,27 @@ class Network(Layer):
         if not self._is_graph_network and not self.inputs:
             if input_shape is None:
                 raise ValueError(f"Model {self.name} needs an `input_shape` to be built.")
-            inputs = nest.map_structure(
-                lambda shape: graphs.placeholder(self._input_dtype(), shape), as_shapes(input_shape)
-            )
             flag = {"training": False} if self._required_arguments() else {}
             try:
-                self.call(inputs, **flag)
+                with backend.scratch_graph().as_default():
+                    inputs = nest.map_structure(
+                        lambda shape: graphs.placeholder(self._input_dtype(), shape), as_shapes(input_shape)
+                    )
+                    self._call_to_build(inputs, flag)
             except TypeError as error:
                 raise ValueError(
                     f"`build` calls model {self.name} on floats, and that failed: {error}. If it takes "
                     "another dtype, call it on a tensor instead."
                 ) from error
         self.built = True
+
+    def _call_to_build(self, inputs: Any, flag: dict[str, bool]) -> None:
+        if get_default_graph().eager is None:
+            self.call(inputs, **flag)
+            return
+        with current.changed(layer=self, outermost=object()):
+            self.call(inputs, **flag)
+        self._clear_losses()
 
     def _required_arguments(self) -> list[str]:
         """Those of `call` after its inputs. Only `training` can be supplied for the user."""
@@ -262,7 +274,9 @@ class Network(Layer):
         known = {id(old): new for old, new in zip(self.inputs, inputs)}
 
         def renewed(structure: Any) -> Any:
-            return nest.map_structure(lambda x: known.get(id(x), x), structure)
+            if isinstance(structure, Tensor):
+                return known.get(id(structure), structure)
+            return nest.map_structure(lambda x: known.get(id(x), x), structure) if structure else structure
 
         for node in self._topology.nodes:
             if isinstance(node.outbound_layer, InputLayer):
@@ -273,8 +287,11 @@ class Network(Layer):
                 if training is not None and "training" in layer._call_fn_args:
                     arguments["training"] = training
             outputs = layer(renewed(node.input_tensors), **arguments)
-            known.update(zip(map(id, nest.flatten(node.output_tensors)), nest.flatten(outputs)))
-        return renewed(self._nested_outputs), renewed(self._extras)
+            if isinstance(outputs, Tensor) and isinstance(node.output_tensors, Tensor):
+                known[id(node.output_tensors)] = outputs
+            else:
+                known.update(zip(map(id, nest.flatten(node.output_tensors)), nest.flatten(outputs)))
+        return renewed(self._nested_outputs), list(renewed(self._extras))
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
         if not self._compute_output_and_mask_jointly:

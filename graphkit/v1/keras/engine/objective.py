@@ -72,6 +72,10 @@ class Endpoint:
         mask = arrays.cast(mask, self.output.dtype)
         return mask if weight is None else weights.fitted(arrays.cast(weight, mask.dtype), mask) * mask
 
+    def measured(self) -> dict[Metric, Tensor]:
+        """The results of the metrics that take no sample weights."""
+        return {m: m(self.target, self.output, sample_weight=self.masked(None)) for m in self.metrics}
+
     def metric_for(self, identifier: Any, prefix: str) -> tuple[str, Metric]:
         if isinstance(identifier, str) and identifier in _SHORTHANDS:
             name = _SHORTHANDS[identifier]
@@ -123,6 +127,7 @@ class Weighting:
     total_loss: Tensor
     results: list[Tensor]
     steps: dict[str, Function] = field(default_factory=dict)
+    weighted: tuple[bool, ...] = ()
 
 
 class Objective:
@@ -135,7 +140,7 @@ class Objective:
         self._updates = model.get_updates_for(None) + model.get_updates_for(model.inputs)
         self._added_losses = model.get_losses_for(None) + model.get_losses_for(model.inputs)
         self.endpoints = self._endpoints(target_tensors)
-        if not self.endpoints and not self._added_losses:
+        if not (self.endpoints or self._added_losses or model.dynamic):
             raise ValueError("The model cannot be compiled because it has no loss to optimize.")
         self.fed = [endpoint for endpoint in self.endpoints if is_placeholder(endpoint.target)]
         self.loss_metrics: list[Metric] = []
@@ -193,10 +198,7 @@ class Objective:
             self._measure(endpoint)
 
     def _measure(self, endpoint: Endpoint) -> None:
-        for metric in endpoint.metrics:
-            self._results[metric] = metric(
-                endpoint.target, endpoint.output, sample_weight=endpoint.masked(None)
-            )
+        self._results.update(endpoint.measured())
 
     def accept(self, endpoint: Endpoint, shape: tuple[Any, ...]) -> None:
         """Lets a loss of the user's own take targets of any rank, which TensorFlow feeds unchecked."""
@@ -264,9 +266,22 @@ class Objective:
             for endpoint, used in zip(self.fed, weighted)
             if used
         }
-        results, terms = dict(self._results), []
+        results = dict(self._results)
+        total = self._total(self.endpoints, sample_weights, self._added_losses, results)
+        ordered = [results[metric] for metric in self.loss_metrics + self.metrics]
+        return Weighting(list(sample_weights.values()), total, ordered, weighted=weighted)
+
+    @staticmethod
+    def _total(
+        endpoints: list[Endpoint],
+        sample_weights: dict[Endpoint, Tensor],
+        added_losses: list[Any],
+        results: dict[Metric, Tensor],
+    ) -> Tensor:
+        """The loss. The metrics of each output's loss, and those that take sample weights, join `results`."""
+        terms = []
         with name_scope("loss"):
-            for endpoint in self.endpoints:
+            for endpoint in endpoints:
                 pair, weight = (
                     (endpoint.target, endpoint.output),
                     endpoint.masked(sample_weights.get(endpoint)),
@@ -276,11 +291,9 @@ class Objective:
                     results[endpoint.loss_metric] = endpoint.loss_metric(loss)
                 results.update({m: m(*pair, sample_weight=weight) for m in endpoint.weighted_metrics})
                 terms.append(loss * arrays.cast(endpoint.loss_weight, loss.dtype))
-            terms += [convert_to_tensor(loss) for loss in self._added_losses]
+            terms += [convert_to_tensor(loss) for loss in added_losses]
             dtype = terms[0].dtype if terms[0].dtype.is_floating else floatx()
-            total = sum((arrays.cast(term, dtype) for term in terms[1:]), arrays.cast(terms[0], dtype))
-        ordered = [results[metric] for metric in self.loss_metrics + self.metrics]
-        return Weighting(list(sample_weights.values()), total, ordered)
+            return sum((arrays.cast(term, dtype) for term in terms[1:]), arrays.cast(terms[0], dtype))
 
     @property
     def resets_in_step(self) -> bool:
@@ -302,6 +315,10 @@ class Objective:
             ):
                 weighting.steps[mode] = self._step(mode, weighting)
         return weighting.steps[mode]
+
+    def train_function(self) -> Function:
+        """Once there is one, the optimizer has its variables."""
+        return self.step("train")
 
     def training_updates(self, loss: Tensor) -> list[Any]:
         return [*self.optimizer.get_updates(loss=loss, params=self.trainable_weights), *self._updates]

@@ -109,7 +109,9 @@ class Sequential(Model):
     def call(self, inputs: Any, training: Any = None, mask: Any = None) -> Any:  # type: ignore[override]
         if self._is_graph_network:
             return super().call(inputs, training, mask)
-        self._seen_shape = self._seen_shape or nodes.static_shape(inputs)
+        if not self._seen_shape and (shape := nodes.static_shape(inputs)):
+            is_of_one_batch = getattr(inputs, "is_eager", False) and not self.stateful
+            self._seen_shape = (None, *shape[1:]) if is_of_one_batch else shape
         for layer in self._added_layers:
             offered = {"training": training, "mask": mask}
             taken = {key: offered[key] for key in layer._call_fn_args if offered.get(key) is not None}

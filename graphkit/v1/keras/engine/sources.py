@@ -12,7 +12,9 @@ import numpy as np
 from graphkit.graph import nest
 from graphkit.graph.composite import Composite
 from graphkit.graph.errors import OutOfRangeError
+from graphkit.graph.graph import executing_eagerly
 from graphkit.v1.data.experimental import cardinality
+from graphkit.v1.data.iterators import EagerIterator
 from graphkit.v1.keras import enqueuers
 from graphkit.v1.keras.engine import arrays
 from graphkit.v1.keras.engine.arrays import Batch
@@ -70,6 +72,18 @@ class Repeated(BatchSource):
 
     def epoch(self) -> Iterator[Batch]:
         return itertools.repeat(self._data, self.steps or 0)
+
+
+class RowsInSteps(BatchSource):
+    """Each epoch takes some of the batches, from where the last one stopped, or without `passes` anew."""
+
+    def __init__(self, rows: Rows, steps: int, passes: int) -> None:
+        self.steps, self.samples, self.batch_size = steps, rows.samples, rows.batch_size
+        batches = itertools.chain.from_iterable(rows.epoch() for _ in range(passes))
+        self._batches = (lambda: batches) if passes else rows.epoch
+
+    def epoch(self) -> Iterator[Batch]:
+        return itertools.islice(self._batches(), self.steps)
 
 
 class Stream(BatchSource):
@@ -143,6 +157,11 @@ def _fetched(structure: Any, initializer: Any = None) -> Generator[Any, None, No
             yield nest.pack_sequence_as(structure, [values.get(i, leaf) for i, leaf in enumerate(leaves)])
 
 
+def _iterated(data: Any) -> Generator[Any, None, None]:
+    for element in data:
+        yield nest.map_structure(backend.value_of, element)
+
+
 def _unpacked(element: Any, mode: str, lists_too: bool) -> tuple[Any, ...]:
     is_parts = isinstance(element, (tuple, list) if lists_too else tuple) and not arrays.is_single(element)
     is_parts = is_parts or type(element) is tuple
@@ -186,9 +205,14 @@ def stream_of(
             if count == -1:
                 raise ValueError("The dataset repeats for ever, so give `steps_per_epoch` or `steps`.")
             steps = count if count >= 0 else None
-        iterator = data.make_initializable_iterator()
-        element = iterator.get_next()
-        start = lambda: _fetched(element, iterator.initializer)
+        if executing_eagerly():
+            start = lambda: _iterated(data)
+        else:
+            iterator = data.make_initializable_iterator()
+            element = iterator.get_next()
+            start = lambda: _fetched(element, iterator.initializer)
+    elif isinstance(data, EagerIterator):
+        start = lambda: _iterated(data)
     elif steps is None:
         raise ValueError("Tensors and iterators have no length, so give `steps_per_epoch` or `steps`.")
     else:
@@ -202,7 +226,7 @@ def stream_of(
         )
 
     stream = Stream(start, standardize, steps, restarts)
-    stream.logs_sizes = counts_rows
+    stream.logs_sizes = counts_rows or (mode == "train" and model._calls_anew)
     try:
         stream.open()
     except BaseException:
@@ -211,11 +235,16 @@ def stream_of(
     return stream
 
 
-def rows_of(model: Any, data: Batch, batch_size: Any, steps: Any, shuffle: Any = False) -> BatchSource:
-    """A source for arrays. As in TensorFlow 1.15, with `steps` each step takes the arrays whole."""
+def rows_of(
+    model: Any, data: Batch, batch_size: Any, steps: Any, shuffle: Any = False, epochs: int = 0
+) -> BatchSource:
+    """A source for arrays. As in TensorFlow 1.15, a graph's `steps` each take the arrays whole."""
     arrays.check_lengths(data)
     if steps is not None:
-        return Repeated(data, int(np.ceil(steps)))
+        steps = int(np.ceil(steps))
+        if not model._calls_anew:
+            return Repeated(data, steps)
+        return RowsInSteps(Rows(data, batch_size or -(-data.size // steps), shuffle), steps, epochs)
     fixed = next((x.shape[0].value for x in model._feed_inputs if x.shape.rank), None)
     if fixed and batch_size not in (None, fixed):
         raise ValueError(f"`batch_size` is {batch_size}, but the model's input has the batch size {fixed}.")
@@ -239,7 +268,7 @@ def source_of(
     """A source for any `(x, y, sample_weight)`, of which the last two may be left out."""
     x, *rest = data
     parts = list(x.values()) if isinstance(x, dict) else [x]
-    if steps is None and parts and all(isinstance(part, Composite) for part in parts):
+    if steps is None and all(isinstance(part, Composite) for part in parts) and arrays.holds_tensors(x):
         x = next(_fetched(x))  # Sparse and ragged data are commonly written as tensors, and count as arrays.
         data = (x, *rest)
     if is_stream(x):
@@ -253,7 +282,8 @@ def source_of(
         x = data
     else:
         whole = arrays.standardize(model, mode, data, class_weight)
-        return rows_of(model, whole, batch_size, steps, shuffle)
+        epochs = stream_options.get("epochs", 1) if mode == "train" else 0
+        return rows_of(model, whole, batch_size, steps, shuffle, epochs)
     return stream_of(model, mode, x, steps, class_weight=class_weight, shuffle=shuffle, **stream_options)
 
 
@@ -270,7 +300,7 @@ def split(model: Any, data: tuple[Any, ...], class_weight: Any, share: float) ->
 
 
 def for_validation(
-    model: Any, data: Any, training: BatchSource, steps: Any, options: dict[str, Any]
+    model: Any, data: Any, training: BatchSource, steps: Any, class_weight: Any, options: dict[str, Any]
 ) -> BatchSource:
     if is_stream(data):
         return stream_of(model, "test", data, steps, **options)
@@ -280,5 +310,7 @@ def for_validation(
         )
     if isinstance(training, Stream) and training.logs_sizes and not any(map(arrays.holds_tensors, data)):
         return RowsAfterGenerator(arrays.standardize(model, "test", data), training)
+    if model._calls_anew:  # Then TensorFlow weights the classes of these too.
+        return source_of(model, "test", tuple(data), training.batch_size, steps, class_weight, **options)
     # TensorFlow shuffles these too, which moves NumPy's generator and so the next epoch's batches.
     return source_of(model, "test", tuple(data), training.batch_size, steps, shuffle=True, **options)

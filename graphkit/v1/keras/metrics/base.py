@@ -16,6 +16,7 @@ from graphkit.v1.api import export
 from graphkit.v1.layers import backend, config
 from graphkit.v1.layers.base import Layer
 from graphkit.v1.nn import weights
+from graphkit.v1.state.eager_variables import EagerVariable
 from graphkit.v1.state.variables import VariableAggregation, VariableSynchronization
 from graphkit.v1.tensors import arithmetic, arrays, checks, control_flow, math, reductions
 from graphkit.v1.tensors.ragged.tensor import RaggedTensor
@@ -56,6 +57,8 @@ def _in_program_order(update_state: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(update_state)
     def update(*args: Any, **kwargs: Any) -> Any:
         graph = graph_of(nest.flatten([args, kwargs]))
+        if graph.is_eager:
+            return update_state(*args, **kwargs)
         with graph.as_default():
             start = control_flow.no_op()
             count = len(graph.get_operations())
@@ -87,7 +90,7 @@ class Metric(Layer):
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         update = self.update_state(*args, **kwargs)
-        with update.graph.as_default(), update.graph.control_dependencies([update]):
+        with graph_of([update]).as_default() as graph, graph.control_dependencies([update]):
             result = arrays.identity(self.result())
         vars(result)["_metric_obj"] = self
         return result
@@ -99,9 +102,11 @@ class Metric(Layer):
         raise NotImplementedError(f"{type(self).__name__} must define result")
 
     def reset_states(self) -> None:
-        if variables := self.variables:
-            zeros = {v._variable: np.zeros(v.shape.as_list(), v.dtype.base_dtype.numpy) for v in variables}
-            backend.get_session(variables[:1]).load(zeros)
+        zeros = {v: np.zeros(v.shape.as_list(), v.dtype.base_dtype.numpy) for v in self.variables}
+        if any(isinstance(v, EagerVariable) for v in zeros):
+            backend.batch_set_value(zeros.items())
+        elif zeros:
+            backend.get_session(list(zeros)).load({v._variable: value for v, value in zeros.items()})
 
     def get_config(self) -> dict[str, Any]:
         return {"name": self.name, "dtype": self.dtype}

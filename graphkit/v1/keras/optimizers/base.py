@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from graphkit.eager.graph import EAGER
 from graphkit.graph import dtypes, nest
 from graphkit.graph.composite import IndexedSlices
 from graphkit.graph.convert import convert_to_tensor, is_symbolic
-from graphkit.graph.graph import beside, graph_of, init_scope, name_scope
+from graphkit.graph.errors import user_line
+from graphkit.graph.graph import beside, executing_eagerly, graph_of, init_scope, name_scope
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.api import export
 from graphkit.v1.keras.backend.values import variable
@@ -20,6 +22,7 @@ from graphkit.v1.state.variables import Variable, VariableAggregation, VariableS
 from graphkit.v1.tensors import arrays, clip, control_flow, segments, sorting
 from graphkit.v1.tensors.gradients import gradients
 from graphkit.v1.train import schedules
+from graphkit.v1.train.gradient_tape import GradientTape
 
 
 class OptimizerBase:
@@ -73,6 +76,9 @@ class OptimizerBase:
     def get_config(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in ("clipnorm", "clipvalue") if hasattr(self, key)}
 
+    def _make_weights(self, params: list[Any]) -> None:
+        """Make now what the first update of these would, if this kind of optimizer can."""
+
     def _slots_of(self, var: Any) -> dict[str, Any]:
         """The variables that accompany one weight of a model."""
         return {}
@@ -118,11 +124,15 @@ class TFOptimizer(OptimizerBase):
     def get_updates(self, loss: Any, params: Any) -> list[Any]:
         if not params:
             return [self.iterations.assign_add(1)]
-        self._trained.update(dict.fromkeys(params))
-        step = self.optimizer.apply_gradients(self.optimizer.compute_gradients(loss, params), self.iterations)
+        step = self.apply_gradients(self.optimizer.compute_gradients(loss, params))
         for weight in self.weights:
             backend.track_variable(weight)
         return [step]
+
+    def apply_gradients(self, grads_and_vars: Any) -> Any:
+        pairs = list(grads_and_vars)
+        self._trained.update(dict.fromkeys(var for _, var in pairs))
+        return self.optimizer.apply_gradients(pairs, self.iterations)
 
     def _slots_of(self, var: Any) -> dict[str, Any]:
         slots = {name: self.optimizer.get_slot(var, name) for name in self.optimizer.get_slot_names()}
@@ -290,22 +300,50 @@ class Optimizer(OptimizerBase):
         return self.apply_gradients(self._compute_gradients(loss, var_list, grad_loss), name)
 
     def _compute_gradients(self, loss: Any, var_list: Any, grad_loss: Any = None) -> list[tuple[Any, Any]]:
-        value = loss() if callable(loss) else loss
+        if executing_eagerly() and callable(loss):
+            with GradientTape() as tape:
+                tape.watch([] if callable(var_list) else var_list)
+                value = loss()
+            differentiate: Any = tape.gradient
+        else:
+            value, differentiate = loss() if callable(loss) else loss, gradients
+            if graph_of([value]).is_eager:
+                raise TypeError(f"Under eager execution, `loss` must be a function (at {user_line()})")
         params = nest.flatten(var_list() if callable(var_list) else var_list)
-        return list(zip(self._clipped(gradients(value, params, grad_loss)), params))
+        return list(zip(self._clipped(differentiate(value, params, grad_loss)), params))
 
     def get_updates(self, loss: Any, params: Any) -> list[Any]:
         return [self.apply_gradients(zip(self.get_gradients(loss, params), params))]
 
     def apply_gradients(self, grads_and_vars: Any, name: Any = None) -> Operation:
         pairs = _with_gradients(list(grads_and_vars))
-        params = [var for _, var in pairs]
-        graph = graph_of(params)
-        with graph.as_default(), name_scope(self._name):
-            with init_scope():
-                counter = self.iterations
-                self._create_hypers()
-                self._create_slots(params)
+        graph = graph_of([*(var for _, var in pairs), *(grad for grad, _ in pairs[:1])])
+        if graph.is_eager:
+            self._apply_eagerly(pairs)
+            return self.iterations
+        with graph.as_default():
+            return self._apply_all(pairs, name)
+
+    def _make_weights(self, params: list[Any]) -> None:
+        with name_scope(self._name):
+            self._create_weights(params)
+
+    def _create_weights(self, params: list[Any]) -> Any:
+        """Gives the counter of steps."""
+        with init_scope(), backend.outside_functions():
+            counter = self.iterations
+            self._create_hypers()
+            self._create_slots(params)
+        return counter
+
+    def _apply_eagerly(self, pairs: list[tuple[Any, Any]]) -> None:
+        self._apply_all(pairs, None)
+        EAGER.calls.end_step()
+
+    def _apply_all(self, pairs: list[tuple[Any, Any]], name: Any) -> Operation:
+        graph, params = graph_of(()), [var for _, var in pairs]
+        with name_scope(self._name):
+            counter = self._create_weights(params)
             shared = self._prepare(params)
             with name_scope(name or self._name):
                 updates = [self._update(grad, var, shared) for grad, var in pairs]

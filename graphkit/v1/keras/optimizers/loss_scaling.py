@@ -83,6 +83,9 @@ class LossScaleOptimizer(WithLossScale, Optimizer):
     def get_slot_names(self) -> list[str]:
         return self._optimizer.get_slot_names()
 
+    def _make_weights(self, params: list[Any]) -> None:
+        self._optimizer._make_weights(params)
+
     def _slots_of(self, var: Any) -> dict[str, Any]:
         return self._optimizer._slots_of(var)
 

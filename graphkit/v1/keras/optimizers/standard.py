@@ -12,10 +12,12 @@ from graphkit.v1.api import export
 from graphkit.v1.keras.optimizers.base import Optimizer, OptimizerBase, TFOptimizer
 from graphkit.v1.layers import config, serialization
 from graphkit.v1.state import initializers
+from graphkit.v1.state.variables import Variable
 from graphkit.v1.tensors import arrays, math, segments
 from graphkit.v1.train import formulas, schedules
 from graphkit.v1.train.formulas import Formula
 from graphkit.v1.train.optimizer import Optimizer as TrainOptimizer
+from graphkit.v1.train.traced_updates import apply_traced
 
 T = TypeVar("T", bound=type)
 
@@ -25,6 +27,15 @@ _BY_NAME: dict[str, Any] = {}
 def _optimizer(kind: T) -> T:
     _BY_NAME[kind.__name__.lower()] = kind
     return export(f"keras.optimizers.{kind.__name__}")(kind)
+
+
+def _is_built_in(value: Any) -> bool:
+    return type(value).__module__.startswith("graphkit.")
+
+
+def _is_settled(hyper: Any) -> bool:
+    """A number is yet to become a variable."""
+    return isinstance(hyper, (Variable, Tensor)) or callable(hyper)
 
 
 class _ByFormula(Optimizer):
@@ -60,6 +71,31 @@ class _ByFormula(Optimizer):
         for name in self._slot_order:
             for var in var_list:
                 self.add_slot(var, name)
+
+    def _apply_eagerly(self, pairs: list[tuple[Any, Any]]) -> None:
+        """A subclass or a constraint may do anything in Python, so those are called in every step."""
+        if not (pairs and _is_built_in(self)) or any(var.constraint for _, var in pairs):
+            return super()._apply_eagerly(pairs)
+        if self._iterations is None or not all(map(_is_settled, self._hyper.values())):
+            self._make_weights([var for _, var in pairs])
+        hypers, given = self._hyper, {}
+        for key, value in hypers.items():
+            if isinstance(value, schedules.LearningRateSchedule):
+                if not _is_built_in(value):
+                    given[key] = convert_to_tensor(value(arrays.cast(self.iterations, pairs[0][1].dtype)))
+            elif not isinstance(value, Variable):
+                given[key] = convert_to_tensor(value() if callable(value) else value)
+
+        def build(pairs: list[tuple[Any, Any]], settings: list[Tensor]) -> Any:
+            self._hyper = {**hypers, **dict(zip(given, settings))}
+            try:
+                return self._apply_all(pairs, None)
+            finally:
+                self._hyper = hypers
+
+        fixed = [None if key in given else value for key, value in hypers.items()]
+        rest = *fixed, *[getattr(self, key) for key in self._setting_names]
+        return apply_traced(self, pairs, list(given.values()), rest, build)
 
     def _formula(self, rate: Tensor) -> Formula:
         raise NotImplementedError(f"{type(self).__name__} must define _formula")

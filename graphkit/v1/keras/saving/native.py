@@ -10,6 +10,7 @@ The metadata's `keras` entry holds `version` and:
 
 from __future__ import annotations
 
+import itertools
 from typing import Any
 
 from graphkit.formats import checkpoints
@@ -29,7 +30,21 @@ def _weights_of(layer: Any) -> list[Any]:
     return tracking.unique(own_weights(layer) + inner)
 
 
-def _optimizer_entry(model: Any) -> dict[str, Any] | None:
+class _Names(dict[Any, str]):
+    """Each variable's name in the file, which is its own unless another eager variable has that too."""
+
+    def __init__(self) -> None:
+        self._taken: set[str] = set()
+
+    def __missing__(self, variable: Any) -> str:
+        base = variable.op.name
+        tried = itertools.chain([base], (f"{base}_{number}" for number in itertools.count(1)))
+        self[variable] = name = next(name for name in tried if name not in self._taken)
+        self._taken.add(name)
+        return name
+
+
+def _optimizer_entry(model: Any, names: _Names) -> dict[str, Any] | None:
     optimizer = model.optimizer
     if not model._has_settings or not optimizer.weights:
         return None
@@ -37,20 +52,21 @@ def _optimizer_entry(model: Any) -> dict[str, Any] | None:
         "class_name": type(optimizer).__name__,
         "shared": optimizer._shared_weights(),
         "hypers": optimizer._hyper_variables(),
-        "slots": {w.op.name: slots for w in model.weights if (slots := optimizer._slots_of(w))},
+        "slots": {names[w]: slots for w in model.weights if (slots := optimizer._slots_of(w))},
     }
 
 
 def write(path: str, model: Any, with_optimizer: bool, **configs: Any) -> None:
+    names = _Names()
     entry = {
         "layers": [[layer.name, _weights_of(layer)] for layer in model.layers],
         "own_weights": own_weights(model),
-        "optimizer": _optimizer_entry(model) if with_optimizer else None,
+        "optimizer": _optimizer_entry(model, names) if with_optimizer else None,
     }
     variables = tracking.unique(leaf for leaf in nest.flatten(entry) if hasattr(leaf, "op"))
     values = backend.get_session(variables).snapshot([variable._variable for variable in variables])
-    named = nest.map_structure(lambda leaf: leaf.op.name if hasattr(leaf, "op") else leaf, entry)
-    arrays = {variable.op.name: value for variable, value in zip(variables, values)}
+    named = nest.map_structure(lambda leaf: names[leaf] if hasattr(leaf, "op") else leaf, entry)
+    arrays = {names[variable]: value for variable, value in zip(variables, values)}
     metadata = {"keras": {"version": VERSION, **named, **configs}}
     # In TensorFlow too a whole model is a folder, so scripts copy and delete it as one.
     layout: dict[str, Any] = {"format": "orbax", "stands_alone": True} if "model_config" in configs else {}
