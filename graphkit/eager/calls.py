@@ -30,7 +30,7 @@ class Calls(threading.local):
 
     def flush(self) -> None:
         """Run all that this thread has recorded."""
-        if not self._trace.has_started:
+        if self._trace.calls:
             self._trace.run()
 
     def end_step(self) -> None:

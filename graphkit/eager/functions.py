@@ -41,10 +41,13 @@ class Traced:
         )
 
     def __call__(self, args: Sequence[EagerTensor]) -> list[EagerTensor]:
-        calls = EAGER.calls
-        results = calls.call(self.template, [*args, *self.captured], self.handles)
-        if self.template.writes:
-            calls.end_step()
+        calls, template = EAGER.calls, self.template
+        is_step = template.is_function and not calls.tapes  # It keeps one program, whatever surrounds it.
+        if is_step:
+            calls.flush()
+        results = calls.call(template, [*args, *self.captured], self.handles)
+        if is_step or (template.writes and not calls.tapes):
+            calls.flush()
         return results
 
 

@@ -92,6 +92,8 @@ class EagerGraph(Graph):
         op = kind if isinstance(kind, OpDef) else OPS.get(kind)
         if op is None:
             raise UnsupportedError(f"graphkit has no op {kind}")
+        if not inputs and (made := self._source(op, attrs)) is not None:
+            return made
         is_on_host, is_at_hand, size = op.runs is not Runs.ANYWHERE, True, 0
         for x in inputs:
             if not x.is_eager:
@@ -101,8 +103,6 @@ class EagerGraph(Graph):
             else:
                 is_at_hand = False
             is_on_host = is_on_host or x.dtype.kind in "SO"
-        if not inputs and (made := self._source(op, attrs)) is not None:
-            return made
         if op.reads_shape_only and inputs[0].dtype.kind != "O" and shapes.is_known(inputs[0].spec.shape):
             return self._measure(op, inputs[0].spec, attrs)
         site = Site(op, inputs, attrs, self.blocks.devices)

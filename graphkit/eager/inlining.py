@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from graphkit.compiler.ir import Cell, Dim, Function, Node, TensorType, Type, Value, is_computed
+from graphkit.compiler.ir import Cell, Dim, Function, Node, TensorType, Type, Value
 from graphkit.compiler.passes.drop_unused import drop_unused
 from graphkit.eager.templates import Template
 
@@ -22,17 +21,18 @@ class Structure(NamedTuple):
     results: tuple[int, ...]  # The slots whose tensors the program still holds.
 
 
-def inlined(structure: Structure, inputs: Sequence[Value]) -> Function:
-    """Each input is a constant, or else becomes a parameter if a node needs it."""
+def inlined(
+    structure: Structure, inputs: Sequence[Value], changes: Sequence[Mapping[Value, Value]]
+) -> tuple[tuple[Node, ...], tuple[Value, ...]]:
+    """The nodes and the results. `changes` has, for each call, what replaces some of its template's values."""
     copier, values, nodes = _Copier(), list[Value](), list[Node]()
-    for template, slots, unit in structure.calls:
+    for (template, slots, unit), changed in zip(structure.calls, changes):
         args = [values[slot] if slot >= 0 else inputs[~slot] for slot in slots]
-        copy = copier.call(template.function, args, unit)
+        copy = copier.call(template.function, {**changed, **dict(zip(template.function.params, args))}, unit)
         nodes += copy.nodes
         values += copy.results
     function = drop_unused(Function((), tuple(nodes), tuple(values[i] for i in structure.results)), _is_idle)
-    used = set(function.captures)
-    return replace(function, params=tuple(x for x in inputs if is_computed(x) and x in used))
+    return function.nodes, function.results
 
 
 def _is_idle(node: Node) -> bool:
@@ -40,7 +40,7 @@ def _is_idle(node: Node) -> bool:
     return node.token is None and not any(inner.op.stateful for inner in node.walk())
 
 
-def with_new_sizes(type: Type) -> Type:
+def _with_new_sizes(type: Type) -> Type:
     if not isinstance(type, TensorType) or not any(isinstance(size, Dim) for size in type.shape or ()):
         return type
     return type._replace(shape=tuple(Dim() if isinstance(size, Dim) else size for size in type.shape or ()))
@@ -54,8 +54,8 @@ class _Copier:
         self._unit: tuple[str, int] | None = None
         self._count = 0
 
-    def call(self, function: Function, args: Sequence[Value], unit: tuple[str, int] | None) -> Function:
-        self._copies, self._unit = dict(zip(function.params, args)), unit
+    def call(self, function: Function, given: dict[Value, Value], unit: tuple[str, int] | None) -> Function:
+        self._copies, self._unit = given, unit
         self._count += 1
         return Function((), tuple(map(self._node, function.nodes)), self._used(function.results))
 
@@ -80,7 +80,7 @@ class _Copier:
         )
 
     def _defined(self, values: Iterable[Value]) -> tuple[Value, ...]:
-        new = {value: Value(with_new_sizes(value.type), value.name) for value in values}
+        new = {x: self._copies.get(x) or Value(_with_new_sizes(x.type), x.name) for x in values}
         self._copies.update(new)
         return tuple(new.values())
 

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Sequence
-from dataclasses import dataclass
-
-import numpy as np
+from collections.abc import Callable, Hashable, Sequence
+from typing import NamedTuple
 
 from graphkit.backends.host.kernel import Datum
 from graphkit.compiler import pipeline
-from graphkit.compiler.ir import Constant, TensorType, Value
-from graphkit.eager.inlining import Structure, inlined
+from graphkit.eager.families import Family, Form, key_of
+from graphkit.eager.inlining import Structure
 from graphkit.eager.recent import Recent
 from graphkit.eager.templates import Template
 from graphkit.eager.tensors import EagerTensor
@@ -22,18 +20,20 @@ from graphkit.runtime.plan import FunctionPlan
 from graphkit.runtime.program import Program
 from graphkit.runtime.session import Session
 
-_MOST_STRUCTURES = 256
-_LARGEST_LITERAL = 4  # Elements.
+_MOST_STRUCTURES, _MOST_FAMILIES = 256, 128
 
 
-@dataclass
-class _Repeat:
-    """What is known of a structure."""
+class _Plan(NamedTuple):
+    form: Form
+    call: Callable[[list[Datum]], list[Datum]]
 
-    literals: dict[int, bytes]  # The small inputs that have always had one value, which a plan holds.
-    runs: int = 0
-    plans: int = 0
-    plan: tuple[FunctionPlan, list[int]] | None = None  # With the input for each of its parameters.
+
+class _Member(NamedTuple):
+    """A structure that has come before. It keeps its plan when the family's must become more general."""
+
+    family: Family
+    plan: _Plan | None = None
+    constants: Sequence[Datum] = ()
 
 
 class Runner(Session):
@@ -41,14 +41,15 @@ class Runner(Session):
 
     def __init__(self, config: object) -> None:
         super().__init__(graph=Graph(), config=config)
-        self._repeats: Recent[Structure, _Repeat] = Recent(_MOST_STRUCTURES)
+        self._members: Recent[Structure, _Member] = Recent(_MOST_STRUCTURES)
+        self._families: Recent[Hashable, Family] = Recent(_MOST_FAMILIES)
         self._op_by_op = self.context.given(is_input=True, has_executor=False)
         self.dropped_cells: list[str] = []  # Finalizers may run anywhere, so they only leave notes.
         self.dropped_resources: list[object] = []
 
     def after_fork(self) -> None:
         super().after_fork()
-        self._repeats = Recent(_MOST_STRUCTURES)
+        self._members, self._families = Recent(_MOST_STRUCTURES), Recent(_MOST_FAMILIES)
 
     def free(self) -> None:
         store = self.context.store
@@ -71,42 +72,40 @@ class Runner(Session):
         try:
             lifetime.leave_if_exiting()
             data = [tensor.datum for tensor in inputs]
-            repeat = self._repeat(structure, data)
-            plan = repeat.plan or self._plan(structure, inputs, repeat)
-            if plan is None:
+            member = self._members.get(structure)
+            if member is None or member.plan is None or not member.plan.form.fits(data):
+                with self._planning:
+                    member = self._planned(structure, inputs, member or self._admitted(structure, inputs))
+            if member.plan is None:
                 return self._call_each(structure, data)
-            return exact(plan[0].call([data[i] for i in plan[1]]))
+            form, call = member.plan
+            return exact(call([*[data[i] for i in form.inputs], *member.constants]))
         finally:
             lifetime.running.remove(thread)
 
-    def _repeat(self, structure: Structure, data: Sequence[Datum]) -> _Repeat:
-        repeat = self._repeats.get(structure)
-        if repeat is None:
-            repeat = _Repeat({i: x.tobytes() for i, x in enumerate(data) if _is_small(x)})
-            self._repeats.put(structure, repeat)
-        same = {i: x for i, x in repeat.literals.items() if _is_small(data[i]) and data[i].tobytes() == x}
-        if len(same) < len(repeat.literals):
-            repeat.literals, repeat.plan = same, None
-        repeat.runs += 1
-        return repeat
+    def _admitted(self, structure: Structure, inputs: Sequence[EagerTensor]) -> _Member:
+        key = key_of(structure, inputs)
+        family = self._families.get(key) or self._families.put(key, Family(structure, inputs))
+        family.admit(structure, inputs)
+        return self._members.put(structure, _Member(family))
 
-    def _plan(
-        self, structure: Structure, inputs: Sequence[EagerTensor], repeat: _Repeat
-    ) -> tuple[FunctionPlan, list[int]] | None:
-        has_function = any(template.is_function for template, _, _ in structure.calls)
-        if not policy.plans_trace(self.context.conditions, repeat.runs, has_function):
-            return None
-        if not policy.holds_literals(repeat.runs, repeat.plans):
-            repeat.literals = {}
-        values = [
-            Constant(x.datum, x.dtype) if i in repeat.literals else Value(TensorType(x.dtype, x.spec.shape))
-            for i, x in enumerate(inputs)
-        ]
-        function, place = inlined(structure, values), {value: i for i, value in enumerate(values)}
-        plan = FunctionPlan(self.context, function, f"{len(structure.calls)} eager calls")
-        repeat.plan = plan, [place[param] for param in function.params]
-        repeat.plans += 1
-        return repeat.plan
+    def _planned(self, structure: Structure, inputs: Sequence[EagerTensor], member: _Member) -> _Member:
+        family, calls = member.family, structure.calls
+        family.count([tensor.datum for tensor in inputs])
+        if family.plan is None:
+            work = sum(template.multiply_adds for template, _, _ in calls)
+            is_function = len(calls) == 1 and calls[0][0].is_function
+            if not policy.plans_trace(self.context.conditions, family.runs, len(calls), work, is_function):
+                return member
+            if not policy.holds_literals(family.runs, family.surprises):
+                family.literals = {}
+            form = family.form(structure, inputs)
+            family.plan = _Plan(
+                form, FunctionPlan(self.context, form.function, f"{len(calls)} eager calls").call
+            )
+        return self._members.put(
+            structure, _Member(family, family.plan, family.plan.form.constants_of(structure))
+        )
 
     def _call_each(self, structure: Structure, data: Sequence[Datum]) -> list[Datum]:
         needed, steps = set(structure.results), []
@@ -123,7 +122,3 @@ class Runner(Session):
             for slot in spent:
                 del values[slot]
         return [values[slot] for slot in structure.results]
-
-
-def _is_small(datum: Datum) -> bool:
-    return type(datum) is np.ndarray and datum.size <= _LARGEST_LITERAL and not datum.dtype.hasobject

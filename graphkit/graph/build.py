@@ -9,7 +9,7 @@ from graphkit.graph import dtypes, shapes
 from graphkit.graph.convert import constant, convert_to_tensor, is_symbolic, size_tensor
 from graphkit.graph.errors import UnsupportedError
 from graphkit.graph.graph import graph_of
-from graphkit.graph.registry import OPS, positions
+from graphkit.graph.registry import OPS, OpDef, positions
 from graphkit.graph.tensor import Operation, Tensor
 
 
@@ -18,28 +18,37 @@ def node(kind: str, inputs: Sequence[Any], name: str | None = None, **attrs: Any
     if kind not in OPS:
         raise UnsupportedError(f"graphkit has no op {kind}")
     definition, graph = OPS[kind], graph_of(inputs)
-    if all(isinstance(value, Tensor) for value in inputs):
+    for value in inputs:
+        if not isinstance(value, Tensor):
+            break
+    else:
         return graph.add(definition, inputs, attrs, name)
+    if graph.is_eager:
+        return graph.add(definition, _converted(definition, inputs), attrs)
     with graph.as_default(), graph.name_scope(name or kind) as scope:
-        labels = definition.input_names
+        return graph.add(definition, _converted(definition, inputs), attrs, scope)
+
+
+def _converted(definition: OpDef, inputs: Sequence[Any]) -> list[Any]:
+    labels = definition.input_names
+    if len(inputs) > len(labels):
         labels += tuple(f"values_{i}" for i in range(len(inputs) - len(labels)))
-        tensors = list(inputs)
-        if definition.writes and hasattr(tensors[0], "_as_graph_element"):
-            tensors[0] = tensors[0]._as_graph_element()
-        shared, static = positions(definition.same, len(inputs)), positions(definition.static, len(inputs))
-        dtype = dtypes.bool if definition.kinds == "b" and 0 in shared else None
-        for i in sorted(range(len(inputs)), key=lambda i: not is_symbolic(inputs[i])):
-            if i in shared:
-                tensors[i] = convert_to_tensor(
-                    tensors[i], None if is_symbolic(inputs[i]) else dtype, labels[i]
-                )
-                dtype = dtype or tensors[i].dtype
-            elif i in static:
-                tensors[i] = size_tensor(tensors[i], labels[i])
-            else:
-                hint = dtypes.bool if definition.kinds == "b" and i == 0 else None
-                tensors[i] = convert_to_tensor(tensors[i], name=labels[i], dtype_hint=hint)
-        return graph.add(definition, tensors, attrs, scope)
+    tensors = list(inputs)
+    if definition.writes and hasattr(tensors[0], "_as_graph_element"):
+        tensors[0] = tensors[0]._as_graph_element()
+    shared, static = positions(definition.same, len(inputs)), positions(definition.static, len(inputs))
+    dtype = dtypes.bool if definition.kinds == "b" and 0 in shared else None
+    is_plain = [not is_symbolic(value) for value in inputs]
+    for i in sorted(range(len(inputs)), key=is_plain.__getitem__):
+        if i in shared:
+            tensors[i] = convert_to_tensor(tensors[i], dtype if is_plain[i] else None, labels[i])
+            dtype = dtype or tensors[i].dtype
+        elif i in static:
+            tensors[i] = size_tensor(tensors[i], labels[i])
+        else:
+            hint = dtypes.bool if definition.kinds == "b" and i == 0 else None
+            tensors[i] = convert_to_tensor(tensors[i], name=labels[i], dtype_hint=hint)
+    return tensors
 
 
 class _Raw:

@@ -15,8 +15,10 @@ from graphkit.graph.shapes import Dimension, TensorShape
 from graphkit.graph.tensor import Tensor
 
 _conversions: list[tuple[int, Any, Callable[..., Any]]] = []
+_symbolic: list[tuple[Any, ...]] = [(Tensor,)]  # Holds their types, in the form that `isinstance` takes.
 # The kinds of Python value that each kind of dtype accepts.
 _ACCEPTS = {"b": "biu", "i": "biu", "u": "biu", "q": "biu", "f": "biuf", "c": "biufc", "S": "S", "O": ""}
+_LARGEST_FLOAT32, _LARGEST_INT32 = float(np.finfo(np.float32).max), int(np.iinfo(np.int32).max)
 
 
 def register_tensor_conversion_function(
@@ -25,6 +27,7 @@ def register_tensor_conversion_function(
     """Let `conversion_func(value, dtype=, name=, as_ref=)` make tensors of a type."""
     _conversions.append((priority, base_type, conversion_func))
     _conversions.sort(key=lambda entry: entry[0])
+    _symbolic[0] += (base_type,)
 
 
 def _as_bytes(item: Any) -> bytes:
@@ -75,6 +78,14 @@ def to_array(value: Any, dtype: DType | None = None) -> tuple[np.ndarray, DType]
     """A new array for a constant, and its dtype."""
     if value is None:
         raise ValueError("None values not supported.")
+    # Most constants are of these kinds, and eager code makes them anew in each step.
+    kind = type(value)
+    if kind is float and (dtype is None or dtype is dtypes.float32) and abs(value) < _LARGEST_FLOAT32:
+        return np.asanyarray(value, np.float32), dtypes.float32
+    if kind is int and (dtype is None or dtype is dtypes.int32) and abs(value) <= _LARGEST_INT32:
+        return np.asanyarray(value, np.int32), dtypes.int32
+    if kind is np.ndarray and value.dtype.char in "fil" and (dtype is None or dtype.numpy is value.dtype):
+        return value.astype(value.dtype.newbyteorder("="), order="C"), as_dtype(value.dtype)
     array = _plain_array(value)
     found = as_dtype(array.dtype)
     typed = isinstance(value, (np.ndarray, np.generic)) or hasattr(value, "__array__")
@@ -127,7 +138,7 @@ def is_symbolic(value: Any) -> bool:
     """Whether a value is a tensor, converts to one by a registered function, or is a list that holds one."""
     if isinstance(value, (list, tuple)):
         return any(is_symbolic(item) for item in value if not isinstance(item, (int, float, str, bytes)))
-    return isinstance(value, Tensor) or any(isinstance(value, kind) for _, kind, _ in _conversions)
+    return isinstance(value, _symbolic[0])
 
 
 def _first_dtype(value: Any) -> Any:
@@ -158,7 +169,7 @@ def convert_to_tensor(
 
 
 def _convert(value: Any, dtype: DType | None, name: str | None, hint: Any) -> Tensor:
-    for _, kind, function in _conversions:
+    for _, kind, function in _conversions if isinstance(value, _symbolic[0]) else ():
         if isinstance(value, kind):
             tensor = function(value, dtype=dtype, name=name, as_ref=False)
             if tensor is not NotImplemented:

@@ -12,7 +12,7 @@ from typing import Any
 from graphkit.graph import devices, folding, shapes, stacks
 from graphkit.graph.errors import UnsupportedError, user_line
 from graphkit.graph.registry import OPS, OpDef, Spec, Unfit, positions
-from graphkit.graph.tensor import Operation, Region, Tensor, Unit, variable_written
+from graphkit.graph.tensor import Operand, Operation, Region, Tensor, Unit, variable_written
 
 _VALID_NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_.\-/]*$")
 _VALID_INNER_SCOPE = re.compile(r"[A-Za-z0-9_.\-/]*$")
@@ -496,6 +496,8 @@ def reset_default_graph() -> None:
 def graph_of(values: Iterable[Any]) -> Graph:
     """The graph of the first value that belongs to one, or else the default graph."""
     for value in values:
+        if isinstance(value, Operand) and value.is_eager:
+            continue
         if isinstance(graph := getattr(value, "graph", None), Graph) and not graph.is_eager:
             return graph.traced_into or graph
     return get_default_graph()

@@ -7,11 +7,16 @@ from collections.abc import Callable, Iterator, Mapping, MappingView, Sequence
 from typing import Any
 
 from graphkit.graph.composite import SparseTensorValue
+from graphkit.graph.tensor import Operand
 
 _LEAVES = (str, bytes, range, SparseTensorValue)
 
 
 def is_nested(seq: Any) -> bool:
+    if type(seq) is list or type(seq) is tuple:
+        return True
+    if isinstance(seq, Operand):  # The abstract classes below are slow to ask.
+        return False
     if isinstance(seq, (Sequence, Mapping, MappingView)):
         return not isinstance(seq, _LEAVES)
     return hasattr(type(seq), "__attrs_attrs__")
@@ -53,6 +58,8 @@ def flatten_with_paths(structure: Any, path: tuple[Any, ...] = ()) -> Iterator[t
 def flatten(structure: Any) -> list[Any]:
     if not is_nested(structure):
         return [structure]
+    if type(structure) is list or type(structure) is tuple:
+        return [leaf for child in structure for leaf in flatten(child)]
     return [leaf for _, child in children(structure) for leaf in flatten(child)]
 
 
@@ -101,6 +108,8 @@ def assert_same_structure(nest1: Any, nest2: Any, check_types: bool = True) -> N
 
 
 def map_structure(func: Callable[..., Any], *structure: Any, check_types: bool = True) -> Any:
+    if len(structure) == 1 and not is_nested(structure[0]):
+        return func(*structure)
     for other in structure[1:]:
         assert_same_structure(structure[0], other, check_types)
     return pack_sequence_as(structure[0], [func(*leaves) for leaves in zip(*map(flatten, structure))])

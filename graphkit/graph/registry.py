@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import functools
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -162,7 +163,7 @@ class OpDef:
         """TensorFlow's name, which libraries read from `op.op_def`."""
         return self.stateful
 
-    @property
+    @functools.cached_property
     def input_names(self) -> tuple[str, ...]:
         code = self.kernel.__code__
         return code.co_varnames[2 if self.state else 1 : code.co_argcount]
@@ -201,6 +202,8 @@ class OpDef:
 
 def positions(chosen: Collection[int], count: int) -> list[int]:
     """The inputs, out of `count`, that a field of OpDef names. Negative positions count from the end."""
+    if chosen is ALL:
+        return list(range(count))
     return [i for i in range(count) if i in chosen or i - count in chosen] if chosen else []
 
 

@@ -44,6 +44,7 @@ class Operand:
     """What takes part in tensor arithmetic. The API layer installs the operators."""
 
     __array_priority__ = 100
+    is_eager = False
 
     def experimental_ref(self) -> Reference:
         return Reference(self)
@@ -87,7 +88,6 @@ class Tensor(Operand):
     }
     _shape_val: Any = None  # A shape that a program put in place of the inferred one: `overwritten_shapes`.
     _shape_noticed: Any = None
-    is_eager = False
     stands_for: Tensor | None = None  # The hidden tensor behind one of an imported node's several outputs.
 
     def __init__(self, op: Operation, value_index: int, spec: Spec) -> None:

@@ -41,8 +41,9 @@ _FREE_SPARE_SENT = 1 << 14  # Those of them that the host fills and sends.
 _MOST_PADDED_PROGRAMS = 6  # From then on capacities only grow.
 
 _SHORT_TRACE, _LONGEST_TRACE = 256, 16384  # Calls.
-_BYTES_PER_CALL = 1 << 18  # A trace keeps its inputs, so this many count as one call.
-_MOST_PLANS = 3  # For one trace, as more of its scalars turn out to change.
+_BYTES_PER_CALL = 1 << 17  # A trace keeps its inputs, so this many count as one call.
+_CALLS_PER_RUN = 2048
+_MOST_SURPRISES = 2  # Each is a scalar that changes after all, and costs a new plan.
 _FEW_ELEMENTS = 1 << 16
 
 _FEW_BYTES = 1 << 16  # They cross the bus in about the time that a call takes.
@@ -163,18 +164,23 @@ def ends_trace(calls: int, input_bytes: int, starts_again: bool, is_taped: bool)
 
     A long one is cut where its first call comes again, so that the pieces of a loop are alike.
     """
-    is_long = calls + input_bytes // _BYTES_PER_CALL >= _SHORT_TRACE
-    return calls >= _LONGEST_TRACE or (starts_again and is_long and not is_taped)
+    length = calls + input_bytes // _BYTES_PER_CALL
+    return length >= (_SHORT_TRACE if starts_again and not is_taped else _LONGEST_TRACE)
 
 
-def plans_trace(conditions: Conditions, runs: int, has_function: bool) -> bool:
-    """Whether a trace goes through the compiler. That takes longer than to run its calls one by one, once."""
-    return runs > 1 or has_function or conditions.engine in ("always", "xla", "padded")
+def plans_trace(conditions: Conditions, runs: int, calls: int, has_function: bool) -> bool:
+    """Whether a trace goes through the compiler. That takes as long as several runs of one call at a time.
+
+    Traces of unrolled sequences are long and of many lengths, so they must come more often.
+    """
+    return (
+        runs > 1 + calls // _CALLS_PER_RUN or has_function or conditions.engine in ("always", "xla", "padded")
+    )
 
 
-def holds_literals(runs: int, plans: int) -> bool:
+def holds_literals(runs: int, surprises: int) -> bool:
     """Whether a trace's plan has the scalars that have not changed so far as constants."""
-    return runs > 1 and plans < _MOST_PLANS - 1
+    return runs > 1 and surprises < _MOST_SURPRISES
 
 
 # Compiling

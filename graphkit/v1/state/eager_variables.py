@@ -14,7 +14,6 @@ from graphkit.eager.functions import evaluated
 from graphkit.eager.graph import EAGER
 from graphkit.eager.tensors import Handle, Numeric, shown
 from graphkit.graph import shapes
-from graphkit.graph.build import raw
 from graphkit.graph.convert import constant, convert_to_tensor
 from graphkit.graph.dtypes import DType
 from graphkit.graph.errors import user_line
@@ -28,6 +27,7 @@ from graphkit.v1.state.variables import ResourceVariable
 class EagerVariable(Numeric, ResourceVariable):
     """Its names need not be unique. In a function's graph it is a node of that graph."""
 
+    is_eager = True
     _in_graph_mode = False
     _initializer_op = None  # type: ignore[assignment]
     _handle: Handle
@@ -100,7 +100,7 @@ class EagerVariable(Numeric, ResourceVariable):
         raise RuntimeError(f"An eager variable does not keep its initial value (at {user_line()})")
 
     def value(self) -> Tensor:
-        return raw.Identity(self._variable, name="ReadVariableOp")
+        return get_default_graph().add("Identity", [self._handle], {}, "ReadVariableOp").outputs[0]
 
     _AsTensor = read_value = initialized_value = value
 

@@ -45,7 +45,7 @@ def _as_list(value: Any) -> list[Any]:
 
 def _as_traced(x: Any) -> Any:
     """Inside a function, what stands for a tensor or variable from outside."""
-    if getattr(x, "is_eager", False):
+    if isinstance(x, Tensor) and x.is_eager:
         return x.graph.reach(x)
     inner = getattr(getattr(x, "graph", None), "traced_into", None)
     return x if inner is None else inner.reach(x.graph.as_graph_element(x))

@@ -1,6 +1,6 @@
-"""Time a step of models/keras_mnist_cnn.py beside one of models/mnist_cnn.py, in alternating rounds.
+"""Time a step of the MNIST CNN in models/ as a graph, in Keras and eagerly, in alternating rounds.
 
-graphkit run scripts/bench/keras_step.py
+graphkit run scripts/bench/mnist_forms.py
 """
 
 import argparse
@@ -39,6 +39,21 @@ def keras_form(images, labels, batch_norm):
     return lambda: model.fit(images, labels, batch_size=BATCH, verbose=0)
 
 
+def eager_form(images, labels, batch_norm):
+    import eager_mnist_cnn
+    from tensorflow.python.eager.context import eager_mode
+
+    with eager_mode():
+        network, optimizer = eager_mnist_cnn.Network(batch_norm), tf.train.AdamOptimizer()
+
+    def epoch():
+        with eager_mode():
+            for rows in np.random.permutation(len(images)).reshape(-1, BATCH):
+                eager_mnist_cnn.step(network, optimizer, images[rows], labels[rows]).numpy()
+
+    return epoch
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--rounds", type=int, default=15)
@@ -52,6 +67,7 @@ def main():
     forms = {
         "graph": graph_form(images, labels, args.batch_norm),
         "keras": keras_form(images, labels, args.batch_norm),
+        "eager": eager_form(images, labels, args.batch_norm),
     }
 
     times = {name: [] for name in forms}
@@ -62,8 +78,9 @@ def main():
             times[name].append((time.perf_counter() - start) * 1000 / args.steps)
     for name, rounds in times.items():
         print("%s: median %.1f ms a step, best %.1f" % (name, statistics.median(rounds[1:]), min(rounds[1:])))
-    ratios = [keras / graph for keras, graph in zip(times["keras"][1:], times["graph"][1:])]
-    print("keras / graph: median %.3f over %d rounds" % (statistics.median(ratios), args.rounds))
+    for name in ("keras", "eager"):
+        ratios = [own / graph for own, graph in zip(times[name][1:], times["graph"][1:])]
+        print("%s / graph: median %.3f over %d rounds" % (name, statistics.median(ratios), args.rounds))
 
 
 if __name__ == "__main__":
