@@ -24,7 +24,7 @@ class Structure(NamedTuple):
 def inlined(
     structure: Structure, inputs: Sequence[Value], changes: Sequence[Mapping[Value, Value]]
 ) -> tuple[tuple[Node, ...], tuple[Value, ...]]:
-    """The nodes and the results. `changes` has, for each call, what replaces some of its template's values."""
+    """The nodes and the results. `changes` has, for each call, what replaces its template's values."""
     copier, values, nodes = _Copier(), list[Value](), list[Node]()
     for (template, slots, unit), changed in zip(structure.calls, changes):
         args = [values[slot] if slot >= 0 else inputs[~slot] for slot in slots]

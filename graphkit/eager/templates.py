@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from graphkit.autodiff import backward, cotangents
 from graphkit.compiler.from_graph import from_graph
-from graphkit.compiler.ir import Constant, Function, Node
+from graphkit.compiler.ir import Constant, Function, Node, is_fixed
 from graphkit.compiler.primitives import NO_OP
 from graphkit.compiler.prune import Live
 from graphkit.compiler.rewrite import with_regions
@@ -118,6 +118,15 @@ class Template:
         return any(node.writes_variables for node in self.function.nodes)
 
     @cached_property
+    def multiply_adds(self) -> int:
+        total = 0
+        for node in self.function.walk():
+            takes, gives = ([x.type.shape for x in side] for side in (node.inputs, node.outputs))
+            if node.op.bilinear and node.op.cost and all(map(is_fixed, [*takes, *gives])):
+                total += node.op.cost(takes, gives)  # type: ignore[arg-type]
+        return total
+
+    @cached_property
     def runs_alone(self) -> bool:
         """Whether its call must run it: to raise its errors, to have its effects, or to know its shapes."""
         if not all(shapes.is_known(spec.shape) for spec, _ in self.outputs):
@@ -163,10 +172,10 @@ class Template:
         residuals = [x for x in kept if x not in {*self.params, *self.results}]
         if not residuals:
             return self
-        results, options = [*self.results, *residuals], {"is_checked": self._is_checked}
-        taped = Template(self.graph, self.params, results, self.targets, self.variables, **options)
-        taped.is_function, taped.check = self.is_function, self.check
-        return taped
+        results = [*self.results, *residuals]
+        return Template(
+            self.graph, self.params, results, self.targets, self.variables, is_checked=self._is_checked
+        )
 
     def gradient(self, given: Sequence[Sequence[Any]], wanted: Sequence[bool]) -> Gradient:
         """For the parts of each result's cotangent, and for the parameters and variables that need one."""
@@ -177,7 +186,6 @@ class Template:
         results, seeds, counts = self._differentiated([[x.spec for x in parts] for parts in given], wanted)
         params = [*self.params, *self.results, *seeds]
         template = Template(self.graph, params, results, (), self.variables, is_checked=False)
-        template.is_function = self.is_function
         for op in template._ops & self._ops:
             if op.op_def.stateful and op.type not in ("VariableV2", "Parameter"):
                 raise UnsupportedError(f"This gradient would have to run {op.describe()} a second time")

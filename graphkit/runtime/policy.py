@@ -168,14 +168,14 @@ def ends_trace(calls: int, input_bytes: int, starts_again: bool, is_taped: bool)
     return length >= (_SHORT_TRACE if starts_again and not is_taped else _LONGEST_TRACE)
 
 
-def plans_trace(conditions: Conditions, runs: int, calls: int, has_function: bool) -> bool:
+def plans_trace(conditions: Conditions, runs: int, calls: int, multiply_adds: int, is_function: bool) -> bool:
     """Whether a trace goes through the compiler. That takes as long as several runs of one call at a time.
 
     Traces of unrolled sequences are long and of many lengths, so they must come more often.
     """
-    return (
-        runs > 1 + calls // _CALLS_PER_RUN or has_function or conditions.engine in ("always", "xla", "padded")
-    )
+    if is_function or conditions.engine in ("always", "xla", "padded"):
+        return True
+    return runs > 1 + calls // _CALLS_PER_RUN or multiply_adds * _PER_MULTIPLY_ADD > _PER_COMPILE
 
 
 def holds_literals(runs: int, surprises: int) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from graphkit.backends.xla.executable import Executable
 from graphkit.eager.graph import EAGER
 from graphkit.eager.runner import Runner
 from graphkit.runtime import policy
@@ -87,6 +88,22 @@ def test_steps_on_many_shapes_share_a_plan_and_give_the_same_numbers(plans, monk
     assert 1 <= len(plans) <= 3
     monkeypatch.setattr(policy, "plans_trace", lambda *args: False)
     np.testing.assert_allclose(planned, losses(), rtol=1e-5)
+
+
+@pytest.mark.slow
+def test_on_a_gpu_steps_on_many_shapes_share_padded_programs(monkeypatch):
+    def losses():
+        tf.set_random_seed(1)
+        step, random = classifier(), np.random.RandomState(0)
+        return [step(*batch(random, *random.randint(17, 32, 2))).numpy() for _ in range(20)]
+
+    want, programs, init = losses(), [], Executable.__init__
+    monkeypatch.setattr(
+        Executable, "__init__", lambda self, *args: programs.append(self) or init(self, *args)
+    )
+    monkeypatch.setattr(EAGER.runner, "context", EAGER.runner.context.given(is_on_cpu=False))
+    np.testing.assert_allclose(losses(), want, rtol=1e-4)
+    assert 1 <= len(programs) <= 4
 
 
 def test_a_rate_that_changes_late_is_used():

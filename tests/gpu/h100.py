@@ -22,7 +22,7 @@ from jax.experimental import topologies
 import graphkit
 from graphkit.backends.xla.executable import Executable
 from graphkit.runtime import settings
-from graphkit.runtime.plan import Plan
+from graphkit.runtime.plan import FunctionPlan, Plan
 
 ROOT = Path(__file__).parents[2]
 sys.path += [str(ROOT / "tests" / "ops"), str(ROOT / "scripts" / "bench")]
@@ -120,6 +120,14 @@ def script(path, *arguments):
             latest[plan] = run(plan, feed_dict)
         return latest[plan]
 
+    def first_few_calls(plan, arrays, *checked):
+        """For an eager trace."""
+        runs[plan] += not checked
+        if checked or runs[plan] <= RUNS:
+            latest[plan] = call(plan, arrays, *checked)
+        return latest[plan]
+
+    call, FunctionPlan.call = FunctionPlan.call, first_few_calls
     Plan.run, sys.argv[:] = first_few, (path, *arguments)
     runpy.run_path(path, run_name="__main__")
 

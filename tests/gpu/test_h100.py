@@ -72,7 +72,8 @@ def test_every_workload_is_one_program_that_never_waits_for_the_host(compiled, f
 @pytest.mark.parametrize(
     "file, name",
     [("jobs.py", name) for name in named("jobs.py", "job")]
-    + [("varying.py", "lstm"), ("varying.py", "mask")],
+    + [("varying.py", "lstm"), ("varying.py", "mask")]
+    + [("eager_jobs.py", "digits"), ("eager_jobs.py", "small_steps")],
 )
 def test_every_job_compiles(compiled, file, name):
     assert_convolutions_go_to_cudnn(compiled("script", BENCH / file, name))

@@ -23,6 +23,12 @@ def test_the_cnn_learns_digits_and_reloads_the_same_in_a_new_process(run_model, 
 
 
 @pytest.mark.slow
+def test_the_eager_cnn_learns_digits_and_reloads_its_moving_statistics(run_model, tmp_path):
+    (trained,), (reloaded,) = run_model("eager_mnist_cnn.py", "--checkpoints", tmp_path, "--batch-norm")
+    assert trained >= 0.93 and reloaded == trained
+
+
+@pytest.mark.slow
 def test_the_cnn_learns_fashion_mnist_from_files_gzipped_or_not(run_model, tmp_path):
     data = shutil.copytree(FASHION, tmp_path / "data")
     packed = data / "t10k-labels-idx1-ubyte.gz"

@@ -180,7 +180,7 @@ class Traces:
         else:
             specs = list(map(_spec, tensors))
         key = kind, *[(spec.dtype.name, spec.shape) for spec in specs]
-        if key not in self._known and self._options.relaxes_shapes:
+        if key not in self._known and self._known and self._options.relaxes_shapes:
             family = kind, *[spec.dtype.name for spec in specs]
             earlier = self._shapes.get(family) or [spec.shape for spec in specs]
             specs = [spec.like(shapes.common(spec.shape, shape)) for spec, shape in zip(specs, earlier)]

@@ -37,6 +37,11 @@ def run_functions_eagerly(run_eagerly: bool) -> None:
     _settings["runs_eagerly"] = bool(run_eagerly)
 
 
+def _count_positional(func: Any) -> int:
+    parameters = inspect.signature(func).parameters.values()
+    return sum(parameter.kind <= parameter.POSITIONAL_OR_KEYWORD for parameter in parameters)
+
+
 @export("python.eager.def_function.Function", "python.eager.function.Function")
 class Function:
     """Eager code calls its traces. In a graph, each call builds its ops there."""
@@ -48,6 +53,9 @@ class Function:
         self._body, self._options = body, options
         self._name = re.sub(r"[^\w.-]", "", getattr(func, "__name__", "")).lstrip("_") or "function"
         self._traces = Traces(self._name, options)
+        self._arity = (
+            _count_positional(func) if options.input_signature is None else len(options.input_signature)
+        )
         self._methods: dict[int, Function] = {}  # For each object that has this as a method.
 
     def __get__(self, instance: Any, owner: Any = None) -> Function:
@@ -56,7 +64,7 @@ class Function:
         if id(instance) not in self._methods:
             alive = weakref.ref(instance)  # Its traces must not keep an object for ever.
             self._methods[id(instance)] = Function(
-                self.python_function,
+                types.MethodType(self.python_function, weakref.proxy(instance)),
                 lambda *args, **kwargs: self._body(alive(), *args, **kwargs),
                 self._options,
             )
@@ -78,11 +86,14 @@ class Function:
         return concrete.run(tensors)
 
     def _positional(self, args: Any, kwargs: Any) -> tuple[Any, Any]:
-        """A call has one signature, whether it gives an argument by position or by name."""
-        if not kwargs:
+        """A call has one signature, whether an argument comes by position, by name or by default."""
+        if not kwargs and len(args) >= self._arity:
             return args, kwargs
         bound = inspect.signature(self.python_function).bind(*args, **kwargs)
-        return bound.args, bound.kwargs
+        bound.apply_defaults()
+        return bound.args[
+            : None if self.input_signature is None else max(self._arity, len(args))
+        ], bound.kwargs
 
     def _build(self, *args: Any, **kwargs: Any) -> Any:
         args, kwargs = nest.map_structure(
