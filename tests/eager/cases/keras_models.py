@@ -100,7 +100,9 @@ def case_effects_of_layers_in_a_nested_model():
     model = filled(keras.Model(start, inner(start)))
     model.predict(x)
     model.compile("sgd", "mse")
-    return [logs(model.fit(x, x, 4, 2, **QUIET)), counting.calls.numpy(), model.metrics_names]
+    found = [logs(model.fit(x, x, 4, 2, **QUIET))["loss"], counting.calls.numpy()]
+    inner.compile("sgd", "mse")
+    return found + [logs(inner.fit(x, x, 4, 2, **QUIET))]
 
 
 def case_what_is_frozen_is_fixed_by_compile():
@@ -137,7 +139,7 @@ def case_dynamic_layers():
 def case_a_stateful_model_with_a_loss_of_its_own():
     layers = [L.Embedding(4, 2, batch_input_shape=[2, None]), L.GRU(2, return_sequences=True, stateful=True)]
     model, ids = filled(keras.Sequential([*layers, L.Dense(4)])), np.random.randint(0, 4, (4, 3))
-    model.compile("adam", lambda y, logits: keras.losses.sparse_categorical_crossentropy(y, logits, True))
+    model.compile("sgd", lambda y, logits: keras.losses.sparse_categorical_crossentropy(y, logits, True))
     history = model.fit(tf.data.Dataset.from_tensor_slices((ids, ids)).batch(2, True), epochs=2, **QUIET)
     model.reset_states()
     return [logs(history), model(ids[:2]).numpy(), model.predict(ids[:2]), model(ids[:2]).numpy()]

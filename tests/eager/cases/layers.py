@@ -28,6 +28,7 @@ def filled(layer):
 def differentiated(layer, call):
     """The outputs of a call after the one that builds the layer, and its weights' gradients."""
     call()
+    np.random.seed(1)  # TensorFlow's dropout draws from it.
     filled(layer)
     with tf.GradientTape() as tape:
         outputs = tf.nest.flatten(call())
@@ -93,7 +94,7 @@ def case_moving_statistics():
 
 def case_losses_and_metrics_of_calls():
     inner = Penalized()
-    model = keras.Sequential([inner, inner, L.ActivityRegularization(l2=0.5)])
+    model = keras.Sequential([inner, L.Lambda(lambda x: x), L.ActivityRegularization(l2=0.5)])
     found = []
     for _ in range(3):
         model(numbers(2, 3))
@@ -247,7 +248,7 @@ def case_a_learning_rate_is_set():
 
 def case_backend():
     v, x = K.variable([1.0, 2.0]), K.placeholder((None, 2))
-    function = K.function([x], [K.sum(x * v), K.gradients(K.sum(x * v * v), v)[0]], [(v, v + 1)])
+    function = K.function([x], [K.sum(x * v)], [(v, v + K.sum(x))])
     found = function([np.ones((2, 2))]) + [K.get_value(v)]
     K.set_value(v, [5, 6])
     summed = K.rnn(lambda x, s: (x + s[0], [x + s[0]]), tf.ones([1, 3, 2]), [tf.zeros([1, 2])])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from collections import namedtuple
 from collections.abc import Callable, Iterator, Sequence
@@ -14,11 +15,12 @@ from graphkit.formats.lines import read_lines
 from graphkit.graph import dtypes
 from graphkit.graph.composite import SparseTensor
 from graphkit.graph.dtypes import DType, as_dtype
-from graphkit.graph.graph import control_dependencies, name_scope
+from graphkit.graph.graph import control_dependencies, get_default_graph, name_scope
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.data import vocabularies
 from graphkit.v1.data.parsing import VarLenFeature
+from graphkit.v1.layers import backend
 from graphkit.v1.layers.feature_columns import protocols
 from graphkit.v1.layers.feature_columns.configs import Configured, built_in
 from graphkit.v1.layers.feature_columns.features import make_parse_example_spec, with_values, without_missing
@@ -65,9 +67,15 @@ class _WithVocabulary(_OfOneFeature):
         raise NotImplementedError
 
     def _ids_of(self, values: Tensor, state: Any) -> Tensor:
-        table = self._table(values.dtype)
-        if state is not None:
-            state.add_resource(self, f"{self.key}_lookup", table)
+        name, table = f"{self.key}_lookup", None
+        if state is not None and get_default_graph().eager is not None:  # One table serves all calls.
+            with contextlib.suppress(ValueError, NotImplementedError):
+                table = state.get_resource(self, name)
+        if table is None:
+            with backend.outside_functions():
+                table = self._table(values.dtype)
+            if state is not None:
+                state.add_resource(self, name, table)
         return table.lookup(values)
 
 
