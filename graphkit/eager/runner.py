@@ -43,6 +43,7 @@ class Runner(Session):
         super().__init__(graph=Graph(), config=config)
         self._members: Recent[Structure, _Member] = Recent(_MOST_STRUCTURES)
         self._families: Recent[Hashable, Family] = Recent(_MOST_FAMILIES)
+        self.context = self.context.given(is_eager=True)
         self._op_by_op = self.context.given(is_input=True, has_executor=False)
         self.dropped_cells: list[str] = []  # Finalizers may run anywhere, so they only leave notes.
         self.dropped_resources: list[object] = []

@@ -83,6 +83,7 @@ class Conditions:
     is_forked: bool = False  # From a process that may have started XLA's threads.
     is_input: bool = False
     trains: bool = False
+    is_eager: bool = False  # Results stay on the device until the program asks for them.
 
 
 @dataclass
@@ -227,7 +228,8 @@ def flags_to_fix(conditions: Conditions, heavy: Node | None, flags: list[Value])
 
 def runs_ahead(conditions: Conditions, function: Function) -> bool:
     """Whether a run may return while the device still works on a segment, unless that has checks."""
-    return not conditions.is_on_cpu and not function.results and any(c.is_variable for c in function.writes)
+    is_awaited = bool(function.results) and not conditions.is_eager
+    return not conditions.is_on_cpu and not is_awaited and any(c.is_variable for c in function.writes)
 
 
 def tunes_products(trained: Collection[str], is_padded: bool) -> bool:

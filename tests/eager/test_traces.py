@@ -1,6 +1,7 @@
 """What is recorded, when it runs, and that a plan computes what its calls would one by one."""
 
 import gc
+import sys
 import threading
 import tracemalloc
 
@@ -212,6 +213,7 @@ def test_memory_is_flat(trains):
             x[0] = step(*batch(random)) if trains else tf.sin(x[0]) + random.rand()
         x[0].numpy()
         gc.collect()
+        sys._clear_type_cache()  # It keeps the last few thousand names of attributes.
         return tracemalloc.get_traced_memory()[0]
 
     run(400), run(400)

@@ -121,11 +121,14 @@ def script(path, *arguments):
         return latest[plan]
 
     def first_few_calls(plan, arrays, *checked):
-        """For an eager trace."""
-        runs[plan] += not checked
-        if checked or runs[plan] <= RUNS:
-            latest[plan] = call(plan, arrays, *checked)
-        return latest[plan]
+        """The same for an eager trace, whose plan serves many shapes."""
+        if checked:
+            return call(plan, arrays, *checked)
+        key = plan, *[np.shape(x) if np.size(x) > 4 else x.tobytes() for x in arrays]
+        runs[key] += 1
+        if runs[key] <= RUNS:
+            latest[key] = call(plan, arrays)
+        return latest[key]
 
     call, FunctionPlan.call = FunctionPlan.call, first_few_calls
     Plan.run, sys.argv[:] = first_few, (path, *arguments)

@@ -72,11 +72,16 @@ def test_every_workload_is_one_program_that_never_waits_for_the_host(compiled, f
 @pytest.mark.parametrize(
     "file, name",
     [("jobs.py", name) for name in named("jobs.py", "job")]
-    + [("varying.py", "lstm"), ("varying.py", "mask")]
-    + [("eager_jobs.py", "digits"), ("eager_jobs.py", "small_steps")],
+    + [("varying.py", "lstm"), ("varying.py", "mask")],
 )
 def test_every_job_compiles(compiled, file, name):
     assert_convolutions_go_to_cudnn(compiled("script", BENCH / file, name))
+
+
+@pytest.mark.parametrize("name", ["digits", "small_steps"])
+def test_an_eager_step_is_one_program_that_the_host_does_not_wait_for(compiled, name):
+    (step,) = compiled("script", BENCH / "eager_jobs.py", name)
+    assert step["runs ahead"] and step["to cuDNN"] == step["convolutions"]
 
 
 def test_loops_are_counted_and_flags_leave_no_branch(compiled):

@@ -98,8 +98,10 @@ def _add_operator(x: Tensor, y: Tensor, name: str) -> Tensor:
 def install_operator(
     operator: str, function: Binary, reflected: bool = True, label: str | None = None
 ) -> None:
+    reflection = f"__r{operator}__"
+
     def apply(tensor: Any, other: Any, swap: bool) -> Any:
-        if isinstance(other, SparseTensor) or hasattr(other, f"__r{operator}__") and _defers(other):
+        if isinstance(other, SparseTensor) or hasattr(other, reflection) and _defers(other):
             return NotImplemented
         with name_scope(None, label or operator, [tensor]) as scope:
             tensor = convert_to_tensor(tensor)
@@ -110,7 +112,7 @@ def install_operator(
 
     setattr(Operand, f"__{operator}__", lambda x, y: apply(x, y, False))
     if reflected:
-        setattr(Operand, f"__r{operator}__", lambda y, x: apply(y, x, True))
+        setattr(Operand, reflection, lambda y, x: apply(y, x, True))
 
 
 def _defers(other: Any) -> bool:
