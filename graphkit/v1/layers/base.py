@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import inspect
 from typing import Any
 
@@ -21,6 +22,7 @@ from graphkit.v1.layers.calls import Call, current, parameters_of
 from graphkit.v1.layers.effects import Effects
 from graphkit.v1.layers.input_spec import check_inputs
 from graphkit.v1.layers.nodes import Connected, as_shapes
+from graphkit.v1.layers.traced_calls import TracedCalls
 from graphkit.v1.state import keras_initializers
 from graphkit.v1.state.variables import Variable, VariableAggregation, VariableSynchronization
 from graphkit.v1.tensors import arrays, control_flow, graphs, program_order
@@ -228,6 +230,10 @@ class Layer(Effects, Connected):
     def _call_takes(self, argument: str) -> bool:
         names, takes_any = parameters_of(getattr(self.call, "__func__", self.call))
         return takes_any or argument in names
+
+    @functools.cached_property
+    def _traced_calls(self) -> TracedCalls:
+        return TracedCalls()
 
     def _name_scope(self) -> str:
         return self.name

@@ -39,6 +39,8 @@ def add_bias(x: Any, bias: Any, data_format: str) -> Tensor:
 
 @export("python.keras.layers.convolutional.Conv")
 class Conv(Standard):
+    _is_traced = True
+
     def __init__(
         self,
         rank: int,

@@ -31,6 +31,8 @@ def dot(x: Any, kernel: Any) -> Tensor:
 
 @keras_layer
 class Dense(Standard):
+    _is_traced = True
+
     def __init__(
         self,
         units: int,

@@ -51,6 +51,7 @@ class BatchNormalization(Standard):
 
     axis: Any
     fused: bool
+    _is_traced = True
     compute_output_shape = same_shape
 
     def __init__(
@@ -256,6 +257,7 @@ serialization.LAYERS.update(BatchNormalizationV1=BatchNormalization, BatchNormal
 @keras_layer
 class LayerNormalization(Standard):
     axis: Any
+    _is_traced = True
     compute_output_shape = same_shape
 
     def __init__(

@@ -19,6 +19,8 @@ from graphkit.v1.tensors import arrays
 
 @keras_layer
 class Flatten(Standard):
+    _is_traced = True
+
     def __init__(self, data_format: Any = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self._configure(locals(), data_format=spatial.normalize_data_format(data_format))

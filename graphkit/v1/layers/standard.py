@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from graphkit.graph import nest
 from graphkit.graph.errors import user_line
-from graphkit.graph.graph import Graph
+from graphkit.graph.graph import Graph, executing_eagerly
 from graphkit.graph.shapes import TensorShape
 from graphkit.v1 import api_packages
 from graphkit.v1.api import export
-from graphkit.v1.layers import activations, config, constraints, regularizers, serialization
+from graphkit.v1.layers import activations, backend, config, constraints, regularizers, serialization
 from graphkit.v1.layers.base import Layer
+from graphkit.v1.layers.calls import current
 from graphkit.v1.layers.nodes import as_shapes
 from graphkit.v1.state import keras_initializers
 from graphkit.v1.tensors import graphs
@@ -70,10 +71,19 @@ class Standard(Layer):
     """A layer whose configuration is the arguments that it gives to `_configure`."""
 
     _config_keys: tuple[str, ...] = ()
+    _is_traced = False  # Whether `call` is several ops that draw nothing, which eagerly can be one call.
 
     if TYPE_CHECKING:
 
         def __getattr__(self: Any, name: str) -> Any: ...
+
+    def _run(self, inputs: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        training = kwargs.get("training")
+        is_plain = self._is_traced and not args and len(kwargs) == ("training" in kwargs)
+        if not (is_plain and executing_eagerly() and (training is None or isinstance(training, int))):
+            return super()._run(inputs, args, kwargs)
+        rest = training, backend.state().learning_phase, current.call.is_frozen
+        return self._traced_calls.call([self], lambda x: self.call(x, **kwargs), [inputs], rest)
 
     def _configure(self, scope: dict[str, Any], **changed: Any) -> None:
         """Keep a constructor's `locals()` as attributes; names of activations and the like are looked up."""

@@ -19,6 +19,12 @@ def unique(items: Iterable[Any]) -> list[Any]:
     return list({id(item): item for item in items}.values())
 
 
+def _may_hold(value: Any) -> bool:
+    if isinstance(value, tuple):  # It cannot come to hold more, and most are sizes.
+        return any(map(_may_hold, value))
+    return isinstance(value, (Tracking, Variable, list, dict))
+
+
 def _leaves(value: Any, seen: set[int]) -> Iterator[Any]:
     if not isinstance(value, (list, tuple, dict)):
         yield value
@@ -74,9 +80,7 @@ class Tracking(Module):
         if name in self._untracked or name == "_tracked" or name not in vars(self):
             return
         replaced = self._tracked.pop(name, None)
-        if isinstance(value, (Tracking, Variable, list, tuple, dict)) and name not in vars(self).get(
-            "_unsaved", ()
-        ):
+        if _may_hold(value) and name not in vars(self).get("_unsaved", ()):
             self._tracked[name] = value
             for leaf in _leaves(value, set()):
                 if isinstance(leaf, Variable):
@@ -88,7 +92,7 @@ class Tracking(Module):
         self._release(self._tracked.pop(name, None))
 
     def _keep_weight(self, variable: Any, trainable: bool) -> None:
-        if not any(variable is known for known in self._trainable_weights + self._non_trainable_weights):
+        if id(variable) not in map(id, self._trainable_weights + self._non_trainable_weights):
             (self._trainable_weights if trainable else self._non_trainable_weights).append(variable)
             backend.track_variable(variable)
 
@@ -99,8 +103,14 @@ class Tracking(Module):
                 weights[:] = [weight for weight in weights if weight is not value]
 
     def _held(self) -> list[Any]:
-        leaves = _leaves(list(self._tracked.values()), set())
-        return unique(x for x in leaves if isinstance(x, (Tracking, Variable)) and x is not self)
+        found: dict[int, Any] = {}
+        for value in self._tracked.values():
+            if isinstance(value, _HELD):
+                found[id(value)] = value
+            else:
+                found.update({id(x): x for x in _leaves(value, set()) if isinstance(x, _HELD)})
+        found.pop(id(self), None)
+        return list(found.values())
 
     def _sublayers(self) -> list[Any]:
         """The layers directly inside this one, in the order in which they were assigned."""
@@ -108,18 +118,23 @@ class Tracking(Module):
 
     def _all_layers(self) -> list[Any]:
         """This layer and every layer inside it."""
-        found = [self]
+        found, seen = [self], {id(self)}
         for layer in found:
-            found += [inner for inner in layer._sublayers() if not any(inner is known for known in found)]
+            for inner in layer._sublayers():
+                if id(inner) not in seen:
+                    seen.add(id(inner))
+                    found.append(inner)
         return found
 
     def _gather(self, attribute: str) -> list[Any]:
         return [item for layer in self._sublayers() for item in getattr(layer, attribute)]
 
     def _own_weights(self, trainable: bool) -> list[Any]:
-        for leaf in self._held():
-            if isinstance(leaf, Variable):
-                self._keep_weight(leaf, leaf.trainable)
+        for value in self._tracked.values():
+            if not isinstance(value, _HELD):  # A container, which may have grown since it was assigned.
+                for leaf in _leaves(value, set()):
+                    if isinstance(leaf, Variable):
+                        self._keep_weight(leaf, leaf.trainable)
         return self._trainable_weights if trainable else self._non_trainable_weights
 
     @property
@@ -182,3 +197,6 @@ class Tracking(Module):
                 "method."
             )
         return sum(TensorShape(weight.get_shape()).num_elements() or 0 for weight in self.weights)
+
+
+_HELD = (Tracking, Variable)

@@ -10,11 +10,12 @@ import numpy as np
 
 from graphkit.graph import nest
 from graphkit.graph.convert import convert_to_tensor
-from graphkit.graph.graph import graph_of
+from graphkit.graph.graph import executing_eagerly, graph_of
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.api import export
 from graphkit.v1.layers import backend, config
 from graphkit.v1.layers.base import Layer
+from graphkit.v1.layers.traced_calls import is_built_in
 from graphkit.v1.nn import weights
 from graphkit.v1.state.eager_variables import EagerVariable
 from graphkit.v1.state.variables import VariableAggregation, VariableSynchronization
@@ -72,6 +73,17 @@ def _in_program_order(update_state: Callable[..., Any]) -> Callable[..., Any]:
             return control_flow.group(*[x for x in nest.flatten([last, returned]) if x is not None])
 
     return update
+
+
+def _as_one_call(update_state: T) -> T:
+    @functools.wraps(update_state)
+    def update(self: Any, *args: Any, **kwargs: Any) -> Any:
+        if not (args and executing_eagerly() and not kwargs and is_built_in(vars(self).get("_fn"))):
+            return update_state(self, *args, **kwargs)
+        given = [convert_to_tensor(x) if isinstance(x, np.ndarray) else x for x in args]
+        return self._traced_calls.call([self], functools.partial(update_state, self), given, update_state)
+
+    return update  # type: ignore[return-value]
 
 
 @export("keras.metrics.Metric")
@@ -154,6 +166,7 @@ class Sum(Metric):
         super().__init__(name, dtype)
         self.total = self._zeros("total")
 
+    @_as_one_call
     def update_state(self, values: Any, sample_weight: Any = None) -> Any:
         values, _ = self._weighted(values, sample_weight, reductions.reduce_sum)
         return self.total.assign_add(reductions.reduce_sum(values))
@@ -168,6 +181,7 @@ class Mean(Metric):
         super().__init__(name, dtype)
         self.total, self.count = self._zeros("total"), self._zeros("count")
 
+    @_as_one_call
     def update_state(self, values: Any, sample_weight: Any = None) -> Any:
         values, weight = self._weighted(values, sample_weight, reductions.reduce_mean)
         with values.graph.control_dependencies([self.total.assign_add(reductions.reduce_sum(values))]):
@@ -211,6 +225,7 @@ class MeanMetricWrapper(Mean):
         super().__init__(name, dtype)
         self._fn, self._fn_kwargs = fn, kwargs
 
+    @_as_one_call
     def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> Any:  # type: ignore[override]
         y_true, y_pred, sample_weight = flattened(y_true, y_pred, sample_weight)
         return super().update_state(self._fn(*self._paired(y_true, y_pred), **self._fn_kwargs), sample_weight)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from graphkit.graph import nest
-from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.convert import convert_to_tensor, is_symbolic
 from graphkit.graph.errors import user_line
-from graphkit.graph.graph import init_scope
+from graphkit.graph.graph import executing_eagerly, init_scope
 from graphkit.graph.shapes import TensorShape
 from graphkit.v1.layers import backend, config, nodes, standard, time_steps
 from graphkit.v1.layers.base import Layer
@@ -215,20 +215,46 @@ class RNN(TakesStates, Standard):
                 cell.reset_dropout_mask()
                 cell.reset_recurrent_dropout_mask()
 
-        def step(x: Any, states: Any) -> tuple[Any, Any]:
-            return cells.call_cell(self.cell, x, states, training=training, constants=constants)
-
-        last, outputs, states = time_steps.rnn(
-            step,
-            inputs,
-            states,
-            self.go_backwards,
-            nest.flatten(mask)[0],
-            unroll=self.unroll,
-            time_major=self.time_major,
-            zero_output_for_mask=self.zero_output_for_mask,
-        )
+        mask = nest.flatten(mask)[0]
+        is_plain = isinstance(self.cell, cells.GatedCell) and not (constants or nest.is_nested(inputs))
+        if is_plain and executing_eagerly() and not is_symbolic(training):
+            last, outputs, states = self._loop_as_one_call(inputs, states, mask, training)
+        else:
+            last, outputs, states = self._loop(inputs, states, mask, training, constants)
         if self.stateful:
             self.add_update(list(map(assignments.assign, nest.flatten(self.states), nest.flatten(states))))
         output = outputs if self.return_sequences else last
         return [*(output if isinstance(output, list) else [output]), *states] if self.return_state else output
+
+    def _loop(self, inputs: Any, states: Any, mask: Any, training: Any, constants: Any = None) -> Any:
+        def step(x: Any, states: Any) -> tuple[Any, Any]:
+            return cells.call_cell(self.cell, x, states, training=training, constants=constants)
+
+        return time_steps.rnn(
+            step,
+            inputs,
+            states,
+            self.go_backwards,
+            mask,
+            unroll=self.unroll,
+            time_major=self.time_major,
+            zero_output_for_mask=self.zero_output_for_mask,
+        )
+
+    def _loop_as_one_call(self, inputs: Any, states: Any, mask: Any, training: Any) -> Any:
+        """Dropout is drawn first, as any eager draw is, and its masks are arguments of the call."""
+        cell, states = self.cell, list(map(convert_to_tensor, states))
+        if cell.dropout or cell.recurrent_dropout:
+            cells.call_cell(cell, inputs[0] if self.time_major else inputs[:, 0], states, training=training)
+        drawn = dict(cell._masks)
+        given = inputs, states, [] if mask is None else [mask], drawn
+
+        def loop(*flat: Any) -> Any:
+            inputs, states, masks, inner = nest.pack_sequence_as(given, flat)
+            cell._masks.update(inner)
+            try:
+                return self._loop(inputs, states, masks[0] if masks else None, training)
+            finally:
+                cell._masks.update(drawn)
+
+        return self._traced_calls.call([self, cell], loop, nest.flatten(given), (mask is None, *drawn))

@@ -41,20 +41,13 @@ class _CuDNN(WithCell):
         super().__init__(kind, settings, recurrent_activation="sigmoid", **fixed)
         self._config_keys = tuple(key for key in self._config_keys if key != "unroll")
 
-    def call(
-        self,
-        inputs: Any,
-        mask: Any = None,
-        training: Any = None,
-        initial_state: Any = None,
-        constants: Any = None,
-    ) -> Any:
+    def _loop(self, inputs: Any, states: Any, mask: Any, training: Any, constants: Any = None) -> Any:
         stored = self.cell.kernel, self.cell.recurrent_kernel
         # The kernels are rearranged once, outside the loop.
         plain = [_from_cudnn(kernel, self.cell._gates) for kernel in stored]
         vars(self.cell).update(kernel=plain[0], recurrent_kernel=plain[1])
         try:
-            return super().call(inputs, mask, training, initial_state, constants)
+            return super()._loop(inputs, states, mask, training, constants)
         finally:
             vars(self.cell).update(kernel=stored[0], recurrent_kernel=stored[1])
 
