@@ -259,7 +259,8 @@ class Layer(Effects, Connected):
             try:
                 with graph.name_scope(self._name_scope()):
                     self._maybe_build(inputs)
-                    self._check_inputs(inputs)
+                    if not graph.is_eager:  # In TensorFlow too, eager ops are left to find what does not fit.
+                        self._check_inputs(inputs)
                     is_symbolic_root = around.layer is None and backend.is_keras_graph(graph)
                     run = self._with_effects if is_symbolic_root else self._outputs
                     outputs = run(inputs, args, kwargs)

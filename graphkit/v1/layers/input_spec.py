@@ -5,7 +5,6 @@ from __future__ import annotations
 import operator
 from typing import Any
 
-from graphkit.eager.tensors import EagerTensor
 from graphkit.graph import dtypes, nest, shapes
 from graphkit.graph.errors import user_line
 from graphkit.v1.api import export
@@ -59,17 +58,15 @@ def _fault(spec: InputSpec, x: Any) -> str | None:
         if bound is not None and not holds(len(shape), bound):
             return f"expected {key}={bound}, found ndim={len(shape)}. Full shape received: {list(shape)}"
     for axis, size in spec.axes.items():
-        if size is not shape[axis] and not shapes.compatible(shapes.plain([size]), (shape[axis],)):
+        if not shapes.compatible(shapes.plain([size]), (shape[axis],)):
             return f"expected axis {axis} to have size {size}, found shape={list(shape)}"
-    if spec.shape is not None and not shapes.compatible(shapes.plain(spec.shape), shape):
+    if not shapes.compatible(shapes.plain(spec.shape), shape):
         return f"expected shape={spec.shape}, found shape={list(shape)}"
     return None
 
 
 def check_inputs(input_spec: Any, inputs: Any, layer_name: str) -> None:
     if not input_spec:
-        return
-    if type(inputs) is EagerTensor and type(input_spec) is InputSpec and not _fault(input_spec, inputs):
         return
     specs, tensors = nest.flatten(input_spec), nest.flatten(inputs)
     if len(specs) != len(tensors):

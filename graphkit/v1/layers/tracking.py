@@ -63,6 +63,8 @@ class Tracking(Module):
     )
     """Attributes that are never searched. A subclass may add to them."""
 
+    _TF_MODULE_IGNORED_PROPERTIES = frozenset({"_tracked"})  # It would list weights by name.
+
     built: bool
     _trainable: bool
     _tracked: dict[str, Any]
