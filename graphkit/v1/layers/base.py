@@ -285,8 +285,9 @@ class Layer(Effects, Connected):
     def _outputs(self, inputs: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if self._dynamic and backend.is_for_shapes(get_default_graph()):
             return self._stand_ins(inputs)
+        run = self._run_on_values if get_default_graph().is_eager else self._run
         with policies.weights_cast(self) if self._castable else _NO_BLOCK:
-            outputs = self._run(self._cast(inputs) if self._autocast else inputs, args, kwargs)
+            outputs = run(self._cast(inputs) if self._autocast else inputs, args, kwargs)
         if outputs is None:
             raise ValueError(f"The call method of layer {self.name} must return tensors, not None.")
         return outputs
@@ -367,6 +368,9 @@ class Layer(Effects, Connected):
             self.set_weights(self._initial_weights)
             self._initial_weights = None
 
+    def _run_on_values(self, inputs: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return self.call(inputs, *args, **kwargs)
+
     def _cast(self, inputs: Any) -> Any:
         dtype = self._compute_dtype
         if not (dtype and dtypes.as_dtype(dtype).is_floating):
@@ -378,8 +382,7 @@ class Layer(Effects, Connected):
     def _run(self, inputs: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Run `call`. One that says `if training:` of a tensor is built twice, as the branches of a cond."""
         training: Any = kwargs.get("training")
-        is_open = training is not None and is_symbolic(training) and not get_default_graph().is_eager
-        if not is_open or type(self).call.__module__.startswith("graphkit."):
+        if not is_symbolic(training) or type(self).call.__module__.startswith("graphkit."):
             return self.call(inputs, *args, **kwargs)
         kept = {id(items): len(items) for items in self._effects()}
         try:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from graphkit.graph import nest
 from graphkit.graph.errors import user_line
-from graphkit.graph.graph import Graph, executing_eagerly
+from graphkit.graph.graph import Graph
 from graphkit.graph.shapes import TensorShape
 from graphkit.v1 import api_packages
 from graphkit.v1.api import export
@@ -77,11 +77,11 @@ class Standard(Layer):
 
         def __getattr__(self: Any, name: str) -> Any: ...
 
-    def _run(self, inputs: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def _run_on_values(self, inputs: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         training = kwargs.get("training")
         is_plain = self._is_traced and not args and len(kwargs) == ("training" in kwargs)
-        if not (is_plain and executing_eagerly() and (training is None or isinstance(training, int))):
-            return super()._run(inputs, args, kwargs)
+        if not (is_plain and (training is None or isinstance(training, int))):
+            return self.call(inputs, *args, **kwargs)
         rest = training, backend.state().learning_phase, current.call.is_frozen
         return self._traced_calls.call([self], lambda x: self.call(x, **kwargs), [inputs], rest)
 
