@@ -119,6 +119,9 @@ class EagerGraph(Graph):
                 return self._at_once(site)
         return self._recorded(site)
 
+    def constant(self, array: np.ndarray, dtype: dtypes.DType, name: str) -> Tensor:
+        return EagerTensor.holding(array, dtype)
+
     def _source(self, op: OpDef, attrs: Mapping[str, Any]) -> Ran | None:
         if op.name == "Const":
             return Ran([EagerTensor.holding(attrs["value"], attrs["dtype"])])

@@ -13,9 +13,12 @@ from graphkit.eager.inlining import Structure
 from graphkit.eager.recent import Recent
 from graphkit.eager.templates import Template
 from graphkit.eager.tensors import EagerTensor
+from graphkit.graph import evaluation
 from graphkit.graph.graph import Graph
+from graphkit.graph.registry import Runs
 from graphkit.runtime import lifetime, policy
 from graphkit.runtime.compiled import exact
+from graphkit.runtime.frame import Frame
 from graphkit.runtime.plan import FunctionPlan
 from graphkit.runtime.program import Program
 from graphkit.runtime.session import Session
@@ -44,7 +47,6 @@ class Runner(Session):
         self._members: Recent[Structure, _Member] = Recent(_MOST_STRUCTURES)
         self._families: Recent[Hashable, Family] = Recent(_MOST_FAMILIES)
         self.context = self.context.given(is_eager=True)
-        self._op_by_op = self.context.given(is_input=True, has_executor=False)
         self.dropped_cells: list[str] = []  # Finalizers may run anywhere, so they only leave notes.
         self.dropped_resources: list[object] = []
 
@@ -61,11 +63,16 @@ class Runner(Session):
                 store.drop(self.dropped_cells.pop())
 
     def call(self, template: Template, args: Sequence[Datum]) -> list[Datum]:
-        if template.program is None:
-            self.context.devices.place(template.function)
-            passes = pipeline.common(self.context.bfloat16, self.context.leniency())
-            template.program = Program(self._op_by_op, pipeline.run(template.function, passes))
-        return template.program.call(args)
+        """In NumPy."""
+        return (template.program or self._program(template, False)).call(args)
+
+    def _program(self, template: Template, is_native: bool) -> Program:
+        context = self.context.given(has_executor=is_native and self.context.conditions.has_executor)
+        context.devices.place(template.function)
+        function = pipeline.run(template.function, pipeline.common(context.bfloat16, context.leniency()))
+        on_host = [node for node in function.nodes if node.runs is not Runs.XLA]
+        template.program = Program(context.given(is_on_cpu=True, engine="native"), function, on_host)
+        return template.program
 
     def run_trace(self, structure: Structure, inputs: Sequence[EagerTensor]) -> Sequence[Datum]:
         thread = threading.get_ident()
@@ -118,8 +125,16 @@ class Runner(Session):
                 steps.append((template, slots, made, {*slots, *made} - needed))
                 needed.update(slots)
         values = {~i: datum for i, datum in enumerate(data)}
-        for template, slots, made, spent in reversed(steps):
-            values.update(zip(made, self.call(template, [values[slot] for slot in slots])))
-            for slot in spent:
-                del values[slot]
+        frame = Frame(self.context.store, {})
+        try:
+            with evaluation.arithmetic():
+                for template, slots, made, spent in reversed(steps):
+                    program = template.program or self._program(template, True)
+                    values.update(zip(made, program.run(frame, [values[slot] for slot in slots])))
+                    frame.transaction.commit()
+                    for slot in spent:
+                        del values[slot]
+        except BaseException as error:
+            frame.transaction.abort(error)
+            raise
         return [values[slot] for slot in structure.results]

@@ -30,6 +30,7 @@ class Trace:
         self._lock = threading.RLock()  # Another thread runs it if that needs one of its results.
         self._inputs: dict[EagerTensor, int] = {}
         self._outputs: list[weakref.ref[EagerTensor]] = []
+        self._slots = 0
         self._handles: list[Handle] = []  # A variable must outlive the calls that use it.
         self._units: dict[Unit, tuple[str, int]] = {}
         self._failure: str | None = None
@@ -44,7 +45,7 @@ class Trace:
     ) -> list[EagerTensor] | None:
         """The call's results. None if another thread has run this trace meanwhile."""
         for x in args:
-            if (trace := x.trace) is not None and trace is not self:
+            if x.trace is not self and (trace := x.trace) is not None:
                 trace.run()
         for handle in handles:
             if (trace := handle.user) is not self:
@@ -57,17 +58,16 @@ class Trace:
                 return None
             slots = tuple([x.slot if x.trace is self else self._input(x) for x in args])
             tag = unit and self._units.setdefault(unit, (unit.kind, len(self._units)))
-            outputs, first = list[EagerTensor](), len(self._outputs)
+            outputs, slot = [], self._slots
             for spec, signature in template.outputs:
-                tensor = EagerTensor(spec, signature)
-                tensor.trace, tensor.slot = self, first + len(outputs)
-                outputs.append(tensor)
-            # One statement, which Ctrl-C cannot cut in two.
-            self._outputs[first:], self.calls[len(self.calls) :] = (
-                list(map(weakref.ref, outputs)),
-                [(template, slots, tag)],
-            )
-            self.writes |= template.writes
+                outputs.append(tensor := EagerTensor(spec, signature))
+                tensor.trace, tensor.slot = self, slot
+                self._outputs.append(weakref.ref(tensor))
+                slot += 1
+            self._slots = slot
+            self.calls.append((template, slots, tag))
+            if template.writes:
+                self.writes = True
             if stream is not None:
                 self.streams[stream[0]] = stream[1]
         return outputs
@@ -102,6 +102,7 @@ class Trace:
         if not self.calls:
             return
         alive = [tensor for reference in self._outputs if (tensor := reference()) is not None]
+        alive = [tensor for tensor in alive if tensor.slot < self._slots]  # Ctrl-C may have cut a call short.
         for name, state in self.streams.items():
             if state is not None:
                 runner.context.store.streams[name] = state

@@ -84,6 +84,9 @@ def to_array(value: Any, dtype: DType | None = None) -> tuple[np.ndarray, DType]
         return np.asanyarray(value, np.float32), dtypes.float32
     if kind is int and (dtype is None or dtype is dtypes.int32) and abs(value) <= _LARGEST_INT32:
         return np.asanyarray(value, np.int32), dtypes.int32
+    if kind in (list, tuple) and 0 < len(value) < 9 and (dtype is None or dtype is dtypes.int32):
+        if all([type(item) is int and abs(item) <= _LARGEST_INT32 for item in value]):
+            return np.asanyarray(value, np.int32), dtypes.int32
     if kind is np.ndarray and value.dtype.char in "fil" and (dtype is None or dtype.numpy is value.dtype):
         return value.astype(value.dtype.newbyteorder("="), order="C"), as_dtype(value.dtype)
     array = _plain_array(value)
@@ -130,14 +133,17 @@ def constant(
             array = np.broadcast_to(filler, sizes)
         else:
             array = np.concatenate([array.ravel(), np.repeat(array.ravel()[-1:], missing)]).reshape(sizes)
-    array.flags.writeable = False
-    return get_default_graph().add("Const", [], {"value": array, "dtype": dtype}, name or "Const").outputs[0]
+    array.setflags(write=False)
+    return get_default_graph().constant(array, dtype, name or "Const")
 
 
 def is_symbolic(value: Any) -> bool:
     """Whether a value is a tensor, converts to one by a registered function, or is a list that holds one."""
     if isinstance(value, (list, tuple)):
-        return any(is_symbolic(item) for item in value if not isinstance(item, (int, float, str, bytes)))
+        for item in value:
+            if not isinstance(item, (int, float, str, bytes)) and is_symbolic(item):
+                return True
+        return False
     return isinstance(value, _symbolic[0])
 
 

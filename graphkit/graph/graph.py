@@ -9,7 +9,10 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from graphkit.graph import devices, folding, shapes, stacks
+from graphkit.graph.dtypes import DType
 from graphkit.graph.errors import UnsupportedError, user_line
 from graphkit.graph.registry import OPS, OpDef, Spec, Unfit, positions
 from graphkit.graph.tensor import Operand, Operation, Region, Tensor, Unit, variable_written
@@ -100,6 +103,9 @@ class Graph:
         if op.region is not None:
             op.region.ops.append(op)
         return op
+
+    def constant(self, array: np.ndarray, dtype: DType, name: str) -> Tensor:
+        return self.add("Const", [], {"value": array, "dtype": dtype}, name).outputs[0]
 
     def node_name(self, name: str | bytes) -> str:
         if isinstance(name, bytes):

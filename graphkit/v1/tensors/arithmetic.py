@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from graphkit.eager.tensors import EagerTensor
 from graphkit.graph import dtypes
 from graphkit.graph.build import raw
 from graphkit.graph.composite import SparseTensor
-from graphkit.graph.convert import convert_to_tensor, is_symbolic
-from graphkit.graph.graph import name_scope
+from graphkit.graph.convert import constant, convert_to_tensor, is_symbolic
+from graphkit.graph.graph import executing_eagerly, name_scope
 from graphkit.graph.tensor import Operand, Tensor
 from graphkit.v1.api import export
 
 Binary = Callable[..., Tensor]
+_PLAIN = (EagerTensor, float, int)  # The operands of most eager operators, which need no scope.
 
 
 def binary(kind: str, *names: str) -> Binary:
@@ -101,6 +103,9 @@ def install_operator(
     reflection = f"__r{operator}__"
 
     def apply(tensor: Any, other: Any, swap: bool) -> Any:
+        if type(tensor) is EagerTensor and type(other) in _PLAIN and executing_eagerly():
+            other = other if type(other) is EagerTensor else constant(other, tensor.dtype)
+            return function(other, tensor, name=None) if swap else function(tensor, other, name=None)
         if isinstance(other, SparseTensor) or hasattr(other, reflection) and _defers(other):
             return NotImplemented
         with name_scope(None, label or operator, [tensor]) as scope:

@@ -84,6 +84,8 @@ def strided_slice(
 
 def _index(item: Any) -> Any:
     """One index or bound, as an int or a scalar tensor."""
+    if type(item) is int:
+        return item
     if is_symbolic(item) and not isinstance(item, (list, tuple)):
         item = convert_to_tensor(item)
         if item.dtype.is_integer and item.spec.rank in (None, 0):
@@ -124,6 +126,8 @@ def _subscript(x: Tensor, key: list[Any], var: Any, name: str | None) -> Any:
 
 def _parsed(item: Any) -> Any:
     if isinstance(item, builtins.slice):
+        if item.start is item.stop is item.step is None:
+            return item
         bounds = (item.start, item.stop, item.step)
         unknown = [bound is None or getattr(bound, "value", 0) is None for bound in bounds]
         return builtins.slice(*[None if absent else _index(bound) for bound, absent in zip(bounds, unknown)])
