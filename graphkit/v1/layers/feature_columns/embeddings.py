@@ -11,6 +11,7 @@ from typing import Any
 from graphkit.formats import checkpoints, files
 from graphkit.graph import dtypes
 from graphkit.graph.convert import constant
+from graphkit.graph.errors import user_line
 from graphkit.graph.graph import get_default_graph
 from graphkit.graph.reach import reads
 from graphkit.graph.shapes import TensorShape
@@ -197,6 +198,10 @@ def embedding_column(
 
 def _shared_name(columns: Sequence[Any], name: str | None) -> str:
     """The name of the table of some columns, which must give the same ids."""
+    if get_default_graph().is_eager:
+        raise RuntimeError(
+            f"Under eager execution columns cannot share an embedding; share a layer (at {user_line()})"
+        )
     if len({protocols.buckets_of(require_categorical(column)) for column in columns}) != 1:
         raise ValueError("To share an embedding, all columns must have the same number of buckets.")
     kinds = {type(c.categorical_column if isinstance(c, WeightedCategoricalColumn) else c) for c in columns}
