@@ -44,6 +44,7 @@ class Layer(Effects, Connected):
     _compute_output_and_mask_jointly = False
     _is_graph_network = False
     _dynamic = False
+    _is_any_dynamic = False  # Each step of a model asks whether it is, and few programs have such a layer.
     _batch_input_shape: Any
     _policy: Any = None  # Only one under which the layer computes in another dtype than that of its weights.
     _mixed_dtype: str | None = None
@@ -64,7 +65,7 @@ class Layer(Effects, Connected):
                 raise UnsupportedError(
                     "A layer with dynamic=True needs eager execution; use tf.cond or tf.py_func"
                 )
-            self._dynamic = True
+            self._dynamic = Layer._is_any_dynamic = True
         self._trainable = trainable
         dtype = dtype or policies.global_policy()
         if isinstance(dtype, policies.Policy):
@@ -101,7 +102,7 @@ class Layer(Effects, Connected):
 
     @property
     def dynamic(self) -> bool:
-        return any(layer._dynamic for layer in self._all_layers())
+        return Layer._is_any_dynamic and any(layer._dynamic for layer in self._all_layers())
 
     @property
     def activity_regularizer(self) -> Any:
@@ -311,10 +312,7 @@ class Layer(Effects, Connected):
 
     def _stand_ins(self, inputs: Any) -> Any:
         """Placeholders for the outputs of a layer that can only be called on values."""
-        if type(self).compute_output_shape.__qualname__ in (
-            "Layer.compute_output_shape",
-            "Network.compute_output_shape",
-        ):
+        if type(self).compute_output_shape.__qualname__.partition(".")[0] in ("Layer", "Network"):
             raise NotImplementedError(f"{self.name} is dynamic, so it must define compute_output_shape")
         found = self.compute_output_shape(nest.map_structure(lambda x: x.shape, inputs))
         dtype = self.dtype or config.floatx()

@@ -55,6 +55,8 @@ class Effects(Tracking):
 
     def _regularize(self, name: str, variable: Any, regularizer: Any) -> None:
         def penalty(part: Any) -> Any:
+            if backend.runs_as_called(part.graph):  # In a function's loop too, it reads the weight anew.
+                return regularizer(part)
             with part.graph.as_default(), init_scope(), name_scope(name + "/Regularizer"):
                 return regularizer(part)
 

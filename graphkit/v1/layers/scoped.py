@@ -16,6 +16,7 @@ from graphkit.v1.api import export
 from graphkit.v1.layers import backend, regularizers, serialization
 from graphkit.v1.layers.base import Layer
 from graphkit.v1.state import scopes
+from graphkit.v1.state.eager_variables import EagerVariable
 from graphkit.v1.state.partitions import PartitionedVariable
 from graphkit.v1.state.variables import Variable, VariableAggregation, VariableSynchronization
 
@@ -170,11 +171,9 @@ class ScopedLayer(Layer):
         for key, value in vars(self).items():
             if key == "_scope":
                 value = copy.copy(value)
-            elif not isinstance(value, Operand):
-                value = (
-                    list(value)
-                    if key in self._untracked and isinstance(value, list)
-                    else copy.deepcopy(value, memo)
-                )
+            elif key in self._untracked and isinstance(value, list):
+                value = [copy.deepcopy(x, memo) if isinstance(x, EagerVariable) else x for x in value]
+            elif isinstance(value, EagerVariable) or not isinstance(value, Operand):
+                value = copy.deepcopy(value, memo)
             vars(twin)[key] = value
         return twin

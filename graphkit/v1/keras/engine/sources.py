@@ -226,7 +226,7 @@ def stream_of(
         )
 
     stream = Stream(start, standardize, steps, restarts)
-    stream.logs_sizes = counts_rows or (mode == "train" and model._calls_anew)
+    stream.logs_sizes = counts_rows or (mode == "train" and executing_eagerly())
     try:
         stream.open()
     except BaseException:
