@@ -85,23 +85,25 @@ def _same_kind(a: Any, b: Any) -> bool:
     return type(a) is type(b) or any(isinstance(a, t) and isinstance(b, t) for t in (list, Mapping))
 
 
+def _unlike(a: Any, b: Any) -> str:
+    """Only for an error, as showing an eager tensor computes it."""
+    return f"The two structures don't have the same nested structure: {a!r:.300} and {b!r:.300}"
+
+
 def _matched(a: Any, b: Any, check_types: bool) -> Iterator[tuple[Any, Any]]:
     """The children of two containers, in pairs."""
-    problem = f"The two structures don't have the same nested structure: {a!r:.300} and {b!r:.300}"
     if check_types and not _same_kind(a, b):
-        raise TypeError(problem)
+        raise TypeError(_unlike(a, b))
     left, right = children(a), children(b)
     keyed = isinstance(a, Mapping) and isinstance(b, Mapping)
     if len(left) != len(right) or (keyed and set(a) != set(b)):
-        raise ValueError(problem)
+        raise ValueError(_unlike(a, b))
     return ((x, y) for (_, x), (_, y) in zip(left, right))
 
 
 def assert_same_structure(nest1: Any, nest2: Any, check_types: bool = True) -> None:
     if is_nested(nest1) != is_nested(nest2):
-        raise ValueError(
-            f"The two structures don't have the same nested structure: {nest1!r:.300} and {nest2!r:.300}"
-        )
+        raise ValueError(_unlike(nest1, nest2))
     if is_nested(nest1):
         for a, b in _matched(nest1, nest2, check_types):
             assert_same_structure(a, b, check_types)
