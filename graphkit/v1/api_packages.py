@@ -15,6 +15,7 @@ PACKAGES = (
     "image",
     "distributions",
     "summary",
+    "autograph",
     "data",
     "layers",
     "linear_operators",

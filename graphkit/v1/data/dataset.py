@@ -16,6 +16,7 @@ from graphkit.graph.shapes import TensorShape
 from graphkit.graph.tensor import Region, Tensor
 from graphkit.ops import callbacks
 from graphkit.v1.api import export
+from graphkit.v1.autograph import effects
 from graphkit.v1.data import decoding, iterators, structure
 from graphkit.v1.data.options import AUTOTUNE, Options
 from graphkit.v1.data.vectorize import vectorized
@@ -256,6 +257,28 @@ class Dataset(structure.Described):
             specs, node("DatasetFold", inputs, "ReduceDataset", f=f, **structure.output_attrs(specs)).outputs
         )
 
+    def _scan(self, initial_state: Any, function: Function, new_state: Function) -> Dataset:
+        state = structure.normalized(initial_state)
+        f, _, found = structure.traced_with_state(
+            function, structure.specs_of(state), self.element_spec, new_state
+        )
+        return self._then("Scan", *structure.carriers(state), specs=found[1], f=f)
+
+    def _fold_while(self, state: tuple[Any, ...], step: Function, going: Function | None) -> Any:
+        """AutoGraph's `for`: a `reduce` that ends once `going(state)` is false."""
+        if going is None:
+            return self.reduce(state, step)
+
+        def guarded(state: Any, element: Any) -> Any:
+            goes = going(state)
+            after = control_flow.cond(goes, lambda: step(state, element), lambda: state, strict=True)
+            effects.note(after[0])
+            return after, (goes, after)
+
+        states = self._scan(state, guarded, lambda found: found[0])
+        test = structure.traced(lambda goes, _: goes, states.element_spec)[0]
+        return states._then("TakeWhile", f=test).reduce(state, lambda _, found: found[1])
+
     def apply(self, transformation_func: Function) -> Dataset:
         dataset = transformation_func(self)
         if not isinstance(dataset, Dataset):
@@ -271,6 +294,15 @@ class Dataset(structure.Described):
         dataset = from_variant(self._variant_tensor, self.element_spec)
         dataset._options = self._options.merge(options)
         return dataset
+
+    def _fresh_iterator(self) -> iterators.Iterator:
+        """AutoGraph's `iter`: an iterator that starts again in each run."""
+        resource = raw.IteratorV2(**structure.output_attrs(self.element_spec), shared_name="")
+        with control_dependencies([raw.MakeIterator(self._variant_tensor, resource)]):
+            ready = raw.Identity(resource)
+        iterator = iterators.Iterator(ready, None, self.output_types, self.output_shapes, self.output_classes)
+        ready.graph.get_collection_ref(iterators.ITERATORS).remove(ready)  # It has no state to save.
+        return iterator
 
     def make_one_shot_iterator(self) -> iterators.Iterator:
         return iterators.make_one_shot_iterator(self)

@@ -266,14 +266,7 @@ def scan(initial_state: Any, scan_func: Function) -> Transformation:
             raise TypeError("The scan function must return a pair: the new state and the output value.")
         return found[0]
 
-    def transform(dataset: Dataset) -> Dataset:
-        state = structure.normalized(initial_state)
-        f, _, found = structure.traced_with_state(
-            scan_func, structure.specs_of(state), dataset.element_spec, new_state
-        )
-        return dataset._then("Scan", *structure.carriers(state), specs=found[1], f=f)
-
-    return transform
+    return lambda dataset: dataset._scan(initial_state, scan_func, new_state)
 
 
 @_public

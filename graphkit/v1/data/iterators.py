@@ -90,6 +90,10 @@ class Iterator(structure.Described, Trackable):
             self.element_spec, node("IteratorGetNext", [self._iterator_resource], name, **attrs).outputs
         )
 
+    def _next_optional(self) -> Optional:
+        """For AutoGraph's `for`."""
+        return get_next_as_optional(self)
+
     def string_handle(self, name: str | None = None) -> Tensor:
         return raw.IteratorToStringHandle(self._iterator_resource, name=name) if name else self._string_handle
 

@@ -17,6 +17,8 @@ from graphkit.graph.graph import control_dependencies, get_default_graph
 from graphkit.graph.registry import Spec
 from graphkit.graph.shapes import TensorShape
 from graphkit.graph.tensor import Operation, Region, Tensor
+from graphkit.v1.autograph import effects
+from graphkit.v1.autograph.conversion import converted_by_default
 from graphkit.v1.data.decoding import deserialize_sparse, serialize_many_sparse, serialize_sparse
 from graphkit.v1.tensors.ragged.factories import RaggedTensorSpec, to_variant
 from graphkit.v1.tensors.ragged.tensor import as_ragged_or_dense, is_ragged
@@ -178,7 +180,7 @@ class Described:
 
 def traced(function: Callable[..., Any], specs: Any, by_row: bool = False) -> tuple[Region, Any]:
     """A function as a region, and its result's specs. A plain tuple is spread over its arguments."""
-    graph = get_default_graph()
+    graph, function = get_default_graph(), converted_by_default(function)
     counts = {key: len(graph.get_collection_ref(key)) for key in graph.collections}
     with graph.region("function", carrier_specs(specs)) as region:
         argument = rebuilt(specs, region.params)
@@ -189,9 +191,8 @@ def traced(function: Callable[..., Any], specs: Any, by_row: bool = False) -> tu
             raise TypeError(f"A dataset's function cannot return {found!r:.300}: {error}") from None
         results = carriers(found, by_row)
         # As in TensorFlow, an assertion or an assignment in the function runs though nothing uses it.
-        body = region.ops[len(region.params) :]
-        if effects := [op for op in body if op.op_def.stateful and op.op_def.state is None]:
-            with control_dependencies(effects):
+        if acting := effects.among(region.ops[len(region.params) :]):
+            with control_dependencies(acting):
                 results = [raw.Identity(tensor) for tensor in results]
         graph.finish(results)
     # In TensorFlow a function has collections of its own, so its summaries and losses are not the graph's.
@@ -208,7 +209,7 @@ def _is_inside(item: Any, region: Region) -> bool:
 
 def traced_scalar(function: Callable[..., Any], specs: Any, dtype: dtypes.DType, what: str) -> Region:
     def converted(*arguments: Any) -> Tensor:
-        found = function(*arguments)
+        found = converted_by_default(function)(*arguments)
         found = None if is_nested(found) else convert_to_tensor(found, preferred_dtype=dtype)
         if found is None or found.dtype != dtype or not shapes.compatible(found.spec.shape, ()):
             raise ValueError(f"`{what}` must return a scalar {dtype.name} tensor, not {found}.")

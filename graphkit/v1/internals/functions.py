@@ -19,6 +19,8 @@ from graphkit.graph.convert import constant, convert_to_tensor
 from graphkit.graph.graph import get_default_graph, name_scope
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
+from graphkit.v1.autograph.conversion import converted
+from graphkit.v1.autograph.status import do_not_convert
 from graphkit.v1.internals.concrete import ConcreteFunction
 from graphkit.v1.internals.program_order import _in_program_order
 from graphkit.v1.state import scopes
@@ -42,9 +44,9 @@ def function(
     experimental_relax_shapes: bool = False,
     experimental_compile: Any = None,
 ) -> Any:
-    """Python's `if` and `while` on tensors are not converted, and raise as they do anywhere in a graph."""
     if func is None:
-        return partial(function, input_signature=input_signature)
+        return lambda func: function(func, input_signature, autograph, experimental_autograph_options)
+    body = converted(func, experimental_autograph_options) if autograph else do_not_convert(func)
 
     @functools.wraps(func)
     def call(*args: Any, **kwargs: Any) -> Any:
@@ -59,7 +61,7 @@ def function(
                 )
             )
         with name_scope(re.sub(r"[^\w.-]", "", getattr(func, "__name__", "")).lstrip("_") or "function"):
-            return _in_program_order(partial(func, *args, **kwargs))
+            return _in_program_order(partial(body, *args, **kwargs))
 
     def get_concrete_function(*args: Any, **kwargs: Any) -> ConcreteFunction:
         return ConcreteFunction(call, *(args or (() if kwargs else input_signature or ())), **kwargs)
@@ -76,7 +78,7 @@ def defun(
     experimental_autograph_options: Any = None,
     experimental_relax_shapes: bool = False,
 ) -> Any:
-    return function(func, input_signature)
+    return function(func, input_signature, autograph, experimental_autograph_options)
 
 
 @contextlib.contextmanager
@@ -109,7 +111,7 @@ class Defun:
             if self._types and len(args) != len(self._types):
                 raise ValueError(f"{func.__name__} takes {len(self._types)} arguments, but got {len(args)}")
             inputs = [convert_to_tensor(*pair) for pair in itertools.zip_longest(args, self._types)]
-            body = function(func)
+            body = function(func, autograph=False)
             named = name_scope(name, self._name) if name or self._name else contextlib.nullcontext()
             with named as scope, _as_at_first_call(func):
                 result = (
@@ -149,14 +151,3 @@ def recompute_grad(f: Callable[..., Any]) -> Callable[..., Any]:
 @export("contrib.layers.recompute_grad")
 def recompute_layer_grad(fn: Any = None, use_data_dep: Any = None, tupleize_grads: bool = False) -> Any:
     return recompute_grad if fn is None else fn
-
-
-@export("autograph.experimental.do_not_convert")
-def do_not_convert(func: Any = None) -> Any:
-    """No function is ever converted."""
-    return do_not_convert if func is None else func
-
-
-@export("autograph.set_verbosity")
-def set_verbosity(level: int, alsologtostdout: bool = False) -> None:
-    """There are no conversions to log."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from graphkit.graph import dtypes, nest
+from graphkit.graph.build import raw
 from graphkit.graph.composite import convert_to_tensor_or_composite
 from graphkit.graph.graph import control_dependencies, get_default_graph
 from graphkit.graph.registry import Runs
@@ -48,21 +49,26 @@ def _chained(ops: list[Operation]) -> list[Operation]:
 
 
 def _anchors(region: Region, before: Operation) -> list[Operation]:
-    """Chains a region's ops. For a branch, gives an op outside it that waits for them and for `before`."""
-    results, graph = {tensor.op for tensor in region.results}, before.graph
-    inner = _chained([op for op in region.ops if region.kind == "branch" or op not in results])
+    """Chains a region's ops. For a branch or a loop's body, gives an op outside that waits for them too."""
+    results, graph, owner = {tensor.op for tensor in region.results}, before.graph, region.owner
+    inner = _chained([op for op in region.ops if region.kind != "loop" or op not in results])
     if not inner:
         return []
     if region.kind == "branch":
-        with (
-            graph.building(region=region.parent, controls=()),
-            graph.control_dependencies([inner[-1], before]),
-        ):
-            return [no_op("done")]
-    if region is region.owner.attrs.get("body"):
+        awaited = inner[-1]
+    elif region.kind == "loop" and region is owner.attrs["body"]:
         for op in results:
             op._add_control_input(inner[-1])
-    return []
+        # A body runs only what the loop's live outputs need, so one is kept alive.
+        with graph.building(region=region.parent, controls=()):
+            awaited = raw.Identity(owner.outputs[0], name="last").op
+    else:
+        if region.kind == "function":
+            with graph.building(region=region, controls=(inner[-1],)):
+                graph.finish([raw.Identity(tensor) for tensor in region.results])
+        return []
+    with graph.building(region=region.parent, controls=()), graph.control_dependencies([awaited, before]):
+        return [no_op("done")]
 
 
 def _in_program_order(build: Callable[[], Any]) -> Any:

@@ -19,6 +19,8 @@ from graphkit.graph.graph import graph_of, init_scope, name_scope
 from graphkit.graph.shapes import TensorShape
 from graphkit.graph.tensor import Operation, OperatorNotAllowedInGraphError, Tensor
 from graphkit.v1.api import export
+from graphkit.v1.autograph import status
+from graphkit.v1.autograph.conversion import converted_by_default
 from graphkit.v1.layers import backend, config, constraints, nodes, policies, regularizers, serialization
 from graphkit.v1.layers.input_spec import check_inputs
 from graphkit.v1.layers.nodes import Connected
@@ -428,11 +430,13 @@ class Layer(Tracking, Connected):
     def _run(self, inputs: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Run `call`. One that says `if training:` of a tensor is built twice, as the branches of a cond."""
         training: Any = kwargs.get("training")
+        call = converted_by_default(self.call)
         if not is_symbolic(training) or type(self).call.__module__.startswith("graphkit."):
-            return self.call(inputs, *args, **kwargs)
+            return call(inputs, *args, **kwargs)
         kept = {id(items): len(items) for items in self._effects()}
         try:
-            return self.call(inputs, *args, **kwargs)
+            with status.current.having(flag=training):
+                return call(inputs, *args, **kwargs)
         except OperatorNotAllowedInGraphError as error:
             if f"'{training.name}'" not in str(error):
                 raise
@@ -442,7 +446,7 @@ class Layer(Tracking, Connected):
         def branch(flag: bool) -> Any:
             losses = {id(layer): len(layer._losses) for layer in self._all_layers()}
             with current_call.entered(self, inputs, flag):
-                outputs = self.call(inputs, *args, **{**kwargs, "training": flag})
+                outputs = call(inputs, *args, **{**kwargs, "training": flag})
             if any(len(layer._losses) > losses.get(id(layer), 0) for layer in self._all_layers()):
                 raise UnsupportedError(
                     f"Layer {self.name} adds a loss in a call that says `if training:`; use "

@@ -1,0 +1,1 @@
+"""AutoGraph: Python's control flow on tensors, as branches and loops of the graph."""
