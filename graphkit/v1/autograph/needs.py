@@ -19,7 +19,7 @@ from graphkit.v1.autograph.staging import is_condition, is_dataset, is_iterator
 _FACTS = {"shape", "dtype", "ndims", "name", "trainable"}
 """Attributes that are no tensors, whatever has them."""
 _ANSWERS = {"isinstance", "hasattr", "callable", "str", "bool", "type", "get_shape", "as_list", "keys"}
-_ANSWERS |= {"startswith", "endswith", "lower", "upper", "executing_eagerly"}
+_ANSWERS |= {"startswith", "endswith", "executing_eagerly"}
 """Functions and methods that give no tensors, whatever they get."""
 _RELAYS = {"range", "xrange", "int", "float", "abs", "min", "max", "sum", "any", "all", "enumerate", "zip"}
 _CONTAINERS = {"list", "tuple", "dict", "set", "sorted", "reversed", "items", "values"}
@@ -144,7 +144,7 @@ class Needs:
                 return self._all(given, True) if is_deep else set()
             case ast.Attribute(held, "items" | "values"):
                 return self._all([held], True) if is_deep else set()
-            case ast.Attribute(held, "get"):
+            case ast.Attribute(held, "get" | "lower" | "upper"):
                 return self._all([held, *given], True)
         return {_ANYTHING}
 

@@ -113,7 +113,7 @@ def _outline(code: CodeType) -> list[object]:
 
 
 def _is_current(node: Definition, code: CodeType) -> bool:
-    """A file may be edited while its program runs. pytest changes `assert`, so its code cannot be compared."""
+    """A file may be edited while its program runs. Code whose `assert` pytest changed is trusted."""
     outline = _outline(code)
     return "@pytest_ar" in str(outline) or outline == _outline(compiled(node, code))
 

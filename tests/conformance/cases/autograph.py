@@ -266,7 +266,7 @@ def case_loop_options():
             i += 1
         return i
 
-    return at(f, *ints(2, 9))
+    return at(f, *ints(2))
 
 
 def case_for_over_datasets():
