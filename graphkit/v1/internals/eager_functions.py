@@ -21,7 +21,7 @@ from graphkit.graph.registry import Spec
 from graphkit.graph.tensor import Operation, Reference, Tensor
 from graphkit.v1.data.dataset import Dataset, from_variant
 from graphkit.v1.state.variables import variable_creator_scope
-from graphkit.v1.tensors.program_order import _in_program_order
+from graphkit.v1.tensors.program_order import in_program_order
 from graphkit.v1.tensors.specs import TensorSpec
 
 _BY_VALUE = (type(None), bool, int, float, complex, str, bytes, range, dtypes.DType)
@@ -104,7 +104,7 @@ class Concrete:
 
         def build(params: list[Tensor]) -> tuple[list[Tensor], list[Operation]]:
             self.inputs = params
-            done = _in_program_order(lambda: body(params))
+            done = in_program_order(lambda: body(params))
             self.outputs = [part for leaf in nest.flatten(self.structured_outputs) for part in _parts(leaf)]
             return self.outputs, [done]
 
@@ -137,7 +137,7 @@ class Concrete:
         if graph_of(tensors).is_eager:
             return self.run(tensors)
         args, kwargs = _filled(self._arguments, tensors)
-        return _in_program_order(lambda: self._function(*args, **kwargs))
+        return in_program_order(lambda: self._function(*args, **kwargs))
 
 
 class Options(NamedTuple):
