@@ -37,6 +37,7 @@ class Module:
             current = getattr(self, name)
             if current is not value and not (isinstance(value, TensorShape) and str(value) == str(current)):
                 raise
+        trackable.attached(self, value)
 
     _named_dependencies = trackable.Trackable._named_dependencies
     _track_trackable = trackable.Trackable._track_trackable

@@ -9,6 +9,7 @@ import numpy as np
 
 from graphkit.formats.checkpoints import CheckpointReader
 from graphkit.graph.build import raw
+from graphkit.graph.convert import constant
 from graphkit.graph.graph import Graph, control_dependencies, name_scope
 from graphkit.graph.registry import Spec
 from graphkit.graph.tensor import Tensor
@@ -31,9 +32,13 @@ class _Nodes(NamedTuple):
     restore: Any
 
 
-def _built(part: Part, key: str) -> _Nodes:
+def _saveable(part: Part, key: str) -> Any:
     make = part.owner._gather_saveables_for_checkpoint()[part.name]
-    saveable = make(name=key) if callable(make) else make
+    return make(name=key) if callable(make) else make
+
+
+def _built(part: Part, key: str) -> _Nodes:
+    saveable = _saveable(part, key)
     saved = {spec.name: spec.tensor for spec in saveable.specs}
     fed = {name: raw.Placeholder(dtype=tensor.dtype.base_dtype, shape=None) for name, tensor in saved.items()}
     return _Nodes(part.owner, saved, fed, saveable.restore(list(fed.values()), None))
@@ -53,13 +58,22 @@ def _nodes(graph: Graph, part: Part, key: str) -> _Nodes:
     return known[entry]
 
 
-def values(session: Session, parts: Iterable[tuple[str, Part]]) -> dict[str, np.ndarray]:
-    """The arrays to store for parts under these keys, by name."""
+def values(session: Session | None, parts: Iterable[tuple[str, Part]]) -> dict[str, np.ndarray]:
+    """The arrays to store for parts under these keys, by name. Eager execution has no session."""
+    if session is None:
+        return {x.name: np.asarray(x.tensor) for key, part in parts for x in _saveable(part, key).specs}
     saved = {name: x for key, part in parts for name, x in _nodes(session.graph, part, key).saved.items()}
     return dict(zip(saved, read_tensors(session, list(saved.values()))))
 
 
-def restore(session: Session, reader: CheckpointReader, parts: Mapping[str, Part]) -> None:
+def restore(session: Session | None, reader: CheckpointReader, parts: Mapping[str, Part]) -> None:
+    if session is None:
+        for saveable in [_saveable(part, key) for key, part in parts.items()]:
+            require_match(reader, [(Slot(x.name), Spec(x.dtype.base_dtype, None)) for x in saveable.specs])
+            saveable.restore(
+                [constant(reader.read(x.name), x.dtype.base_dtype) for x in saveable.specs], None
+            )
+        return
     built = [_nodes(session.graph, part, key) for key, part in parts.items()]
     fed = {name: tensor for nodes in built for name, tensor in nodes.fed.items()}
     require_match(reader, [(Slot(name), Spec(tensor.dtype, None)) for name, tensor in fed.items()])

@@ -7,15 +7,18 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+from graphkit.eager.function_graph import FunctionGraph
+from graphkit.eager.graph import EAGER
 from graphkit.formats import checkpoints, files, protos
 from graphkit.graph import errors
-from graphkit.graph.graph import get_default_graph
+from graphkit.graph.graph import executing_eagerly, get_default_graph
 from graphkit.graph.keys import GraphKeys
 from graphkit.runtime import cluster
+from graphkit.runtime.session import Session
 from graphkit.v1.api import export
 from graphkit.v1.platform import logging
 from graphkit.v1.saving import management, meta_graph
-from graphkit.v1.saving.saveables import BaseSaverBuilder
+from graphkit.v1.saving.saveables import BaseSaverBuilder, op_list_to_dict
 from graphkit.v1.saving.transfer import Transfer, raw_session
 
 _NODE_FIELDS = ("filename_tensor_name", "save_tensor_name", "restore_op_name")
@@ -62,7 +65,22 @@ class Saver:
         self._last_checkpoints: list[tuple[str, float]] = []
         self._transfer: Transfer | None = None
         self._meta_graphs = meta_graph.Cache()
-        if not defer_build:
+        self._session: Session | None = None  # Its own, under eager execution.
+        if executing_eagerly():
+            self._build_eagerly()
+        elif not defer_build:
+            self.build()
+
+    def _build_eagerly(self) -> None:
+        """Its nodes are in a graph of their own, whose session shares the eager variables."""
+        if self._var_list is None:
+            raise RuntimeError(
+                f"Under eager execution a Saver needs a list or a dict of variables (at {errors.user_line()})"
+            )
+        if not isinstance(self._var_list, dict):
+            self._var_list = op_list_to_dict(self._var_list)
+        self._session = Session(graph=FunctionGraph(EAGER, "saver"))
+        with self._session.graph.as_default():
             self.build()
 
     def build(self) -> None:
@@ -123,7 +141,7 @@ class Saver:
             raise errors.UnsupportedError("A meta graph with save_debug_info")
         if os.path.dirname(latest_filename or ""):
             raise ValueError("'latest_filename' must not contain path components")
-        session, prefix = raw_session(sess), files.normalized(save_path)
+        session, prefix = raw_session(self._session or sess), files.normalized(save_path)
         if global_step is not None:
             step = int(_value(session, global_step))
             prefix += f"-{step:08d}" if self._pad_step_number else f"-{step}"
@@ -132,7 +150,7 @@ class Saver:
         if os.path.isfile(folder := os.path.dirname(prefix)):
             raise ValueError(f"Cannot save to {prefix}: {folder} is a file, not a folder")
         extra_files = {}
-        if write_meta_graph:
+        if write_meta_graph and self._session is None:
             try:
                 described = self._meta_graphs.serialized(session.graph, self.saver_def, strip_default_attrs)
                 extra_files[f".{meta_graph_suffix}"] = described
@@ -190,6 +208,7 @@ class Saver:
             hint = checkpoints.why_missing(prefix)
             raise ValueError(f"The passed save_path is not a valid checkpoint: {prefix}{hint and '.' + hint}")
         logging.info("Restoring parameters from %s", prefix)
+        sess = self._session or sess
         self.transfer(sess).restore(sess, prefix)
 
     @property
@@ -245,6 +264,8 @@ class Saver:
 
 
 def _value(session: Any, step: Any) -> Any:
+    if executing_eagerly() and hasattr(step, "numpy"):
+        return step.numpy()
     return session.run(step) if hasattr(step, "graph") or isinstance(step, str) else step
 
 
@@ -266,6 +287,10 @@ def import_meta_graph(
     meta_graph_or_file: Any, clear_devices: bool = False, import_scope: str | None = None, **kwargs: Any
 ) -> Saver | None:
     """Adds a meta graph to the default graph, and gives its Saver, or None if it has no variables."""
+    if executing_eagerly():
+        raise RuntimeError(
+            f"Eager execution has no graph to import a meta graph into (at {errors.user_line()})"
+        )
     described = meta_graph.as_meta_graph(meta_graph_or_file)
     imported = meta_graph.load(described, clear_devices=clear_devices, import_scope=import_scope, **kwargs)
     if described.HasField("saver_def"):

@@ -22,6 +22,7 @@ from graphkit.graph.graph import Graph, get_default_graph
 from graphkit.graph.shapes import TensorShape
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.state import variables
+from graphkit.v1.state.trackable import watchers
 from graphkit.v1.state.variables import ResourceVariable
 
 
@@ -31,6 +32,7 @@ class EagerVariable(Numeric, ResourceVariable):
     _in_graph_mode = False
     _initializer_op = None  # type: ignore[assignment]
     _handle: Handle
+    _is_new = False  # Made while a restore waits, which has not looked for it yet.
 
     def _build(self, initial: Any, name: str | None, dtype: Any, shape: Any, validate_shape: bool) -> None:
         graph = get_default_graph()
@@ -53,12 +55,15 @@ class EagerVariable(Numeric, ResourceVariable):
 
     def _register(self) -> None:
         self._handle.owner = weakref.ref(self)
+        self._is_new = bool(watchers)
 
     def to_proto(self, export_scope: str | None = None) -> Any:
         raise RuntimeError(f"An eager variable has no nodes for a VariableDef (at {user_line()})")
 
     @property
     def _variable(self) -> Tensor:  # type: ignore[override]
+        for watcher in watchers:
+            watcher.used(self)
         graph: Any = get_default_graph()
         return self._handle if graph.is_eager or graph.eager is None else graph.capture(self._handle)
 
@@ -105,6 +110,8 @@ class EagerVariable(Numeric, ResourceVariable):
     _AsTensor = read_value = initialized_value = value
 
     def numpy(self) -> Any:
+        for watcher in watchers:
+            watcher.used(self)
         return self._handle.numpy()
 
     def eval(self, session: Any = None) -> Any:
@@ -143,7 +150,7 @@ class EagerVariable(Numeric, ResourceVariable):
         head = super().__repr__()
         if not get_default_graph().is_eager:
             return head
-        return f"{head[:-1]}, numpy={self._handle._text(shown)}>"
+        return f"{head[:-1]}, numpy={self._variable._text(shown)}>"  # type: ignore[attr-defined]
 
 
 def _restored(value: np.ndarray, dtype: DType, name: str, trainable: bool, constraint: Any) -> EagerVariable:

@@ -5,12 +5,27 @@ from __future__ import annotations
 import contextlib
 import functools
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from graphkit.graph.errors import user_line
 from graphkit.v1.api import export
 
 _MODULE = "python.training.tracking.base"
+
+
+class Watcher(Protocol):
+    def attached(self, owner: Any, value: Any) -> None: ...
+
+    def used(self, variable: Any) -> None: ...
+
+
+watchers: list[Watcher] = []
+"""Empty, unless an eager restore waits for objects that are still to come."""
+
+
+def attached(owner: Any, value: Any) -> None:
+    for watcher in watchers:
+        watcher.attached(owner, value)
 
 
 @export(f"{_MODULE}.TrackableReference")
@@ -38,6 +53,7 @@ class Trackable:
         if not overwrite and known.get(name, trackable) is not trackable:
             raise ValueError(f"Another object is already saved under '{name}' (at {user_line()})")
         known[name] = trackable
+        attached(self, trackable)
         return trackable
 
 
