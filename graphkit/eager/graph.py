@@ -224,6 +224,11 @@ class EagerGraph(Graph):
     def finish(self, results: Iterable[Tensor]) -> None:
         get_default_graph().finish(results)
 
+    def take_scratch(self) -> FunctionGraph:
+        """The graph of the regions that were just built, for a caller that adds their node itself."""
+        graph, self._thread.scratch = self._thread.scratch, None
+        return graph or FunctionGraph(self)
+
     def _with_regions(self, site: Site, region: Region) -> Ran:
         graph: Any = [*region.params, *region.results][0].graph
         self._thread.scratch = None

@@ -16,6 +16,7 @@ from graphkit.eager.tensors import EagerTensor
 from graphkit.graph.graph import Graph
 from graphkit.runtime import lifetime, policy
 from graphkit.runtime.compiled import exact
+from graphkit.runtime.context import Context
 from graphkit.runtime.plan import FunctionPlan
 from graphkit.runtime.program import Program
 from graphkit.runtime.session import Session
@@ -61,10 +62,17 @@ class Runner(Session):
 
     def call(self, template: Template, args: Sequence[Datum]) -> list[Datum]:
         if template.program is None:
-            self.context.devices.place(template.function)
-            passes = pipeline.common(self.context.bfloat16, self.context.leniency())
-            template.program = Program(self._op_by_op, pipeline.run(template.function, passes))
+            template.program = self._program(template, self._op_by_op)
         return template.program.call(args)
+
+    def call_once(self, template: Template) -> list[Datum]:
+        """For a node whose functions go on running afterwards, as a dataset's do, and so need the executor."""
+        return self._program(template, self.context.for_input()).call([])
+
+    def _program(self, template: Template, context: Context) -> Program:
+        self.context.devices.place(template.function)
+        passes = pipeline.common(self.context.bfloat16, self.context.leniency())
+        return Program(context, pipeline.run(template.function, passes))
 
     def run_trace(self, structure: Structure, inputs: Sequence[EagerTensor]) -> Sequence[Datum]:
         thread = threading.get_ident()
