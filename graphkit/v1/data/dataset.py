@@ -16,7 +16,7 @@ from graphkit.graph.shapes import TensorShape
 from graphkit.graph.tensor import Region, Tensor
 from graphkit.ops import callbacks
 from graphkit.v1.api import export
-from graphkit.v1.data import decoding, iterators, structure
+from graphkit.v1.data import decoding, eager_stages, iterators, structure
 from graphkit.v1.data.options import AUTOTUNE, Options
 from graphkit.v1.data.vectorize import vectorized
 from graphkit.v1.tensors import arrays, control_flow, random, strings
@@ -51,7 +51,9 @@ class Dataset(structure.Described):
     def _become(self, kind: str, specs: Any, *inputs: Any, **attrs: Any) -> Any:
         """Make this the dataset of a new node. Inputs may be datasets, whose options it takes over."""
         given = [x._variant_tensor if isinstance(x, Dataset) else x for x in inputs]
-        self._variant_tensor = raw.Dataset(*given, stage=kind, **attrs, name=f"{kind}Dataset")
+        build = functools.partial(raw.Dataset, *given, stage=kind, **attrs, name=f"{kind}Dataset")
+        has_regions = any(isinstance(value, Region) for value in attrs.values())
+        self._variant_tensor = eager_stages.with_functions(build) if has_regions else build()
         self._options = functools.reduce(
             Options.merge, [x._options for x in inputs if isinstance(x, Dataset)], Options()
         )
@@ -105,8 +107,12 @@ class Dataset(structure.Described):
             raise TypeError("`generator` must be callable.")
         specs = structure.from_legacy(output_types, output_shapes)
         convert = functools.partial(_generated, specs, structure.carrier_specs(specs))
-        token = callbacks.register(lambda *values: map(convert, generator(*values)), get_default_graph())
-        return Dataset()._become("Generator", specs, *(() if args is None else args), token=token)
+
+        def build() -> Tensor:
+            token = callbacks.register(lambda *values: map(convert, generator(*values)), get_default_graph())
+            return Dataset()._become("Generator", specs, *(() if args is None else args), token=token)._variant_tensor
+
+        return from_variant(eager_stages.with_functions(build), specs)
 
     @staticmethod
     def range(*args: Any) -> Dataset:

@@ -8,10 +8,10 @@ from graphkit.graph import dtypes, errors, nest
 from graphkit.graph.build import node, raw
 from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.errors import user_line
-from graphkit.graph.graph import get_default_graph, init_scope
+from graphkit.graph.graph import executing_eagerly, get_default_graph, init_scope
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.api import export
-from graphkit.v1.data import structure
+from graphkit.v1.data import eager_stages, structure
 from graphkit.v1.state.saveable import SaveableObject, SaveSpec
 from graphkit.v1.state.trackable import Trackable
 from graphkit.v1.tensors.specs import TypeSpec
@@ -97,29 +97,50 @@ class Iterator(structure.Described, Trackable):
         return {"ITERATOR": lambda name=None: IteratorSaveable(self._iterator_resource, name)}
 
 
+@export("contrib.eager.Iterator", "python.data.ops.iterator_ops.IteratorV2")
 class EagerIterator(Iterator):
     """Python's iterator. Its threads and buffers go with it."""
 
+    _initializer = None
+    _reading: eager_stages.Reading | None = None
+
     def __init__(self, dataset: Any) -> None:
-        self.element_spec, self._initializer = dataset.element_spec, None
-        self._attrs = structure.output_attrs(self.element_spec)
-        self._iterator_resource = raw.IteratorV2(**self._attrs)
+        if get_default_graph().eager is None:
+            raise RuntimeError(f"This iterator needs eager execution; use a one-shot one (at {user_line()})")
+        self.element_spec = dataset.element_spec
+        self._iterator_resource = raw.IteratorV2(**structure.output_attrs(self.element_spec))
         raw.MakeIterator(dataset._variant_tensor, self._iterator_resource)
+
+    def reading(self, resource: Tensor) -> EagerIterator:
+        """The same iterator, as a function that is given its resource sees it."""
+        other = object.__new__(EagerIterator)
+        other.element_spec, other._iterator_resource = self.element_spec, resource
+        return other
 
     def __iter__(self) -> EagerIterator:
         return self
 
     def __next__(self) -> Any:
-        try:
-            return self.get_next()
-        except errors.OutOfRangeError:
-            raise StopIteration from None
+        if not executing_eagerly():
+            return super().get_next()
+        if self._reading is None:
+            self._reading = eager_stages.Reading(self._iterator_resource.computed())  # type: ignore[attr-defined]
+        if (carriers := self._reading.next()) is None:
+            raise StopIteration
+        return structure.rebuilt(self.element_spec, carriers)
 
     next = __next__
 
     def get_next(self, name: str | None = None) -> Any:
-        op = node("IteratorGetNext", [self._iterator_resource], name, **self._attrs)
-        return structure.rebuilt(self.element_spec, op.outputs)
+        if not executing_eagerly():
+            return super().get_next(name)
+        try:
+            return next(self)
+        except StopIteration:
+            raise errors.OutOfRangeError.of(f"End of sequence (at {user_line()})") from None
+
+    def string_handle(self, name: str | None = None) -> Tensor:
+        return raw.IteratorToStringHandle(self._iterator_resource, name=name)
 
 
 @export("data.experimental.make_saveable_from_iterator", "contrib.data.make_saveable_from_iterator")
@@ -135,6 +156,8 @@ def _require_current_graph(dataset: Any) -> Tensor:
 
 @export("data.make_initializable_iterator")
 def make_initializable_iterator(dataset: Any, shared_name: str | None = None) -> Iterator:
+    if executing_eagerly():
+        raise RuntimeError(f"Under eager execution, iterate over the dataset itself (at {user_line()})")
     variant = _require_current_graph(dataset)
     resource = raw.IteratorV2(**structure.output_attrs(dataset.element_spec), shared_name=shared_name or "")
     described = dataset.output_types, dataset.output_shapes, dataset.output_classes

@@ -20,6 +20,7 @@ from graphkit.graph.graph import graph_of
 from graphkit.graph.registry import Spec
 from graphkit.graph.tensor import Operation, Reference, Tensor
 from graphkit.v1.data.dataset import Dataset, from_variant
+from graphkit.v1.data.iterators import EagerIterator
 from graphkit.v1.internals.program_order import _in_program_order
 from graphkit.v1.state.variables import variable_creator_scope
 from graphkit.v1.tensors.specs import TensorSpec
@@ -33,6 +34,8 @@ def _parts(leaf: Any) -> list[Any]:
         return [leaf]
     if isinstance(leaf, Dataset):
         return [leaf._variant_tensor]
+    if isinstance(leaf, EagerIterator):
+        return [leaf._iterator_resource]
     return leaf.parts() if isinstance(leaf, Composite) else []
 
 
@@ -40,6 +43,8 @@ def _with_parts(leaf: Any, parts: Iterator[Tensor]) -> Any:
     given = [next(parts) for _ in _parts(leaf)]
     if isinstance(leaf, Dataset):
         return from_variant(given[0], leaf.element_spec).with_options(leaf.options())
+    if isinstance(leaf, EagerIterator):
+        return leaf.reading(given[0])
     return leaf.with_parts(given) if isinstance(leaf, Composite) else given[0] if given else leaf
 
 
@@ -54,7 +59,7 @@ def _key(value: Any, tensors: list[Any]) -> object:
         return type(value), value
     if parts := _parts(value):
         tensors += parts
-        if isinstance(value, Dataset):
+        if isinstance(value, (Dataset, EagerIterator)):
             return repr(value.element_spec)
         return (type(value), len(parts)) if isinstance(value, Composite) else None
     if nest.is_nested(value):

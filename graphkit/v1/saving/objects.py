@@ -87,6 +87,8 @@ def _of_layer(layer: Tracking) -> dict[str, Any]:
     attributes = {
         name: x for name, x in _attributes(layer).items() if name not in (*layer._untracked, "_tracked")
     }
+    if _ANY_LAYER + "0" in found:  # TensorFlow's `assert_consumed` fails for an edge that it does not have.
+        attributes.pop("_added_layers", None)
     # A weight is known by the name that `add_weight` was given, which its variable's name ends with.
     for weight in layer._own_weights(True) + layer._own_weights(False):
         name = posixpath.basename(weight.op.name)

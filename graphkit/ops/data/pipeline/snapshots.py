@@ -117,7 +117,8 @@ def _describer(stages: Sequence[Stage]) -> Callable[[Any], tuple[str, Any]]:
 def save(graph: Graph, pipeline: Pipeline, place: Place, memory: dict[Hashable, Any]) -> bytes:
     stages = outlines.stages_of(pipeline.stage)
     for recipe in filter(None, [stage.recipe for stage in stages]):
-        _require_no_outside_state(graph.get_operation_by_name(recipe.node))
+        if recipe.op is not None or graph.version:  # The session of eager execution has no nodes.
+            _require_no_outside_state(recipe.op or graph.get_operation_by_name(recipe.node))
     elements = [dtype.name for dtype in pipeline.types], list(pipeline.shapes)
     with contextlib.ExitStack() as pauses:
         _pause(place, pauses)

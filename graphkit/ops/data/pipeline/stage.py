@@ -99,6 +99,7 @@ class Recipe:
     node: str
     inputs: Sequence[Any]
     attrs: Mapping[str, Any]
+    op: Any = None  # The node itself, if it is in a graph of its own, as under eager execution.
 
     def made(self, kind: str) -> Stage:
         stage = Stage.kinds[kind](*self.inputs, **self.attrs)
