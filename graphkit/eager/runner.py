@@ -67,7 +67,7 @@ class Runner(Session):
         return template.program.call(args)
 
     def call_once(self, template: Template) -> list[Datum]:
-        """For a node whose functions go on running afterwards, as a dataset's do, and so need the executor."""
+        """For a node whose functions go on running later, as a dataset's do, and so need the executor."""
         return self._program(template, self.context.for_input()).call([])
 
     def _program(self, template: Template, context: Context) -> Program:

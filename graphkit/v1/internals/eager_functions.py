@@ -21,8 +21,8 @@ from graphkit.graph.registry import Spec
 from graphkit.graph.tensor import Operation, Reference, Tensor
 from graphkit.v1.data.dataset import Dataset, from_variant
 from graphkit.v1.data.iterators import EagerIterator
-from graphkit.v1.internals.program_order import _in_program_order
 from graphkit.v1.state.variables import variable_creator_scope
+from graphkit.v1.tensors.program_order import _in_program_order
 from graphkit.v1.tensors.specs import TensorSpec
 
 _BY_VALUE = (type(None), bool, int, float, complex, str, bytes, range, dtypes.DType)
@@ -98,7 +98,7 @@ class Concrete:
         self, name: str, function: Callable[..., Any], arguments: Any, specs: Sequence[Spec]
     ) -> None:
         given = [part for leaf in nest.flatten(arguments) for part in _parts(leaf)]
-        self._names = [
+        self.input_names = [
             getattr(part, "name", None) if isinstance(part, TensorSpec) else None for part in given
         ]
         self._function, self.name = function, name
@@ -123,6 +123,18 @@ class Concrete:
             for key in ("shape", "dtype")
         )
 
+    def name_inputs(self, parameters: Sequence[str]) -> None:
+        """An input whose spec has no name takes its parameter's, with a number if that has several."""
+        args, kwargs = self._arguments
+        labels = [*parameters[: len(args)], *[f"args_{i}" for i in range(len(args) - len(parameters))]]
+        named = [*zip(labels, args), *sorted(kwargs.items())]
+        own = [
+            f"{label}_{i}" if i else label
+            for label, value in named
+            for i in range(sum(len(_parts(leaf)) for leaf in nest.flatten(value)))
+        ]
+        self.input_names = [given or label for given, label in zip(self.input_names, own)]
+
     @property
     def variables(self) -> list[Any]:
         return [handle.owner() for handle in self._traced.handles]
@@ -133,7 +145,7 @@ class Concrete:
         return results[0] if isinstance(outputs, Tensor) else _filled(outputs, results)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        given = [*args, *(kwargs.pop(name) for name in self._names[len(args) :] if name in kwargs)]
+        given = [*args, *(kwargs.pop(name) for name in self.input_names[len(args) :] if name in kwargs)]
         if kwargs or len(given) != len(self.inputs):
             raise TypeError(f"Expected tensors for {self.inputs}, but got {len(given)} and {sorted(kwargs)}")
         tensors = [convert_to_tensor(x, param.dtype) for x, param in zip(given, self.inputs)]

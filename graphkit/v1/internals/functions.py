@@ -24,10 +24,10 @@ from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.internals.concrete import ConcreteFunction
 from graphkit.v1.internals.eager_functions import Options, Traces, fitted
-from graphkit.v1.internals.program_order import _in_program_order
 from graphkit.v1.state import scopes
 from graphkit.v1.tensors.arrays import zeros_like
 from graphkit.v1.tensors.gradients import custom_gradient
+from graphkit.v1.tensors.program_order import _in_program_order
 
 _settings = {"runs_eagerly": False}
 
@@ -113,7 +113,10 @@ class Function:
         args = args or (() if kwargs else tuple(self.input_signature or ()))
         if not get_default_graph().is_eager:
             return ConcreteFunction(self._build, *args, **kwargs)
-        return self._traces.find(self._body, *self._positional(args, kwargs))[0]
+        concrete = self._traces.find(self._body, *self._positional(args, kwargs))[0]
+        parameters = inspect.signature(self.python_function).parameters.values()
+        concrete.name_inputs([x.name for x in parameters if x.kind <= x.POSITIONAL_OR_KEYWORD])
+        return concrete
 
 
 @export("function")

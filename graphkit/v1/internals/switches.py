@@ -17,10 +17,10 @@ from graphkit.graph.errors import UnsupportedError
 from graphkit.graph.graph import Graph, name_scope
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
-from graphkit.v1.internals.program_order import has_effects
 from graphkit.v1.tensors import arrays
 from graphkit.v1.tensors.arrays import identity, to_int32
 from graphkit.v1.tensors.control_flow import Assert, switch_case, with_dependencies
+from graphkit.v1.tensors.program_order import has_effects
 from graphkit.v1.tensors.reductions import argmax, reduce_all, reduce_any
 
 _MODULE = "python.ops.control_flow_ops"

@@ -34,7 +34,7 @@ def _acts(op: Operation) -> bool:
     return op.op_def.stateful and op.op_def.where(op.attrs) is Runs.HOST and not gives_handle
 
 
-def _chained(ops: list[Operation]) -> list[Operation]:
+def chained(ops: list[Operation]) -> list[Operation]:
     """Makes each op that has an effect or reads a variable wait for the one before, inside regions too."""
     effects = {op for op in ops if any(has_effects(node) or node.type == "Assert" for node in _inner(op))}
     chain: list[Operation] = []
@@ -50,7 +50,7 @@ def _chained(ops: list[Operation]) -> list[Operation]:
 def _anchors(region: Region, before: Operation) -> list[Operation]:
     """Chains a region's ops. For a branch, gives an op outside it that waits for them and for `before`."""
     results, graph = {tensor.op for tensor in region.results}, before.graph
-    inner = _chained([op for op in region.ops if region.kind == "branch" or op not in results])
+    inner = chained([op for op in region.ops if region.kind == "branch" or op not in results])
     if not inner:
         return []
     if region.kind == "branch":
@@ -75,7 +75,7 @@ def _in_program_order(build: Callable[[], Any]) -> Any:
     built = [op for op in graph.get_operations()[before:] if start in op.control_inputs]
     for op in built:
         op.control_inputs.remove(start)
-    chain = _chained(built)
+    chain = chained(built)
     if result is None:
         return group(chain[-1:])
     with control_dependencies(chain[-1:]):
