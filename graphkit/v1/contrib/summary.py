@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -11,16 +12,16 @@ from typing import Any
 
 from graphkit.formats import protos
 from graphkit.graph.build import raw
-from graphkit.graph.convert import constant, is_symbolic
+from graphkit.graph.convert import constant, convert_to_tensor, is_symbolic
 from graphkit.graph.errors import UnsupportedError
-from graphkit.graph.graph import get_default_graph, name_scope
+from graphkit.graph.graph import executing_eagerly, get_default_graph, name_scope
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.api import export, export_as, export_value
 from graphkit.v1.summary import values as summaries
 from graphkit.v1.summary.writer import FileWriter
 from graphkit.v1.tensors.arrays import to_int64
 from graphkit.v1.tensors.control_flow import no_op, smart_cond, with_dependencies
-from graphkit.v1.tensors.graphs import add_to_collection, get_collection, get_default_session
+from graphkit.v1.tensors.graphs import get_collection, get_default_session
 from graphkit.v1.tensors.host import py_func
 from graphkit.v1.train.global_step import get_or_create_global_step
 
@@ -63,13 +64,21 @@ class SummaryWriter:
                 self._file.reopen()
                 action(self._file, *values)
 
-        return no_op() if self._logdir is None else py_func(act, list(inputs), [])
+        if self._logdir is None:
+            return no_op()
+        if executing_eagerly():
+            return act(*[x.numpy() for x in inputs])  # type: ignore[func-returns-value,return-value]
+        return py_func(act, list(inputs), [])
 
     def set_as_default(self) -> None:
         _current.writer = self
 
-    def as_default(self) -> contextlib.AbstractContextManager[SummaryWriter]:
-        return _using("writer", self)
+    @contextlib.contextmanager
+    def as_default(self) -> Iterator[SummaryWriter]:
+        with _using("writer", self):
+            yield self
+        if executing_eagerly() and self._file is not None:
+            self._file.flush()
 
     def init(self) -> Operation:
         return self._op(lambda file: None)
@@ -102,7 +111,7 @@ def create_file_writer(
         flush_secs=seconds,
         filename_suffix=".v2" if filename_suffix is None else filename_suffix,
     )
-    add_to_collection(_INITIALIZERS_KEY, writer.init())
+    get_default_graph().add_to_collection(_INITIALIZERS_KEY, writer.init())
     return writer
 
 
@@ -121,7 +130,12 @@ def record_summaries_every_n_global_steps(
     n: Any, global_step: Any = None
 ) -> contextlib.AbstractContextManager[Any]:
     step = get_or_create_global_step() if global_step is None else global_step
-    return _using("condition", lambda: raw.Equal(step % n, 0))
+
+    def is_due() -> Any:
+        # An op on the step would wait in the pending trace, and reading it would cut the step in two.
+        return constant(int(step) % int(n) == 0) if executing_eagerly() else raw.Equal(step % n, 0)
+
+    return _using("condition", is_due)
 
 
 def _records(default: bool) -> Any:
@@ -129,7 +143,9 @@ def _records(default: bool) -> Any:
     return default if condition is None else condition
 
 
-export_value(f"{_MODULE}.should_record_summaries", partial(_records, False))
+@export(f"{_MODULE}.should_record_summaries")
+def should_record_summaries() -> Any:
+    return convert_to_tensor(_records(False)) if executing_eagerly() else _records(False)
 
 
 @export(f"{_MODULE}.flush")
@@ -139,6 +155,8 @@ def flush(writer: Any = None, name: str | None = None) -> Operation:
 
 @export(f"{_MODULE}.initialize")
 def initialize(graph: Any = None, session: Any = None) -> None:
+    if executing_eagerly():  # A writer is open from the start.
+        return
     session = session or get_default_session()
     if session is None:
         raise ValueError("initialize needs a session, or a default one")
@@ -152,6 +170,8 @@ def initialize(graph: Any = None, session: Any = None) -> None:
 def _write(make: Callable[..., Tensor], name: str, step: Any, by_default: bool, **options: Any) -> Tensor:
     """An op that writes a TF1 summary if summaries are recorded, and says whether it did."""
     writer = _current.writer
+    if get_default_graph().eager is None or (writer is not None and not executing_eagerly()):
+        step = _step_or_global(step) if not by_default else step  # A variable is made outside the branch.
     if writer is None:
         return constant(False)
 
@@ -160,11 +180,11 @@ def _write(make: Callable[..., Tensor], name: str, step: Any, by_default: bool, 
     def record() -> Tensor:
         with name_scope(scope and f"{scope}/"):  # The tag does not name the branch.
             summary = make(name, collections=[], **options)
-        written = writer._op(FileWriter.add_summary, summary, to_int64(step))
+        written = writer._op(FileWriter.add_summary, summary, to_int64(_step_or_global(step)))
         return with_dependencies([written], constant(True))
 
     done = smart_cond(_records(by_default), record, lambda: constant(False))
-    add_to_collection(_OPS_KEY, done)
+    get_default_graph().add_to_collection(_OPS_KEY, done)
     return done
 
 
@@ -175,6 +195,9 @@ def _step_or_global(step: Any) -> Any:
 @export(f"{_MODULE}.graph")
 def graph(param: Any, step: Any = None, name: str | None = None) -> Operation:
     """Writes the serialized GraphDef that a string tensor holds."""
+    if executing_eagerly() and not isinstance(param, Tensor):
+        definition = param.as_graph_def(add_shapes=True) if hasattr(param, "as_graph_def") else param
+        param = constant(definition.SerializeToString() if hasattr(definition, "node") else definition)
     if not isinstance(param, Tensor):
         raise TypeError(f"The graph must be given as a string tensor, got {type(param).__name__}")
 
@@ -188,12 +211,12 @@ def graph(param: Any, step: Any = None, name: str | None = None) -> Operation:
 
 @export(f"{_MODULE}.scalar")
 def scalar(name: str, tensor: Any, family: Any = None, step: Any = None) -> Tensor:
-    return _write(summaries.scalar, name, _step_or_global(step), False, tensor=tensor, family=family)
+    return _write(summaries.scalar, name, step, False, tensor=tensor, family=family)
 
 
 @export(f"{_MODULE}.histogram")
 def histogram(name: str, tensor: Any, family: Any = None, step: Any = None) -> Tensor:
-    return _write(summaries.histogram, name, _step_or_global(step), False, values=tensor, family=family)
+    return _write(summaries.histogram, name, step, False, values=tensor, family=family)
 
 
 @export(f"{_MODULE}.image")
@@ -205,12 +228,42 @@ def image(
     return _write(
         summaries.image,
         name,
-        _step_or_global(step),
+        step,
         False,
         tensor=tensor,
         max_outputs=max_images,
         family=family,
     )
+
+
+@export(f"{_MODULE}.audio")
+def audio(
+    name: str, tensor: Any, sample_rate: Any, max_outputs: int, family: Any = None, step: Any = None
+) -> Tensor:
+    options = {"sample_rate": sample_rate, "max_outputs": max_outputs, "family": family}
+    return _write(summaries.audio, name, step, False, tensor=tensor, **options)
+
+
+@export(f"{_MODULE}.generic")
+def generic(name: str, tensor: Any, metadata: Any = None, family: Any = None, step: Any = None) -> Tensor:
+    if is_symbolic(metadata):
+        raise UnsupportedError("A summary's metadata must be a SummaryMetadata or its bytes, not a tensor")
+    if isinstance(metadata, bytes):
+        metadata = protos.SummaryMetadata.FromString(metadata)
+    options = {"summary_metadata": metadata, "family": family}
+    return _write(summaries.tensor_summary, name, step, False, tensor=tensor, **options)
+
+
+@export(f"{_MODULE}.import_event")
+def import_event(tensor: Any, name: str | None = None) -> Operation:
+    """Writes the serialized Event that a string tensor holds."""
+    write = lambda file, data: file.add_event(protos.Event.FromString(data))
+    return (_current.writer or SummaryWriter())._op(write, convert_to_tensor(tensor))
+
+
+@export(f"{_MODULE}.eval_dir")
+def eval_dir(model_dir: str, name: str | None = None) -> str:
+    return os.path.join(model_dir, f"eval_{name}" if name else "eval")
 
 
 def _version_two(kind: str, operand: str) -> Any:

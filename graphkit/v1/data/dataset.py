@@ -110,7 +110,11 @@ class Dataset(structure.Described):
 
         def build() -> Tensor:
             token = callbacks.register(lambda *values: map(convert, generator(*values)), get_default_graph())
-            return Dataset()._become("Generator", specs, *(() if args is None else args), token=token)._variant_tensor
+            return (
+                Dataset()
+                ._become("Generator", specs, *(() if args is None else args), token=token)
+                ._variant_tensor
+            )
 
         return from_variant(eager_stages.with_functions(build), specs)
 

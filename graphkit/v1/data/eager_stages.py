@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from graphkit.backends.host.kernel import typed
 from graphkit.compiler import kernels
 from graphkit.compiler.ir import Origin
-from graphkit.backends.host.kernel import typed
 from graphkit.eager.graph import EAGER
 from graphkit.eager.templates import Template
 from graphkit.eager.tensors import EagerTensor, Handle

@@ -11,7 +11,8 @@ from graphkit.formats import protos
 from graphkit.graph import dtypes
 from graphkit.graph.build import raw
 from graphkit.graph.convert import convert_to_tensor
-from graphkit.graph.graph import get_default_graph, name_scope
+from graphkit.graph.errors import user_line
+from graphkit.graph.graph import executing_eagerly, get_default_graph, name_scope
 from graphkit.graph.keys import GraphKeys
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
@@ -124,5 +125,7 @@ def merge(inputs: Sequence[Any], collections: Any = None, name: str | None = Non
 @export("summary.merge_all")
 def merge_all(key: str = GraphKeys.SUMMARIES, scope: str | None = None, name: str | None = None) -> Any:
     """The merged summaries of a collection; None if it is empty."""
+    if executing_eagerly():
+        raise RuntimeError(f"Eager execution collects no summaries; see contrib.summary (at {user_line()})")
     summaries = get_default_graph().get_collection(key, scope)
     return merge(summaries, name=name) if summaries else None
