@@ -14,7 +14,7 @@ _TITLES = {
     "flag": "Unsupported names that only a flag turns on",
     "test": "Unsupported names that only tests use",
     "import": "Unsupported names in imports, which stop nothing until they are used",
-    "eager": "Eager use (graphkit runs graphs only)",
+    "eager": "TensorFlow 2's behaviour (graphkit has version 1's, with tf.enable_eager_execution)",
     "python2": "Python 2 files (convert them to Python 3)",
     "unreadable": "Files that do not parse",
     "keras": "Standalone Keras",

@@ -14,7 +14,7 @@ from graphkit.porting.references import Import, Meaning, Project, Use
 from graphkit.porting.sources import Place
 from graphkit.v1 import names
 
-_EAGER = re.compile(r"(compat\.v2\.)?(enable_eager_execution|enable_v2_behavior|function|contrib\.eager)\b")
+_EAGER = re.compile(r"(compat\.v2\.)?enable_v2_behavior\b")
 _PYTHON_2_BUILTINS = {"xrange", "raw_input", "execfile"}
 _PYTHON_2_MODULES = {"cPickle", "cStringIO", "StringIO", "urllib2", "ConfigParser", "Queue", "__builtin__"}
 
@@ -70,19 +70,15 @@ def check(*paths: str) -> Report:
         for path in meanings
         if isinstance(path, str) and isinstance(getattr(use.target, "ctx", None), ast.Store)
     }
-    using_torch = {use.place.file for use in project.uses if _imported_package(use) == "torch"}
-    using_tf = {use.place.file for use, meanings in uses if any(isinstance(path, str) for path in meanings)}
     for use, meanings in uses:
         paths_here = sorted(_short(path) for path in meanings if isinstance(path, str))
         for finding in _unsupported(use, paths_here, patched, doubtful=None in meanings):
             report.unsupported.append(finding._replace(only=conditions.of(use.place) or finding.only))
         report.eager += [
-            Finding(use.place, "eager execution", f"tf.{path}") for path in paths_here if _EAGER.match(path)
+            Finding(use.place, "TensorFlow 2's behaviour", f"tf.{path}")
+            for path in paths_here
+            if _EAGER.match(path)
         ]
-        match use.target:
-            case ast.Call(func=ast.Attribute(attr="numpy"), args=[]):
-                if use.place.file in using_tf and use.place.file not in using_torch:
-                    report.eager.append(Finding(use.place, "eager execution", ".numpy()"))
         if name := _python_2_name(use, project):
             report.python2.append(Finding(use.place, f"uses {name}"))
     report.keras += [Finding(*need) for need in keras_needs.find(project, files, paths)]

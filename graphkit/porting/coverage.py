@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from graphkit.v1 import names, namespace
 
-_REFUSED = ("enable_eager_execution", "enable_v2_behavior", "train.Server")
+_REFUSED = ("enable_v2_behavior", "train.Server")
 """Names that graphkit may define, but only to refuse with advice."""
 
 

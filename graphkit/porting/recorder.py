@@ -268,6 +268,13 @@ def leave(status: int) -> "NoReturn":
     os._exit(status)
 
 
+def refuse_eager_execution() -> "NoReturn":
+    print(
+        "The script turns on eager execution, but only the runs of sessions can be verified.", file=sys.stderr
+    )
+    leave(2)
+
+
 # The rest runs under TensorFlow alone.
 
 
@@ -310,6 +317,7 @@ class Recorder:
 
     def install(self) -> None:
         from tensorflow.python.client.session import BaseSession
+        from tensorflow.python.framework import ops
         from tensorflow.python.ops.control_flow_ops import WhileContext
 
         recorder, build, enter = self, self._tf.Operation.__init__, WhileContext.__init__
@@ -332,8 +340,13 @@ class Recorder:
 
         self._tf.Operation.__init__, WhileContext.__init__ = build_node, build_loop
         BaseSession.run = run
+        ops.enable_eager_execution_internal = self._refuse
         BaseSession.make_callable = _make_callable
         BaseSession._make_callable_from_options = _make_keras_callable
+
+    def _refuse(self, *args: Any, **kwargs: Any) -> None:
+        os.remove(self._archive.path + ".partial")
+        refuse_eager_execution()
 
     def run(self, session: Any, fetches: Any, feed_dict: Any, *args: Any, **kwargs: Any) -> Any:
         run = None

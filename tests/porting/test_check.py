@@ -198,10 +198,10 @@ def test_graphkits_own_names_are_not_flagged(check):
     assert found(check({"a.py": code})) == [("tf.contrib.kafka", "a.py", 3)]
 
 
-def test_eager_use_is_listed(check):
-    report = check({"a.py": "import tensorflow as tf\ntf.compat.v1.enable_eager_execution()\nx.numpy()"})
-    assert found(report, "eager") == [("tf.enable_eager_execution", "a.py", 2), (".numpy()", "a.py", 3)]
-    assert found(report) == [("tf.enable_eager_execution", "a.py", 2)]
+def test_of_eager_use_only_version_2_is_listed(check):
+    lines = "tf.enable_eager_execution()\ntf.function(f)().numpy()\ntf.compat.v1.enable_v2_behavior()"
+    report = check({"a.py": f"import tensorflow as tf\n{lines}"})
+    assert found(report, "eager") == found(report) == [("tf.enable_v2_behavior", "a.py", 4)]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "latin-1"])

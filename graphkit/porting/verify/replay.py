@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 from unittest import mock
 
-from graphkit.graph import errors
+from graphkit.graph import errors, graph
 from graphkit.graph.tensor import Operation
 from graphkit.porting import recorder
 from graphkit.porting.verify.recording import Recording, show_site
@@ -53,6 +53,9 @@ class Replay:
         with (
             mock.patch.object(Operation, "__init__", build_node),
             mock.patch.object(Session, "run", run),
+            mock.patch.object(
+                graph, "set_outermost", lambda eager: eager and recorder.refuse_eager_execution()
+            ),
         ):
             recorder.user_files.clear()
             recorder.user_files["__main__"] = os.path.abspath(script)
