@@ -16,15 +16,16 @@ from graphkit.interop.inference import Inference
 from graphkit.interop.samples import find_samples, open_shapes
 from graphkit.interop.serving import as_array
 from graphkit.v1.saving.transfer import raw_session
+from graphkit.v1.tools import detaching
 
 _FORMATS = ("stablehlo", "onnx")
 
 
 def export(
     session: Any,
-    inputs: Any,
-    outputs: Any,
-    path: Any,
+    inputs: Any = None,
+    outputs: Any = None,
+    path: Any = None,
     *,
     fixed: Mapping[Any, Any] | None = None,
     batch: int | None = None,
@@ -42,7 +43,20 @@ def export(
     samples: per input, an array to check the export with, in place of made-up values.
     method: the signature's method name, such as "tensorflow/serving/classify".
     format: "onnx" writes one ONNX file in place of the folder.
+
+    Under eager execution, `export(model, path)` takes a Keras model, a tf.function or a concrete function.
+    `export(model, inputs, path)` describes its inputs, by TensorSpecs or examples.
     """
+    if detaching.is_traceable(session):
+        if path is None:
+            inputs, outputs, path = (None, None, inputs) if outputs is None else (inputs, None, outputs)
+        if outputs is not None:
+            raise ValueError(f"A model or a function is exported with all its outputs (at {user_line()})")
+        detached = detaching.Detached()
+        signature = detached.add(detaching.signature_of(session, inputs))
+        session, inputs, outputs = detached.session, signature.inputs, signature.named_outputs
+    if path is None or inputs is None or outputs is None:
+        raise TypeError(f"An export needs a path, and of a session its inputs and outputs (at {user_line()})")
     session, path = raw_session(session), files.normalized(path)
     named_inputs = named_tensors(session.graph, inputs, "input")
     named_outputs = named_tensors(session.graph, outputs, "output")

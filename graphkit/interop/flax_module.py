@@ -15,6 +15,7 @@ from graphkit.graph.keys import GraphKeys
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.interop.function import GraphFunction, named_tensors, tensor_in
 from graphkit.v1.saving.transfer import raw_session
+from graphkit.v1.tools import detaching
 
 
 class _Model:
@@ -134,8 +135,8 @@ def _in_callers_mode(value: Any) -> Any:
 
 def to_flax(
     session: Any,
-    inputs: Any,
-    outputs: Any,
+    inputs: Any = None,
+    outputs: Any = None,
     *,
     training: Any = None,
     fixed: Mapping[Any, Any] | None = None,
@@ -145,7 +146,20 @@ def to_flax(
 
     training: the bool placeholder that `train()` and `eval()` set; found by itself if there is only one.
     fixed: values for other placeholders.
+
+    Under eager execution, `to_flax(model)` takes a Keras model, a tf.function or a concrete function.
+    `inputs` may describe its inputs, by TensorSpecs or examples.
     """
+    if detaching.is_traceable(session):
+        if outputs is not None:
+            raise ValueError(f"A model or a function is converted with all its outputs (at {user_line()})")
+        detached = detaching.Detached()
+        signature = detached.add(detaching.signature_of(session, inputs, has_both_phases=True))
+        detached.graph.get_collection_ref(GraphKeys.UPDATE_OPS).extend(signature.effects)
+        session, inputs, outputs = detached.session, signature.inputs, signature.outputs
+        training = signature.training if training is None else inputs[training]
+    if inputs is None or outputs is None:
+        raise TypeError(f"A module from a session needs inputs and outputs (at {user_line()})")
     session = raw_session(session)
     model = _Model(session, inputs, outputs, training, fixed or {})
     trainable = {v._as_graph_element() for v in session.graph.get_collection(GraphKeys.TRAINABLE_VARIABLES)}

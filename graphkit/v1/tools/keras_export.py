@@ -8,7 +8,7 @@ from typing import Any
 from graphkit.formats import files
 from graphkit.graph import nest
 from graphkit.graph.build import raw
-from graphkit.graph.graph import Graph
+from graphkit.graph.graph import Graph, executing_eagerly
 from graphkit.graph.keys import GraphKeys
 from graphkit.graph.tensor import Tensor, variable_behind
 from graphkit.runtime.session import Session
@@ -26,7 +26,8 @@ from graphkit.v1.saving.saver import Saver
 from graphkit.v1.state.variables import Variable
 from graphkit.v1.tensors.arrays import zeros
 from graphkit.v1.tensors.control_flow import group
-from graphkit.v1.tools import copying
+from graphkit.v1.tools import copying, object_export
+from graphkit.v1.tools.detaching import signature_of
 
 
 def _config_path(folder: Any) -> str:
@@ -77,6 +78,21 @@ def export_saved_model(
         logging.warning(
             "Only the graph with the tag 'serve' is exported, and none for training or evaluation."
         )
+    if executing_eagerly():
+        signatures = {constants.DEFAULT_SERVING_SIGNATURE_DEF_KEY: signature_of(model, input_signature)}
+        object_export.write(model, saved_model_path, signatures, as_text)
+    else:
+        _write_from_graph(model, saved_model_path, input_signature, as_text)
+    try:
+        config = model.to_json()
+    except NotImplementedError:
+        logging.warning("%s has no configuration, so load_from_saved_model cannot rebuild it.", model.name)
+    else:
+        files.makedirs(os.path.dirname(_config_path(saved_model_path)))
+        files.write_atomically(_config_path(saved_model_path), config.encode())
+
+
+def _write_from_graph(model: Any, saved_model_path: Any, input_signature: Any, as_text: bool) -> None:
     inputs, outputs = _ends(model, input_signature)
     builder, (stored, weights) = SavedModelBuilder(saved_model_path), objects.describe(model)
     tables = next(iter(outputs.values())).graph.get_collection(GraphKeys.TABLE_INITIALIZERS)
@@ -113,13 +129,6 @@ def export_saved_model(
             saver=Saver({OBJECT_GRAPH_KEY: layout, **{key: twins[x] for x, key in keys.items()}}),
         )
     builder.save(as_text)
-    try:
-        config = model.to_json()
-    except NotImplementedError:
-        logging.warning("%s has no configuration, so load_from_saved_model cannot rebuild it.", model.name)
-    else:
-        files.makedirs(os.path.dirname(_config_path(saved_model_path)))
-        files.write_atomically(_config_path(saved_model_path), config.encode())
 
 
 @export("keras.experimental.load_from_saved_model")

@@ -16,6 +16,7 @@ from graphkit.v1.saving import meta_graph
 from graphkit.v1.saving.saved_model import loader
 from graphkit.v1.tensors.specs import TensorSpec
 from graphkit.v1.tools import wrapping
+from graphkit.v1.tools.eager_loading import EagerModel
 
 
 class LoadedModel:
@@ -80,7 +81,7 @@ class LoadedModel:
 
 
 @export("saved_model.load_v2")
-def load(export_dir: Any, tags: Any = None) -> LoadedModel:
+def load(export_dir: Any, tags: Any = None) -> LoadedModel | EagerModel:
     source = loader.SavedModelLoader(export_dir)
     graphs = source.saved_model.meta_graphs
     if tags is None and len(graphs) != 1:
@@ -88,4 +89,5 @@ def load(export_dir: Any, tags: Any = None) -> LoadedModel:
             f"Pass tags=, to choose among {[list(graph.meta_info_def.tags) for graph in graphs]}"
         )
     tags = [tags] if isinstance(tags, str) else tags
-    return LoadedModel(source, graphs[0] if tags is None else source.get_meta_graph_def_from_tags(tags))
+    kind = LoadedModel if get_default_graph().eager is None else EagerModel
+    return kind(source, graphs[0] if tags is None else source.get_meta_graph_def_from_tags(tags))
