@@ -105,6 +105,8 @@ class EagerVariable(Numeric, ResourceVariable):
         raise RuntimeError(f"An eager variable does not keep its initial value (at {user_line()})")
 
     def value(self) -> Tensor:
+        for watcher in watchers:
+            watcher.used(self)
         return get_default_graph().add("Identity", [self._handle], {}, "ReadVariableOp").outputs[0]
 
     _AsTensor = read_value = initialized_value = value
