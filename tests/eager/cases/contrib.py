@@ -70,6 +70,22 @@ def case_variables_are_restored_by_name():
     return [os.path.basename(path), values(made)]
 
 
+def case_a_network_names_the_variables_of_its_layers():
+    class Pair(tfe.Network):
+        def __init__(self):
+            super().__init__(name="pair")
+            ones = tf.ones_initializer()
+            self.first = self.track_layer(tf.layers.Dense(2, kernel_initializer=ones))
+            steps = [tf.layers.Dense(1, use_bias=False, kernel_initializer=ones) for _ in range(2)]
+            self.rest = self.track_layer(tfe.Sequential(steps + [tf.layers.Dropout(0.5), tf.negative]))
+
+        def call(self, x):
+            return self.rest(self.first(x), training=False)
+
+    pair = Pair()
+    return [values([pair(tf.ones([1, 3])), pair(tf.zeros([1, 3]))]), [v.name for v in pair.variables]]
+
+
 def case_settings():
     with tfe.execution_mode(tfe.ASYNC):
         total = tf.ones(2) + 1
