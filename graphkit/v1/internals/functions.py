@@ -115,7 +115,10 @@ class Function:
         args = args or (() if kwargs else tuple(self.input_signature or ()))
         if not get_default_graph().is_eager:
             return ConcreteFunction(self._build, *args, **kwargs)
-        return self._traces.find(self._body, *self._positional(args, kwargs))[0]
+        concrete = self._traces.find(self._body, *self._positional(args, kwargs))[0]
+        parameters = inspect.signature(self.python_function).parameters.values()
+        concrete.name_inputs([x.name for x in parameters if x.kind <= x.POSITIONAL_OR_KEYWORD])
+        return concrete
 
 
 @export("function")
