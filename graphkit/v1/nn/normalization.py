@@ -9,7 +9,7 @@ from graphkit.graph.build import raw
 from graphkit.graph.convert import constant, convert_to_tensor, index_tensor
 from graphkit.graph.dtypes import DType
 from graphkit.graph.folding import constant_value
-from graphkit.graph.graph import name_scope, unit
+from graphkit.graph.graph import graph_of, name_scope, unit
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.nn import arguments
@@ -156,7 +156,9 @@ def fused_batch_norm(
     if is_training:
         with scale.graph.as_default():
             mean = variance = constant([], scale.dtype)
-    y, mean, variance, *_ = raw.FusedBatchNormV3(
+    # The last result of V3 has no known shape, for which an eager call would have to run at once.
+    normalize = raw.FusedBatchNormV2 if graph_of([x, scale]).is_eager else raw.FusedBatchNormV3
+    y, mean, variance, *_ = normalize(
         x,
         scale,
         offset,

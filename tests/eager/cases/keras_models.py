@@ -82,6 +82,7 @@ def case_kinds_of_data():
         logs(model.fit_generator(batches(), 2, 2, **QUIET)),
         np.float32(model.evaluate(dataset, **QUIET)),
         model.predict(dataset),
+        logs(small(tf.train.GradientDescentOptimizer(0.1)).fit(dataset, epochs=2, **QUIET)),
     ]
 
 
@@ -132,7 +133,11 @@ def case_dynamic_layers():
     for model in keras.Sequential([L.Dense(1, input_shape=[2]), Signed(dynamic=True)]), Dynamic(dynamic=True):
         model(x)
         filled(model).compile("sgd", "mse")
-        found += [model.run_eagerly, logs(model.fit(x, x[:, :1], 4, 2, shuffle=False, **QUIET)), model.predict(x)]
+        found += [
+            model.run_eagerly,
+            logs(model.fit(x, x[:, :1], 4, 2, shuffle=False, **QUIET)),
+            model.predict(x),
+        ]
     return found
 
 
@@ -186,6 +191,32 @@ def case_weights_load_before_the_first_call():
         model.save_weights(os.path.join(folder, "w"))
         twin.load_weights(os.path.join(folder, "w"))
         return [twin(x).numpy(), model(x).numpy()]
+
+
+def case_weights_load_into_a_model_that_is_never_called():
+    class Coder(Subclassed):
+        def encode(self, x):
+            return self.first(x)
+
+    model, twin, x = Coder(), Coder(), numbers(4, 2)
+    model.encode(x)
+    with tempfile.TemporaryDirectory() as folder:
+        filled(model).save_weights(os.path.join(folder, "w"))
+        twin.load_weights(tf.train.latest_checkpoint(folder))
+        return twin.encode(x).numpy()
+
+
+def case_saved_weights_hold_the_optimizer():
+    x, found = numbers(4, 2), []
+    for make in lambda: keras.optimizers.Adam(0.1), lambda: tf.train.MomentumOptimizer(0.1, 0.9):
+        model, twin = small(make()), small(make())
+        model.train_on_batch(x, 5 * x[:, :1])
+        with tempfile.TemporaryDirectory() as folder:
+            model.save_weights(os.path.join(folder, "w"))
+            twin.load_weights(os.path.join(folder, "w"))
+            twin.train_on_batch(x, x[:, 1:])
+        found.append(twin.layers[2].get_weights())
+    return found
 
 
 def case_weights_with_one_name_are_saved_apart():

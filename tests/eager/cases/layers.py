@@ -71,7 +71,11 @@ def case_a_functional_model_on_values():
     model = keras.Model([a, b], [L.Lambda(lambda x: x**2)(mixed), L.Dense(1)(mixed)])
     model.add_loss(tf.reduce_mean(mixed))
     x = [numbers(2, 3), tf.constant(numbers(2, 3))]
-    return [differentiated(model, lambda: model(x)), values(tf.function(lambda x: model(x))(x)), model.predict(x, steps=1)]
+    return [
+        differentiated(model, lambda: model(x)),
+        values(tf.function(lambda x: model(x))(x)),
+        model.predict(x, steps=1),
+    ]
 
 
 def case_convolutions():
@@ -145,6 +149,34 @@ def case_stateful_layers():
     return found + values(layer(x, initial_state=[tf.ones([2, 2])] * 2))
 
 
+def case_changed_attributes_take_effect():
+    layer, x, found = L.Dense(2), numbers(1, 2), []
+    layer(x)
+    kernel = filled(layer).kernel
+    layer.activation = keras.activations.tanh
+    for step in range(10):
+        with tf.GradientTape() as tape:
+            layer.kernel = kernel * float(step)
+            y = layer(x)
+        found += values([y, tape.gradient(y, kernel)])
+    return found
+
+
+def case_penalties_in_a_functions_loop():
+    layer = L.Dense(1, kernel_initializer="ones", kernel_regularizer=keras.regularizers.l2(1.0))
+    layer.build([1, 1])
+
+    @tf.function
+    def total():
+        found = 0.0
+        for _ in tf.range(3):
+            layer.kernel.assign_add([[1.0]])
+            found += layer.losses[0]
+        return found
+
+    return total().numpy()
+
+
 def case_cells():
     cells, x = tf.nn.rnn_cell, tf.constant(numbers(2, 3, 2))
     stack, block = cells.MultiRNNCell([cells.GRUCell(2), cells.LSTMCell(2)]), cells.BasicRNNCell(2)
@@ -160,7 +192,12 @@ def case_layers_of_tf_layers():
     normalize = tf.layers.BatchNormalization(momentum=0.5)
     found = differentiated(dense, lambda: normalize(dense(x), training=False))
     normalize(dense(x), training=True)
-    return [found, normalize.moving_mean.numpy(), len(dense.losses), len(tf.losses.get_regularization_losses())]
+    return [
+        found,
+        normalize.moving_mean.numpy(),
+        len(dense.losses),
+        len(tf.losses.get_regularization_losses()),
+    ]
 
 
 def case_feature_columns():
@@ -176,7 +213,12 @@ def case_output_shapes():
         def call(self, x):
             return tf.concat([x, x], -1)
 
-    layers = Doubled(), L.Lambda(lambda x: x[:, 0]), L.Conv1D(3, 2), keras.Sequential([Doubled(), L.Flatten()])
+    layers = (
+        Doubled(),
+        L.Lambda(lambda x: x[:, 0]),
+        L.Conv1D(3, 2),
+        keras.Sequential([Doubled(), L.Flatten()]),
+    )
     return [layer.compute_output_shape(tf.TensorShape([None, 4, 2])).as_list() for layer in layers]
 
 
@@ -193,10 +235,12 @@ def case_metrics():
             return self.count
 
     kinds, found = keras.metrics, []
+    labels, chances = tf.constant([0.0, 1.0, 1.0, 0.0]), tf.constant([0.2, 0.9, 0.4, 0.6])
     for metric in kinds.BinaryAccuracy(), kinds.AUC(5), kinds.Precision(), kinds.MeanIoU(2), Positives():
-        labels, chances = tf.constant([0.0, 1.0, 1.0, 0.0]), tf.constant([0.2, 0.9, 0.4, 0.6])
         metric.update_state(labels, chances)
-        found += values([metric(labels, labels), tf.function(lambda m=metric: m(labels, chances))(), metric.result()])
+        found += values(
+            [metric(labels, labels), tf.function(lambda m=metric: m(labels, chances))(), metric.result()]
+        )
         metric.reset_states()
         found += values(metric.result())
     return found

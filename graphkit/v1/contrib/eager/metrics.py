@@ -18,7 +18,7 @@ from graphkit.v1.state import initializers, scopes
 from graphkit.v1.state.trackable import Trackable
 from graphkit.v1.state.variables import Variable
 from graphkit.v1.tensors import arithmetic, arrays, checks, control_flow, math, modes, reductions
-from graphkit.v1.tensors.program_order import _in_program_order
+from graphkit.v1.tensors.program_order import in_program_order
 
 _MODULE = "contrib.eager.metrics"
 
@@ -51,7 +51,7 @@ class Metric(Trackable):
         self._built = True
         if executing_eagerly():
             return self.call(*args, **kwargs)
-        return _in_program_order(lambda: self.call(*args, **kwargs))
+        return in_program_order(lambda: self.call(*args, **kwargs))
 
     def add_variable(
         self, name: str, shape: Any = None, dtype: Any = None, initializer: Any = None

@@ -150,7 +150,7 @@ def evaluate(model: Any, source: BatchSource, given: Any, verbose: int) -> list[
 
 def predict(model: Any, source: BatchSource, given: Any, verbose: int) -> list[Any]:
     with _single_pass(model, "predict", source, given, verbose) as (callbacks, progress):
-        if model._home_graph().eager is not None:  # As in TensorFlow, which shows in the next `train_on_batch`.
+        if model._home_graph().eager is not None:  # As in TensorFlow; the next `train_on_batch` shows it.
             model.reset_metrics()
         callbacks.on_predict_begin()
         batches = [results for _, results in _steps(model, "predict", source, callbacks, progress)]

@@ -6,10 +6,12 @@ import os
 from typing import Any
 
 from graphkit.formats import checkpoints, files, keras_hdf5, protos
+from graphkit.graph.graph import executing_eagerly
 from graphkit.runtime import cluster
 from graphkit.v1.api import export
 from graphkit.v1.keras.saving import hdf5, native, object_based
 from graphkit.v1.keras.saving.restoring import ByLayer, Pairs, Restoration, assign, own_weights, paired
+from graphkit.v1.saving.checkpoint import restore_objects, write_objects
 from graphkit.v1.saving.reading import OBJECT_GRAPH_KEY
 
 _HDF5_SUFFIXES = (".h5", ".hdf5", ".keras")
@@ -56,10 +58,19 @@ def write_hdf5(target: Any, model: Any, with_optimizer: bool, **configs: Any) ->
     cluster.on_leader(lambda: keras_hdf5.write(target, contents))
 
 
-def write_checkpoint(target: str, model: Any, with_optimizer: bool, **configs: Any) -> None:
+def _require_no_hdf5(target: str) -> None:
     if keras_hdf5.is_hdf5(target):  # It would be read in place of the new checkpoint.
         raise ValueError(f"{target} is an HDF5 file. Remove it, or pass save_format='h5' to replace it.")
+
+
+def write_checkpoint(target: str, model: Any, with_optimizer: bool, **configs: Any) -> None:
+    _require_no_hdf5(target)
     native.write(target, model, with_optimizer, **configs)
+
+
+def _is_eager(model: Any) -> bool:
+    """Then a checkpoint is one of objects, from which each weight can be set as it is made."""
+    return executing_eagerly() and model._home_graph().eager is not None
 
 
 def require_weights(model: Any) -> None:
@@ -72,13 +83,19 @@ def require_weights(model: Any) -> None:
 def save_weights(model: Any, filepath: Any, overwrite: bool, save_format: Any) -> None:
     target = location(filepath)
     as_hdf5 = writes_hdf5(target, save_format)
-    require_weights(model)
+    as_objects = not as_hdf5 and _is_eager(model)
+    if not as_objects:
+        require_weights(model)
     if not may_write(target, overwrite):
         return
     if as_hdf5:
         write_hdf5(target, model, with_optimizer=False)
     else:
-        write_checkpoint(target, model, with_optimizer=True)
+        if as_objects:
+            _require_no_hdf5(target)
+            write_objects(model, target)
+        else:
+            write_checkpoint(target, model, with_optimizer=True)
         if os.path.basename(target) != "checkpoint":
             state = protos.CheckpointState(model_checkpoint_path=target, all_model_checkpoint_paths=[target])
             cluster.on_leader(lambda: checkpoints.write_state(os.path.dirname(target), state, relative=True))
@@ -94,10 +111,17 @@ def open_stored(source: Any) -> Any:
     return object_based.Stored(reader) if OBJECT_GRAPH_KEY in reader.variables else _ByVariableName(reader)
 
 
-def load_weights(model: Any, filepath: Any, by_name: bool, skip_mismatch: bool) -> Restoration | None:
+def load_weights(model: Any, filepath: Any, by_name: bool, skip_mismatch: bool) -> Any:
     if skip_mismatch and not by_name:
         raise ValueError("skip_mismatch=True needs by_name=True.")
-    stored = open_stored(location(filepath))
+    source = location(filepath)
+    if _is_eager(model) and not reads_hdf5(source):
+        if OBJECT_GRAPH_KEY in checkpoints.open_checkpoint(source).variables:
+            if skip_mismatch:
+                raise ValueError(f"skip_mismatch=True needs the names of layers, which {filepath} lacks.")
+            model._restoration = None
+            return restore_objects(model, source).assert_nontrivial_match()
+    stored = open_stored(source)
     if not (by_name or isinstance(stored, hdf5.Stored)):
         return Restoration(model, stored, with_optimizer=True)
     if not isinstance(stored, ByLayer):
