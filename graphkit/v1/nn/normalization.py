@@ -153,11 +153,12 @@ def fused_batch_norm(
             "mean and variance must both be None if is_training is true, and both be given if not"
         )
     scale = convert_to_tensor(scale, name="scale")
+    # An eager call would have to run at once for an empty input, or for V3's last result of unknown shape.
+    is_eager = graph_of([x, scale]).is_eager
+    normalize = raw.FusedBatchNormV2 if is_eager else raw.FusedBatchNormV3
     if is_training:
         with scale.graph.as_default():
-            mean = variance = constant([], scale.dtype)
-    # The last result of V3 has no known shape, for which an eager call would have to run at once.
-    normalize = raw.FusedBatchNormV2 if graph_of([x, scale]).is_eager else raw.FusedBatchNormV3
+            mean = variance = constant([], scale.dtype, scale.spec.shape if is_eager else None)
     y, mean, variance, *_ = normalize(
         x,
         scale,
