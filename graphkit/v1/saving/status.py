@@ -113,6 +113,13 @@ class EagerLoadStatus(LoadStatus):
             return super()._matched()
         return {key: x for key, x in self._restored().items() if x is None or isinstance(x, Variable)}
 
+    def assert_nontrivial_match(self) -> LoadStatus:
+        """A layer that has no weights yet is a match too."""
+        variables = self._matched()
+        if self._reader is not None and len(self._restoration.matched - {0}) > len(variables):
+            return self
+        return super().assert_nontrivial_match()
+
     def run_restore_ops(self, session: Any = None) -> None:
         self._matched()
 
