@@ -205,7 +205,7 @@ class Graph:
             (allow_tensor and isinstance(obj, Tensor)) or (allow_operation and isinstance(obj, Operation))
         ):
             raise TypeError(f"Can not convert a {type(obj).__name__} into a {wanted}.")
-        if obj.graph is not self:
+        if obj.graph is not self or (isinstance(obj, Tensor) and obj.is_eager and not self.is_eager):
             raise ValueError(f"{obj!r} is not an element of this graph.")
         return obj
 

@@ -8,7 +8,10 @@ import pytest
 import recording
 import tensorflow as tf
 
-from graphkit.runtime import policy
+from graphkit.graph import evaluation
+from graphkit.graph.backend import Backend
+from graphkit.graph.registry import Runs
+from graphkit.runtime import policy, settings
 
 FILES = sorted((Path(__file__).parents[1] / "ops" / "records").glob("*.py"))
 RECORDS = {(path, name): record for path in FILES for name, record in check.load(path).RECORDS.items()}
@@ -58,3 +61,26 @@ def test_record(key, is_planned, monkeypatch):
     assert (
         check.difference(want, check.encode(observe(record, monkeypatch)), record.rtol, record.atol) is None
     )
+
+
+@pytest.mark.slow
+def test_an_op_whose_kernel_checks_values_says_so(monkeypatch):
+    """Otherwise it would be recorded, and its error would come from a later line."""
+    running, checking, run = [], set(), evaluation.run_kernel
+
+    def spied(op, *args):
+        running.append(op)
+        try:
+            return run(op, *args)
+        finally:
+            running.pop()
+
+    monkeypatch.setattr(evaluation, "run_kernel", spied)
+    for name in ("check", "check_range"):
+        monkeypatch.setattr(Backend, name, lambda *args, **kwargs: checking.update(running[-1:]))
+    with settings.using(engine="numpy"):
+        for record in RECORDS.values():
+            recording.observe(record)
+    deferred = [op for op in checking if op.runs is Runs.ANYWHERE and not op.name.startswith("List")]
+    assert len(deferred) > 20
+    assert {op.name for op in deferred if op.fails is None} == {"Mean"}  # It checks only a count of elements.

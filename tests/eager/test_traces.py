@@ -169,6 +169,15 @@ def test_a_tensor_that_leaked_from_a_function_is_refused():
         leaked[0] * 2
 
 
+def test_a_session_refuses_an_eager_tensor():
+    x = tf.ones(2)
+    with tf.Graph().as_default(), tf.Session() as session:
+        fed = tf.placeholder(tf.float32)
+        assert session.run(fed + 1, {fed: x}).tolist() == [2, 2]
+        with pytest.raises(ValueError, match="not an element of this graph"):
+            session.run(x)
+
+
 def test_threads_see_each_others_writes_and_tensors():
     v, found = tf.Variable(0.0), []
     v.assign(10.0)
