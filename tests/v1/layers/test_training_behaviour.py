@@ -101,7 +101,7 @@ def test_a_module_finds_and_names_its_variables():
 
     net = Net()
     net.build()
-    assert [v.name for v in net.trainable_variables] == ["net/w:0", "net/dense/bias:0", "net/dense/kernel:0"]
+    assert [v.name for v in net.trainable_variables] == ["net/w:0", "net/dense/kernel:0", "net/dense/bias:0"]
     assert net.submodules == (net.parts["inner"],)
 
 
