@@ -8,7 +8,7 @@ from graphkit.graph import nest
 from graphkit.v1.api import export
 from graphkit.v1.keras.engine.model import Model
 from graphkit.v1.keras.optimizers import standard as optimizers
-from graphkit.v1.keras.optimizers.base import OptimizerBase
+from graphkit.v1.keras.optimizers.interface import OptimizerBase
 from graphkit.v1.layers import activations, serialization, standard
 from graphkit.v1.layers.base import Layer
 from graphkit.v1.layers.core import Dense

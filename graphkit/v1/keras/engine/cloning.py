@@ -11,7 +11,7 @@ from graphkit.v1.api import export
 from graphkit.v1.keras.engine.model import Model
 from graphkit.v1.keras.engine.sequential import Sequential
 from graphkit.v1.keras.metrics.base import Metric
-from graphkit.v1.keras.optimizers.base import TFOptimizer
+from graphkit.v1.keras.optimizers.interface import TFOptimizer
 from graphkit.v1.layers.base import Layer
 from graphkit.v1.layers.inputs import Input, InputLayer
 from graphkit.v1.layers.nodes import has_history

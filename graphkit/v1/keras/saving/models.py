@@ -18,7 +18,7 @@ from graphkit.v1.keras.backend.values import placeholder
 from graphkit.v1.keras.engine import configs
 from graphkit.v1.keras.metrics import means
 from graphkit.v1.keras.optimizers import standard as optimizers
-from graphkit.v1.keras.optimizers.base import TFOptimizer
+from graphkit.v1.keras.optimizers.interface import TFOptimizer
 from graphkit.v1.keras.saving import weights
 from graphkit.v1.keras.saving.restoring import Restoration
 from graphkit.v1.layers import backend, nodes, serialization
