@@ -98,6 +98,12 @@ def test_a_planted_difference_is_named_with_its_line(verify, edits, run, tensor,
     assert f"port.py:{line}" in verdict.partition("built at ")[2].split()[0]
 
 
+def test_an_eager_script_is_refused(tmp_path):
+    (tmp_path / "eager.py").write_text("import tensorflow as tf\ntf.enable_eager_execution()")
+    done = graphkit("verify", RECORDING, tmp_path / "eager.py")
+    assert done.returncode == 2 and "eager execution" in done.stderr
+
+
 def test_an_update_that_does_not_happen_here_differs(verify):
     report = verify(("minimize(loss, step)", "minimize(loss)"))
     assert report.status == 1
