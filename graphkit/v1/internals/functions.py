@@ -22,12 +22,14 @@ from graphkit.graph.convert import constant, convert_to_tensor
 from graphkit.graph.graph import get_default_graph, graph_of, name_scope
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
+from graphkit.v1.autograph.conversion import converted
+from graphkit.v1.autograph.status import do_not_convert
 from graphkit.v1.internals.concrete import ConcreteFunction
 from graphkit.v1.internals.eager_functions import Options, Traces, fitted
 from graphkit.v1.state import scopes
 from graphkit.v1.tensors.arrays import zeros_like
 from graphkit.v1.tensors.gradients import custom_gradient
-from graphkit.v1.tensors.program_order import _in_program_order
+from graphkit.v1.tensors.program_order import in_program_order
 
 _settings = {"runs_eagerly": False}
 
@@ -107,7 +109,7 @@ class Function:
                 *nest.map_structure_up_to(signature, fitted, signature, list(args[owners:])),
             )
         with name_scope(self._name):
-            return _in_program_order(partial(self._body, *args, **kwargs))
+            return in_program_order(partial(self._body, *args, **kwargs))
 
     def get_concrete_function(self, *args: Any, **kwargs: Any) -> Any:
         args = args or (() if kwargs else tuple(self.input_signature or ()))
@@ -148,7 +150,7 @@ def defun(
 def _decorated(func: Any, options: Options, autograph: bool, features: Any) -> Any:
     if func is None:
         return lambda func: _decorated(func, options, autograph, features)
-    return Function(func, func, options)
+    return Function(func, converted(func, features) if autograph else do_not_convert(func), options)
 
 
 @contextlib.contextmanager
@@ -181,7 +183,7 @@ class Defun:
             if self._types and len(args) != len(self._types):
                 raise ValueError(f"{func.__name__} takes {len(self._types)} arguments, but got {len(args)}")
             inputs = [convert_to_tensor(*pair) for pair in itertools.zip_longest(args, self._types)]
-            body = function(func)
+            body = function(func, autograph=False)
             named = name_scope(name, self._name) if name or self._name else contextlib.nullcontext()
             with named as scope, _as_at_first_call(func):
                 result = (
@@ -221,14 +223,3 @@ def recompute_grad(f: Callable[..., Any]) -> Callable[..., Any]:
 @export("contrib.layers.recompute_grad")
 def recompute_layer_grad(fn: Any = None, use_data_dep: Any = None, tupleize_grads: bool = False) -> Any:
     return recompute_grad if fn is None else fn
-
-
-@export("autograph.experimental.do_not_convert")
-def do_not_convert(func: Any = None) -> Any:
-    """No function is ever converted."""
-    return do_not_convert if func is None else func
-
-
-@export("autograph.set_verbosity")
-def set_verbosity(level: int, alsologtostdout: bool = False) -> None:
-    """There are no conversions to log."""

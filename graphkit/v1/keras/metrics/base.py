@@ -50,7 +50,7 @@ def _writes(op: Operation) -> bool:
     return op.op_def.writes or any(_writes(inner) for region in op.regions for inner in region.ops)
 
 
-def _in_program_order(update_state: Callable[..., Any]) -> Callable[..., Any]:
+def in_program_order(update_state: Callable[..., Any]) -> Callable[..., Any]:
     """Make a user's `update_state` run all of its writes, in order, as it would in a `tf.function`."""
 
     @functools.wraps(update_state)
@@ -78,7 +78,7 @@ class Metric(Layer):
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         self = super().__new__(cls)
         if not cls.update_state.__module__.startswith("graphkit."):
-            self.update_state = _in_program_order(self.update_state)
+            self.update_state = in_program_order(self.update_state)
         return self
 
     def __init__(self, name: Any = None, dtype: Any = None, **kwargs: Any) -> None:
