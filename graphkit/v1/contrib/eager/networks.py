@@ -21,7 +21,7 @@ class Network(ScopedLayer):
         if name is not None and "/" in name:
             raise ValueError(f"A network's name has no slash, unlike {name!r} (at {user_line()})")
         super().__init__(name=name)
-        self._name = name or backend.unique_name(f"{self._base_name}/", zero_based=True).replace("/", "")
+        self._name, self._is_named = self._base_name, name is not None
         self._layers: list[ScopedLayer] = []
 
     def track_layer(self, layer: ScopedLayer) -> ScopedLayer:
@@ -48,6 +48,8 @@ class Network(ScopedLayer):
 
     def _set_scope(self, scope: Any = None) -> None:
         """A layer that has no scope yet gets one in the network's, numbered among the network's own."""
+        if scope is None and self._scope is None and not self._is_named:  # Numbered at its first call.
+            self._name = backend.unique_name(f"{self._base_name}/", zero_based=True).replace("/", "")
         super()._set_scope(scope or self.name)
         if self.built:
             return
