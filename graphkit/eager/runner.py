@@ -66,6 +66,12 @@ class Runner(Session):
         """In NumPy."""
         return (template.program or self._program(template, False)).call(args)
 
+    def call_once(self, template: Template) -> list[Datum]:
+        """For a node whose functions go on running later, as a dataset's do, and so need the executor."""
+        self.context.devices.place(template.function)
+        passes = pipeline.common(self.context.bfloat16, self.context.leniency())
+        return Program(self.context.for_input(), pipeline.run(template.function, passes)).call([])
+
     def _program(self, template: Template, is_native: bool) -> Program:
         context = self.context.given(has_executor=is_native and self.context.conditions.has_executor)
         context.devices.place(template.function)

@@ -35,7 +35,7 @@ def _acts(op: Operation) -> bool:
     return op.op_def.stateful and op.op_def.where(op.attrs) is Runs.HOST and not gives_handle
 
 
-def _chained(ops: list[Operation]) -> list[Operation]:
+def chained(ops: list[Operation]) -> list[Operation]:
     """Makes each op that has an effect or reads a variable wait for the one before, inside regions too."""
     effects = {op for op in ops if any(has_effects(node) or node.type == "Assert" for node in _inner(op))}
     chain: list[Operation] = []
@@ -51,7 +51,7 @@ def _chained(ops: list[Operation]) -> list[Operation]:
 def _anchors(region: Region, before: Operation) -> list[Operation]:
     """Chains a region's ops. For a branch or a loop's body, gives an op outside that waits for them too."""
     results, graph, owner = {tensor.op for tensor in region.results}, before.graph, region.owner
-    inner = _chained([op for op in region.ops if region.kind != "loop" or op not in results])
+    inner = chained([op for op in region.ops if region.kind != "loop" or op not in results])
     if not inner:
         return []
     if region.kind == "branch":
@@ -81,7 +81,7 @@ def in_program_order(build: Callable[[], Any]) -> Any:
     built = [op for op in graph.get_operations()[before:] if start in op.control_inputs]
     for op in built:
         op.control_inputs.remove(start)
-    chain = _chained(built)
+    chain = chained(built)
     if result is None:
         return group(chain[-1:])
     with control_dependencies(chain[-1:]):
