@@ -10,7 +10,7 @@ import numpy as np
 from graphkit.graph import dtypes, errors, shapes
 from graphkit.graph.backend import Backend
 from graphkit.graph.build import raw, shape_of
-from graphkit.graph.registry import Array, Spec, op
+from graphkit.graph.registry import Array, Fails, Spec, op
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import rules
 from graphkit.ops.resizing import image_sizes, new_size
@@ -126,7 +126,7 @@ def _crop_grad(node: Operation, g: Tensor) -> Any:
     return [raw.Cast(for_image, DstT=image.dtype), for_boxes]
 
 
-@op("CropAndResize", _crop_rule, static=[3], kinds="iuf", grad=_crop_grad)
+@op("CropAndResize", _crop_rule, static=[3], kinds="iuf", grad=_crop_grad, fails=Fails([2]))
 def _crop_and_resize(
     xp: Backend,
     image: Array,
@@ -151,7 +151,7 @@ def _image_rule(g: Spec, boxes: Spec, box_ind: Spec, image_size: Spec, *, method
     return image
 
 
-@op("CropAndResizeGradImage", _image_rule, static=[3], kinds="f")
+@op("CropAndResizeGradImage", _image_rule, static=[3], kinds="f", fails=Fails([2]))
 def _image_gradient(
     xp: Backend, grads: Array, boxes: Array, box_ind: Array, image_size: Array, *, method: str = "bilinear"
 ) -> Array:
@@ -164,7 +164,7 @@ def _boxes_rule(g: Spec, image: Spec, boxes: Spec, box_ind: Spec, *, method: str
     return boxes.like(boxes.shape)
 
 
-@op("CropAndResizeGradBoxes", _boxes_rule, kinds="f")
+@op("CropAndResizeGradBoxes", _boxes_rule, kinds="f", fails=Fails([3]))
 def _box_gradient(
     xp: Backend, grads: Array, image: Array, boxes: Array, box_ind: Array, *, method: str = "bilinear"
 ) -> Array:

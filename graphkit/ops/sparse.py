@@ -131,6 +131,12 @@ class Product(NamedTuple):
         return xp.apply(OPS["UnsortedSegmentSum"], (terms, self.rows, np.array(self.shape[0])), {})
 
 
+def _check_entries(
+    xp: Backend, indices: Array, values: Spec, shape: Array, b: Spec, **adjoints: bool
+) -> None:
+    checked_coordinates(xp, indices, shape.tolist())
+
+
 @op(
     "SparseTensorDenseMatMul",
     _matmul_rule,
@@ -139,6 +145,7 @@ class Product(NamedTuple):
     grad=_matmul_grad,
     cost=lambda inputs, outputs: inputs[1][0] * outputs[0][1],
     accumulates=True,
+    fails=Fails([0], _check_entries),
 )
 def _matmul(
     xp: Backend,
