@@ -385,6 +385,8 @@ class Layer(Effects, Connected):
         call = converted_by_default(self.call)
         if not is_symbolic(training) or type(self).call.__module__.startswith("graphkit."):
             return call(inputs, *args, **kwargs)
+        if backend.runs_as_called(get_default_graph()):  # The writes of an abandoned attempt would run too.
+            return call(inputs, *args, **kwargs)
         kept = {id(items): len(items) for items in self._effects()}
         try:
             with status.current.having(flag=training):

@@ -177,6 +177,23 @@ def case_penalties_in_a_functions_loop():
     return total().numpy()
 
 
+def case_a_training_flag_that_is_a_tensor():
+    class Doubling(keras.Model):
+        def __init__(self):
+            super().__init__()
+            self.normalize = L.BatchNormalization(momentum=0.5)
+
+        def call(self, x, training=None):
+            x = self.normalize(x, training=training)
+            if training:
+                x = x * 2
+            return x
+
+    model, x = Doubling(), numbers(4, 2)
+    traced = tf.function(lambda flag: model(tf.constant(x), training=flag))
+    return values([traced(tf.constant(True)), traced(tf.constant(False)), model.normalize.moving_mean])
+
+
 def case_cells():
     cells, x = tf.nn.rnn_cell, tf.constant(numbers(2, 3, 2))
     stack, block = cells.MultiRNNCell([cells.GRUCell(2), cells.LSTMCell(2)]), cells.BasicRNNCell(2)
