@@ -67,14 +67,14 @@ def pack_sequence_as(structure: Any, flat_sequence: Sequence[Any]) -> Any:
     count = len(flatten(structure))
     if count != len(flat_sequence):
         raise ValueError(f"The structure has {count} elements, but {len(flat_sequence)} were given to pack.")
-    leaves = iter(flat_sequence)
+    return _packed(structure, iter(flat_sequence))
 
-    def pack(node: Any) -> Any:
-        return (
-            rebuild(node, [pack(child) for _, child in children(node)]) if is_nested(node) else next(leaves)
-        )
 
-    return pack(structure)
+def _packed(node: Any, leaves: Iterator[Any]) -> Any:
+    """As a closure it would be a cycle, and an eager step computes every tensor that is still alive."""
+    if not is_nested(node):
+        return next(leaves)
+    return rebuild(node, [_packed(child, leaves) for _, child in children(node)])
 
 
 def _same_kind(a: Any, b: Any) -> bool:
