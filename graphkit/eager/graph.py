@@ -234,10 +234,7 @@ class EagerGraph(Graph):
     # Variables
 
     def variable(self, name: str, value: EagerTensor, shape: shapes.Shape) -> Handle:
-        device = ""
-        for outer in reversed(get_default_graph().blocks.devices):
-            device = device if callable(outer) else devices.merged(outer, device)
-        handle, store = Handle(self, name, Spec(value.dtype, shape), device), self.runner.context.store
+        handle, store = Handle(self, name, Spec(value.dtype, shape), self.placed()), self.runner.context.store
         array = np.array(value.computed(), order="C")
         self.runner.free()
         with store.lock:
@@ -255,6 +252,13 @@ class EagerGraph(Graph):
         return self.runner.context.store.read(handle.cell)
 
     # What the blocks and collections of a graph come to
+
+    def placed(self) -> str:
+        """What the open blocks say of the device."""
+        device = ""
+        for outer in reversed(get_default_graph().blocks.devices):
+            device = device if callable(outer) else devices.merged(outer, device)
+        return device
 
     def device_name(self, placed: str) -> str:
         default = "/device:CPU:0" if self.runner.context.conditions.is_on_cpu else "/device:GPU:0"
