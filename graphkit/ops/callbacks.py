@@ -119,7 +119,7 @@ op("PyFuncStateless", _results_rule, runs=Runs.HOST, grad=None, reach=CALLS_PYTH
 
 
 class _EagerValue(np.ndarray):
-    """What a `tf.py_function` gets in place of an eager tensor."""
+    """What a `tf.py_function` gets in several processes, where there are no eager tensors."""
 
     def numpy(self) -> Any:
         return np.array(self)[()]
@@ -127,23 +127,28 @@ class _EagerValue(np.ndarray):
 
 def _no_eager_gradient(node: Operation, *gradients: Any) -> Any:
     raise errors.UnsupportedError(
-        "Gradients through tf.py_function need eager execution; use tf.custom_gradient"
+        "A tf.py_function has only a first derivative, and none once imported or in several processes; "
+        "use tf.custom_gradient"
     )
 
 
 @op("EagerPyFunc", _results_rule, runs=Runs.HOST, grad=_no_eager_gradient, stateful=True, reach=CALLS_PYTHON)
 def _eager_py_func(xp: Backend, *inputs: Array, token: str, Tout: Sequence[DType]) -> Any:
+    arguments = [np.array(x).view(_EagerValue) if hasattr(x, "shape") else x for x in inputs]
     with Graph().as_default():
-        results = _call(token, [np.array(x).view(_EagerValue) for x in inputs], 0)
+        results = _call(token, arguments, 0)
     if is_symbolic(results):
-        raise errors.UnsupportedError("TensorFlow ops inside tf.py_function need eager execution; use NumPy")
+        raise errors.UnsupportedError("TensorFlow ops inside tf.py_function need a single process; use NumPy")
     if len(Tout) == 1 and len(results) != 1:
         results = [results]
     xp.check(len(results) >= len(Tout), f"{token} returns {len(results)} values, but expects {len(Tout)}")
     with errors.as_invalid_argument(
         f"A value returned by {token} does not fit Tout", TypeError, OverflowError
     ):
-        return [string_array(x) if t.kind == "S" else np.array(x, t.numpy) for x, t in zip(results, Tout)]
+        return [
+            x if t.kind == "O" else string_array(x) if t.kind == "S" else np.array(x, t.numpy)
+            for x, t in zip(results, Tout)
+        ]
 
 
 def element_text(item: Any) -> str:

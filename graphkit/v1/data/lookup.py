@@ -13,7 +13,7 @@ from graphkit.graph.composite import Composite, convert_to_tensor_or_composite
 from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.dtypes import as_dtype
 from graphkit.graph.errors import UnsupportedError
-from graphkit.graph.graph import get_default_graph, init_scope, name_scope
+from graphkit.graph.graph import get_default_graph, graph_of, name_scope
 from graphkit.graph.keys import GraphKeys
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops.data.tables import LINE_NUMBER, WHOLE_LINE
@@ -21,6 +21,7 @@ from graphkit.v1.api import export, export_value
 from graphkit.v1.state.saveable import SaveableObject, SaveSpec
 from graphkit.v1.state.trackable import Trackable
 from graphkit.v1.tensors import arrays, control_flow, indexing, strings
+from graphkit.v1.tensors.modes import init_scope
 
 
 @export("tables_initializer")
@@ -46,7 +47,7 @@ class TableInitializerBase:
 
 
 def _collected(initializer: Operation) -> Operation:
-    initializer.graph.add_to_collection(GraphKeys.TABLE_INITIALIZERS, initializer)
+    graph_of([initializer]).add_to_collection(GraphKeys.TABLE_INITIALIZERS, initializer)
     return initializer
 
 
@@ -186,7 +187,8 @@ class _Stored(LookupInterface):
         self.default_value = convert_to_tensor(default_value, self.value_dtype)
         types = {"key_dtype": self.key_dtype, "value_dtype": self.value_dtype}
         self.resource_handle = self.table_ref = getattr(raw, kind)(**types, **attrs, name=name)
-        self.name = self.resource_handle.op.name.split("/")[-1]
+        handle = self.resource_handle
+        self.name = (name.rstrip("/") if handle.is_eager else handle.op.name).split("/")[-1]
 
     def _find(self, keys: Tensor) -> Tensor:
         return raw.LookupTableFindV2(self.resource_handle, keys, self.default_value)
@@ -267,7 +269,7 @@ class MutableHashTable(_Stored):
                 self._create("MutableHashTableOfTensorsV2", name, default, value_shape=default.spec.shape)
             else:
                 self._create("MutableHashTableV2", name, default)
-            if checkpoint:
+            if checkpoint and not default.is_eager:
                 default.graph.add_to_collection(GraphKeys.SAVEABLE_OBJECTS, _Saveable(self, name))
         self._name = name
 

@@ -21,6 +21,7 @@ from graphkit.v1.data.queues import FIFOQueue, PaddingFIFOQueue, QueueBase, Rand
 from graphkit.v1.state.variables import Variable
 from graphkit.v1.summary import values as summary
 from graphkit.v1.tensors import arrays, control_flow, indexing, random
+from graphkit.v1.tensors.modes import require_graph
 
 
 @export("train.limit_epochs")
@@ -54,6 +55,7 @@ def input_producer(
     name: str | None = None,
     cancel_op: Any = None,
 ) -> FIFOQueue:
+    require_graph("An input pipeline of queues", "tf.data")
     with name_scope(name, "input_producer", [input_tensor]) as scope:
         rows = convert_to_tensor(input_tensor, name="input_tensor")
         shape = rows.shape[1:].merge_with(element_shape)
@@ -176,6 +178,7 @@ def _batches(
     reserve: int | None = None,
 ) -> Any:
     """Batches from a queue that `threads` threads fill from each source: a list or a dict of tensors."""
+    require_graph("An input pipeline of queues", "tf.data", ValueError)
     if not sources or not all(isinstance(source, dict) or len(list(source)) for source in sources):
         raise ValueError("Expected at least one tensor to batch.")
     keys = sorted(sources[0], key=str) if isinstance(sources[0], dict) else None

@@ -14,6 +14,7 @@ from graphkit.graph.keys import GraphKeys
 from graphkit.v1.api import export
 from graphkit.v1.data.coordinator import Coordinator
 from graphkit.v1.platform import logging
+from graphkit.v1.tensors.modes import require_graph
 
 
 @export("train.QueueRunner")
@@ -30,6 +31,7 @@ class QueueRunner:
         queue_runner_def: Any = None,
         import_scope: str | None = None,
     ) -> None:
+        require_graph("A QueueRunner", "tf.data")
         closers = queue_closed_exception_types
         if queue_runner_def is not None:
             if queue or enqueue_ops:
@@ -151,6 +153,7 @@ def start_queue_runners(
     start: bool = True,
     collection: str = GraphKeys.QUEUE_RUNNERS,
 ) -> list[threading.Thread]:
+    require_graph("A QueueRunner", "tf.data")
     sess = stacks.sessions.top() if sess is None else sess
     if sess is None:
         raise ValueError("Cannot start queue runners: there is no default session, so pass `sess`.")

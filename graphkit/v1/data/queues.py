@@ -16,6 +16,7 @@ from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.api import export
 from graphkit.v1.platform.records import TFRecordOptions
 from graphkit.v1.tensors import random
+from graphkit.v1.tensors.modes import require_graph
 
 
 def _listed(value: Any) -> list[Any]:
@@ -208,6 +209,7 @@ class Record(NamedTuple):
 @export("ReaderBase")
 class ReaderBase:
     def __init__(self, reader_ref: Tensor, supports_serialize: bool = False) -> None:
+        require_graph("A reader", "tf.data")
         self.reader_ref, self.supports_serialize = reader_ref, supports_serialize
 
     def read(self, queue: Any, name: str | None = None) -> Record:

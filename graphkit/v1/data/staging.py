@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +16,7 @@ from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.api import export
 
 _MODULE = "python.ops.data_flow_ops"
+_numbers = itertools.count()  # Eager execution makes no name unique.
 
 
 @export(f"{_MODULE}.BaseStagingArea")
@@ -37,7 +39,9 @@ class BaseStagingArea:
                 raise ValueError(f"A staging area with {len(dtypes)} dtypes cannot have {len(given)} {what}")
         if capacity < 0 or memory_limit < 0:
             raise ValueError(f"capacity {capacity} and memory_limit {memory_limit} must not be negative")
-        self.name = shared_name or get_default_graph().unique_name(type(self).__name__)
+        self._graph = graph = get_default_graph()
+        self.name = shared_name or graph.unique_name(type(self).__name__)
+        self._key = self.name if shared_name or graph.eager is None else f"{self.name}#{next(_numbers)}"
         self.dtypes, self.names, self.capacity, self.memory_limit = dtypes, names, capacity, memory_limit
         self.shapes = [TensorShape(shape) for shape in ([None] * len(dtypes) if shapes is None else shapes)]
         with name_scope(f"{self.name}_root"):
@@ -47,9 +51,11 @@ class BaseStagingArea:
         """A node on the area's device, for the chosen components."""
         dtypes = self.dtypes if chosen is None else [self.dtypes[i] for i in chosen]
         attrs = {"capacity": int(self.capacity), "memory_limit": int(self.memory_limit)}
-        with self._root.graph.as_default(), self._root.graph.colocate_with(self._root):
+        graph = get_default_graph() if self._graph.is_eager else self._graph
+        with graph.as_default(), graph.colocate_with(self._root, ignore_existing=self._root is None):
             dtypes = tuple(types.as_dtype(dtype).base_dtype for dtype in dtypes)
-            return node(kind, inputs, name, dtypes=dtypes, shared_name=self.name, **attrs)
+            made = node(kind, inputs, name, dtypes=dtypes, shared_name=self._key, **attrs)
+        return None if graph.is_eager and not made.outputs else made  # type: ignore[return-value]
 
     def _checked(self, values: Any, indices: Sequence[int] | None) -> dict[int, Tensor]:
         """The tensors to put, by their position."""
@@ -73,7 +79,7 @@ class BaseStagingArea:
         return placed
 
     def _returned(self, tensors: Sequence[Tensor], chosen: Sequence[int]) -> Any:
-        if raw.NoOp().device != self._root.device:
+        if self._root is not None and raw.NoOp().device != self._root.device:
             tensors = [raw.Identity(tensor) for tensor in tensors]
         for tensor, i in zip(tensors, chosen):
             tensor.set_shape(self.shapes[i])

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import itertools
-import types
 from collections.abc import Sequence
 from typing import Any
 
-from graphkit.eager.graph import EAGER
 from graphkit.graph.graph import executing_eagerly
 from graphkit.runtime.conversions import register_session_run_conversion_functions
 from graphkit.v1.api import export, export_value
@@ -19,12 +16,7 @@ _CONTEXT, _FLOW = "python.eager.context", "python.ops.control_flow_util"
 export_value(f"{_CONTEXT}.in_eager_mode", executing_eagerly)
 export_value(f"{_CONTEXT}.GRAPH_MODE", 0)
 export_value(f"{_CONTEXT}.EAGER_MODE", 1)
-export_value(f"{_CONTEXT}.context", lambda: types.SimpleNamespace(executing_eagerly=executing_eagerly))
 export_value(f"{_CONTEXT}.num_gpus", lambda: len(list_physical_devices("GPU")))
-export_value(
-    "python.eager.tape.stop_recording",
-    lambda: EAGER.calls.recording([]) if executing_eagerly() else contextlib.nullcontext(),
-)
 export_value("control_flow_v2_enabled", lambda: False)
 export_value(f"{_FLOW}.ENABLE_CONTROL_FLOW_V2", False)
 export_value(f"{_FLOW}.EnableControlFlowV2", lambda graph: False)

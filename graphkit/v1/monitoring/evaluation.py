@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from graphkit.graph import dtypes, nest
-from graphkit.graph.graph import control_dependencies, get_default_graph
+from graphkit.graph.graph import control_dependencies, get_users_graph
 from graphkit.graph.keys import GraphKeys
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
@@ -29,7 +29,7 @@ _MODULE = "python.training.evaluation"
 def get_or_create_eval_step() -> Any:
     """The local variable that counts an evaluation's batches."""
     key = GraphKeys.EVAL_STEP
-    if found := get_default_graph().get_collection(key):
+    if found := get_users_graph().get_collection(key):
         return found[0]
     return scopes.get_local_variable(key, [], dtypes.int64, initializers.Zeros(), collections=[key])
 

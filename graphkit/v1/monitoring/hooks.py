@@ -11,7 +11,7 @@ import numpy as np
 
 from graphkit.formats import files, protos
 from graphkit.graph.errors import user_line
-from graphkit.graph.graph import get_default_graph
+from graphkit.graph.graph import get_users_graph
 from graphkit.graph.keys import GraphKeys
 from graphkit.runtime import cluster
 from graphkit.v1.api import export
@@ -315,7 +315,7 @@ class ProfilerHook(StepHook):
 @export("python.training.basic_session_run_hooks._as_graph_element")
 def _as_graph_element(obj: Any) -> Any:
     """A member of the default graph, from itself or from the name of a tensor or of its node."""
-    graph = get_default_graph()
+    graph = get_users_graph()
     if isinstance(obj, str):
         return graph.as_graph_element(obj if ":" in obj else f"{obj}:0")
     if getattr(obj, "graph", None) is not graph:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from graphkit.graph.errors import FailedPreconditionError, UnsupportedError, user_line
-from graphkit.graph.graph import Graph, get_default_graph
+from graphkit.graph.graph import Graph, get_users_graph
 from graphkit.graph.keys import GraphKeys
 from graphkit.graph.tensor import Operation
 from graphkit.runtime.session import Session
@@ -23,7 +23,7 @@ from graphkit.v1.tensors.control_flow import group
 
 
 def default_local_init_op() -> Operation:
-    tables = get_default_graph().get_collection(GraphKeys.TABLE_INITIALIZERS)
+    tables = get_users_graph().get_collection(GraphKeys.TABLE_INITIALIZERS)
     return group(collections.local_variables_initializer(), *tables)
 
 
@@ -78,13 +78,13 @@ class Scaffold:
             if getattr(self, part) is None:
                 setattr(self, part, self.get_or_default(part, key, make))
         self.saver.build()
-        get_default_graph().finalize()
+        get_users_graph().finalize()
         return self
 
     @staticmethod
     def get_or_default(arg_name: str, collection_key: str, default_constructor: Callable[[], Any]) -> Any:
         """The collection's one member, which is made and added if there is none."""
-        held = get_default_graph().get_collection_ref(collection_key)
+        held = get_users_graph().get_collection_ref(collection_key)
         if len(held) > 1:
             raise RuntimeError(
                 f"The collection '{collection_key}' has {len(held)} members: "
@@ -130,7 +130,7 @@ class SessionManager:
             raise ValueError(f"ready_for_local_init_op needs a local_init_op (at {user_line()})")
         self._local_init_op, self._local_init_run_options = local_init_op, local_init_run_options
         self._ready_op, self._ready_for_local_init_op = ready_op, ready_for_local_init_op
-        self._graph, self._recovery_wait_secs = graph or get_default_graph(), recovery_wait_secs
+        self._graph, self._recovery_wait_secs = graph or get_users_graph(), recovery_wait_secs
 
     def _restore(self, session: Session, saver: Any, folder: Any, path: Any, wait_secs: float) -> bool:
         if folder and path:

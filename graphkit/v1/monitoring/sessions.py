@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from graphkit.graph import errors
 from graphkit.graph.errors import user_line
-from graphkit.graph.graph import Graph, get_default_graph
+from graphkit.graph.graph import Graph, get_users_graph
 from graphkit.v1.api import export, export_value
 from graphkit.v1.monitoring import termination, wrappers
 from graphkit.v1.monitoring.hooks import CheckpointSaverHook, StepCounterHook, SummarySaverHook
@@ -46,7 +46,7 @@ class _MonitoredSession:
         should_recover: bool,
         stop_grace_period_secs: float = 120,
     ) -> None:
-        self._hooks, graph = list(hooks or ()), get_default_graph()
+        self._hooks, graph = list(hooks or ()), get_users_graph()
         for hook in self._hooks:
             hook.begin()
         self._saves = any(isinstance(hook, CheckpointSaverHook) for hook in self._hooks)

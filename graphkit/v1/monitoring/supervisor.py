@@ -20,6 +20,7 @@ from graphkit.v1.monitoring.protocol import SecondOrStepTimer
 from graphkit.v1.platform import logging
 from graphkit.v1.state.collections import global_variables
 from graphkit.v1.summary.writer import FileWriter
+from graphkit.v1.tensors.modes import require_graph
 from graphkit.v1.train.global_step import get_global_step
 
 
@@ -64,6 +65,7 @@ class Supervisor:
         init_fn: Callable[[Session], Any] | None = None,
         local_init_run_options: Any = None,
     ) -> None:
+        require_graph("A Supervisor", "a loop and tf.train.Checkpoint")
         self._graph = graph = graph or get_default_graph()
         with graph.as_default():
             self.ready_op = _standard("ready_op", ready_op)

@@ -7,7 +7,7 @@ from typing import Any
 from graphkit.graph import dtypes
 from graphkit.graph.build import raw
 from graphkit.graph.convert import constant, convert_to_tensor, is_symbolic
-from graphkit.graph.graph import get_default_graph, name_scope
+from graphkit.graph.graph import get_default_graph, get_users_graph, name_scope
 from graphkit.graph.keys import GraphKeys
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
@@ -51,7 +51,7 @@ def add_loss(loss: Any, loss_collection: str | None = _LOSSES) -> None:
 
 @export("losses.get_losses")
 def get_losses(scope: str | None = None, loss_collection: str = _LOSSES) -> list[Any]:
-    return get_default_graph().get_collection(loss_collection, scope)
+    return get_users_graph().get_collection(loss_collection, scope)
 
 
 @export("losses.get_regularization_losses")

@@ -17,10 +17,13 @@ from typing import Any
 import numpy as np
 
 from graphkit.graph import devices, errors, nest, stacks
-from graphkit.graph.graph import get_default_graph, reset_default_graph
+from graphkit.graph.composite import Composite
+from graphkit.graph.graph import executing_eagerly, reset_default_graph
 from graphkit.graph.tensor import Operand
 from graphkit.runtime.session import Session
 from graphkit.v1.api import export, export_lazy
+from graphkit.v1.tensors.modes import enable_eager_execution
+from graphkit.v1.tensors.random import set_random_seed
 
 _SEED = 87654321
 
@@ -37,6 +40,20 @@ def get_temp_dir() -> str:
 @export("test.main")
 def main(argv: list[str] | None = None) -> Any:
     return importlib.import_module("absl.testing.absltest").main(**({} if argv is None else {"argv": argv}))
+
+
+@export("python.eager.test.main")
+def eager_main(argv: list[str] | None = None) -> Any:
+    enable_eager_execution()
+    return main(argv)
+
+
+def _eager_value(leaf: Any) -> Any:
+    if callable(leaf):
+        return nest.map_structure(_eager_value, leaf())
+    if isinstance(leaf, Composite):
+        return leaf.value_of([part.numpy() for part in leaf.parts()])
+    return None if leaf is None else leaf.numpy()
 
 
 def _bound(relation: Callable[[Any, Any], Any]) -> Callable[..., None]:
@@ -63,7 +80,7 @@ class _Additions:
         reset_default_graph()
         random.seed(_SEED)
         np.random.seed(_SEED)
-        get_default_graph().seed = _SEED
+        set_random_seed(_SEED)
 
     def get_temp_dir(self) -> str:
         self._temp_dir = self._temp_dir or tempfile.mkdtemp(dir=get_temp_dir())
@@ -97,6 +114,8 @@ class _Additions:
         return (self.cached_session if graph is None else self.session)(graph, config)
 
     def evaluate(self, tensors: Any) -> Any:
+        if executing_eagerly():
+            return nest.map_structure(_eager_value, tensors)
         if (session := stacks.sessions.top()) is not None:
             return session.run(tensors)
         with self.cached_session() as session:
@@ -105,7 +124,8 @@ class _Additions:
     # Assertions
 
     def _array(self, value: Any) -> np.ndarray:
-        run = [self.evaluate(item) if isinstance(item, Operand) else item for item in nest.flatten(value)]
+        is_symbolic = lambda item: isinstance(item, Operand) and not getattr(item, "is_eager", False)
+        run = [self.evaluate(item) if is_symbolic(item) else item for item in nest.flatten(value)]
         return np.asarray(nest.pack_sequence_as(value, run))
 
     def _require(self, ok: Any, message: str, msg: str | None = None) -> None:

@@ -10,7 +10,7 @@ from graphkit.graph.build import raw
 from graphkit.graph.convert import constant, convert_to_tensor, index_tensor
 from graphkit.graph.errors import user_line
 from graphkit.graph.graph import beside, name_scope
-from graphkit.graph.tensor import Tensor
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.api import export, export_as
 
 
@@ -39,6 +39,10 @@ def _assigns_itself(ref: Any) -> bool:
 def _result(ref: Any, written: Tensor) -> Any:
     """An eager write gives the variable, so that no copy of the value outlives the next one."""
     return ref if written.is_eager else written
+
+
+def op_of(written: Any) -> Operation | None:
+    return None if written.op.graph.is_eager else written.op
 
 
 @export("assign")

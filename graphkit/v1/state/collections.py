@@ -7,39 +7,56 @@ from typing import Any
 
 import numpy as np
 
+from graphkit.eager.graph import EAGER
 from graphkit.graph import dtypes
 from graphkit.graph.build import raw
 from graphkit.graph.convert import constant
-from graphkit.graph.graph import get_default_graph, graph_of, name_scope
+from graphkit.graph.graph import Graph, get_default_graph, get_users_graph, graph_of, name_scope
 from graphkit.graph.keys import GraphKeys
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.api import export
 from graphkit.v1.state.assignments import is_variable_initialized
 
 
+def collecting_graph() -> Graph:
+    """The graph whose collections list variables. Eager code and its functions use the global one."""
+    graph = get_default_graph()
+    if graph.eager is None:
+        return graph
+    with EAGER.as_default():
+        return get_users_graph()
+
+
+def collected(key: str, scope: str | None = None) -> list[Any]:
+    """A function sees the variables that it has made, after those from outside."""
+    graph, outer = get_default_graph(), collecting_graph()
+    found = outer.get_collection(key, scope)
+    return found if graph is outer else list(dict.fromkeys(found + graph.get_collection(key, scope)))
+
+
 @export("global_variables")
 def global_variables(scope: str | None = None) -> list[Any]:
-    return get_default_graph().get_collection(GraphKeys.GLOBAL_VARIABLES, scope)
+    return collected(GraphKeys.GLOBAL_VARIABLES, scope)
 
 
 @export("local_variables")
 def local_variables(scope: str | None = None) -> list[Any]:
-    return get_default_graph().get_collection(GraphKeys.LOCAL_VARIABLES, scope)
+    return collected(GraphKeys.LOCAL_VARIABLES, scope)
 
 
 @export("model_variables")
 def model_variables(scope: str | None = None) -> list[Any]:
-    return get_default_graph().get_collection(GraphKeys.MODEL_VARIABLES, scope)
+    return collected(GraphKeys.MODEL_VARIABLES, scope)
 
 
 @export("trainable_variables")
 def trainable_variables(scope: str | None = None) -> list[Any]:
-    return get_default_graph().get_collection(GraphKeys.TRAINABLE_VARIABLES, scope)
+    return collected(GraphKeys.TRAINABLE_VARIABLES, scope)
 
 
 @export("moving_average_variables")
 def moving_average_variables(scope: str | None = None) -> list[Any]:
-    return get_default_graph().get_collection(GraphKeys.MOVING_AVERAGE_VARIABLES, scope)
+    return collected(GraphKeys.MOVING_AVERAGE_VARIABLES, scope)
 
 
 @export("all_variables")
@@ -49,12 +66,12 @@ def all_variables() -> list[Any]:
 
 @export("python.ops.variables._all_saveable_objects")
 def all_saveable_objects(scope: str | None = None) -> list[Any]:
-    return global_variables(scope) + get_default_graph().get_collection(GraphKeys.SAVEABLE_OBJECTS, scope)
+    return global_variables(scope) + collected(GraphKeys.SAVEABLE_OBJECTS, scope)
 
 
 @export("variables_initializer", "initialize_variables")
 def variables_initializer(var_list: Iterable[Any], name: str = "init") -> Operation:
-    initializers = [variable.initializer for variable in var_list or ()]
+    initializers = [variable.initializer for variable in var_list or () if variable.initializer is not None]
     graph = graph_of(initializers)
     with graph.as_default(), graph.control_dependencies(initializers):
         return raw.NoOp(name=name)
@@ -62,12 +79,12 @@ def variables_initializer(var_list: Iterable[Any], name: str = "init") -> Operat
 
 @export("global_variables_initializer", "initialize_all_variables")
 def global_variables_initializer() -> Operation:
-    return variables_initializer(global_variables())
+    return variables_initializer(() if get_default_graph().is_eager else global_variables())
 
 
 @export("local_variables_initializer", "initialize_local_variables")
 def local_variables_initializer() -> Operation:
-    return variables_initializer(local_variables())
+    return variables_initializer(() if get_default_graph().is_eager else local_variables())
 
 
 @export("assert_variables_initialized")

@@ -19,9 +19,11 @@ from graphkit.graph.convert import constant, convert_to_tensor
 from graphkit.graph.dtypes import DType
 from graphkit.graph.errors import user_line
 from graphkit.graph.graph import Graph, get_default_graph
+from graphkit.graph.keys import GraphKeys
 from graphkit.graph.shapes import TensorShape
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.state import variables
+from graphkit.v1.state.collections import collecting_graph
 from graphkit.v1.state.variables import ResourceVariable
 
 
@@ -50,6 +52,12 @@ class EagerVariable(Numeric, ResourceVariable):
 
     def _adopt(self, proto: Any, scope: str | None) -> None:
         raise ValueError(f"An eager variable cannot be made from a variable_def (at {user_line()})")
+
+    def _collect(self, keys: list[str]) -> None:
+        """Any other collection would keep the variable for ever."""
+        if GraphKeys.GLOBAL_STEP in keys:
+            collecting_graph().add_to_collection(GraphKeys.GLOBAL_STEP, self)
+        self.graph.add_to_collections([key for key in keys if key != GraphKeys.GLOBAL_STEP], self)
 
     def _register(self) -> None:
         self._handle.owner = weakref.ref(self)

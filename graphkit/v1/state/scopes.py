@@ -14,10 +14,11 @@ from graphkit.graph import dtypes
 from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.dtypes import as_dtype
 from graphkit.graph.errors import user_line
-from graphkit.graph.graph import get_default_graph, graph_of, init_scope, name_scope
+from graphkit.graph.graph import executing_eagerly, graph_of, init_scope, name_scope
 from graphkit.graph.keys import GraphKeys
 from graphkit.v1.api import export, export_value
 from graphkit.v1.state import store, variables
+from graphkit.v1.state.collections import collected
 from graphkit.v1.state.store import AUTO_REUSE
 from graphkit.v1.state.variables import VariableAggregation, VariableSynchronization
 
@@ -69,6 +70,11 @@ class VariableScope:
         self._dtype = dtype
         self._use_resource = use_resource
         self._constraint = constraint
+        self._fit_mode()
+
+    def _fit_mode(self) -> None:
+        if executing_eagerly():
+            self._reuse, self._use_resource = AUTO_REUSE, True
 
     @property
     def original_name_scope(self) -> str:
@@ -96,10 +102,12 @@ class VariableScope:
         self._dtype = dtype
 
     def set_use_resource(self, use_resource: Any) -> None:
+        if not use_resource and executing_eagerly():
+            raise ValueError(f"Eager variables are always resource variables (at {user_line()})")
         self._use_resource = use_resource
 
     def get_collection(self, name: str) -> list[Any]:
-        return get_default_graph().get_collection(name, self._name + "/" if self._name else "")
+        return collected(name, self._name + "/" if self._name else "")
 
     def trainable_variables(self) -> list[Any]:
         return self.get_collection(GraphKeys.TRAINABLE_VARIABLES)
@@ -151,6 +159,8 @@ class VariableScope:
             "constraint": constraint,
         }
         options = {key: getattr(self, key) if value is None else value for key, value in given.items()}
+        if executing_eagerly():
+            options["reuse"] = False  # The store decides.
         options["dtype"] = getattr(options["dtype"], "base_dtype", options["dtype"])
         options["synchronization"], options["aggregation"], options["trainable"] = (
             variables.validate_synchronization_aggregation_trainable(
@@ -245,6 +255,7 @@ class pure_variable_scope:
             scope._name_scope = target if self._old_name_scope is None else self._old_name_scope
         scope._reuse = self._reuse or scope.reuse
         scope._constraint = self._constraint
+        scope._fit_mode()
         for key, value in self._settings.items():
             if key == "custom_getter" and value is not None and scope.custom_getter is not None:
                 value = _chained(value, scope.custom_getter)

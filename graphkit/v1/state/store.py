@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import enum
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from graphkit.graph import dtypes
@@ -13,11 +14,19 @@ from graphkit.graph.build import raw
 from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.dtypes import DType, as_dtype
 from graphkit.graph.errors import user_line
-from graphkit.graph.graph import beside, get_default_graph, init_scope, name_scope
+from graphkit.graph.graph import (
+    beside,
+    executing_eagerly,
+    get_default_graph,
+    get_users_graph,
+    init_scope,
+    name_scope,
+)
 from graphkit.graph.keys import GraphKeys
 from graphkit.graph.shapes import TensorShape
 from graphkit.v1.api import export, export_value
 from graphkit.v1.state import initializers, partitions, variables
+from graphkit.v1.state.collections import collecting_graph
 from graphkit.v1.state.partitions import PartitionedVariable
 from graphkit.v1.state.variables import Variable, VariableAggregation, VariableSynchronization
 
@@ -80,6 +89,12 @@ class VariableStore:
     def __init__(self) -> None:
         self._vars: dict[str, Any] = {}
         self._partitioned_vars: dict[str, PartitionedVariable] = {}
+        self._store_eager_variables = False
+
+    def _keep(self, known: dict[str, Any], name: str, variable: Any) -> None:
+        """An eager variable must be freed with its last user, unless the program has asked for a store."""
+        if self._store_eager_variables or not executing_eagerly():
+            known[name] = variable
 
     def get_variable(
         self, name: str, *args: Any, custom_getter: Callable[..., Any] | None = None, **options: Any
@@ -88,6 +103,12 @@ class VariableStore:
         if args:
             options = inspect.signature(self._get).bind(name, *args, **options).arguments
             del options["name"]
+        if executing_eagerly():
+            if options.get("reuse") and not self._store_eager_variables:
+                raise RuntimeError(
+                    f"Eager execution shares variables only inside an EagerVariableStore (at {user_line()})"
+                )
+            options |= {"use_resource": True, "reuse": self._store_eager_variables and AUTO_REUSE}
         if custom_getter is None:
             return self._get(name, **options)
         if not callable(custom_getter):
@@ -158,12 +179,19 @@ class VariableStore:
             options["dtype"] = dtype
         elif callable(initial) and not _accepts(initial):
             raise _refusal(name, f"is new, so its shape must be fully defined, but is {shape}")
-        variable = self._vars[name] = Variable(initial, name=name, **options)
+        variable = Variable(initial, name=name, **options)
+        self._keep(self._vars, name, variable)
+        if self._store_eager_variables and not getattr(variable, "_in_graph_mode", True):
+            keys = options["collections"] or [GraphKeys.GLOBAL_VARIABLES]
+            keys = [key for key in keys if key != GraphKeys.GLOBAL_STEP]  # The variable has joined that one.
+            collecting_graph().add_to_collections(
+                keys + [GraphKeys.TRAINABLE_VARIABLES] * variable.trainable, variable
+            )
         if regularizer:
             with beside(variable), name_scope(f"{name}/Regularizer/"), init_scope():
                 loss = regularizer(variable)
             if loss is not None:
-                get_default_graph().add_to_collection(GraphKeys.REGULARIZATION_LOSSES, loss)
+                get_users_graph().add_to_collection(GraphKeys.REGULARIZATION_LOSSES, loss)
         return variable
 
     def _partitioned(
@@ -197,14 +225,19 @@ class VariableStore:
                     initial, part_shape = raw.Slice(initializer, offset, sizes), TensorShape(None)
             parts.append(self._single(part_name, part_shape, dtype, initial, reuse, info, **options))
             parts[-1]._set_save_slice_info(Variable.SaveSliceInfo(name, whole, offset, sizes))
-        self._partitioned_vars[name] = PartitionedVariable(name, shape, dtype, parts, counts)
-        return self._partitioned_vars[name]
+        variable = PartitionedVariable(name, shape, dtype, parts, counts)
+        self._keep(self._partitioned_vars, name, variable)
+        return variable
+
+
+def _held(key: Any) -> list[Any]:
+    graph = get_default_graph()
+    return (graph.eager or graph).get_collection_ref(key)
 
 
 def kept_in_graph(key: Any, make: Callable[[], Any]) -> Any:
     """The one member of a collection of the default graph, made on first use."""
-    graph = get_default_graph()
-    held = (graph.eager or graph).get_collection_ref(key)
+    held = _held(key)
     if not held:
         held.append(make())
     return held[0]
@@ -213,3 +246,46 @@ def kept_in_graph(key: Any, make: Callable[[], Any]) -> Any:
 @export("python.ops.variable_scope._get_default_variable_store")
 def default_store() -> VariableStore:
     return kept_in_graph(STORE_KEY, VariableStore)
+
+
+@export("python.ops.variable_scope.with_variable_store")
+@contextlib.contextmanager
+def with_variable_store(store: VariableStore) -> Iterator[None]:
+    held = _held(STORE_KEY)
+    before, held[:] = held[:], [store]
+    try:
+        yield
+    finally:
+        held[:] = before
+
+
+@export("contrib.eager.EagerVariableStore")
+class EagerVariableStore:
+    """While it is the default, eager code's `get_variable` gives one variable for one name."""
+
+    def __init__(self, store: VariableStore | None = None) -> None:
+        if store is not None and not store._store_eager_variables:
+            raise ValueError(f"This store does not hold eager variables (at {user_line()})")
+        self._store = store or VariableStore()
+        self._store._store_eager_variables = True
+
+    def as_default(self) -> contextlib.AbstractContextManager[None]:
+        return with_variable_store(self._store)
+
+    def variables(self) -> list[Variable]:
+        return sorted(self._store._vars.values(), key=lambda variable: variable.name)
+
+    def trainable_variables(self) -> list[Variable]:
+        return [variable for variable in self.variables() if variable.trainable]
+
+    def non_trainable_variables(self) -> list[Variable]:
+        return [variable for variable in self.variables() if not variable.trainable]
+
+    def copy(self) -> EagerVariableStore:
+        """A store of new variables, with the names and the present values of these."""
+        twin = EagerVariableStore()
+        for key, old in self._store._vars.items():
+            twin._store._vars[key] = variables.ResourceVariable(
+                old.read_value(), old.trainable, name=old.op.name
+            )
+        return twin

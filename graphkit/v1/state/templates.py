@@ -7,10 +7,10 @@ from collections.abc import Callable
 from typing import Any
 
 from graphkit.graph.errors import user_line
-from graphkit.graph.graph import get_default_graph
+from graphkit.graph.graph import executing_eagerly
 from graphkit.graph.keys import GraphKeys
 from graphkit.v1.api import export
-from graphkit.v1.state import collections, scopes
+from graphkit.v1.state import collections, scopes, store
 from graphkit.v1.state.trackable import Trackable
 from graphkit.v1.state.variables import Creation, variable_creator_scope
 
@@ -19,7 +19,7 @@ def _collected(key: str) -> Any:
     def members(self: Template) -> list[Any]:
         if not self._variables_created:
             return []
-        return get_default_graph().get_collection(key, self.variable_scope_name)
+        return self._members(key)
 
     return property(members)
 
@@ -84,15 +84,21 @@ class Template(Trackable):
         if name.startswith(scope := self.variable_scope_name or ""):
             self._track_trackable(item, name.removeprefix(scope), overwrite=True)
 
+    def _trainable_so_far(self) -> list[Any]:
+        return collections.trainable_variables()
+
     def _call_again(self, args: Any, kwargs: Any) -> Any:
-        before = len(collections.trainable_variables())
+        before = set(self._trainable_so_far())
         result = self._func(*args, **kwargs)
-        if self._variables_created and (made := collections.trainable_variables()[before:]):
+        if self._variables_created and (made := [v for v in self._trainable_so_far() if v not in before]):
             raise ValueError(
                 f"The template '{self._name}' made {made} after its first call. "
                 f"Use tf.get_variable in it, not tf.Variable (at {user_line()})"
             )
         return result
+
+    def _members(self, key: str) -> list[Any]:
+        return collections.collected(key, self.variable_scope_name)
 
     @property
     def name(self) -> str:
@@ -132,6 +138,39 @@ class Template(Trackable):
     non_trainable_weights = non_trainable_variables
 
 
+@export("python.ops.template.EagerTemplate")
+class EagerTemplate(Template):
+    """Keeps its variables in the EagerVariableStore that is open when it is made, or else in its own."""
+
+    def __init__(
+        self,
+        name: str,
+        func: Callable[..., Any],
+        create_scope_now: bool = False,
+        custom_getter: Any = None,
+        create_graph_function: bool = False,
+    ) -> None:
+        if not executing_eagerly():
+            raise RuntimeError(f"An EagerTemplate needs eager execution (at {user_line()})")
+        super().__init__(name, func, create_scope_now, None, custom_getter, create_graph_function)
+        around = store.default_store()
+        self._store = store.EagerVariableStore(around if around._store_eager_variables else None)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        with self._store.as_default():
+            return super().__call__(*args, **kwargs)
+
+    def _trainable_so_far(self) -> list[Any]:
+        return self._members(GraphKeys.TRAINABLE_VARIABLES)
+
+    def _members(self, key: str) -> list[Any]:
+        held = {
+            GraphKeys.GLOBAL_VARIABLES: self._store.variables,
+            GraphKeys.TRAINABLE_VARIABLES: self._store.trainable_variables,
+        }.get(key, list)()
+        return [variable for variable in held if variable.name.startswith(self.variable_scope_name or "")]
+
+
 @export("make_template")
 def make_template(
     name_: str,
@@ -142,4 +181,8 @@ def make_template(
     **kwargs: Any,
 ) -> Template:
     function = functools.partial(func_, **kwargs) if kwargs else func_
+    if executing_eagerly():
+        if unique_name_ is not None:
+            raise ValueError(f"An eager template takes no unique_name_ (at {user_line()})")
+        return EagerTemplate(name_, function, create_scope_now_, custom_getter_)
     return Template(name_, function, create_scope_now_, unique_name_, custom_getter_)

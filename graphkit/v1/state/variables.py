@@ -216,10 +216,11 @@ class Variable(VariableV2):
         else:
             self._build(initial_value, name, dtype, shape, validate_shape)
             keys = [GraphKeys.GLOBAL_VARIABLES] if collections is None else list(collections)
-            self.graph.add_to_collections(
-                keys + [GraphKeys.TRAINABLE_VARIABLES] * bool(self._trainable), self
-            )
+            self._collect(keys + [GraphKeys.TRAINABLE_VARIABLES] * bool(self._trainable))
         self._register()
+
+    def _collect(self, keys: list[str]) -> None:
+        self.graph.add_to_collections(keys, self)
 
     def _register(self) -> None:
         dependencies.register(self._variable, self)
@@ -415,19 +416,19 @@ class Variable(VariableV2):
         self, value: Any, use_locking: bool = False, name: str | None = None, read_value: bool = True
     ) -> Any:
         written = assignments.assign(self, value, name=name)
-        return written if read_value else _op_of(written)
+        return written if read_value else assignments.op_of(written)
 
     def assign_add(
         self, delta: Any, use_locking: bool = False, name: str | None = None, read_value: bool = True
     ) -> Any:
         written = assignments.assign_add(self, delta, name=name)
-        return written if read_value else _op_of(written)
+        return written if read_value else assignments.op_of(written)
 
     def assign_sub(
         self, delta: Any, use_locking: bool = False, name: str | None = None, read_value: bool = True
     ) -> Any:
         written = assignments.assign_sub(self, delta, name=name)
-        return written if read_value else _op_of(written)
+        return written if read_value else assignments.op_of(written)
 
     scatter_update = _scatter_method(assignments.scatter_update)
     scatter_add = _scatter_method(assignments.scatter_add)
@@ -534,10 +535,6 @@ def _as_tensor(value: Variable, dtype: Any = None, name: str | None = None, as_r
 
 
 register_tensor_conversion_function(Variable, _as_tensor)
-
-
-def _op_of(written: Any) -> Operation | None:
-    return None if written.op.graph.is_eager else written.op
 
 
 def _readable(written: Any) -> Any:

@@ -14,9 +14,10 @@ from graphkit.graph.composite import SparseTensor
 from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.dtypes import as_dtype
 from graphkit.graph.graph import control_dependencies, get_default_graph, name_scope
-from graphkit.graph.tensor import Operation, Tensor
+from graphkit.graph.tensor import Operand, Operation, Tensor
 from graphkit.v1.api import export, export_as
 from graphkit.v1.tensors import arrays
+from graphkit.v1.tensors.modes import require_graph
 
 Assertion = Callable[..., Operation]
 
@@ -29,7 +30,7 @@ def require(condition: Tensor, data: Iterable[Any], summarize: int | None = None
     """An op that fails, showing `data`, unless every element of the condition holds."""
     holds, summarize = _all(condition), 3 if summarize is None else summarize
     known = folding.constant_value(holds)
-    if known is not None and not known:
+    if known is not None and not known and not holds.is_eager:
         values = [
             np.ravel(folding.constant_value(item))[: summarize if summarize >= 0 else None] for item in data
         ]
@@ -42,7 +43,7 @@ def _shown(data: Any, message: str | None, claim: str, **tensors: Tensor) -> lis
     if data is None:
         data = [f"Condition {claim} did not hold element-wise:"]
         for label, tensor in tensors.items():
-            data += [f"{label} ({tensor.name}) = ", tensor]
+            data += [f"{label} = " if tensor.is_eager else f"{label} ({tensor.name}) = ", tensor]
     return [message, *data] if message else list(data)
 
 
@@ -54,7 +55,11 @@ def _comparison(public: str, kind: str, symbol: str) -> Assertion:
             if x is y and kind == "Equal":
                 return raw.NoOp()
             holds = getattr(raw, kind)(x, y)
-            x, y = holds.op.inputs
+            if holds.is_eager:
+                dtype = next((item.dtype for item in (x, y) if isinstance(item, Operand)), None)
+                x, y = convert_to_tensor(x, dtype), convert_to_tensor(y, dtype)
+            else:
+                x, y = holds.op.inputs
             return require(holds, _shown(data, message, f"x {symbol} y", x=x, y=y), summarize)
 
     return export_as(public, function)
@@ -273,6 +278,7 @@ def verify_tensor_all_finite(
 @export("add_check_numerics_ops")
 def add_check_numerics_ops() -> Operation:
     """An op that checks every floating tensor of the graph, in the order in which they were built."""
+    require_graph("tf.add_check_numerics_ops", "tf.check_numerics")
     checks: list[Any] = []
     for node in get_default_graph().get_operations():
         for output in node.outputs:

@@ -12,7 +12,7 @@ from typing import Any
 from graphkit.graph import build, nest
 from graphkit.graph.build import raw
 from graphkit.graph.composite import SparseTensor
-from graphkit.graph.convert import is_symbolic
+from graphkit.graph.convert import convert_to_tensor, is_symbolic
 from graphkit.graph.dtypes import as_dtype
 from graphkit.graph.graph import graph_of
 from graphkit.graph.tensor import Operation, Tensor
@@ -20,11 +20,14 @@ from graphkit.ops import callbacks
 from graphkit.v1.api import export
 
 
-def _callback(kind: str, func: Callable[..., Any], inp: Any, Tout: Any, name: str | None) -> Any:
+def check_call(kind: str, func: Callable[..., Any], inp: Any) -> None:
     if not callable(func):
         raise ValueError(f"Expected func to be callable, got func of type {type(func)}")
     if not isinstance(inp, (list, tuple)):
         raise TypeError(f"Expected a list of inputs for {kind}, not {inp!r}")
+
+
+def callback(kind: str, func: Callable[..., Any], inp: Any, Tout: Any, name: str | None) -> Any:
     many = isinstance(Tout, (list, tuple))
     types = tuple(as_dtype(dtype).base_dtype for dtype in (Tout if many else [Tout]))
     node = build.node(kind, inp, name, token=callbacks.register(func, graph_of(inp)), Tout=types)
@@ -37,18 +40,17 @@ def _callback(kind: str, func: Callable[..., Any], inp: Any, Tout: Any, name: st
 def py_func(
     func: Callable[..., Any], inp: Any, Tout: Any, stateful: bool = True, name: str | None = None
 ) -> Any:
-    return _callback("PyFunc" if stateful else "PyFuncStateless", func, inp, Tout, name)
+    check_call("PyFunc", func, inp)
+    if graph_of(inp).is_eager:  # As in TensorFlow, Tout is not consulted.
+        given = nest.flatten(func(*[convert_to_tensor(x).numpy() for x in inp]))
+        results = [None if x is None else convert_to_tensor(x) for x in given]
+        return results[0] if len(results) == 1 else results
+    return callback("PyFunc" if stateful else "PyFuncStateless", func, inp, Tout, name)
 
 
 @export("numpy_function")
 def numpy_function(func: Callable[..., Any], inp: Any, Tout: Any, name: str | None = None) -> Any:
     return py_func(func, inp, Tout, name=name)
-
-
-@export("py_function")
-def py_function(func: Callable[..., Any], inp: Any, Tout: Any, name: str | None = None) -> Any:
-    """The function gets NumPy arrays that also have `.numpy()`. It cannot use TensorFlow's ops."""
-    return _callback("EagerPyFunc", func, inp, [] if Tout is None else Tout, name)
 
 
 @export("timestamp")

@@ -75,7 +75,8 @@ def strided_slice(
         if var is None:
             raise ValueError("Sliced assignment is only supported for variables")
         name = name or f"{result.op.name}/_assign"
-        return raw.StridedSliceAssign(var, begin, end, strides, val, name=name, **masks)
+        written = raw.StridedSliceAssign(var, begin, end, strides, val, name=name, **masks)
+        return var if written.is_eager else written
 
     if var is not None:
         result.assign = assign

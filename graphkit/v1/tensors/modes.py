@@ -18,6 +18,13 @@ DEVICE_POLICIES = ("EXPLICIT", "WARN", "SILENT", "SILENT_FOR_INT32")
 EXECUTION_MODES = ("SYNC", "ASYNC")
 
 
+def require_graph(what: str, instead: str, error: type[Exception] = RuntimeError) -> None:
+    if graph.executing_eagerly():
+        raise error(
+            f"{what} is not supported when eager execution is enabled; use {instead} (at {user_line()})"
+        )
+
+
 @export("enable_eager_execution")
 def enable_eager_execution(config: Any = None, device_policy: Any = None, execution_mode: Any = None) -> None:
     """Tensors always move between devices as needed, and errors come from their calls in either mode."""

@@ -6,17 +6,18 @@ from typing import Any
 
 from graphkit.graph import dtypes
 from graphkit.graph.errors import user_line
-from graphkit.graph.graph import Graph, get_default_graph
+from graphkit.graph.graph import Graph, executing_eagerly, get_default_graph
 from graphkit.graph.keys import GraphKeys
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.state import assignments, initializers, scopes
+from graphkit.v1.state.collections import collecting_graph
 from graphkit.v1.state.variables import Variable
 
 
 @export("train.global_step")
 def global_step(sess: Any, global_step_tensor: Any) -> int:
-    return int(sess.run(global_step_tensor))
+    return int(global_step_tensor if executing_eagerly() else sess.run(global_step_tensor))
 
 
 @export("train.assert_global_step")
@@ -29,7 +30,7 @@ def assert_global_step(global_step_tensor: Any) -> None:
 @export("train.get_global_step")
 def get_global_step(graph: Graph | None = None) -> Any:
     """The one member of the GLOBAL_STEP collection, or else the tensor named global_step, or else None."""
-    graph = graph or get_default_graph()
+    graph = collecting_graph() if graph in (None, get_default_graph()) else graph
     try:
         found = graph.get_collection(GraphKeys.GLOBAL_STEP) or [graph.get_tensor_by_name("global_step:0")]
     except KeyError:
@@ -42,7 +43,7 @@ def get_global_step(graph: Graph | None = None) -> Any:
 
 @export("train.create_global_step")
 def create_global_step(graph: Graph | None = None) -> Variable:
-    graph = graph or get_default_graph()
+    graph = get_default_graph() if graph is None or executing_eagerly() else graph
     if get_global_step(graph) is not None:
         raise ValueError(f"The graph already has a global step (at {user_line()})")
     keys = [GraphKeys.GLOBAL_VARIABLES, GraphKeys.GLOBAL_STEP]

@@ -11,13 +11,18 @@ from graphkit.graph.build import raw
 from graphkit.graph.composite import IndexedSlices
 from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.errors import user_line
-from graphkit.graph.graph import get_default_graph
+from graphkit.graph.graph import Graph, get_default_graph
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.api import export
 from graphkit.v1.state.variables import Variable
 from graphkit.v1.tensors import control_flow, indexing, math, reductions
 
 _MODULE = "python.training.experimental.loss_scale"
+
+
+def _home() -> Graph:
+    graph = get_default_graph()
+    return graph.eager or graph
 
 
 def all_finite(grads: Any) -> Tensor:
@@ -32,7 +37,7 @@ def grown(scale: Any, ratio: Any) -> Tensor:
 
 def count_step(counter: Variable, limit: Any, at_limit: Callable[[], Operation]) -> Operation:
     """Adds a step to a counter, or runs `at_limit` for the step that would reach the limit."""
-    return control_flow.cond(counter + 1 >= limit, at_limit, lambda: counter.assign_add(1).op)
+    return control_flow.cond(counter + 1 >= limit, at_limit, lambda: counter.assign_add(1, read_value=False))
 
 
 @export("train.experimental.LossScale")
@@ -57,7 +62,7 @@ class LossScale(abc.ABC):
         return cls(**config)
 
     def _add_weight(self, name: str, initial_value: Any, dtype: Any = None) -> Variable:
-        key = (name, get_default_graph())
+        key = (name, _home())
         if key in self._weights:
             raise RuntimeError(f"The loss scale already has a variable named {name!r} (at {user_line()})")
         self._weights[key] = Variable(initial_value, False, name=name, dtype=dtype, use_resource=True)
@@ -65,9 +70,7 @@ class LossScale(abc.ABC):
 
     def _named_weights(self) -> dict[str, Variable]:
         """The variables in the default graph."""
-        return {
-            name: weight for (name, graph), weight in self._weights.items() if graph is get_default_graph()
-        }
+        return {name: weight for (name, graph), weight in self._weights.items() if graph is _home()}
 
 
 @export("train.experimental.FixedLossScale")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 import inspect
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,11 +14,28 @@ from graphkit.graph import dtypes
 from graphkit.graph.build import raw
 from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.errors import user_line
-from graphkit.graph.graph import name_scope
+from graphkit.graph.graph import executing_eagerly, name_scope
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.tensors.arrays import cast
 from graphkit.v1.tensors.random import random_normal
+
+Schedule = Callable[..., Tensor]
+
+
+def _schedule(name: str) -> Callable[[Schedule], Schedule]:
+    """Under eager execution the exported function gives a function, which an optimizer calls at each step."""
+
+    def register(function: Schedule) -> Schedule:
+        @export(name)
+        @functools.wraps(function)
+        def public(*args: Any, **kwargs: Any) -> Any:
+            rate = functools.partial(function, *args, **kwargs)
+            return rate if executing_eagerly() else rate()
+
+        return function
+
+    return register
 
 
 @contextlib.contextmanager
@@ -38,7 +56,7 @@ def _half_cosine(fraction: Tensor) -> Tensor:
     return 0.5 * (1 + raw.Cos(math.pi * fraction))
 
 
-@export("train.exponential_decay")
+@_schedule("train.exponential_decay")
 def exponential_decay(
     learning_rate: Any,
     global_step: Any,
@@ -52,7 +70,7 @@ def exponential_decay(
         return raw.Mul(rate, factor ** _periods(step, length, staircase), name=scope)
 
 
-@export("train.natural_exp_decay")
+@_schedule("train.natural_exp_decay")
 def natural_exp_decay(
     learning_rate: Any,
     global_step: Any,
@@ -64,7 +82,7 @@ def natural_exp_decay(
     return exponential_decay(learning_rate, global_step, decay_steps, raw.Exp(-decay_rate), staircase, name)
 
 
-@export("train.inverse_time_decay")
+@_schedule("train.inverse_time_decay")
 def inverse_time_decay(
     learning_rate: Any,
     global_step: Any,
@@ -78,7 +96,7 @@ def inverse_time_decay(
         return raw.RealDiv(rate, 1 + factor * _periods(step, length, staircase), name=scope)
 
 
-@export("train.piecewise_constant")
+@_schedule("train.piecewise_constant")
 def piecewise_constant(
     x: Any, boundaries: Sequence[Any], values: Sequence[Any], name: str | None = None
 ) -> Tensor:
@@ -101,7 +119,7 @@ def piecewise_constant(
         return chosen
 
 
-@export("train.polynomial_decay")
+@_schedule("train.polynomial_decay")
 def polynomial_decay(
     learning_rate: Any,
     global_step: Any,
@@ -119,7 +137,7 @@ def polynomial_decay(
         return raw.Add((rate - end) * left**exponent, end, name=scope)
 
 
-@export("train.cosine_decay")
+@_schedule("train.cosine_decay")
 def cosine_decay(
     learning_rate: Any, global_step: Any, decay_steps: Any, alpha: Any = 0.0, name: str | None = None
 ) -> Tensor:
@@ -128,7 +146,7 @@ def cosine_decay(
         return raw.Mul(rate, (1 - floor) * _half_cosine(raw.Minimum(step, length) / length) + floor)
 
 
-@export("train.cosine_decay_restarts")
+@_schedule("train.cosine_decay_restarts")
 def cosine_decay_restarts(
     learning_rate: Any,
     global_step: Any,
@@ -158,7 +176,7 @@ def _linear_cosine(name: str, given: Sequence[Any], noise: Sequence[Any] = ()) -
         return raw.Mul(rate, (alpha + line) * _half_cosine(2 * periods * (step / length)) + beta, name=scope)
 
 
-@export("train.linear_cosine_decay")
+@_schedule("train.linear_cosine_decay")
 def linear_cosine_decay(
     learning_rate: Any,
     global_step: Any,
@@ -173,7 +191,7 @@ def linear_cosine_decay(
     )
 
 
-@export("train.noisy_linear_cosine_decay")
+@_schedule("train.noisy_linear_cosine_decay")
 def noisy_linear_cosine_decay(
     learning_rate: Any,
     global_step: Any,

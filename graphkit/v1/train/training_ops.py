@@ -12,7 +12,7 @@ from graphkit.graph.errors import user_line
 from graphkit.graph.graph import name_scope
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export_as
-from graphkit.v1.state.assignments import target
+from graphkit.v1.state.assignments import op_of, target
 from graphkit.v1.tensors.arrays import cast
 from graphkit.v1.train import formulas
 
@@ -84,7 +84,7 @@ def _define(family: str, sparse: bool, resource: bool) -> None:
             }
             apply: Any = formulas.apply_sparse if sparse else formulas.apply_dense
             result = apply(make(**{**given, **scalars}), *gradient, *written)
-        return result.op if resource else result
+        return op_of(result) if resource else result
 
     label = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=RMS)", "_", kind).lower()
     vars(update)["__signature__"] = signature

@@ -32,13 +32,11 @@ def test_print_appends_to_a_file(tmp_path):
     assert (tmp_path / "log").read_text() == "a=1;a=1;"
 
 
-def test_py_function_refuses_ops_and_gradients():
+def test_py_function_refuses_a_second_derivative():
     x = tf.constant(1.0)
     y = tf.py_function(tf.square, [x], tf.float32)
-    with pytest.raises(tf.UnsupportedError, match="Gradients through tf.py_function"):
-        tf.gradients(y, x)
-    with tf.Session() as session, pytest.raises(tf.UnsupportedError, match="ops inside tf.py_function"):
-        session.run(y)
+    with pytest.raises(tf.UnsupportedError, match="only a first derivative"):
+        tf.gradients(tf.gradients(y, x), x)
 
 
 @pytest.mark.parametrize("use", [np.array, np.mean, np.sum, np.argmax, lambda x: np.asarray([x], np.float32)])

@@ -15,6 +15,7 @@ from graphkit.v1.nn.weights import broadcast_weights, fitted, remove_squeezable_
 from graphkit.v1.state.assignments import assign_add
 from graphkit.v1.state.variables import Variable
 from graphkit.v1.tensors.arrays import cast, zeros
+from graphkit.v1.tensors.modes import require_graph
 
 Metric = tuple[Any, Any]
 """What is so far, and what is after one more batch."""
@@ -39,6 +40,7 @@ def derived(formula: Callable[..., Tensor], totals: Sequence[Metric]) -> Metric:
 
 
 def published(metric: Metric, metrics_collections: Any, updates_collections: Any) -> Metric:
+    require_graph("tf.metrics", "tf.keras.metrics")
     for tensor, collections in zip(metric, (metrics_collections, updates_collections)):
         if collections:
             tensor.graph.add_to_collections(collections, tensor)

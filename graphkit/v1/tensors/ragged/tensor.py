@@ -302,16 +302,25 @@ class RaggedTensor(Composite):
             dense.set_shape(self.shape)
             return dense
 
+    def _is_eager(self) -> bool:
+        return all(part.is_eager for part in self.parts())
+
     def to_list(self) -> list[Any]:
-        raise _invalid("In a graph a ragged tensor has no values yet: use session.run(ragged).to_list()")
+        if not self._is_eager():
+            raise _invalid("In a graph a ragged tensor has no values yet: use session.run(ragged).to_list()")
+        return self.value_of([part.numpy() for part in self.parts()]).to_list()
 
     def __iter__(self) -> Any:
-        raise TypeError(f"A ragged tensor cannot be iterated over in a graph (at {user_line()})")
+        if not self._is_eager():
+            raise TypeError(f"A ragged tensor cannot be iterated over in a graph (at {user_line()})")
+        return map(self.__getitem__, range(self.row_splits.shape[0] - 1))
 
     def __bool__(self) -> bool:
         raise TypeError(f"A ragged tensor has no truth value (at {user_line()})")
 
     def __repr__(self) -> str:
+        if self._is_eager():
+            return f"<tf.RaggedTensor {self.to_list()}>"
         return f"tf.RaggedTensor(values={self.values}, row_splits={self.row_splits})"
 
 
