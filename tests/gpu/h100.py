@@ -22,7 +22,7 @@ from jax.experimental import topologies
 import graphkit
 from graphkit.backends.xla.executable import Executable
 from graphkit.runtime import settings
-from graphkit.runtime.plan import Plan
+from graphkit.runtime.plan import FunctionPlan, Plan
 
 ROOT = Path(__file__).parents[2]
 sys.path += [str(ROOT / "tests" / "ops"), str(ROOT / "scripts" / "bench")]
@@ -120,6 +120,17 @@ def script(path, *arguments):
             latest[plan] = run(plan, feed_dict)
         return latest[plan]
 
+    def first_few_calls(plan, arrays, *checked):
+        """The same for an eager trace, whose plan serves many shapes."""
+        if checked:
+            return call(plan, arrays, *checked)
+        key = plan, *[np.shape(x) if np.size(x) > 4 else x.tobytes() for x in arrays]
+        runs[key] += 1
+        if runs[key] <= RUNS:
+            latest[key] = call(plan, arrays)
+        return latest[key]
+
+    call, FunctionPlan.call = FunctionPlan.call, first_few_calls
     Plan.run, sys.argv[:] = first_few, (path, *arguments)
     runpy.run_path(path, run_name="__main__")
 

@@ -78,6 +78,12 @@ def test_every_job_compiles(compiled, file, name):
     assert_convolutions_go_to_cudnn(compiled("script", BENCH / file, name))
 
 
+@pytest.mark.parametrize("name", ["digits", "small_steps"])
+def test_an_eager_step_is_one_program_that_the_host_does_not_wait_for(compiled, name):
+    (step,) = compiled("script", BENCH / "eager_jobs.py", name)
+    assert step["runs ahead"] and step["to cuDNN"] == step["convolutions"]
+
+
 def test_loops_are_counted_and_flags_leave_no_branch(compiled):
     flag, *loops, checked = compiled("features", "flag", "rnn", "cudnn_lstm", "checked_loop")
     assert flag["conditionals"] == 0 and flag["runs ahead"]
