@@ -66,10 +66,13 @@ class Composite:
     @property
     def shape(self) -> TensorShape:
         known = self.dense_shape is not None
-        return TensorShape(folding.constant_shape(convert_to_tensor(self.dense_shape)) if known else None)
+        return TensorShape(folding.needed_shape(convert_to_tensor(self.dense_shape)) if known else None)
 
     def get_shape(self) -> TensorShape:
         return self.shape
+
+    def _shown_parts(self) -> str:
+        return f"indices={self.indices!s}, values={self.values!s}, dense_shape={self.dense_shape!s}"
 
     def consumers(self) -> list[Any]:
         return list({op: None for part in self.parts() for op in part.consumers()})
@@ -101,7 +104,7 @@ class IndexedSlices(Composite):
         return IndexedSlices(-self.values, self.indices, self.dense_shape)
 
     def __str__(self) -> str:
-        return f"IndexedSlices(indices={self.indices}, values={self.values}, dense_shape={self.dense_shape})"
+        return f"IndexedSlices({self._shown_parts()})"
 
 
 def _densify(
@@ -145,7 +148,7 @@ class SparseTensor(Composite):
         return stacks.session_for(self.graph, session).run(self, feed_dict)
 
     def __str__(self) -> str:
-        return f"SparseTensor(indices={self.indices}, values={self.values}, dense_shape={self.dense_shape})"
+        return f"SparseTensor({self._shown_parts()})"
 
 
 def convert_to_tensor_or_composite(value: Any, dtype: Any = None, name: str | None = None) -> Any:

@@ -133,6 +133,18 @@ def constant_value(tensor: Any) -> Any:
     return value[()]
 
 
+def needed_value(tensor: Any) -> Any:
+    """For a caller that cannot do without the value: an eager one is computed, if it is still pending."""
+    if getattr(tensor, "is_eager", False) and (isinstance(tensor, Tensor) or tensor.graph.is_eager):
+        return np.asarray(tensor)[()]
+    return constant_value(tensor)
+
+
+def needed_shape(tensor: Tensor) -> shapes.Shape:
+    needed_value(tensor)
+    return constant_shape(tensor)
+
+
 def constant_shape(tensor: Tensor) -> shapes.Shape:
     """The shape that a vector of sizes describes; -1 and unknown sizes become None."""
     sizes = known_spec(tensor).partial
