@@ -142,7 +142,7 @@ class Distribution:
 
     @classmethod
     def param_static_shapes(cls, sample_shape: Any) -> dict[str, TensorShape]:
-        found = {key: folding.constant_value(x) for key, x in cls.param_shapes(sample_shape).items()}
+        found = {key: folding.needed_value(x) for key, x in cls.param_shapes(sample_shape).items()}
         if any(sizes is None for sizes in found.values()):
             raise ValueError(f"sample_shape must be known while the graph is built, but is {sample_shape}")
         return {key: TensorShape(sizes) for key, sizes in found.items()}
@@ -244,7 +244,7 @@ class Distribution:
             sizes = raw.Reshape(arrays.cast(index_tensor(sample_shape), dtypes.int32), [-1])
             samples = self._sample_n(raw.Prod(sizes, 0), seed, **condition_kwargs)
             samples = raw.Reshape(samples, arrays.concat([sizes, raw.Shape(samples)[1:]], 0))
-            known = TensorShape(folding.constant_shape(sizes))
+            known = TensorShape(folding.needed_shape(sizes))
             samples.set_shape(known.concatenate(self.batch_shape).concatenate(self.event_shape))
             return samples
 

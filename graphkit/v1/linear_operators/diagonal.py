@@ -40,7 +40,7 @@ def _counts(value: Any, rank: int, name: str, checked: bool) -> Tensor:
 
 
 def _known(counts: Tensor, rank: int) -> TensorShape:
-    return TensorShape(folding.constant_shape(counts if rank else raw.Reshape(counts, [1])))
+    return TensorShape(folding.needed_shape(counts if rank else raw.Reshape(counts, [1])))
 
 
 class Diagonal(Triangular):

@@ -8,7 +8,7 @@ from typing import Any
 from graphkit.graph import nest
 from graphkit.graph.build import raw
 from graphkit.graph.composite import SparseTensor
-from graphkit.graph.errors import user_line
+from graphkit.graph.errors import UnsupportedError, user_line
 from graphkit.graph.graph import get_default_graph
 from graphkit.graph.tensor import Operation
 from graphkit.v1.api import export
@@ -69,7 +69,7 @@ class ReplicaIterator:
 
     @property
     def initializer(self) -> list[Operation]:
-        return [] if self._iterator._initializer is None else [self._iterator.initializer]
+        return [] if getattr(self._iterator, "_initializer", None) is None else [self._iterator.initializer]
 
     def initialize(self) -> list[Operation]:
         return self.initializer
@@ -90,6 +90,12 @@ class ReplicaIterator:
         return control_flow.cond(more.has_value(), join, lambda: batch, strict=True)
 
 
+def require_a_graph_for(replicas: int) -> None:
+    """What differs among replicas is found by following the nodes from their batches."""
+    if replicas > 1 and get_default_graph().eager is not None:
+        raise UnsupportedError("Eager code and its functions run one replica; use a graph for several")
+
+
 class ReplicaDataset:
     def __init__(self, dataset: Any, share: int, count: int, batches: set[Operation]) -> None:
         if not hasattr(dataset, "element_spec"):
@@ -98,12 +104,18 @@ class ReplicaDataset:
         self.element_spec = dataset.element_spec
 
     def make_initializable_iterator(self, shared_name: str | None = None) -> ReplicaIterator:
+        if get_default_graph().is_eager:
+            return self.make_one_shot_iterator()
         return ReplicaIterator(
             iterators.make_initializable_iterator(self._dataset, shared_name), *self._sharing
         )
 
     def make_one_shot_iterator(self) -> ReplicaIterator:
+        require_a_graph_for(self._sharing[1])
         return ReplicaIterator(iterators.make_one_shot_iterator(self._dataset), *self._sharing)
 
     def __iter__(self) -> Any:
+        if get_default_graph().eager is not None:
+            require_a_graph_for(self._sharing[1])
+            return iter(self._dataset)
         raise RuntimeError(f"In a graph, read this with make_initializable_iterator() (at {user_line()})")

@@ -21,6 +21,7 @@ from graphkit.v1.monitoring.replica_inputs import (
     InputReplicationMode,
     ReplicaDataset,
     ReplicaIterator,
+    require_a_graph_for,
 )
 from graphkit.v1.tensors import arrays, control_flow, reductions, replicas
 
@@ -208,6 +209,7 @@ class Strategy:
     # Steps
 
     def experimental_run_v2(self, fn: Callable[..., Any], args: Any = (), kwargs: Any = None) -> Any:
+        require_a_graph_for(self.num_replicas_in_sync)
         with self._replicas():
             return fn(*args, **(kwargs or {}))
 

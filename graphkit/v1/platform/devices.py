@@ -49,6 +49,14 @@ def list_logical_devices(device_type: str | None = None) -> list[PhysicalDevice]
     return [d._replace(name=d.name.replace("physical_", "")) for d in list_physical_devices(device_type)]
 
 
+@export("config.experimental.set_visible_devices")
+def set_visible_devices(devices: Any, device_type: str | None = None) -> None:
+    """Listing the devices has already started JAX, so only the environment can still hide one."""
+    chosen = [devices] if isinstance(devices, PhysicalDevice) else devices
+    if set(chosen) != set(list_physical_devices(device_type)):
+        raise UnsupportedError("GPUs must be hidden before the devices are listed: set CUDA_VISIBLE_DEVICES")
+
+
 @export("config.experimental.set_memory_growth")
 def set_memory_growth(device: PhysicalDevice, enable: bool) -> None:
     """Listing the devices has already started JAX, so only the environment can still choose this."""

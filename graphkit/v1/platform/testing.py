@@ -52,7 +52,7 @@ def _eager_value(leaf: Any) -> Any:
     if callable(leaf):
         return nest.map_structure(_eager_value, leaf())
     if isinstance(leaf, Composite):
-        return leaf.value_of([part.numpy() for part in leaf.parts()])
+        return leaf.value_of(list(map(_eager_value, leaf.parts())))
     return None if leaf is None else leaf.numpy()
 
 

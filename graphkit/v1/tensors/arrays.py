@@ -342,5 +342,5 @@ def sizes_of(x: Tensor, rank: int | None = None) -> list[Any]:
 
 def static_int(value: Any) -> int | None:
     """An integer or scalar tensor as an int, if it is known while the graph is built."""
-    known = folding.constant_value(value)
+    known = folding.needed_value(value)
     return None if known is None else int(known)

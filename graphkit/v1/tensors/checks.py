@@ -14,7 +14,7 @@ from graphkit.graph.composite import SparseTensor
 from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.dtypes import as_dtype
 from graphkit.graph.graph import control_dependencies, get_default_graph, name_scope
-from graphkit.graph.tensor import Operand, Operation, Tensor
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.api import export, export_as
 from graphkit.v1.tensors import arrays
 from graphkit.v1.tensors.modes import require_graph
@@ -56,7 +56,7 @@ def _comparison(public: str, kind: str, symbol: str) -> Assertion:
                 return raw.NoOp()
             holds = getattr(raw, kind)(x, y)
             if holds.is_eager:
-                dtype = next((item.dtype for item in (x, y) if isinstance(item, Operand)), None)
+                dtype = next((item.dtype for item in (x, y) if hasattr(item, "graph")), None)
                 x, y = convert_to_tensor(x, dtype), convert_to_tensor(y, dtype)
             else:
                 x, y = holds.op.inputs

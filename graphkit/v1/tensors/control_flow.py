@@ -170,7 +170,7 @@ def smart_constant_value(pred: Any) -> bool | None:
     """A predicate's value if it is known while the graph is built."""
     if not is_symbolic(pred) and pred not in (0, 1):
         raise TypeError(f"`pred` must be a Tensor, a Python bool, 1 or 0, not {pred!r} (at {user_line()})")
-    value = folding.constant_value(pred)
+    value = folding.needed_value(pred)
     if value is not None and isinstance(pred, Tensor):
         pred.graph.prevent_feeding(pred)
     return None if value is None else bool(value)
@@ -194,6 +194,10 @@ def case(
         raise TypeError(f"pred_fn_pairs must be a list, a tuple or a dict (at {user_line()})")
     if isinstance(pred_fn_pairs, dict):
         is_ordered = type(pred_fn_pairs) is not dict
+        if not is_ordered and not exclusive and get_default_graph().is_eager:
+            raise ValueError(
+                f"Eager tensors give a dict no order; pass a list or exclusive=True (at {user_line()})"
+            )
         items = pred_fn_pairs.items()
         pred_fn_pairs = items if is_ordered else sorted(items, key=lambda pair: pair[0].name)
     pairs = [(convert_to_tensor(pred), function) for pred, function in pred_fn_pairs]
@@ -267,7 +271,7 @@ def _require_invariant(entering: Tensor, tensor: Tensor, invariant: shapes.Shape
 
 
 def _python_loop(cond: Any, body: Any, loop_vars: Any, limit: Any, keeps_structure: bool) -> Any:
-    values, is_wrapped = nest.map_structure(_carried, loop_vars), False
+    values, is_wrapped = loop_vars, False  # As in TensorFlow, only the last values become tensors.
     for _ in itertools.count() if limit is None else range(limit):
         if not cond(*values):
             break
@@ -275,7 +279,7 @@ def _python_loop(cond: Any, body: Any, loop_vars: Any, limit: Any, keeps_structu
         if len(loop_vars) == 1 and (not nest.is_nested(values) or len(values) != 1):
             values, is_wrapped = [values], True
         nest.assert_same_structure(list(loop_vars), list(values), check_types=False)
-        values = nest.map_structure(_carried, values)
+    values = nest.map_structure(_carried, values)
     return values[0] if is_wrapped and not keeps_structure else values
 
 

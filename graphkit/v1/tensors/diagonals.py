@@ -46,7 +46,7 @@ def diag_part(input: Any, name: str | None = None) -> Tensor:
 
 def _require_defaults(**arguments: tuple[Any, int]) -> None:
     for name, (value, default) in arguments.items():
-        if not np.array_equal(folding.constant_value(value), default):
+        if not np.array_equal(folding.needed_value(value), default):
             raise UnsupportedError(
                 f"`{name}` of a diagonal is not supported: TensorFlow 1.15 ignores it, later versions do not"
             )

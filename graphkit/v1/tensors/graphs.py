@@ -183,7 +183,7 @@ def get_static_value(tensor: Any, partial: bool = False) -> Any:
 
 @export("python.framework.tensor_util.constant_value_as_shape")
 def constant_value_as_shape(tensor: Tensor) -> shapes.TensorShape:
-    return shapes.TensorShape(folding.constant_shape(tensor))
+    return shapes.TensorShape(folding.needed_shape(tensor))
 
 
 @export("dimension_value")

@@ -9,6 +9,8 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from graphkit.graph import build, nest
 from graphkit.graph.build import raw
 from graphkit.graph.composite import SparseTensor
@@ -18,6 +20,7 @@ from graphkit.graph.graph import graph_of
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import callbacks
 from graphkit.v1.api import export
+from graphkit.v1.tensors.ragged.tensor import RaggedTensor
 
 
 def check_call(kind: str, func: Callable[..., Any], inp: Any) -> None:
@@ -42,7 +45,7 @@ def py_func(
 ) -> Any:
     check_call("PyFunc", func, inp)
     if graph_of(inp).is_eager:  # As in TensorFlow, Tout is not consulted.
-        given = nest.flatten(func(*[convert_to_tensor(x).numpy() for x in inp]))
+        given = nest.flatten(func(*[np.array(convert_to_tensor(x))[()] for x in inp]))
         results = [None if x is None else convert_to_tensor(x) for x in given]
         return results[0] if len(results) == 1 else results
     return callback("PyFunc" if stateful else "PyFuncStateless", func, inp, Tout, name)
@@ -92,8 +95,16 @@ class _ShownSparse:
         return self.text
 
 
+class _ShownRagged:
+    def __init__(self, ragged: RaggedTensor, parts: list[_Shown]) -> None:
+        self.text = f"<tf.RaggedTensor {ragged.value_of([part.x for part in parts]).to_list()}>"
+
+    def __repr__(self) -> str:
+        return self.text
+
+
 def _printed_parts(leaf: Any) -> list[Any]:
-    return leaf.parts() if isinstance(leaf, SparseTensor) else [leaf] * is_symbolic(leaf)
+    return leaf.parts() if isinstance(leaf, (SparseTensor, RaggedTensor)) else [leaf] * is_symbolic(leaf)
 
 
 def _writer(stream: Any, end: str) -> Callable[[str], Any]:
@@ -133,6 +144,8 @@ def print(*inputs: Any, **kwargs: Any) -> Operation:
 
         def shown(leaf: Any) -> Any:
             parts = [next(texts) for _ in _printed_parts(leaf)]
+            if isinstance(leaf, RaggedTensor):
+                return _ShownRagged(leaf, parts)
             return _ShownSparse(*parts) if len(parts) > 1 else parts[0] if parts else leaf
 
         items = nest.map_structure(shown, inputs)

@@ -237,7 +237,7 @@ def _with_batch_indices(indices: Tensor, count: int) -> Tensor:
 def gather_nd(params: Any, indices: Any, name: str | None = None, batch_dims: int = 0) -> Tensor:
     with name_scope(name, "GatherNd", [params, indices]) as scope:
         indices = index_tensor(indices, "indices")
-        known = folding.constant_value(batch_dims)
+        known = folding.needed_value(batch_dims)
         if known is None or np.size(known) != 1:
             raise TypeError(f"batch_dims must be one integer that is known beforehand, not {batch_dims}")
         count = operator.index(np.ravel(known)[0])
@@ -382,10 +382,11 @@ def boolean_mask(
         tensor, mask = convert_to_tensor(tensor, name="tensor"), convert_to_tensor(mask, name="mask")
         if not mask.spec.rank:
             raise ValueError("The mask cannot be a scalar, and its rank must be known.")
-        first = arrays.static_int(axis) or 0
+        if (first := 0 if axis is None else arrays.static_int(axis)) is None:
+            raise TypeError("The axis of boolean_mask must be known while the graph is built.")
         last = first + mask.spec.rank
         tensor.shape[first:last].assert_is_compatible_with(mask.shape)
-        if mask.spec.rank > 1:
+        if mask.spec.rank > 1 or tensor.is_eager:  # It also makes a tape's gradient dense.
             sizes = arrays.shape(tensor)
             tensor = raw.Reshape(tensor, raw.ConcatV2(sizes[:first], [raw.Size(mask)], sizes[last:], 0))
         return gather(tensor, raw.Where(raw.Reshape(mask, [-1]))[:, 0], axis=first)

@@ -13,6 +13,7 @@ import numpy as np
 from graphkit.graph import dtypes, folding, shapes
 from graphkit.graph.build import raw
 from graphkit.graph.convert import convert_to_tensor, index_tensor
+from graphkit.graph.errors import user_line
 from graphkit.graph.graph import name_scope
 from graphkit.graph.tensor import Tensor
 from graphkit.ops.products import subscripts
@@ -106,7 +107,11 @@ def matrix_transpose(a: Any, name: str = "matrix_transpose", conjugate: bool = F
     with name_scope(name, "matrix_transpose", [a]):
         a = convert_to_tensor(a, name="a")
         a, rank = conj(a) if conjugate else a, a.spec.rank
-        if rank is None or rank < 2:
+        if rank is not None and rank < 2:
+            raise ValueError(
+                f"Only matrices can be transposed, and {a.shape} is no matrix's shape (at {user_line()})"
+            )
+        if rank is None:
             return raw.MatrixTranspose(a)
         return raw.Transpose(a, [*range(rank - 2), rank - 1, rank - 2], name="transpose")
 

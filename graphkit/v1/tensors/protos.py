@@ -141,6 +141,8 @@ def make_tensor_proto(
 
     if isinstance(values, protos.TensorProto):
         return values
+    if getattr(values, "is_eager", False):
+        values = values.numpy()
     if is_symbolic(values):
         raise TypeError(f"Expected a value, not the tensor {values!r}")
     with Graph().as_default():

@@ -54,7 +54,9 @@ class _Call:
         for x in inputs:
             if x.dtype.kind in "fc":
                 self._tape.watch(x)
-        with EAGER.calls.recording([self._tape]) if is_taped else contextlib.nullcontext():
+        with (
+            EAGER.calls.recording([*EAGER.calls.tapes, self._tape]) if is_taped else contextlib.nullcontext()
+        ):
             given = func(*inputs)
             given = [] if given is None else given if isinstance(given, (list, tuple)) else [given]
             if len(given) < len(types):
@@ -76,7 +78,8 @@ class _Call:
 def _call_now(func: Callable[..., Any], inputs: list[Tensor], types: list[DType]) -> list[Tensor]:
     calls = EAGER.calls
     is_taped = bool(calls.following(inputs, []))
-    with calls.recording([]):
+    # The open tapes see the function's ops too, but reach them only in a second derivative.
+    with calls.recording(calls.tapes if is_taped else []):
         try:
             # Copies, as one tensor may be given twice.
             call = _Call(func, [raw.Identity(x) for x in inputs] if is_taped else inputs, types, is_taped)
@@ -84,8 +87,9 @@ def _call_now(func: Callable[..., Any], inputs: list[Tensor], types: list[DType]
             raise
         except Exception as error:
             raise callbacks.as_op_error(error) from error
-        if not is_taped:
-            return call.outputs
+    if not is_taped:
+        return call.outputs
+    with calls.recording([]):
         outputs = [raw.Identity(y) for y in call.outputs]
     calls.note_custom(inputs, outputs, lambda entry, given, wanted: call.gradients(given))
     return outputs
@@ -124,6 +128,7 @@ def _add_node(func: Callable[..., Any], inputs: list[Tensor], types: list[DType]
                 )
 
         args = [node.outputs[-1], *[cotangents.dense(g, node.outputs[i]) for i, g in seeds.items()]]
+        args += [x for x in node.inputs if x.dtype.kind in "fc"]  # So that a second derivative is refused.
         found = iter(callback("EagerPyFunc", backward, args, [t for t in given if t.kind in "fc"], None))
         results = [next(found) if dtype.kind in "fc" else None for dtype in given]
         for x, g in zip(node.inputs, results):

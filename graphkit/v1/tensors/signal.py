@@ -13,7 +13,7 @@ from graphkit.graph import dtypes
 from graphkit.graph.build import raw
 from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.errors import UnsupportedError
-from graphkit.graph.folding import constant_value
+from graphkit.graph.folding import needed_value
 from graphkit.graph.graph import name_scope
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
@@ -275,7 +275,7 @@ def linear_to_mel_weight_matrix(
     """Triangular bands, evenly spaced on the mel scale."""
     if num_mel_bins <= 0:
         raise ValueError(f"num_mel_bins must be positive, but is {num_mel_bins}")
-    if (sample_rate := constant_value(sample_rate)) is None or not dtypes.as_dtype(dtype).is_floating:
+    if (sample_rate := needed_value(sample_rate)) is None or not dtypes.as_dtype(dtype).is_floating:
         raise ValueError("sample_rate must be known while the graph is built, and dtype a floating-point one")
     if not 0 <= lower_edge_hertz < upper_edge_hertz <= sample_rate / 2:
         raise ValueError(

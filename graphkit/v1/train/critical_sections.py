@@ -2,14 +2,18 @@
 
 A function is built as a branch that is always taken. That makes it one node, whose reads and writes no
 other node of the run comes between, and a run's transaction keeps out the other threads.
+Eager code takes a lock.
 """
 
 from __future__ import annotations
 
+import threading
+import uuid
+import weakref
 from collections.abc import Callable
 from typing import Any
 
-from graphkit.graph import nest
+from graphkit.graph import nest, stacks
 from graphkit.graph.build import raw
 from graphkit.graph.convert import constant, convert_to_tensor
 from graphkit.graph.errors import UnsupportedError, user_line
@@ -17,8 +21,12 @@ from graphkit.graph.graph import get_default_graph, name_scope
 from graphkit.graph.registry import Runs
 from graphkit.graph.tensor import Operation, Tensor, variable_behind
 from graphkit.v1.api import export
+from graphkit.v1.state.variables import Variable
 from graphkit.v1.tensors.control_flow import cond, group
 from graphkit.v1.tensors.tensor_array import TensorArray
+
+_locks: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
+_held = stacks.DefaultStack()
 
 
 def _stand_in(leaf: Any) -> Any:
@@ -43,6 +51,9 @@ class CriticalSection:
             raise NotImplementedError("As in TensorFlow, a CriticalSection cannot be made from a message")
         with name_scope(name, "CriticalSection", []) as scope:
             self.name, self._key = scope[:-1], shared_name or scope
+        if get_default_graph().eager is not None:  # Its names are not unique.
+            self._key = shared_name or uuid.uuid4().hex
+        self._lock = _locks.setdefault(self._key, threading.Lock())
         get_default_graph().add_to_collection("critical_sections", self)
 
     def _claim(self, built: list[Operation], is_exclusive: bool) -> None:
@@ -61,10 +72,18 @@ class CriticalSection:
                 )
         claims.append((self._key, used, is_exclusive))
 
+    def _execute_now(self, fn: Callable[[], Any]) -> Any:
+        if self._key in _held.stack:
+            raise ValueError(f"The function enters its own CriticalSection, a deadlock (at {user_line()})")
+        with self._lock, _held.holding(self._key):  # The next thread's calls wait for those that are pending.
+            return nest.map_structure(lambda x: x.read_value() if isinstance(x, Variable) else x, fn())
+
     def execute(
         self, fn: Callable[[], Any], exclusive_resource_access: bool = True, name: str | None = None
     ) -> Any:
         graph, results = get_default_graph(), []
+        if graph.is_eager:
+            return self._execute_now(fn)
         held = graph.extras.setdefault("held_sections", set())
         if self._key in held:
             raise ValueError(f"The function enters its own CriticalSection, a deadlock (at {user_line()})")

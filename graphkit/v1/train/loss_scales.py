@@ -6,6 +6,8 @@ import abc
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from graphkit.graph import dtypes, nest
 from graphkit.graph.build import raw
 from graphkit.graph.composite import IndexedSlices
@@ -134,7 +136,11 @@ class DynamicLossScale(LossScale):
         return {key: getattr(self, key) for key in ("initial_loss_scale", "increment_period", "multiplier")}
 
     def __repr__(self) -> str:
-        return f"DynamicLossScale({', '.join(f'{key}={value}' for key, value in self.get_config().items())})"
+        shown = self.get_config()
+        if get_default_graph().is_eager:
+            now = {"current_loss_scale": self._current_loss_scale, "num_good_steps": self._num_good_steps}
+            shown = {key: np.asarray(variable) for key, variable in now.items()} | shown
+        return f"DynamicLossScale({', '.join(f'{key}={value}' for key, value in shown.items())})"
 
 
 @export(f"{_MODULE}.get_loss_scale_weights")

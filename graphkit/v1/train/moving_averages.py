@@ -100,6 +100,8 @@ class ExponentialMovingAverage:
             raise TypeError(
                 f"Only floating point values have moving averages, not {source!r} (at {user_line()})"
             )
+        if isinstance(source, Tensor) and source.is_eager:
+            raise TypeError(f"Under eager execution only variables have moving averages (at {user_line()})")
         with init_scope():
             if not isinstance(source, Variable):
                 is_variable = source.op.built.type == "VariableV2"

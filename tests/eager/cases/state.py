@@ -1,4 +1,4 @@
-"""Variables, scopes, schedules and tables under eager execution."""
+"""Variables, scopes, schedules, tables and control flow under eager execution."""
 
 import os
 import tempfile
@@ -161,3 +161,19 @@ def case_names_for_graphs_only():
 def case_ragged_tensors():
     words = tf.ragged.constant([[[1, 2], [3]], [], [[4]]])
     return [repr(words), (words + 1).to_list(), [row.to_list() for row in words], words[0, 1].numpy()]
+
+
+def case_sizes_and_axes_that_are_computed():
+    x, zero = tf.constant([[2.0, 1.0], [3.0, 4.0]]), tf.reduce_sum(tf.Variable([0.0]) * 2)
+    one = lambda: tf.cast(zero * 2 + 1, tf.int32)
+    return [
+        tf.boolean_mask(x, [True, False], axis=one()).numpy(),
+        tf.SparseTensor([[0]], [1], [tf.cast(one(), tf.int64)]).shape.as_list(),
+        tf.linalg.LinearOperatorIdentity(one()).shape.as_list(),
+    ]
+
+
+def case_a_loop_keeps_its_variables():
+    v = tf.Variable(1.0)
+    found = tf.while_loop(lambda i, _: i < 2, lambda i, w: (i + 0.5, w.assign_add(i * v)), [0, v])
+    return [x.numpy() for x in found]

@@ -96,11 +96,11 @@ class Reshape(Bijector):
         if shape.ndims is None or source.shape[0].value is None:
             return TensorShape(None)
         kept = shape.ndims - source.shape[0].value
-        if kept < 0 or not shape[kept:].is_compatible_with(folding.constant_shape(source)):
+        if kept < 0 or not shape[kept:].is_compatible_with(folding.needed_shape(source)):
             raise ValueError(
                 f"The shape {shape} does not end in the event shape {folding.constant_shape(source)}"
             )
-        return shape[:kept].concatenate(folding.constant_shape(target))
+        return shape[:kept].concatenate(folding.needed_shape(target))
 
     def _sizes(self, source: Tensor, target: Tensor, sizes: Tensor) -> Tensor:
         kept = raw.Size(sizes) - raw.Size(source)

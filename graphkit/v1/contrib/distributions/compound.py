@@ -9,7 +9,7 @@ from typing import Any
 from graphkit.graph.build import raw
 from graphkit.graph.convert import index_tensor
 from graphkit.graph.errors import UnsupportedError
-from graphkit.graph.folding import constant_shape
+from graphkit.graph.folding import needed_shape
 from graphkit.graph.shapes import TensorShape
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
@@ -101,7 +101,7 @@ class TransformedDistribution(Derived):
             _repeats(batch_shape, distribution.batch_shape, distribution.batch_shape_tensor),
             _repeats(event_shape, distribution.event_shape, distribution.event_shape_tensor),
         ]
-        self._known = [TensorShape(constant_shape(sizes)) for sizes in self._copies]
+        self._known = [TensorShape(needed_shape(sizes)) for sizes in self._copies]
         self._extra = _length(self._known[1], lambda: self._copies[1])
         self._derive(locals(), distribution, name or self.bijector.name + distribution.name.strip("/"))
 

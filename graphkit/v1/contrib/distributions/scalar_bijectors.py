@@ -58,7 +58,7 @@ class PowerTransform(Formula):
     """`(1 + power * x) ** (1 / power)`, which for a power of 0 is `exp`."""
 
     def __init__(self, power: Any = 0.0, validate_args: bool = False, name: str = "power_transform") -> None:
-        self.power = folding.constant_value(convert_to_tensor(power))
+        self.power = folding.needed_value(convert_to_tensor(power))
         if self.power is None or self.power < 0:
             raise ValueError("power must be known while the graph is built, and must not be negative")
         c = float(self.power)

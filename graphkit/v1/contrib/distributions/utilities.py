@@ -10,7 +10,7 @@ import numpy as np
 from graphkit.graph import dtypes
 from graphkit.graph.build import raw
 from graphkit.graph.convert import convert_to_tensor
-from graphkit.graph.folding import constant_value
+from graphkit.graph.folding import needed_value
 from graphkit.graph.graph import name_scope
 from graphkit.graph.tensor import Tensor
 from graphkit.ops.rules import axis_in
@@ -143,7 +143,7 @@ def percentile(
             rows = reshape(x, [-1])
         else:
             rank = len(arrays.sizes_of(x))
-            gone = [axis_in(i, rank) for i in np.ravel(constant_value(axis))]
+            gone = [axis_in(i, rank) for i in np.ravel(needed_value(axis))]
             moved = arrays.transpose(x, [i for i in range(rank) if i not in gone] + gone)
             rows = reshape(moved, arrays.sizes_of(moved)[: rank - len(gone)] + [-1])
         last = raw.Shape(rows)[-1] - 1

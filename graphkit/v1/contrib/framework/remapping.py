@@ -24,7 +24,7 @@ Initializer = Callable[..., Tensor]
 
 def _known(value: Any) -> Any:
     """The files are read while the graph is built."""
-    if (known := folding.constant_value(convert_to_tensor(value))) is None:
+    if (known := folding.needed_value(convert_to_tensor(value))) is None:
         raise UnsupportedError(f"Remapping needs paths and names that are known beforehand, not {value}")
     return np.ravel(known)[0].decode()
 

@@ -102,7 +102,7 @@ def by_segment(combine: Combine, data: Any, ids: Any, count: Any) -> Any:
 def reduced(whole: Callable[..., Tensor], combine: Combine, value: Any, axis: Any, keep: bool = False) -> Any:
     """`whole(tensor, axis)` reduces a dense tensor."""
     value = as_ragged_or_dense(value)
-    if isinstance(axis, Tensor) and (axis := folding.constant_value(axis)) is None:
+    if isinstance(axis, Tensor) and (axis := folding.needed_value(axis)) is None:
         raise ValueError(f"The axis along which to reduce a ragged tensor must be known (at {user_line()})")
     if keep:
         raise UnsupportedError("As in TensorFlow 1.15, a ragged tensor is not reduced with keepdims=True")

@@ -29,7 +29,7 @@ def getitem(value: Any, key: Any) -> Any:
         return _within_rows(
             value if _is_all(first) else rows.take(value, arrays.range(value.nrows())[first]), rest
         )
-    if value._is_eager() and int(first) >= int(value.nrows()):
+    if value._is_eager() and int(first) >= value.row_splits.shape[0] - 1:
         raise IndexError(f"The ragged tensor has no row {int(first)} (at {user_line()})")
     start, limit = value.row_starts()[first], value.row_limits()[first]
     return getitem(getitem(value.values, slice(start, limit)), rest)

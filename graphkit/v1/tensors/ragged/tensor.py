@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from graphkit.graph import dtypes, nest
 from graphkit.graph.build import raw
 from graphkit.graph.composite import Composite, SparseTensor
@@ -308,7 +310,7 @@ class RaggedTensor(Composite):
     def to_list(self) -> list[Any]:
         if not self._is_eager():
             raise _invalid("In a graph a ragged tensor has no values yet: use session.run(ragged).to_list()")
-        return self.value_of([part.numpy() for part in self.parts()]).to_list()
+        return self.value_of(list(map(np.asarray, self.parts()))).to_list()
 
     def __iter__(self) -> Any:
         if not self._is_eager():
