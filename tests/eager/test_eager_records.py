@@ -20,6 +20,9 @@ RECORDS = {(path, name): record for path in FILES for name, record in check.load
 ONLY_IN_A_GRAPH = {
     "iterators": "initializers",
     "rewound": "initializers",
+    "readers": "readers",
+    "restored": "readers",
+    "py_func": "results of the declared dtypes",
     "handles": "a session",
     "summaries": "a collection",
     "samplers": "a stream for each node, where eager ops with one seed share one",

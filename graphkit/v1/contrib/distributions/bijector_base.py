@@ -19,6 +19,8 @@ from graphkit.v1.tensors.arrays import cast
 
 T = TypeVar("T", bound=type)
 
+_MOST_EAGER_PAIRS = 16  # Of a result and its source, which a sample's log_prob finds again.
+
 
 def bijector(cls: T) -> T:
     return export(f"contrib.distributions.bijectors.{cls.__name__}")(cls)
@@ -86,7 +88,11 @@ class Bijector:
             if remembers and value in known:
                 return known[value]
             result = getattr(self, f"_{direction}")(value, **conditions)
-            if remembers:
+            if remembers and result.is_eager:  # A variable may have changed by the time `value` comes again.
+                undo[result] = value
+                if len(undo) > _MOST_EAGER_PAIRS:
+                    undo.pop(next(iter(undo)), None)
+            elif remembers:
                 known[value], undo[result] = result, value
             return result
 
@@ -126,7 +132,7 @@ class Bijector:
         except NotImplementedError:
             image = getattr(self, direction)(value, **conditions)
             log_det = -getattr(self, f"_{other}_log_det_jacobian")(image, **conditions)
-        if not conditions:
+        if not conditions and not value.is_eager:
             self._log_dets[direction, value] = log_det
         return log_det
 
