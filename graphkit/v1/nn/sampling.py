@@ -124,6 +124,7 @@ def compute_accidental_hits(
     name: str | None = None,
 ) -> AccidentalHits:
     """Nothing here is random, so the seed changes nothing."""
+    seeds(seed)  # Under eager execution, taking one moves every later draw.
     found = raw.ComputeAccidentalHits(
         _classes(true_classes), _classes(sampled_candidates), num_true=num_true, name=name
     )
@@ -176,6 +177,7 @@ def sampled_logits(
         true = reduce_sum(inputs[:, None] * true_rows, 2) + raw.Reshape(offsets[:split], [-1, num_true])
         others = matmul(inputs, rows[split:], transpose_b=True) + offsets[split:]
         if remove_accidental_hits:
+            seeds(None)  # TensorFlow takes one here, which under eager execution moves every later draw.
             hits = _hits(raw.Reshape(labels, [-1, num_true]), sampled, given)
             others += cast(raw.SelectV2(hits, np.finfo(np.float32).min, 0), inputs.dtype)
         if subtract_log_q:

@@ -95,9 +95,9 @@ class ListOfTensors:
 
     def split(self, value: Any, lengths: Any, name: str | None = None) -> Any:
         lengths = np.asarray(lengths)
-        if len(lengths) != len(self._items) and not self.dynamic_size:
+        if lengths.ndim != 1 or (len(lengths) != len(self._items) and not self.dynamic_size):
             raise errors.InvalidArgumentError.of(
-                f"Cannot split into {len(lengths)} parts for a TensorArray of size {len(self._items)} "
+                f"Cannot split into the lengths {lengths} for a TensorArray of size {len(self._items)} "
                 f"(at {user_line()})"
             )
         self._items = list(node("SplitV", [value, lengths, 0], num_split=len(lengths)).outputs)

@@ -1,4 +1,4 @@
-"""`tf.wrap_function` in graph mode: a function is traced into a graph of its own, which each call copies."""
+"""A function is traced into a graph of its own, which each call copies."""
 
 from __future__ import annotations
 
@@ -17,7 +17,6 @@ from graphkit.graph.graph import Graph, get_default_graph, graph_of
 from graphkit.graph.keys import GraphKeys
 from graphkit.graph.tensor import Operation, Tensor, variable_behind
 from graphkit.v1.api import export
-from graphkit.v1.saving.graphs import import_graph_def
 from graphkit.v1.saving.saved_model.signatures import get_tensor_from_tensor_info
 from graphkit.v1.state import dependencies
 from graphkit.v1.tensors.specs import TensorSpec
@@ -194,13 +193,19 @@ class WrappedFunction:
                 )
         return given
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        """The fetched ops run with the outputs. Without outputs, it gives an op that runs them."""
-        found = self.graph.call(self.name, self._arguments(args, kwargs), [*self._effects, *self.outputs])
+    def _results(self, given: dict[Tensor, Tensor]) -> list[Any]:
+        found = self.graph.call(self.name, given, [*self._effects, *self.outputs])
         with graph_of(found).as_default() as graph, graph.control_dependencies(found[: len(self._effects)]):
             if not self.outputs:
-                return raw.NoOp(name=self.name)
-            results = iter([raw.Identity(tensor, name=self.name) for tensor in found[len(self._effects) :]])
+                return [raw.NoOp(name=self.name)]
+            return [raw.Identity(tensor, name=self.name) for tensor in found[len(self._effects) :]]
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """The fetched ops run with the outputs. Without outputs, it gives an op that runs them."""
+        found = self._results(self._arguments(args, kwargs))
+        if not self.outputs and found:
+            return found[0]
+        results = iter(found)
 
         def result(leaf: Any) -> Any:
             if isinstance(leaf, Composite):
@@ -222,16 +227,20 @@ class WrappedFunction:
         inputs = _tensors([self._element(feed) for feed in nest.flatten(feeds)])
         if not all(isinstance(feed, Tensor) for feed in inputs):
             raise ValueError(f"Only tensors can be fed, and their names look like 'x:0', unlike in {feeds}")
-        pruned = WrappedFunction(
-            self.graph, inputs, nest.map_structure(self._element, fetches), name or "pruned"
-        )
+        pruned = type(self)(self.graph, inputs, nest.map_structure(self._element, fetches), name or "pruned")
         pruned.structured_input_signature = input_signature
         return pruned
 
 
-def trace(fn: Callable[..., Any], signature: Sequence[Any], name: str) -> WrappedFunction:
+def trace(
+    fn: Callable[..., Any],
+    signature: Sequence[Any],
+    name: str,
+    graph_class: type[FunctionGraph] = FunctionGraph,
+    function_class: type[WrappedFunction] = WrappedFunction,
+) -> WrappedFunction:
     """Its variables are still in its own graph."""
-    graph = FunctionGraph(name)
+    graph = graph_class(name)
     inputs: list[Tensor] = []
 
     def argument(spec: Any) -> Any:
@@ -258,19 +267,4 @@ def trace(fn: Callable[..., Any], signature: Sequence[Any], name: str) -> Wrappe
             outputs = nest.map_structure(result, fn(*nest.map_structure(argument, list(signature))))
     finally:
         graph.outer_graph.traced_into = None
-    return WrappedFunction(graph, inputs, outputs, name)
-
-
-@export("wrap_function")
-def wrap_function(
-    fn: Callable[..., Any], signature: Sequence[Any], name: str | None = None
-) -> WrappedFunction:
-    """Calls `fn` once, on a placeholder for each TensorSpec. Its variables join the default graph."""
-    wrapped = trace(fn, signature, f"wrapped_function_{name}" if name else "wrapped_function")
-    wrapped.graph.lift_variables()
-    return wrapped
-
-
-@export(f"{_MODULE}.function_from_graph_def")
-def function_from_graph_def(graph_def: Any, inputs: Any, outputs: Any) -> WrappedFunction:
-    return wrap_function(lambda: import_graph_def(graph_def, name=""), []).prune(inputs, outputs)
+    return function_class(graph, inputs, outputs, name)

@@ -160,7 +160,7 @@ def case_names_for_graphs_only():
 
 def case_ragged_tensors():
     words = tf.ragged.constant([[[1, 2], [3]], [], [[4]]])
-    return [repr(words), (words + 1).to_list(), [row.to_list() for row in words], words[0, 1].numpy()]
+    return [repr(words), (words + 1).to_list(), [row.to_list() for row in words], words[-1, 0].numpy()]
 
 
 def case_sizes_and_axes_that_are_computed():
@@ -177,3 +177,28 @@ def case_a_loop_keeps_its_variables():
     v = tf.Variable(1.0)
     found = tf.while_loop(lambda i, _: i < 2, lambda i, w: (i + 0.5, w.assign_add(i * v)), [0, v])
     return [x.numpy() for x in found]
+
+
+def case_wrapped_functions():
+    outer, made = tf.Variable(2.0), []
+
+    def scaled(x):
+        with tf.variable_scope("s"):
+            made.append(tf.get_variable("w", initializer=5.0, use_resource=True))
+        with tf.variable_scope("s", reuse=True):
+            return tf.get_variable("w") * outer * x, outer.assign_add(0.0)
+
+    wrapped, x = tf.wrap_function(scaled, [tf.TensorSpec((), tf.float32)]), tf.constant(3.0)
+    (w,) = made
+    w.assign(7.0), outer.assign(4.0)
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        y = wrapped(x)[0]
+    return [w.name, y.numpy(), [g.numpy() for g in tape.gradient(y, [x, w, outer])]]
+
+
+def case_a_frozen_graph_is_wrapped():
+    with tf.Graph().as_default() as graph:
+        tf.add(tf.placeholder(tf.float32, [None], "x"), 1.0, "y")
+    whole = tf.wrap_function(lambda: tf.import_graph_def(graph.as_graph_def(), name=""), [])
+    return whole.prune("x:0", "y:0")(tf.ones([2])).numpy()

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from graphkit.graph.build import raw
 from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.errors import user_line
@@ -29,7 +31,7 @@ def getitem(value: Any, key: Any) -> Any:
         return _within_rows(
             value if _is_all(first) else rows.take(value, arrays.range(value.nrows())[first]), rest
         )
-    if value._is_eager() and int(first) >= value.row_splits.shape[0] - 1:
+    if value._is_eager() and int(first) >= np.size(value.row_splits) - 1:
         raise IndexError(f"The ragged tensor has no row {int(first)} (at {user_line()})")
     start, limit = value.row_starts()[first], value.row_limits()[first]
     return getitem(getitem(value.values, slice(start, limit)), rest)
