@@ -9,22 +9,28 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from graphkit.graph import build, nest
 from graphkit.graph.build import raw
 from graphkit.graph.composite import SparseTensor
-from graphkit.graph.convert import is_symbolic
+from graphkit.graph.convert import convert_to_tensor, is_symbolic
 from graphkit.graph.dtypes import as_dtype
 from graphkit.graph.graph import graph_of
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.ops import callbacks
 from graphkit.v1.api import export
+from graphkit.v1.tensors.ragged.tensor import RaggedTensor
 
 
-def _callback(kind: str, func: Callable[..., Any], inp: Any, Tout: Any, name: str | None) -> Any:
+def check_call(kind: str, func: Callable[..., Any], inp: Any) -> None:
     if not callable(func):
         raise ValueError(f"Expected func to be callable, got func of type {type(func)}")
     if not isinstance(inp, (list, tuple)):
         raise TypeError(f"Expected a list of inputs for {kind}, not {inp!r}")
+
+
+def callback(kind: str, func: Callable[..., Any], inp: Any, Tout: Any, name: str | None) -> Any:
     many = isinstance(Tout, (list, tuple))
     types = tuple(as_dtype(dtype).base_dtype for dtype in (Tout if many else [Tout]))
     node = build.node(kind, inp, name, token=callbacks.register(func, graph_of(inp)), Tout=types)
@@ -37,18 +43,17 @@ def _callback(kind: str, func: Callable[..., Any], inp: Any, Tout: Any, name: st
 def py_func(
     func: Callable[..., Any], inp: Any, Tout: Any, stateful: bool = True, name: str | None = None
 ) -> Any:
-    return _callback("PyFunc" if stateful else "PyFuncStateless", func, inp, Tout, name)
+    check_call("PyFunc", func, inp)
+    if graph_of(inp).is_eager:  # As in TensorFlow, Tout is not consulted.
+        given = nest.flatten(func(*[np.array(convert_to_tensor(x))[()] for x in inp]))
+        results = [None if x is None else convert_to_tensor(x) for x in given]
+        return results[0] if len(results) == 1 else results
+    return callback("PyFunc" if stateful else "PyFuncStateless", func, inp, Tout, name)
 
 
 @export("numpy_function")
 def numpy_function(func: Callable[..., Any], inp: Any, Tout: Any, name: str | None = None) -> Any:
     return py_func(func, inp, Tout, name=name)
-
-
-@export("py_function")
-def py_function(func: Callable[..., Any], inp: Any, Tout: Any, name: str | None = None) -> Any:
-    """The function gets NumPy arrays that also have `.numpy()`. It cannot use TensorFlow's ops."""
-    return _callback("EagerPyFunc", func, inp, [] if Tout is None else Tout, name)
 
 
 @export("timestamp")
@@ -90,8 +95,16 @@ class _ShownSparse:
         return self.text
 
 
+class _ShownRagged:
+    def __init__(self, ragged: RaggedTensor, parts: list[_Shown]) -> None:
+        self.text = f"<tf.RaggedTensor {ragged.value_of([part.x for part in parts]).to_list()}>"
+
+    def __repr__(self) -> str:
+        return self.text
+
+
 def _printed_parts(leaf: Any) -> list[Any]:
-    return leaf.parts() if isinstance(leaf, SparseTensor) else [leaf] * is_symbolic(leaf)
+    return leaf.parts() if isinstance(leaf, (SparseTensor, RaggedTensor)) else [leaf] * is_symbolic(leaf)
 
 
 def _writer(stream: Any, end: str) -> Callable[[str], Any]:
@@ -131,6 +144,8 @@ def print(*inputs: Any, **kwargs: Any) -> Operation:
 
         def shown(leaf: Any) -> Any:
             parts = [next(texts) for _ in _printed_parts(leaf)]
+            if isinstance(leaf, RaggedTensor):
+                return _ShownRagged(leaf, parts)
             return _ShownSparse(*parts) if len(parts) > 1 else parts[0] if parts else leaf
 
         items = nest.map_structure(shown, inputs)
