@@ -20,6 +20,10 @@ from graphkit.graph.tensor import Operation, Tensor
 Signature = tuple[str, shapes.Shape]
 """A dtype and a shape, in a form that is quick to hash."""
 _numbers = itertools.count()
+_SIZES = {
+    (),
+    *[(rank,) for rank in range(7)],
+}  # The shapes of a scalar, and of a vector with a size per axis.
 
 
 class Pending(Protocol):
@@ -85,10 +89,10 @@ class EagerTensor(Numeric, Tensor):  # type: ignore[misc]
     def __init__(self, spec: Spec, signature: Signature) -> None:
         self.spec, self.dtype, self.signature = spec, spec.dtype, signature
 
-    @staticmethod
-    def holding(datum: Datum, dtype: DType) -> EagerTensor:
+    @classmethod
+    def holding(cls, datum: Datum, dtype: DType) -> EagerTensor:
         shape = () if dtype.kind == "O" else datum.shape
-        tensor = EagerTensor(Spec(dtype, shape), (dtype.name, shape))
+        tensor = cls(Spec(dtype, shape), (dtype.name, shape))
         tensor.datum = datum
         return tensor
 
@@ -105,6 +109,9 @@ class EagerTensor(Numeric, Tensor):  # type: ignore[misc]
         return self.datum
 
     def known(self) -> np.ndarray | None:
+        """Axes, sizes and flags are worth running the trace for: callers take None for "cannot be known"."""
+        if self.trace is not None and self.dtype.kind in "biu" and self.spec.shape in _SIZES:
+            self.computed()
         is_at_hand = self.datum is not None and self.dtype.kind != "O"
         return np.asarray(self.datum) if is_at_hand else None
 

@@ -130,7 +130,7 @@ class Tensor(Operand):
         return [op for op in self._consumers if not op.hidden and (op.built is op or self in op.inputs)]
 
     def known(self) -> np.ndarray | None:
-        """An eager tensor's value, if no op has to run for it."""
+        """An eager tensor's value, unless that is data which has yet to be computed."""
         return None
 
     def eval(self, feed_dict: Any = None, session: Any = None) -> Any:

@@ -1,6 +1,9 @@
 """What is recorded, when it runs, and that a plan computes what its calls would one by one."""
 
+import copy
 import gc
+import inspect
+import pickle
 import sys
 import threading
 import tracemalloc
@@ -278,3 +281,13 @@ def test_reads_and_writes_keep_their_order(seed, engine, monkeypatch):
             lambda i, x: variables[i].assign_add(x),
         )
         np.testing.assert_allclose([*got, *variables], [*want, *arrays], rtol=2e-3, atol=1e-4)
+
+
+@tf.function
+def scaled(x, factor=2):
+    return x * factor
+
+
+def test_a_function_can_be_inspected_and_pickled_like_any_other():
+    assert inspect.getfullargspec(scaled).args == ["x", "factor"]
+    assert pickle.loads(pickle.dumps(scaled)) is copy.deepcopy(scaled) is scaled

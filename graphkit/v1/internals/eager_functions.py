@@ -61,6 +61,8 @@ def _key(value: Any, tensors: list[Any]) -> object:
         tensors += parts
         if isinstance(value, (Dataset, EagerIterator)):
             return repr(value.element_spec)
+        if isinstance(value, TensorSpec):
+            return value.name
         return (type(value), len(parts)) if isinstance(value, Composite) else None
     if nest.is_nested(value):
         return type(value), *[(name, _key(child, tensors)) for name, child in nest.children(value)]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import copy
 import functools
 import inspect
 import itertools
@@ -71,11 +70,21 @@ class Function:
                 self._options,
             )
             weakref.finalize(instance, self._methods.pop, id(instance))
-        method = copy.copy(self._methods[id(instance)])
+        method = object.__new__(Function)
+        vars(method).update(vars(self._methods[id(instance)]))
         method.python_function = vars(method)["__wrapped__"] = types.MethodType(
             self.python_function, instance
         )
         return method
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        return inspect.signature(self.python_function)
+
+    def __reduce__(self) -> Any:
+        """By name, as any function or method is."""
+        owner = getattr(self.python_function, "__self__", None)
+        return vars(self)["__qualname__"] if owner is None else (getattr, (owner, vars(self)["__name__"]))
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         graph = graph_of(args)

@@ -95,8 +95,17 @@ def _call_now(func: Callable[..., Any], inputs: list[Tensor], types: list[DType]
     return outputs
 
 
+class _Argument(EagerTensor):
+    """It also has an array's methods, for programs that treat it as one."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or not hasattr(np.ndarray, name):
+            raise AttributeError(f"An eager tensor has no attribute {name!r}")
+        return getattr(np.array(self), name)
+
+
 def _tensors(arrays: Sequence[Any], types: Sequence[DType]) -> list[Tensor]:
-    return [EagerTensor.holding(x if t.kind == "O" else np.asarray(x), t) for x, t in zip(arrays, types)]
+    return [_Argument.holding(x if t.kind == "O" else np.asarray(x), t) for x, t in zip(arrays, types)]
 
 
 def _values(tensors: Sequence[Any]) -> list[Any]:

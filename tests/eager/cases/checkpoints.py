@@ -157,3 +157,21 @@ def refuse_a_saver_without_variables():
 
 def refuse_a_saver_of_two_variables_with_one_name():
     tf.train.Saver([tf.Variable(1.0), tf.Variable(2.0)]).save(None, prefix())
+
+
+def case_contrib_s_containers_hold_layers():
+    def make():
+        model = tf.keras.Model()
+        model.stack = tf.contrib.checkpoint.List([tf.keras.layers.Dense(2)])
+        model.stack.append(tf.keras.layers.Dense(1))
+        model.named = tf.contrib.checkpoint.Mapping(scale=tf.Variable(np.random.rand(), trainable=False))
+        return model, lambda: model.stack[1](model.stack[0](tf.ones([1, 3]))) * model.named["scale"]
+
+    (first, call), (second, call_again) = make(), make()
+    before = call()
+    path = tf.train.Checkpoint(model=first).save(os.path.join(tempfile.mkdtemp(), "c"))
+    tf.train.Checkpoint(model=second).restore(path)
+    counts = [
+        len(x) for x in (first.stack.layers, first.stack.variables, first.named.non_trainable_variables)
+    ]
+    return [counts, bool(np.array_equal(before, call_again())), [k for k, _ in tf.train.list_variables(path)]]

@@ -56,3 +56,9 @@ def test_print_sorts_dicts_and_shows_sparse_tensors(capsys):
         session.run(tf.print({"b": tf.constant(1), "a": "text"}, sparse))
     shown = "{'a': 'text', 'b': 1} 'SparseTensor(indices=[[1]], values=[7], shape=[3])'\n"
     assert capsys.readouterr().err == shown
+
+
+def test_py_function_s_arguments_keep_the_methods_of_arrays():
+    y = tf.py_function(lambda x: x.astype("int32").sum() + x.size, [tf.constant([1.5, 2.5])], tf.int32)
+    with tf.Session() as session:
+        assert session.run(y) == 5
