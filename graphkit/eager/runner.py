@@ -110,7 +110,7 @@ class Runner(Session):
             work = sum(template.multiply_adds for template, _, _ in calls)
             is_function = len(calls) == 1 and calls[0][0].is_function
             if not policy.plans_trace(self.context.conditions, family.runs, len(calls), work, is_function):
-                return member
+                return self._members.put(structure, _Member(family))
             if not policy.holds_literals(family.runs, family.surprises):
                 family.literals = {}
             form = family.form(structure, inputs)
