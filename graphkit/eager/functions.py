@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
 
 from graphkit.eager.function_graph import FunctionGraph
 from graphkit.eager.graph import EAGER
+from graphkit.eager.recent import Recent
 from graphkit.eager.templates import Template
 from graphkit.eager.tensors import EagerTensor
 from graphkit.graph import errors
+from graphkit.graph.graph import graph_of
 from graphkit.graph.registry import Spec
 from graphkit.graph.tensor import Operation, Tensor
 
+_MOST_SIGNATURES = 256
 Build = Callable[[list[Tensor]], tuple[Sequence[Tensor], Sequence[Operation]]]
 """From the parameters to the results, and the nodes that run for their effects."""
 
@@ -49,6 +54,26 @@ class Traced:
         if is_step or (template.writes and not calls.tapes):
             calls.flush()
         return results
+
+
+def one_call(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """Has eager code record one call for several ops, which neither draw nor fail.
+
+    The function takes tensors, and by name any settings. Its result depends on nothing else.
+    """
+    known: Recent[Hashable, Traced] = Recent(_MOST_SIGNATURES)
+
+    @functools.wraps(function)
+    def call(*tensors: Any, **settings: Hashable) -> Tensor:
+        if not graph_of(tensors).is_eager:
+            return function(*tensors, **settings)
+        key = EAGER.blocks.devices, *[x.signature for x in tensors], *settings.items()
+        if (traced := known.get(key)) is None:
+            build = lambda params: ([function(*params, **settings)], [])
+            traced = known.put(key, Traced(function.__name__.strip("_"), build, [x.spec for x in tensors]))
+        return traced(tensors)[0]
+
+    return call
 
 
 def evaluated(tensor: Tensor) -> EagerTensor:

@@ -14,6 +14,7 @@ from graphkit.v1.tensors import arrays, reductions
 class _Pooling(Standard):
     rank: int
     averages: bool
+    _is_traced = True
 
     def __init__(self, pool_size: Any, strides: Any, padding: Any, data_format: Any, **kwargs: Any) -> None:
         super().__init__(**kwargs)

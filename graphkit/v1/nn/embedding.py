@@ -15,6 +15,7 @@ from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.tensors.arrays import cast
 from graphkit.v1.tensors.clip import clip_by_norm
+from graphkit.v1.tensors.indexing import unread
 from graphkit.v1.tensors.reductions import reduce_prod, reduce_sum
 
 
@@ -24,7 +25,7 @@ def _shards(params: Any) -> list[Tensor]:
     if params is None or (isinstance(params, (list, tuple)) and not params):
         raise ValueError("Need at least one param")
     return [
-        convert_to_tensor(shard, name="params")
+        convert_to_tensor(unread(shard), name="params")
         for shard in (params if isinstance(params, list) else [params])
     ]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from graphkit.eager.functions import one_call
 from graphkit.graph import dtypes
 from graphkit.graph.build import raw
 from graphkit.graph.convert import constant, convert_to_tensor, is_symbolic
@@ -85,6 +86,16 @@ def _divisor(reduction: str, losses: Tensor, weights: Tensor) -> Tensor:
     return counted * size if counted.spec.rank == 0 else reduce_sum(counted)
 
 
+@one_call
+def _reduced(losses: Tensor, weights: Tensor, *, reduction: str) -> Tensor:
+    loss = raw.Mul(losses, weights)
+    if reduction != Reduction.NONE:
+        loss = reduce_sum(loss)
+    if reduction in (Reduction.NONE, Reduction.SUM):
+        return loss
+    return raw.DivNoNan(loss, _divisor(reduction, losses, weights), name="value")
+
+
 @export("losses.compute_weighted_loss")
 def compute_weighted_loss(
     losses: Any,
@@ -100,12 +111,7 @@ def compute_weighted_loss(
         losses, weights = cast(given, dtypes.float32), cast(weights, dtypes.float32)
         if weights.spec.rank != 0:
             weights = broadcast_weights(weights, losses)
-        loss = raw.Mul(losses, weights)
-        if reduction != Reduction.NONE:
-            loss = reduce_sum(loss)
-        if reduction not in (Reduction.NONE, Reduction.SUM):
-            loss = raw.DivNoNan(loss, _divisor(reduction, losses, weights), name="value")
-        loss = cast(loss, given.dtype)
+        loss = cast(_reduced(losses, weights, reduction=reduction), given.dtype)
         add_loss(loss, loss_collection)
         return loss
 

@@ -216,7 +216,13 @@ def gather(
             batch_dims += indices.spec.rank
         axis = batch_dims if axis is None else axis
         with _where_rows_are_read(params, not is_symbolic(axis) and not np.any(axis)):
-            return raw.GatherV2(params, indices, axis, batch_dims=batch_dims, name=scope)
+            return raw.GatherV2(unread(params), indices, axis, batch_dims=batch_dims, name=scope)
+
+
+def unread(table: Any) -> Any:
+    """An eager variable itself, since a read of it that a tape holds would be a copy of the whole table."""
+    is_variable = getattr(table, "is_eager", False) and not isinstance(table, Tensor)
+    return table._ref() if is_variable and table.graph.is_eager else table
 
 
 @export("batch_gather")

@@ -8,6 +8,7 @@ from typing import Any
 from graphkit.autodiff import backward, cotangents
 from graphkit.eager.graph import EAGER
 from graphkit.eager.tape import Tape
+from graphkit.graph.convert import constant
 from graphkit.graph.graph import Graph
 from graphkit.graph.tensor import Operation, Tensor, variable_behind
 from graphkit.v1.state import dependencies
@@ -66,6 +67,11 @@ class GraphTape:
         pass
 
 
+def _seed(y: Tensor, given: Any) -> Any:
+    is_loss = given is None and y.spec.shape == () and y.dtype.is_floating
+    return constant(1.0, y.dtype) if is_loss else backward.seed(y, given)
+
+
 class EagerTape(Tape):
     graph = EAGER
 
@@ -83,6 +89,6 @@ class EagerTape(Tape):
     def differentiator(self) -> Differentiate:
         def differentiate(ys: list[Tensor], xs: list[Tensor], given: list[Any]) -> list[Any]:
             pairs = [(y, g) for y, g in zip(ys, given, strict=True) if cotangents.has_gradient(y)]
-            return self.gradients([(y, backward.seed(y, g)) for y, g in pairs], xs)
+            return self.gradients([(y, _seed(y, g)) for y, g in pairs], xs)
 
         return differentiate
