@@ -40,8 +40,8 @@ class Network(Layer):
     _topology: Any = None
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        if len(args) == 1 and args[0] is self:  # `super().__init__(self)`, a slip that TensorFlow lets pass.
-            args = ()
+        if len(args) == 1 and "outputs" not in kwargs and not is_symbolic(nest.flatten(args[0])):
+            args = ()  # As in `super().__init__(self)`, a slip that TensorFlow lets pass.
         options = {**dict(zip(("inputs", "outputs", "name"), args)), **kwargs}
         if ("inputs" in options) != ("outputs" in options):
             raise TypeError("A functional model needs both `inputs` and `outputs`.")
