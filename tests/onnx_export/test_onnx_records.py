@@ -56,6 +56,7 @@ def test_the_docs_list_each_op_without_a_conversion():
         "Cond",
         "While",
         "Parameter",
+        "Captured",
         "Const",
         "Placeholder",
         "VariableV2",

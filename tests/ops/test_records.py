@@ -26,5 +26,5 @@ def test_record(key, engine):
 @pytest.mark.slow
 def test_every_op_has_a_record():
     covered = {kind for record in RECORDS.values() for kind in record.covers}
-    assert sorted(set(OPS) - covered) == ["CallProgram"]  # Only a loaded export has it.
+    assert sorted(set(OPS) - covered) == ["CallProgram", "Captured"]  # Of loaded exports and of eager code.
     assert sorted(covered - set(OPS)) == []

@@ -201,8 +201,9 @@ def test_a_loop_with_its_gradient_is_one_program():
     assert len(lowering.steps) == 1 and lowering.stablehlo.count("stablehlo.while") == 2
 
 
-def test_eager_execution_is_refused_with_advice():
-    with pytest.raises(tf.UnsupportedError, match="tf.Session"):
+def test_eager_execution_cannot_start_once_a_graph_has():
+    tf.constant(1)
+    with pytest.raises(ValueError, match="at program startup"):
         tf.enable_eager_execution()
 
 
