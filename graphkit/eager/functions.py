@@ -69,7 +69,7 @@ def one_call(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
             return function(*tensors, **settings)
         key = EAGER.blocks.devices, *[x.signature for x in tensors], *settings.items()
         if (traced := known.get(key)) is None:
-            build = lambda params: ([function(*params, **settings)], [])
+            build: Build = lambda params: ([function(*params, **settings)], [])
             traced = known.put(key, Traced(function.__name__.strip("_"), build, [x.spec for x in tensors]))
         return traced(tensors)[0]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -44,6 +45,11 @@ def blame(error: errors.OpError, op: OpDef) -> errors.OpError:
     return error
 
 
+@functools.lru_cache(_MOST_TEMPLATES)
+def _static(op: OpDef, count: int) -> list[int]:
+    return positions(op.static, count)
+
+
 class Primitives:
     def __init__(self, eager: Graph, context: Context) -> None:
         self._eager, self._context = eager, context
@@ -53,9 +59,9 @@ class Primitives:
         """For these shapes. It holds the values of sizes and axes, so those must be computed now."""
         op, inputs, attrs, devices, stream = site
         key = [op, devices, stream, *[x.signature for x in inputs]]
-        static = positions(op.static, len(inputs))
+        static = _static(op, len(inputs))
         for i in static:
-            value = np.asarray(inputs[i].computed())
+            value = np.asanyarray(inputs[i].computed())
             key.append(tuple(value.flat) if value.dtype.hasobject else value.tobytes())
         return self._found(key, attrs, site, static)
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from graphkit.eager.tensors import EagerTensor
 from graphkit.graph import dtypes
 from graphkit.graph.build import raw
 from graphkit.graph.composite import SparseTensor
@@ -15,7 +14,6 @@ from graphkit.graph.tensor import Operand, Tensor
 from graphkit.v1.api import export
 
 Binary = Callable[..., Tensor]
-_PLAIN = (EagerTensor, float, int)  # The operands of most eager operators, which need no scope.
 
 
 def binary(kind: str, *names: str) -> Binary:
@@ -103,8 +101,11 @@ def install_operator(
     reflection = f"__r{operator}__"
 
     def apply(tensor: Any, other: Any, swap: bool) -> Any:
-        if type(tensor) is EagerTensor and type(other) in _PLAIN and executing_eagerly():
-            other = other if type(other) is EagerTensor else constant(other, tensor.dtype)
+        is_plain = type(other) in (float, int)
+        is_eager = getattr(tensor, "is_eager", False) and executing_eagerly()
+        if is_eager and (is_plain or getattr(other, "is_eager", False)):
+            tensor = convert_to_tensor(tensor)  # Most eager operators need nothing else, and no scope.
+            other = constant(other, tensor.dtype) if is_plain else convert_to_tensor(other)
             return function(other, tensor, name=None) if swap else function(tensor, other, name=None)
         if isinstance(other, SparseTensor) or hasattr(other, reflection) and _defers(other):
             return NotImplemented

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import builtins
 import contextlib
+import functools
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from graphkit.eager.tensors import EagerTensor
 from graphkit.graph import build, dtypes, folding
 from graphkit.graph.build import raw
 from graphkit.graph.convert import constant, convert_to_tensor, index_tensor, is_symbolic, size_tensor
 from graphkit.graph.dtypes import as_dtype
-from graphkit.graph.graph import beside, name_scope
+from graphkit.graph.graph import beside, executing_eagerly, name_scope
 from graphkit.graph.tensor import Operand, Tensor
 from graphkit.ops import rules
 from graphkit.v1.api import export, export_value
@@ -105,6 +108,12 @@ def _varies(index: Any) -> bool:
 
 def _subscript(x: Tensor, key: list[Any], var: Any, name: str | None) -> Any:
     """One StridedSlice node for a key whose indices are ints and tensors."""
+    (begin, end, strides), masks = _bounds(key)
+    return strided_slice(x, begin, end, strides, **masks, var=var, name=name)
+
+
+def _bounds(key: Sequence[Any]) -> tuple[list[Tensor], dict[str, Any]]:
+    """The begin, end and strides of a StridedSlice, and its masks."""
     masks = dict.fromkeys(("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask"), 0)
     rows: list[tuple[Any, ...]] = []
     for i, item in enumerate(key):
@@ -121,8 +130,23 @@ def _subscript(x: Tensor, key: list[Any], var: Any, name: str | None) -> Any:
             rows.append((item, item + 1, 1))
     wide = any(b.dtype.size == 8 if isinstance(b, Tensor) else abs(b) >= 2**31 for row in rows for b in row)
     dtype = dtypes.int64 if wide else dtypes.int32
-    begin, end, strides = (convert_to_tensor([row[i] for row in rows], dtype, "stack") for i in range(3))
-    return strided_slice(x, begin, end, strides, **masks, var=var, name=name)
+    return [convert_to_tensor([row[i] for row in rows], dtype, "stack") for i in range(3)], masks
+
+
+@functools.lru_cache(1024)
+def _eager_bounds(*key: Any) -> tuple[list[Tensor], dict[str, Any]]:
+    return _bounds([builtins.slice(*item) if type(item) is tuple else item for item in key])
+
+
+def _literal(key: Any) -> list[Any] | None:
+    """A key that Python has written out, as loops do at each turn, with tuples for its slices."""
+    found = []
+    for item in key if type(key) is tuple else (key,):
+        parts = (item.start, item.stop, item.step) if type(item) is builtins.slice else (item,)
+        if not all([type(part) is int or part is None for part in parts]) and item is not ...:
+            return None
+        found.append(parts if len(parts) == 3 else item)
+    return found
 
 
 def _parsed(item: Any) -> Any:
@@ -174,6 +198,9 @@ def _without_offsets(x: Tensor, items: list[Any]) -> tuple[Tensor, list[Any]]:
 
 
 def _getitem(operand: Any, key: Any) -> Tensor:
+    if type(operand) is EagerTensor and executing_eagerly() and (literal := _literal(key)):
+        bounds, masks = _eager_bounds(*literal)
+        return raw.StridedSlice(operand, *bounds, **masks)
     if isinstance(key, (bool, Tensor, np.ndarray)) and as_dtype(getattr(key, "dtype", bool)).is_bool:
         return boolean_mask(operand, key)
     with name_scope(None, "strided_slice", [operand]) as scope:

@@ -61,8 +61,8 @@ def matmul(
     flip_a, flip_b = bool(transpose_a or adjoint_a), bool(transpose_b or adjoint_b)
     with name_scope(name, "MatMul", [a, b]) as scope:
         a, b = convert_to_tensor(a, name="a"), convert_to_tensor(b, name="b")
-        if all(x.spec.shape is not None and x.spec.rank <= 2 for x in (a, b)):
-            if {a.dtype, b.dtype} == {dtypes.bfloat16, dtypes.float32}:
+        if a.spec.rank in (0, 1, 2) and b.spec.rank in (0, 1, 2):
+            if a.dtype is not b.dtype and {a.dtype, b.dtype} == {dtypes.bfloat16, dtypes.float32}:
                 return sparse_matmul(a, b, flip_a, flip_b, name=scope)
             a, b = conj(a) if adjoint_a else a, conj(b) if adjoint_b else b
             return raw.MatMul(a, b, transpose_a=flip_a, transpose_b=flip_b, name=scope)
