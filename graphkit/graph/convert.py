@@ -109,10 +109,22 @@ def to_array(value: Any, dtype: DType | None = None) -> tuple[np.ndarray, DType]
         return array.astype(dtype.numpy, order="C"), dtype.base_dtype
 
 
+def _by_first_element(value: Any) -> DType | None:
+    """Where eager execution takes a list of NumPy's values for another dtype than a graph does."""
+    while isinstance(value, (list, tuple)) and value:
+        value = value[0]
+    if not isinstance(value, (np.ndarray, np.generic)) or not value.size:
+        return None
+    is_narrow = value.dtype.kind in "iu" and value.itemsize < 4
+    return dtypes.float64 if value.dtype == np.float64 else dtypes.int32 if is_narrow else None
+
+
 def constant(
     value: Any, dtype: Any = None, shape: Any = None, name: str | None = "Const", verify_shape: bool = False
 ) -> Tensor:
     """A constant. Too few values for `shape` are padded with the last one."""
+    if dtype is None and isinstance(value, (list, tuple)) and get_default_graph().is_eager:
+        dtype = _by_first_element(value)
     try:
         array, dtype = to_array(value, None if dtype is None else as_dtype(dtype))
     except (TypeError, ValueError) as error:
