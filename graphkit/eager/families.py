@@ -88,6 +88,7 @@ class Family:
         ]  # None if it varies.
         self._input_sizes = [x.spec.shape for x in inputs]
         self.literals = {i: x.datum.tobytes() for i, x in enumerate(inputs) if _is_small(x.datum)}
+        self.cells = {x.op.cell for template, _, _ in structure.calls for x in template.variables}
         self.runs = 0
         self.surprises = 0  # How often an input turned out to be no literal, after a plan had held it.
         self.plan: Any = None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from graphkit.compiler.ir import Cell, Dim, Function, Node, TensorType, Type, Value
@@ -19,6 +19,10 @@ class Structure(NamedTuple):
 
     calls: tuple[Call, ...]
     results: tuple[int, ...]  # The slots whose tensors the program still holds.
+
+    def key(self) -> Hashable:
+        """For a cache, which must not hold a template: that of a function keeps its variables alive."""
+        return tuple([(template.number, slots, unit) for template, slots, unit in self.calls]), self.results
 
 
 def inlined(

@@ -77,12 +77,14 @@ class Primitives:
     def _found(
         self, key: list[Any], attrs: Mapping[str, Any], site: Site, static: Sequence[int] | None
     ) -> Primitive:
+        first = site.inputs[0] if site.inputs else None
+        known = first.templates if type(first) is Handle else self._known
         whole: Hashable = (*key, *attrs.items())
         try:
-            found = self._known.get(whole)
+            found = known.get(whole)
         except TypeError:  # A list or an array among the attributes.
-            found = self._known.get(whole := (*key, structure.frozen(attrs)))
-        return found or self._known.put(whole, self.built(site, static))
+            found = known.get(whole := (*key, structure.frozen(attrs)))
+        return found or known.put(whole, self.built(site, static))
 
     def built(self, site: Site, static: Sequence[int] | None) -> Primitive:
         """`static` is None for an open template."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar
 
 K = TypeVar("K", bound=Hashable)
@@ -22,6 +22,12 @@ class Recent(Generic[K, V]):
         if found is None and (found := self._old.get(key)) is not None:
             self.put(key, found)
         return found
+
+    def discard(self, is_stale: Callable[[V], bool]) -> None:
+        self._new, self._old = (
+            {key: value for key, value in list(held.items()) if not is_stale(value)}
+            for held in (self._new, self._old)
+        )
 
     def put(self, key: K, value: V) -> V:
         if len(self._new) >= self._size:

@@ -44,7 +44,7 @@ class Runner(Session):
 
     def __init__(self, config: object) -> None:
         super().__init__(graph=Graph(), config=config)
-        self._members: Recent[Structure, _Member] = Recent(_MOST_STRUCTURES)
+        self._members: Recent[Hashable, _Member] = Recent(_MOST_STRUCTURES)
         self._families: Recent[Hashable, Family] = Recent(_MOST_FAMILIES)
         self.context = self.context.given(is_eager=True)
         self.dropped_cells: list[str] = []  # Finalizers may run anywhere, so they only leave notes.
@@ -58,9 +58,13 @@ class Runner(Session):
         store = self.context.store
         while self.dropped_resources:
             store.drop_resource(self.dropped_resources.pop())
-        while self.dropped_cells:
+        if self.dropped_cells:
             with store.lock:
-                store.drop(self.dropped_cells.pop())
+                cells = {self.dropped_cells.pop() for _ in range(len(self.dropped_cells))}
+                store.drop(cells)
+            # A plan may hold weights that it has prepared.
+            self._families.discard(lambda family: not cells.isdisjoint(family.cells))
+            self._members.discard(lambda member: not cells.isdisjoint(member.family.cells))
 
     def call(self, template: Template, args: Sequence[Datum]) -> list[Datum]:
         """In NumPy."""
@@ -86,7 +90,7 @@ class Runner(Session):
         try:
             lifetime.leave_if_exiting()
             data = [tensor.datum for tensor in inputs]
-            member = self._members.get(structure)
+            member = self._members.get(structure.key())
             if member is None or member.plan is None or not member.plan.form.fits(data):
                 with self._planning:
                     member = self._planned(structure, inputs, member or self._admitted(structure, inputs))
@@ -101,7 +105,7 @@ class Runner(Session):
         key = key_of(structure, inputs)
         family = self._families.get(key) or self._families.put(key, Family(structure, inputs))
         family.admit(structure, inputs)
-        return self._members.put(structure, _Member(family))
+        return self._members.put(structure.key(), _Member(family))
 
     def _planned(self, structure: Structure, inputs: Sequence[EagerTensor], member: _Member) -> _Member:
         family, calls = member.family, structure.calls
@@ -110,7 +114,7 @@ class Runner(Session):
             work = sum(template.multiply_adds for template, _, _ in calls)
             is_function = len(calls) == 1 and calls[0][0].is_function
             if not policy.plans_trace(self.context.conditions, family.runs, len(calls), work, is_function):
-                return self._members.put(structure, _Member(family))
+                return self._members.put(structure.key(), _Member(family))
             if not policy.holds_literals(family.runs, family.surprises):
                 family.literals = {}
             form = family.form(structure, inputs)
@@ -118,7 +122,7 @@ class Runner(Session):
                 form, FunctionPlan(self.context, form.function, f"{len(calls)} eager calls").call
             )
         return self._members.put(
-            structure, _Member(family, family.plan, family.plan.form.constants_of(structure))
+            structure.key(), _Member(family, family.plan, family.plan.form.constants_of(structure))
         )
 
     def _call_each(self, structure: Structure, data: Sequence[Datum]) -> list[Datum]:

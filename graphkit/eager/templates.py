@@ -24,6 +24,7 @@ from graphkit.graph.registry import Runs, Spec
 from graphkit.graph.tensor import Operation, Tensor
 
 Cotangent = Tensor | IndexedSlices | None
+_numbers = itertools.count()
 
 
 def parts_of(cotangent: Cotangent) -> list[Any]:
@@ -75,6 +76,7 @@ class Template:
         is_checked: its indices may be out of range, and not only those that an earlier call has accepted.
         """
         self.graph, self.params, self.results = graph, list(params), list(results)
+        self.number = next(_numbers)
         self.targets, self.variables = list(targets), list(variables)
         self.is_function, self._is_checked = is_function, is_checked
         specs = [Spec(tensor.dtype, tensor.spec.shape) for tensor in results]

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any, Protocol
 
 import numpy as np
 
 from graphkit.backends.host.kernel import Datum, Untaken
+from graphkit.eager.recent import Recent
 from graphkit.graph import shapes
 from graphkit.graph.convert import constant
 from graphkit.graph.dtypes import DType
@@ -20,6 +21,7 @@ from graphkit.graph.tensor import Operation, Tensor
 Signature = tuple[str, shapes.Shape]
 """A dtype and a shape, in a form that is quick to hash."""
 _numbers = itertools.count()
+_MOST_TEMPLATES = 512  # For one variable.
 _SIZES = {
     (),
     *[(rank,) for rank in range(7)],
@@ -206,6 +208,7 @@ class Handle(EagerTensor):
     def __init__(self, graph: Graph, name: str, spec: Spec, device: str) -> None:
         number = next(_numbers)
         self.cell = f"{name}#{number}"
+        self.templates = Recent[Hashable, Any](_MOST_TEMPLATES)  # Of the ops on it, which go when it does.
         attrs = {"dtype": spec.dtype, "shape": spec.shape}
         self.op = Operation(graph, OPS["VariableV2"], name, [], attrs, [], user_line())
         self.op.cell, self.op.device, self.op._id = self.cell, device, number

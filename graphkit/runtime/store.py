@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import sys
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -106,9 +106,10 @@ class Store:
                 self._resources[key] = factory()
             return self._resources[key]
 
-    def drop(self, name: str) -> None:
-        """Free a variable that nothing can use any more."""
-        self.values.pop(name, None)
+    def drop(self, names: Iterable[str]) -> None:
+        """Free variables that nothing can use any more."""
+        for name in names:
+            self.values.pop(name, None)
 
     def drop_resource(self, resource: object) -> None:
         with self._resource_lock:

@@ -1,12 +1,14 @@
 """What is recorded, when it runs, and that a plan computes what its calls would one by one."""
 
 import copy
+import functools
 import gc
 import inspect
 import pickle
 import sys
 import threading
 import tracemalloc
+import weakref
 
 import numpy as np
 import pytest
@@ -162,6 +164,18 @@ def test_a_dropped_variable_leaves_the_store():
     gc.collect()
     tf.Variable(0.0)
     assert not EAGER.runner.context.store.has(cell)
+
+
+def test_plans_go_with_their_variables(plans):
+    v = tf.Variable(tf.ones([8, 8]))
+    product = tf.function(functools.partial(tf.matmul, b=v))
+    assert product(tf.ones([1, 8])).numpy()[0, 0] == 8
+    plan = weakref.ref(plans.pop())
+    del v, product
+    gc.collect()
+    tf.Variable(0.0)
+    gc.collect()
+    assert plan() is None
 
 
 def test_a_tensor_that_leaked_from_a_function_is_refused():
