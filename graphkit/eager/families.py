@@ -50,6 +50,7 @@ def _outline(template: Template) -> _Outline:
             tuple([x.name for x in function.captures if isinstance(x, Cell)]),
             # A host op keeps its resources under its origin.
             tuple([node.origin if node.is_effect else node.device for node in nodes]),
+            template.is_function and tuple([node.origin.source for node in nodes]),  # Its errors name these.
         )
         contents = [structures.of_array(x.array) for x in constants]
         found = _Outline(_kinds.setdefault(key, _Kind()), values, sizes, constants, contents)

@@ -75,6 +75,15 @@ def test_a_bad_label_fails_at_its_call_and_training_goes_on():
     assert np.isfinite(step(ids, labels))
 
 
+def test_functions_that_are_alike_name_their_own_lines():
+    first = tf.function(lambda i: tf.gather(tf.ones(3), i))
+    second = tf.function(lambda i: tf.gather(tf.ones(3), i))
+    first(tf.constant(0))
+    with pytest.raises(tf.errors.InvalidArgumentError) as caught:
+        second(tf.constant(3))
+    assert caught.value.op.source.line == second.python_function.__code__.co_firstlineno
+
+
 def test_a_failed_op_takes_no_earlier_result_with_it():
     v = tf.Variable(1.0)
     v.assign_add(1.0)
