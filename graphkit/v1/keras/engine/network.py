@@ -274,14 +274,15 @@ class Network(Layer):
         known = {id(old): new for old, new in zip(self.inputs, inputs)}
 
         def renewed(structure: Any) -> Any:
-            if isinstance(structure, Tensor):
-                return known.get(id(structure), structure)
-            return nest.map_structure(lambda x: known.get(id(x), x), structure) if structure else structure
+            return nest.map_structure(lambda x: known.get(id(x), x), structure)
 
         for node in self._topology.nodes:
             if isinstance(node.outbound_layer, InputLayer):
                 continue
-            layer, arguments = stand_in(node.outbound_layer), renewed(node.arguments or {})
+            layer, arguments = (
+                stand_in(node.outbound_layer),
+                renewed(node.arguments) if node.arguments else {},
+            )
             if follows_phase(arguments.get("training")):
                 arguments.pop("training", None)
                 if training is not None and "training" in layer._call_fn_args:
