@@ -18,17 +18,17 @@ RECORDS = {(path, name): record for path in FILES for name, record in check.load
 
 
 ONLY_IN_A_GRAPH = {
-    "iterators": "initializers",
-    "rewound": "initializers",
-    "readers": "readers",
-    "restored": "readers",
-    "py_func": "results of the declared dtypes",
-    "handles": "a session",
-    "summaries": "a collection",
-    "samplers": "a stream for each node, where eager ops with one seed share one",
-    "integers": "a stream for each node, where eager ops with one seed share one",
+    "datasets-iterators": "initializers",
+    "datasets-rewound": "initializers",
+    "queues-readers": "readers",
+    "queues-restored": "readers",
+    "searching-py_func": "results of the declared dtypes",
+    "session_resources-handles": "a session",
+    "parsing-summaries": "a collection",
+    "nn-samplers": "a stream for each node, where eager ops with one seed share one",
+    "random-integers": "a stream for each node, where eager ops with one seed share one",
 }
-EAGER = [key for key in RECORDS if key[1] not in ONLY_IN_A_GRAPH]
+EAGER = [key for key in RECORDS if f"{key[0].stem}-{key[1]}" not in ONLY_IN_A_GRAPH]
 
 
 def value_of(x):
