@@ -75,7 +75,7 @@ class Form(NamedTuple):
         return [_outline(structure.calls[call][0]).constants[i].array for call, i in self.constants]
 
     def fits(self, data: Sequence[Datum]) -> bool:
-        return all(_is_small(data[i]) and data[i].tobytes() == x for i, x in self.literals.items())
+        return all(_holds(data[i], x) for i, x in self.literals.items())
 
 
 class Family:
@@ -108,7 +108,7 @@ class Family:
             self.literals = {i: x for i, x in self.literals.items() if shapes.is_known(sizes[i])}
 
     def count(self, data: Sequence[Datum]) -> None:
-        same = {i: x for i, x in self.literals.items() if _is_small(data[i]) and data[i].tobytes() == x}
+        same = {i: x for i, x in self.literals.items() if _holds(data[i], x)}
         if len(same) < len(self.literals):
             self.surprises += self.plan is not None
             self.literals, self.plan = same, None
@@ -138,6 +138,10 @@ class Family:
 
 def _type(of: Value | EagerTensor, shape: shapes.Shape) -> TensorType:
     return TensorType(of.dtype, shape and tuple(Dim() if size is None else size for size in shape))
+
+
+def _holds(datum: Datum, literal: bytes) -> bool:
+    return _is_small(datum) and datum.tobytes() == literal
 
 
 def _is_small(datum: Datum) -> bool:

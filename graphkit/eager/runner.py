@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from graphkit.backends.host.kernel import Datum
 from graphkit.compiler import pipeline
+from graphkit.compiler.ir import Function
 from graphkit.eager.families import Family, Form, key_of
 from graphkit.eager.inlining import Structure
 from graphkit.eager.recent import Recent
@@ -72,14 +73,16 @@ class Runner(Session):
 
     def call_once(self, template: Template) -> list[Datum]:
         """For a node whose functions go on running later, as a dataset's do, and so need the executor."""
-        self.context.devices.place(template.function)
-        passes = pipeline.common(self.context.bfloat16, self.context.leniency())
-        return Program(self.context.for_input(), pipeline.run(template.function, passes)).call([])
+        return Program(self.context.for_input(), self._function(template)).call([])
+
+    def _function(self, template: Template) -> Function:
+        context = self.context
+        context.devices.place(template.function)
+        return pipeline.run(template.function, pipeline.common(context.bfloat16, context.leniency()))
 
     def _program(self, template: Template, is_native: bool) -> Program:
         context = self.context.given(has_executor=is_native and self.context.conditions.has_executor)
-        context.devices.place(template.function)
-        function = pipeline.run(template.function, pipeline.common(context.bfloat16, context.leniency()))
+        function = self._function(template)
         on_host = [node for node in function.nodes if node.runs is not Runs.XLA]
         template.program = Program(context.given(is_on_cpu=True, engine="native"), function, on_host)
         return template.program
