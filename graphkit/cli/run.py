@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import os
 
 from graphkit.formats import checkpoint_format
 from graphkit.porting import alias, in_step, launch
@@ -48,7 +49,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="when a step is compiled whole: once its runs repay that, from its first run, or never",
     )
     parser.add_argument(
-        "--profile", action="store_true", help="report where the time went, and write a trace"
+        "--profile",
+        nargs="?",
+        const=profile.FOLDER,
+        type=_folder,
+        metavar="FOLDER",
+        help=f"report where the time went, and write a trace to FOLDER (default: {profile.FOLDER})",
     )
     hosts = parser.add_argument_group("several processes or hosts")
     hosts.add_argument(
@@ -60,6 +66,32 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "-m", dest="module", nargs=argparse.REMAINDER, help="run a module, with its arguments"
     )
     parser.add_argument("script", nargs=argparse.REMAINDER, help="the script, with its arguments")
+
+
+def respell(parser: argparse.ArgumentParser, words: list[str]) -> list[str]:
+    """In `--profile train.py` the next word is the program, which argparse would take for the folder."""
+    at = words.index("--profile") if "--profile" in words[:-1] else None
+    if at is not None and _is_program(words[at + 1]):
+        before, _ = argparse.ArgumentParser.parse_known_args(parser, words[:at])
+        if not before.script and before.module is None:  # Or else the option is the script's own.
+            return [*words[:at], f"--profile={profile.FOLDER}", *words[at + 1 :]]
+    return words
+
+
+def _is_program(path: str) -> bool:
+    if os.path.isdir(path):
+        return os.path.exists(os.path.join(path, "__main__.py"))
+    return os.path.exists(path) or path.endswith(".py")
+
+
+def _folder(path: str) -> str:
+    """Checked now, as the trace is written only when the script has ended."""
+    existing = os.path.abspath(path)
+    while not os.path.exists(existing):
+        existing = os.path.dirname(existing)
+    if not path or not os.path.isdir(existing) or not os.access(existing, os.W_OK):
+        raise argparse.ArgumentTypeError(f"{path!r} is not a folder that can be written")
+    return path
 
 
 def _device_count(text: str) -> int | str:
@@ -113,7 +145,7 @@ def main(args: argparse.Namespace) -> int:
     process.tune_process()
     _prepare_devices(args)
     run = launch.run_script if args.module is None else launch.run_module
-    with profile.recording() if args.profile else contextlib.nullcontext():
+    with profile.recording(args.profile) if args.profile else contextlib.nullcontext():
         if args.coordinator:
             return in_step.run(lambda: run(words[0], words[1:]))
         return run(words[0], words[1:])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import json
 import os
 import re
@@ -9,6 +10,7 @@ import sys
 from types import ModuleType
 
 from graphkit.formats import checkpoint_format as formats
+from graphkit.graph import old_numpy
 from graphkit.porting import generated_protos, keras_releases, legacy
 from graphkit.v1 import namespace
 
@@ -46,6 +48,7 @@ def install(
     if tf_version is not None:
         for path in ("", "version", "python.framework.versions"):
             vars(namespace.module(path)).update(VERSION=tf_version, __version__=tf_version)
+    vars(builtins)[old_numpy.NAME] = old_numpy  # Without legacy names too, for the code in a Keras file.
     if legacy_names:
         legacy.restore()
     if children:

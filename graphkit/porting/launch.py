@@ -14,10 +14,12 @@ from typing import Any
 
 from graphkit.formats import checkpoint_format
 from graphkit.porting import keras_releases
+from graphkit.porting.legacy import loading
 
 # What the interpreter itself calls for `-m`. Unlike `runpy.run_module`, it runs in the real `__main__`, which
 # so outlives the last line for threads, exit handlers and pickles.
 _run_module_as_main = runpy._run_module_as_main  # type: ignore[attr-defined]
+_LAUNCHERS = __name__, loading.__name__, "runpy"
 
 
 def run_script(path: str, arguments: Sequence[str]) -> int:
@@ -39,7 +41,7 @@ def run_script(path: str, arguments: Sequence[str]) -> int:
 
     def execute() -> None:
         code: Any = loader.get_code("__main__") if compiled else None
-        exec(code or compile(source, full_path, "exec", dont_inherit=True), scope)
+        exec(code or loading.compile_source(source, full_path), scope)
 
     return _guarded(execute)
 
@@ -81,7 +83,7 @@ def _guarded(program: Callable[[], object]) -> int:
         raise
     except BaseException as error:
         traceback = error.__traceback__
-        while traceback and traceback.tb_frame.f_globals.get("__name__") in (__name__, "runpy"):
+        while traceback and traceback.tb_frame.f_globals.get("__name__") in _LAUNCHERS:
             traceback = traceback.tb_next
         keras_releases.advise(error)
         checkpoint_format.advise(error)

@@ -2,4 +2,5 @@
 
 from graphkit.runtime import imports
 
-imports.watch()
+imports.keep_numpys_random_state()
+imports.keep_jax_quiet()

@@ -110,7 +110,8 @@ class HostStep:
         if self._writes:
             name = self.node.inputs[0].name
             transaction.open()
-            if op.writes_rows and store.is_private(name):
+            if op.writes_rows and store.has(name):
+                transaction.write(name, store.to_overwrite(name))
                 self._xp.before_overwrite = lambda rows: transaction.remember_rows(name, rows)
         try:
             for i, cell in self._variables:

@@ -1,52 +1,37 @@
-"""What must happen around the late import of JAX, which graphkit makes in the middle of a run.
-
-Importing JAX draws from NumPy's global generator, long after the program has called `np.random.seed`, so the
-generator's state is put back. Options that JAX does not read from the environment are set afterwards.
-"""
+"""What must happen around the late import of JAX, which graphkit makes in the middle of a run."""
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Sequence
-from importlib.machinery import ModuleSpec, PathFinder
+import logging
 from types import ModuleType
 from typing import Any
 
 import numpy as np
-
-_options: dict[str, Any] = {}
-
-
-class _Finder:
-    def find_spec(
-        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
-        spec: Any = PathFinder.find_spec(name) if name == "jax" else None
-        if spec is None or spec.loader is None:
-            return None
-        execute = spec.loader.exec_module
-
-        def exec_module(module: ModuleType) -> None:
-            state = np.random.get_state()
-            try:
-                execute(module)
-            finally:
-                np.random.set_state(state)
-            for option, value in _options.items():
-                module.config.update(option, value)
-
-        spec.loader.exec_module = exec_module
-        return spec
+import wrapt
 
 
 def configure(option: str, value: Any) -> None:
     """Set one of JAX's options, now or when it is imported."""
-    if "jax" in sys.modules:
-        sys.modules["jax"].config.update(option, value)
-    else:
-        _options[option] = value
+    wrapt.register_post_import_hook(lambda jax: jax.config.update(option, value), "jax")
 
 
-def watch() -> None:
-    if "jax" not in sys.modules:
-        sys.meta_path.insert(0, _Finder())
+def keep_numpys_random_state() -> None:
+    """Importing JAX draws from NumPy's global generator, long after the program has seeded it."""
+    states: list[Any] = []
+    # `jax` imports its version before all else.
+    wrapt.register_post_import_hook(lambda version: states.append(np.random.get_state()), "jax.version")
+    wrapt.register_post_import_hook(lambda jax: np.random.set_state(states.pop()), "jax")
+
+
+def keep_jax_quiet() -> None:
+    """A script's `logging.basicConfig(level=INFO)` would show JAX's search for TPUs.
+
+    Warnings still come through. A level that the user gives to the logger "jax", or to JAX, holds.
+    """
+
+    def quieten(module: ModuleType) -> None:
+        if (logger := logging.getLogger("jax")).level == logging.NOTSET:
+            logger.setLevel(logging.WARNING)
+
+    logging.getLogger("jax._src.xla_bridge").addFilter(lambda record: "Google TPU" not in str(record.msg))
+    wrapt.register_post_import_hook(quieten, "jax")

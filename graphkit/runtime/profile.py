@@ -110,10 +110,10 @@ def _start_trace() -> None:
 
 
 @contextlib.contextmanager
-def recording() -> Iterator[None]:
-    """Profile the sessions made in the block, and report at its end."""
+def recording(folder: str = FOLDER) -> Iterator[None]:
+    """Profile the sessions made in the block, and report at its end. The trace goes to `folder`."""
     global _tables, _folder
-    _folder, start = os.path.abspath(FOLDER), time.perf_counter()
+    _folder, start = os.path.abspath(folder), time.perf_counter()
     tables = _tables = defaultdict(dict)
     try:
         yield

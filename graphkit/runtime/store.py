@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-import sys
 import threading
+import weakref
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, Protocol, TypeVar
 
@@ -13,6 +13,7 @@ import numpy as np
 from graphkit.compiler.ir import Cell, Origin
 from graphkit.graph import errors
 from graphkit.graph.registry import Array
+from graphkit.runtime.ownership import Owned
 
 _R = TypeVar("_R")
 
@@ -45,6 +46,7 @@ class Store:
         self.prepared: dict[bytes, Any] = {}  # What `preparation` has made of the weights.
         self._resources: dict[Hashable, Any] = {}
         self._closed = False
+        self._owned: weakref.WeakValueDictionary[str, Owned] = weakref.WeakValueDictionary()
         self.renew_locks()
 
     def renew_locks(self) -> None:
@@ -81,13 +83,15 @@ class Store:
                 if wait is not None:
                     wait()
 
-    def is_private(self, name: str) -> bool:
-        """Whether a variable is a NumPy array that nothing else refers to, so that it may change in place."""
-        values = self.values
-        if type(values.get(name)) is not np.ndarray:
-            return False
-        owned = values[name].flags.owndata and values[name].flags.writeable
-        return owned and sys.getrefcount(values[name]) == 2  # The dict's reference, and the argument.
+    def to_overwrite(self, name: str) -> np.ndarray:
+        """A variable as an array that may change in place: itself if nothing else shows it, or a copy."""
+        values, owned = self.values, self._owned.get(name)
+        if owned is not None and owned.is_shown_by(values[name]):
+            values[name] = owned.lend()  # This ends the last loan, unless a view of it is still in use.
+            if owned.loans == 1:
+                return values[name]
+        owned = self._owned[name] = Owned(self.read(name))
+        return owned.lend()
 
     def stream(self, cell: Cell) -> Array:
         if cell.name not in self.streams:

@@ -4,11 +4,14 @@ import os
 import subprocess
 import sys
 import textwrap
+from importlib import metadata
 from pathlib import Path
 
 import pytest
 
 import graphkit
+from graphkit.backends.native import library
+from graphkit.cli.main import build_parser
 
 RUN = ("-m", "graphkit", "run")
 SHOW = """
@@ -181,6 +184,99 @@ def test_an_array_of_one_element_is_a_number(python):
             np.ndarray.other = 1
     """
     assert python(*RUN, "a.py", files={"a.py": script}) == (0, "", "")
+
+
+def test_old_code_is_rewritten_however_it_is_loaded(python, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    old = (
+        "import numpy as np\nprint(int(np.array([7])), end='', flush=True)\n"
+        + "# Long enough to cache.\n" * 200
+    )
+    script = """
+        import imp, importlib.util, multiprocessing, runpy, subprocess, sys
+        import numpy as np
+
+        def work():
+            print(int(np.array([8])), flush=True)
+
+        if __name__ == "__main__":
+            import old
+            imp.load_source("other", "old.py")
+            spec = importlib.util.spec_from_file_location("third", "old.py")
+            spec.loader.exec_module(importlib.util.module_from_spec(spec))
+            runpy.run_path("old.py")
+            subprocess.run([sys.executable, "-u", "old.py"])
+            subprocess.run([sys.executable, "-m", "old"])
+            child = multiprocessing.get_context("spawn").Process(target=work)
+            child.start()
+            child.join()
+    """
+    assert python(*RUN, "a.py", files={"a.py": script, "old.py": old})[:2] == (0, "7777778\n")
+    assert not (tmp_path / "__pycache__").exists()
+
+    entries = list((tmp_path / "cache").rglob("*.bytecode"))
+    assert entries and python(*RUN, "-m", "old", files={"old.py": old.replace("7", "6")})[:2] == (0, "6")
+    for entry in entries:
+        entry.write_bytes(entry.read_bytes()[:40])
+    assert python(*RUN, "-m", "old")[:2] == (0, "6")
+
+
+def test_a_notebooks_cells_are_rewritten(python, tmp_path, monkeypatch):
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
+    script = """
+        from IPython.core.interactiveshell import InteractiveShell
+
+        shell = InteractiveShell.instance()
+        shell.run_cell("import graphkit, numpy as np; graphkit.install()")
+        shell.run_cell("print(float(np.ones(1)), np.uint8([65]).tostring())")
+    """
+    monkeypatch.delenv("GRAPHKIT_ALIAS")
+    assert python("a.py", files={"a.py": script})[:2] == (0, "1.0 b'A'\n")
+
+
+@pytest.mark.parametrize(
+    ("words", "folder", "printed"),
+    [
+        (["--profile", "a.py", "--profile", "a.py"], "graphkit-profile", "['--profile', 'a.py']"),
+        (["--profile", "my/trace", "--compile", "never", "a.py"], "my/trace", "[]"),
+        (["--profile=app", "-m", "a", "--profile", "a.py"], "app", "['--profile', 'a.py']"),
+        (["--profile", "app", "x"], "graphkit-profile", "['x']"),
+    ],
+)
+def test_a_profile_takes_a_folder_or_goes_straight_on_to_the_program(
+    words, folder, printed, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "app").mkdir()
+    for name in ("a.py", "app/__main__.py"):
+        (tmp_path / name).touch()
+    args = build_parser().parse_args(["run", *words])
+    assert (args.profile, str(((args.module or []) + args.script)[1:])) == (folder, printed)
+
+
+def test_a_profile_is_written_to_its_folder_and_jax_stays_out_of_the_log(python, tmp_path):
+    script = """
+        import logging, tensorflow as tf
+
+        logging.basicConfig(level=logging.INFO)
+        x = tf.placeholder(tf.float32)
+        tf.Session().run(tf.matmul(x, x), {x: [[1.0]]})
+    """
+    status, _, errors = python(
+        *RUN, "--compile", "always", "--profile", "out", "a.py", files={"a.py": script}
+    )
+    assert status == 0 and "jax" not in errors.lower() and "TPU" not in errors.upper()
+    assert list((tmp_path / "out").rglob("*.json.gz")) and not (tmp_path / "graphkit-profile").exists()
+    assert "not a folder" in python(*RUN, "--profile=a.py/out", "a.py")[2]
+
+
+def test_the_version_names_jax_the_device_and_the_kernels(python, monkeypatch):
+    status, printed, _ = python("-m", "graphkit", "--version")
+    assert status == 0 and metadata.version("jax") in printed and metadata.version("graphkit-xla") in printed
+    assert "CPU" in printed and f"native, {library.levels()[0]}" in printed
+    monkeypatch.setenv("GRAPHKIT_KERNELS", "xla")
+    assert "XLA's, as GRAPHKIT_KERNELS asks" in python("-m", "graphkit", "--version")[1]
 
 
 def test_ragged_rows_make_an_array_of_objects_but_no_tensor(python):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from graphkit.porting import legacy_images as misc
+from graphkit.porting.legacy import images as misc
 
 GREY = np.array([[0, 1, 2, 3], [4, 5, 6, 9]], np.float32)
 COLOUR = np.arange(12.0).reshape(2, 2, 3)

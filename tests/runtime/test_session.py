@@ -213,9 +213,27 @@ def test_a_sparse_update_on_the_host_changes_rows_in_place_unless_the_table_is_i
     with settings.using(engine="numpy"):
         session = start()
     address = lambda: session.snapshot([table._as_graph_element()])[0].ctypes.data
+    session.run(update, {rows: [3]})  # The first takes a copy for itself.
     before = address()
     session.run(update, {rows: [0]})
     assert address() == before
-    (held,) = session.snapshot([table._as_graph_element()])
-    session.run(update, {rows: [1]})
-    assert (held.sum(), session.run(table).sum()) == (2, 4)
+    for show in (lambda x: x, lambda x: x[1:].T, memoryview):
+        held = show(session.snapshot([table._as_graph_element()])[0])
+        then = np.array(held)
+        with pytest.raises(tf.errors.InvalidArgumentError):
+            session.run(update, {rows: [4]})
+        session.run(update, {rows: [1]})
+        np.testing.assert_array_equal(held, then)
+    assert session.run(table)[:, 0].tolist() == [1, 3, 0, 1]
+
+
+@pytest.mark.parametrize("dtype", [tf.string, tf.bfloat16, tf.bool, tf.complex64])
+def test_rows_of_any_dtype_are_updated_on_the_host(dtype):
+    values = tf.constant(["", "a"]) if dtype is tf.string else tf.cast([0, 1], dtype)
+    table = tf.Variable(values)
+    with settings.using(engine="numpy"):
+        session = start()
+    session.run(tf.scatter_update(table, [0], values[1:]))
+    session.run(tf.scatter_update(table, [1], values[:1]))
+    found, expected = session.run([table, values[::-1]])
+    assert found.dtype == expected.dtype and found.tolist() == expected.tolist()

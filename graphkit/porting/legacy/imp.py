@@ -11,6 +11,8 @@ from importlib.machinery import SourceFileLoader
 from types import ModuleType
 from typing import IO, Any
 
+from graphkit.porting.legacy import loading
+
 PY_SOURCE, PKG_DIRECTORY = 1, 5
 reload = importlib.reload
 Description = tuple[str, str, int]
@@ -29,7 +31,7 @@ def load_source(name: str, pathname: str, file: IO[Any] | None = None) -> Module
     vars(module).update(vars(fresh))
     try:
         source = file.read() if file else loader.get_data(loader.path)
-        exec(loader.source_to_code(source, loader.path), vars(module))
+        exec(loading.compile_source(source, loader.path), vars(module))
     except BaseException:
         if module is fresh:
             del sys.modules[name]
