@@ -57,7 +57,7 @@ class SummaryWriter:
         self._file: FileWriter | None = None
         self._lock = threading.Lock()
 
-    def _op(self, action: Callable[..., Any], *inputs: Any) -> Operation:
+    def _op(self, action: Callable[..., Any], *inputs: Any, name: str | None = None) -> Operation:
         def act(*values: Any) -> None:
             with self._lock:
                 self._file = self._file or FileWriter(self._logdir, **self._options)
@@ -68,7 +68,7 @@ class SummaryWriter:
             return no_op()
         if executing_eagerly():
             return act(*[x.numpy() for x in inputs])  # type: ignore[func-returns-value,return-value]
-        return py_func(act, list(inputs), [])
+        return py_func(act, list(inputs), [], name=name)
 
     def set_as_default(self) -> None:
         _current.writer = self
@@ -150,7 +150,7 @@ def should_record_summaries() -> Any:
 
 @export(f"{_MODULE}.flush")
 def flush(writer: Any = None, name: str | None = None) -> Operation:
-    return (writer or _current.writer or SummaryWriter()).flush()
+    return (writer or _current.writer or SummaryWriter())._op(FileWriter.flush, name=name)
 
 
 @export(f"{_MODULE}.initialize")
@@ -206,7 +206,7 @@ def graph(param: Any, step: Any = None, name: str | None = None) -> Operation:
 
     if _current.writer is None:
         return no_op()
-    return _current.writer._op(write, param, to_int64(_step_or_global(step)))
+    return _current.writer._op(write, param, to_int64(_step_or_global(step)), name=name)
 
 
 @export(f"{_MODULE}.scalar")
@@ -258,7 +258,7 @@ def generic(name: str, tensor: Any, metadata: Any = None, family: Any = None, st
 def import_event(tensor: Any, name: str | None = None) -> Operation:
     """Writes the serialized Event that a string tensor holds."""
     write = lambda file, data: file.add_event(protos.Event.FromString(data))
-    return (_current.writer or SummaryWriter())._op(write, convert_to_tensor(tensor))
+    return (_current.writer or SummaryWriter())._op(write, convert_to_tensor(tensor), name=name)
 
 
 @export(f"{_MODULE}.eval_dir")

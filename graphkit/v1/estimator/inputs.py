@@ -97,6 +97,10 @@ def pandas_input_fn(
     target_column: str = "target",
 ) -> Callable[[], Any]:
     """A DataFrame becomes a dictionary of its columns."""
+    if not isinstance(target_column, str):
+        raise TypeError(f"target_column must be a string, not {target_column!r} (at {user_line()})")
+    if y is not None and target_column in x:
+        raise ValueError(f"x already has a column named as the target, {target_column!r} (at {user_line()})")
     if y is not None and not np.array_equal(x.index, y.index):
         raise ValueError(f"x and y must have the same index (at {user_line()})")
 

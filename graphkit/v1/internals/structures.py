@@ -104,6 +104,9 @@ def map_structure_up_to(shallow_tree: Any, func: Callable[..., Any], *inputs: An
 
 @export(f"{_NEST}._is_namedtuple")
 def is_namedtuple(instance: Any, strict: bool = False) -> bool:
+    """With `strict`, an instance of a subclass of a named tuple does not count."""
+    if strict and type(instance).__base__ is not tuple:
+        return False
     return isinstance(instance, tuple) and isinstance(getattr(instance, "_fields", None), Sequence)
 
 

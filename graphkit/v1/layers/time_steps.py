@@ -11,6 +11,7 @@ from typing import Any
 from graphkit.graph import dtypes, nest
 from graphkit.graph.build import zeros_like
 from graphkit.graph.convert import constant, convert_to_tensor
+from graphkit.graph.folding import constant_value
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.tensors import arrays, control_flow, indexing
@@ -86,6 +87,21 @@ def _where_rows(mask: Tensor, new: Any, old: Any) -> Any:
     return nest.pack_sequence_as(old, list(map(choose, nest.flatten(new), nest.flatten(old))))
 
 
+def _covers(length: Any, sequence: Tensor) -> bool:
+    """Whether a number of steps is known to reach the end of a time-major sequence."""
+    length, steps = constant_value(convert_to_tensor(length)), sequence.shape[0].value
+    return length is not None and steps is not None and length >= steps
+
+
+def _with_zero_steps(outputs: Tensor, sequence: Tensor) -> Tensor:
+    """Time-major outputs, with zeros after them up to the length of `sequence`."""
+    missing = arrays.shape(sequence)[0] - arrays.shape(outputs)[0]
+    zeros = arrays.zeros(arrays.concat([[missing], arrays.shape(outputs)[1:]], 0), outputs.dtype)
+    longer = arrays.concat([outputs, zeros], 0)
+    longer.set_shape(sequence.shape[:1].concatenate(outputs.shape[1:]))
+    return longer
+
+
 @export("keras.backend.rnn")
 def rnn(
     step_function: Any,
@@ -101,12 +117,17 @@ def rnn(
 ) -> tuple[Any, Any, Any]:
     """Run `step_function(inputs, states) -> (outputs, states)` over time: the last outputs, all, the states.
 
-    A masked step keeps the states, and repeats the previous outputs or gives zeros.
+    A masked step keeps the states, and repeats the previous outputs or gives zeros. A loop that is not
+    unrolled stops after `input_length` steps, and the outputs of the other steps are zeros.
     """
     sequences = [inputs] if mask is None else [inputs, arrays.cast(mask, dtypes.bool)]
     sequences = nest.map_structure(convert_to_tensor if time_major else swap_batch_and_time, sequences)
     if go_backwards:
         sequences = nest.map_structure(lambda x: arrays.reverse(x, [0]), sequences)
+    whole = nest.flatten(sequences)[0]
+    may_stop_early = not unroll and input_length is not None and not _covers(input_length, whole)
+    if may_stop_early:
+        sequences = nest.map_structure(lambda x: x[:input_length], sequences)
     states = tuple(nest.map_structure(convert_to_tensor, list(initial_states)))
     constants = tuple(constants or ())
     # A step outside the loop shows the outputs' shapes, and lets a cell draw the masks that all steps share.
@@ -130,6 +151,8 @@ def rnn(
     flat, (_, states) = (
         _unrolled(step, sequences, carried) if unroll else scan_steps(step, sequences, carried, like)
     )
+    if may_stop_early:
+        flat = [_with_zero_steps(y, whole) for y in flat]
     last = nest.pack_sequence_as(like, [y[-1] for y in flat])
     return (
         last,

@@ -115,9 +115,17 @@ def replica_device_setter(
 
 @export("train.Server")
 class Server:
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        server_or_cluster_def: Any = None,
+        job_name: str | None = None,
+        task_index: int | None = None,
+        protocol: str | None = None,
+        config: Any = None,
+        start: bool = True,
+    ) -> None:
         raise UnsupportedError(f"graphkit has no parameter servers, so no tf.train.Server. {INSTEAD}")
 
     @staticmethod
     def create_local_server(config: Any = None, start: bool = True) -> Server:
-        return Server()
+        return Server(config=config, start=start)

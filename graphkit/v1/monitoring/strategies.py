@@ -84,11 +84,12 @@ _modes = stacks.DefaultStack()
 class ReplicaContext:
     def __init__(self, strategy: Strategy, replica_id_in_sync_group: int) -> None:
         self.strategy, self.num_replicas_in_sync = strategy, strategy.num_replicas_in_sync
+        self._replica_id = replica_id_in_sync_group
 
     @property
     def replica_id_in_sync_group(self) -> Tensor:
         self.strategy._require_one_replica("replica_id_in_sync_group")
-        return convert_to_tensor(0)
+        return convert_to_tensor(self._replica_id)
 
     @property
     def devices(self) -> tuple[str, ...]:

@@ -118,6 +118,12 @@ eager_class: list[type[ResourceVariable]] = []  # Filled by the module that defi
 class _ThroughCreators(type):
     """Calling one of the two public classes asks the open creators, which pick the concrete class."""
 
+    @property
+    def __signature__(cls) -> inspect.Signature:
+        """The constructor's, which `__call__` would hide from editors."""
+        signature = _signature(inspect.getattr_static(cls, "__init__"))
+        return signature.replace(parameters=list(signature.parameters.values())[1:])
+
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:
         if cls is ResourceVariable and get_default_graph().eager is not None:
             return eager_class[0](*args, **kwargs)

@@ -202,8 +202,8 @@ def as_shape(shape: Any) -> shapes.TensorShape:
 
 
 @export("python.framework.tensor_shape.unknown_shape")
-def unknown_shape(rank: int | None = None, **kwargs: Any) -> shapes.TensorShape:
-    rank = kwargs.get("ndims", rank)
+def unknown_shape(rank: int | None = None, *, ndims: int | None = None) -> shapes.TensorShape:
+    rank = rank if ndims is None else ndims
     return shapes.TensorShape(None if rank is None else [None] * rank)
 
 

@@ -6,6 +6,8 @@ import contextlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from graphkit.graph import nest
 from graphkit.graph.build import node
 from graphkit.graph.convert import constant, is_symbolic
@@ -139,12 +141,20 @@ def make_tensor_proto(
 ) -> Any:
     from graphkit.formats import protos, tensor_proto
 
+    if allow_broadcast and verify_shape:
+        raise ValueError(f"Give allow_broadcast or verify_shape, not both (at {user_line()})")
     if isinstance(values, protos.TensorProto):
         return values
     if getattr(values, "is_eager", False):
         values = values.numpy()
     if is_symbolic(values):
         raise TypeError(f"Expected a value, not the tensor {values!r}")
+    if allow_broadcast and shape is not None and np.shape(values) not in ((), (1,)):
+        if np.size(values) != TensorShape(shape).num_elements():
+            raise TypeError(
+                f"Values of shape {np.shape(values)} neither fill the shape {shape} nor are one value "
+                f"(at {user_line()})"
+            )
     with Graph().as_default():
         attrs = constant(values, dtype, shape, verify_shape=verify_shape).op.attrs
     return tensor_proto.array_to_proto(attrs["value"], attrs["dtype"])

@@ -58,15 +58,12 @@ def repeat(input: Any, repeats: Any, axis: int | None = None, name: str | None =
 
 
 @export("meshgrid")
-def meshgrid(*args: Any, **kwargs: Any) -> list[Tensor]:
-    order, name = kwargs.pop("indexing", "xy"), kwargs.pop("name", "meshgrid")
-    if kwargs:
-        raise TypeError(f"'{next(iter(kwargs))}' is an invalid keyword argument for this function")
-    if order not in ("xy", "ij"):
+def meshgrid(*args: Any, indexing: str = "xy", name: str | None = "meshgrid") -> list[Tensor]:
+    if indexing not in ("xy", "ij"):
         raise ValueError("indexing parameter must be either 'xy' or 'ij'")
     with name_scope(name, "meshgrid", args):
         axes = list(range(len(args)))
-        if order == "xy":
+        if indexing == "xy":
             axes[:2] = axes[:2][::-1]
         lines = [raw.Reshape(x, rules.replaced([1] * len(args), axis, -1)) for x, axis in zip(args, axes)]
         sizes = [arrays.size(lines[axis]) for axis in axes]

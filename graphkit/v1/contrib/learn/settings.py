@@ -60,4 +60,6 @@ class RunConfig(run_config.RunConfig):
             keep_checkpoint_max,
             keep_checkpoint_every_n_hours,
             log_step_count_steps,
+            protocol=protocol,
+            session_creation_timeout_secs=session_creation_timeout_secs,
         )

@@ -114,15 +114,18 @@ class CustomHelper(Helper):
         self._sample_ids_dtype = sample_ids_dtype or dtypes.int32
 
     def initialize(self, name: Any = None) -> Any:
-        finished, inputs = self._initialize_fn()
-        self._batch_size = arrays.size(finished)
-        return finished, inputs
+        with name_scope(name, f"{type(self).__name__}Initialize"):
+            finished, inputs = self._initialize_fn()
+            self._batch_size = arrays.size(finished)
+            return finished, inputs
 
     def sample(self, time: Any, outputs: Any, state: Any, name: Any = None) -> Any:
-        return self._sample_fn(time=time, outputs=outputs, state=state)
+        with name_scope(name, f"{type(self).__name__}Sample"):
+            return self._sample_fn(time=time, outputs=outputs, state=state)
 
     def next_inputs(self, time: Any, outputs: Any, state: Any, sample_ids: Any, name: Any = None) -> Any:
-        return self._next_inputs_fn(time=time, outputs=outputs, state=state, sample_ids=sample_ids)
+        with name_scope(name, f"{type(self).__name__}NextInputs"):
+            return self._next_inputs_fn(time=time, outputs=outputs, state=state, sample_ids=sample_ids)
 
 
 @export("contrib.seq2seq.TrainingHelper")
@@ -156,13 +159,16 @@ class TrainingHelper(Helper):
         )
 
     def initialize(self, name: Any = None) -> Any:
-        return self._at(0)
+        with name_scope(name, "TrainingHelperInitialize"):
+            return self._at(0)
 
     def sample(self, time: Any, outputs: Any, name: Any = None, **unused_kwargs: Any) -> Any:  # type: ignore[override]
-        return reductions.argmax(outputs, -1, output_type=dtypes.int32)
+        with name_scope(name, "TrainingHelperSample"):
+            return reductions.argmax(outputs, -1, output_type=dtypes.int32)
 
     def next_inputs(self, time: Any, outputs: Any, state: Any, name: Any = None, **unused_kwargs: Any) -> Any:  # type: ignore[override]
-        return *self._at(time + 1), state
+        with name_scope(name, "TrainingHelperNextInputs"):
+            return *self._at(time + 1), state
 
 
 class _Scheduled(TrainingHelper):
@@ -209,12 +215,16 @@ class ScheduledEmbeddingTrainingHelper(_Scheduled):
         self._seed = seed
 
     def sample(self, time: Any, outputs: Any, state: Any, name: Any = None) -> Any:  # type: ignore[override]
-        return indexing.where(self._chosen(), _draw(outputs, self._seed), arrays.fill([self.batch_size], -1))
+        with name_scope(name, "ScheduledEmbeddingTrainingHelperSample"):
+            return indexing.where(
+                self._chosen(), _draw(outputs, self._seed), arrays.fill([self.batch_size], -1)
+            )
 
     def next_inputs(self, time: Any, outputs: Any, state: Any, sample_ids: Any, name: Any = None) -> Any:  # type: ignore[override]
-        return self._mixed(
-            time, state, sample_ids >= 0, lambda _: self._embedding_fn(arithmetic.maximum(sample_ids, 0))
-        )
+        with name_scope(name, "ScheduledEmbeddingTrainingHelperNextInputs"):
+            return self._mixed(
+                time, state, sample_ids >= 0, lambda _: self._embedding_fn(arithmetic.maximum(sample_ids, 0))
+            )
 
 
 @export("contrib.seq2seq.ScheduledOutputTrainingHelper")
@@ -237,14 +247,17 @@ class ScheduledOutputTrainingHelper(_Scheduled):
         self._next_inputs_fn = next_inputs_fn
 
     def sample(self, time: Any, outputs: Any, state: Any, name: Any = None) -> Any:  # type: ignore[override]
-        return arrays.cast(self._chosen(), dtypes.int32)
+        with name_scope(name, "ScheduledOutputTrainingHelperSample"):
+            return arrays.cast(self._chosen(), dtypes.int32)
 
     def next_inputs(self, time: Any, outputs: Any, state: Any, sample_ids: Any, name: Any = None) -> Any:  # type: ignore[override]
-        def make(given: Tensor) -> Tensor:
-            own = self._next_inputs_fn(outputs) if self._next_inputs_fn else outputs
-            return own if self._width is None else arrays.concat([own, given[..., self._width :]], -1)
+        with name_scope(name, "ScheduledOutputTrainingHelperNextInputs"):
 
-        return self._mixed(time, state, sample_ids > 0, make)
+            def make(given: Tensor) -> Tensor:
+                own = self._next_inputs_fn(outputs) if self._next_inputs_fn else outputs
+                return own if self._width is None else arrays.concat([own, given[..., self._width :]], -1)
+
+            return self._mixed(time, state, sample_ids > 0, make)
 
 
 @export("contrib.seq2seq.GreedyEmbeddingHelper")

@@ -228,31 +228,37 @@ class RaggedTensor(Composite):
         return TensorShape([self.row_splits.shape[0] - 1, None]).concatenate(self.values.shape[1:])
 
     def nrows(self, out_type: Any = None, name: str | None = None) -> Tensor:
-        return splits.size_of(self.row_splits, 0, out_type or self.row_splits.dtype) - 1
+        with name_scope(name, "RaggedNRows", self.parts()):
+            return splits.size_of(self.row_splits, 0, out_type or self.row_splits.dtype) - 1
 
     def row_starts(self, name: str | None = None) -> Tensor:
-        return self.row_splits[:-1]
+        with name_scope(name, "RaggedRowStarts", self.parts()):
+            return self.row_splits[:-1]
 
     def row_limits(self, name: str | None = None) -> Tensor:
-        return self.row_splits[1:]
+        with name_scope(name, "RaggedRowLimits", self.parts()):
+            return self.row_splits[1:]
 
     def value_rowids(self, name: str | None = None) -> Tensor:
         return splits.row_splits_to_segment_ids(self.row_splits, name)
 
     def nested_value_rowids(self, name: str | None = None) -> tuple[Tensor, ...]:
-        return tuple(map(splits.row_ids, self.nested_row_splits))
+        with name_scope(name, "RaggedNestedValueRowIds", self.parts()):
+            return tuple(map(splits.row_ids, self.nested_row_splits))
 
     def nested_row_lengths(self, name: str | None = None) -> tuple[Tensor, ...]:
-        return tuple(map(splits.lengths_of, self.nested_row_splits))
+        with name_scope(name, "RaggedNestedRowLengths", self.parts()):
+            return tuple(map(splits.lengths_of, self.nested_row_splits))
 
     def row_lengths(self, axis: int = 1, name: str | None = None) -> Any:
         axis, dtype = positive_axis(axis, self.shape.ndims), self.row_splits.dtype
-        if axis < 2:
-            return splits.lengths_of(self.row_splits) if axis else self.nrows()
-        if isinstance(self.values, RaggedTensor):
-            return self.with_values(self.values.row_lengths(axis - 1))
-        shape = arrays.shape(self.values, out_type=dtype)
-        return self.with_values(arrays.fill(shape[: axis - 1], shape[axis - 1]))
+        with name_scope(name, "RaggedRowLengths", self.parts()):
+            if axis < 2:
+                return splits.lengths_of(self.row_splits) if axis else self.nrows()
+            if isinstance(self.values, RaggedTensor):
+                return self.with_values(self.values.row_lengths(axis - 1))
+            shape = arrays.shape(self.values, out_type=dtype)
+            return self.with_values(arrays.fill(shape[: axis - 1], shape[axis - 1]))
 
     def bounding_shape(self, axis: Any = None, name: str | None = None, out_type: Any = None) -> Tensor:
         with name_scope(name, "RaggedBoundingBox", self.parts()):
