@@ -122,7 +122,10 @@ def _by_first_element(value: Any) -> DType | None:
 def constant(
     value: Any, dtype: Any = None, shape: Any = None, name: str | None = "Const", verify_shape: bool = False
 ) -> Tensor:
-    """A constant. Too few values for `shape` are padded with the last one."""
+    """A tensor with a fixed value; Python floats become float32, and integers int32.
+
+    Too few values for `shape` are padded with the last one.
+    """
     if dtype is None and isinstance(value, (list, tuple)) and get_default_graph().is_eager:
         dtype = _by_first_element(value)
     try:
@@ -172,6 +175,10 @@ def convert_to_tensor(
     preferred_dtype: Any = None,
     dtype_hint: Any = None,
 ) -> Tensor:
+    """Makes a tensor of a number, a list, an array or a variable.
+
+    It does not cast a tensor: another `dtype` is an error.
+    """
     dtype = None if dtype is None else as_dtype(dtype).base_dtype
     hint = dtype_hint if preferred_dtype is None else preferred_dtype
     if not isinstance(value, Tensor):

@@ -102,6 +102,8 @@ class DeadlineExceededError(OpError):
 
 
 class NotFoundError(OpError):
+    """Something is missing, such as a file or a variable in a checkpoint."""
+
     code = 5
 
 
@@ -126,6 +128,8 @@ class AbortedError(OpError):
 
 
 class OutOfRangeError(OpError):
+    """A read went past the end, as when an iterator or a closed queue has no more elements."""
+
     code = 11
 
 

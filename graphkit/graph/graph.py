@@ -36,7 +36,10 @@ class _Blocks(threading.local):
 
 
 class Graph:
-    """A dataflow graph."""
+    """A set of ops and the tensors between them, which a session runs.
+
+    Build in it under `with graph.as_default()`.
+    """
 
     as_graph_def: Callable[..., Any]  # Installed by the API layer, as is `create_op`.
     building_function = False
@@ -186,9 +189,11 @@ class Graph:
             return [op for op in ops if not op.hidden] if self._hidden else list(ops)
 
     def get_operation_by_name(self, name: str) -> Operation:
+        """The op with a name such as "scope/op", which has no ":0"."""
         return self.as_graph_element(_require_text(name), allow_tensor=False)
 
     def get_tensor_by_name(self, name: str) -> Tensor:
+        """The tensor with a name such as "scope/op:0", which includes the output's index."""
         return self.as_graph_element(_require_text(name), allow_operation=False)
 
     def as_graph_element(self, obj: Any, allow_tensor: bool = True, allow_operation: bool = True) -> Any:
@@ -220,6 +225,7 @@ class Graph:
         return op.outputs[int(index)] if colon else op
 
     def finalize(self) -> None:
+        """Makes adding a node an error, which catches ops that are built inside a training loop."""
         self.finalized = True
 
     def _unsafe_unfinalize(self) -> None:
@@ -280,6 +286,7 @@ class Graph:
             blocks.update(before)
 
     def as_default(self) -> contextlib.AbstractContextManager[Graph]:
+        """A block in which this thread's new ops go into this graph."""
         return stacks.graphs.holding(self)
 
     def name_scope(self, name: str | None) -> contextlib.AbstractContextManager[str]:
@@ -469,7 +476,10 @@ def get_default_graph() -> Graph:
 
 
 def get_users_graph() -> Graph:
-    """The default graph as programs know it, which is an ordinary one under eager execution too."""
+    """The graph that new ops go into: the innermost under `as_default()`, or else the global one.
+
+    It is an ordinary graph under eager execution too.
+    """
     graph = get_default_graph()
     return _global_graph if graph.is_eager else graph
 
@@ -485,6 +495,10 @@ def set_outermost(eager: Graph | None) -> None:
 
 
 def reset_default_graph() -> None:
+    """Replaces the global default graph by an empty one.
+
+    Older tensors and sessions still belong to the old graph.
+    """
     global _global_graph
     if stacks.graphs.stack and not any(getattr(s, "interactive", False) for s in stacks.sessions.stack):
         raise AssertionError(
@@ -539,6 +553,10 @@ def beside(value: Any) -> contextlib.AbstractContextManager[None]:
 
 
 def control_dependencies(control_inputs: Iterable[Any] | None) -> contextlib.AbstractContextManager[None]:
+    """A block whose new nodes run only after `control_inputs`.
+
+    A tensor made earlier is not affected, unless it goes through `tf.identity` in the block.
+    """
     return get_default_graph().control_dependencies(control_inputs)
 
 

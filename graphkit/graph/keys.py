@@ -2,6 +2,8 @@
 
 
 class GraphKeys:
+    """The names of the standard collections, such as `TRAINABLE_VARIABLES` and `UPDATE_OPS`."""
+
     GLOBAL_VARIABLES = VARIABLES = "variables"
     LOCAL_VARIABLES = "local_variables"
     METRIC_VARIABLES = "metric_variables"

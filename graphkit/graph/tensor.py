@@ -116,9 +116,17 @@ class Tensor(Operand):
     _shape = property(lambda self: self.shape, lambda self, shape: setattr(self, "_shape_val", shape))
 
     def get_shape(self) -> TensorShape:
+        """The shape as far as it is known while the graph is built.
+
+        `tf.shape` gives it when the graph runs.
+        """
         return self.shape
 
     def set_shape(self, shape: Any) -> None:
+        """Adds to what is known of the static shape, and raises if the two disagree.
+
+        It does not reshape the value.
+        """
         try:
             self.spec = self.spec.like(shapes.merge(self.spec.shape, shapes.plain(shape)))
             if self._shape_val is not None:
@@ -134,6 +142,10 @@ class Tensor(Operand):
         return None
 
     def eval(self, feed_dict: Any = None, session: Any = None) -> Any:
+        """Runs the graph for this tensor's NumPy value, in `session` or the default one.
+
+        Each call is a run of its own, with new random numbers and inputs.
+        """
         return stacks.session_for(self.graph, session).run(self, feed_dict)
 
     def _shape_tuple(self) -> shapes.Shape:
@@ -323,6 +335,7 @@ class Operation:
         return list(self.colocated) or [f"loc:@{self.name}".encode()]
 
     def run(self, feed_dict: Any = None, session: Any = None) -> None:
+        """Runs this op and what it needs, in `session` or the default one."""
         stacks.session_for(self.graph, session).run(self, feed_dict)
 
     def describe(self) -> str:

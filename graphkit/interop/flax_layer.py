@@ -27,7 +27,10 @@ def _bits(value: Any) -> Any:
 
 
 class FlaxLayer:
-    """Calling it builds nodes. Every call shares `variables`, which a Saver holds like any others."""
+    """A Flax NNX module as a layer of a graph, which `from_flax` makes.
+
+    Calling it builds nodes. Every call shares `variables`, which a Saver holds like any others.
+    """
 
     def __init__(self, module: nnx.Module, name: str | None) -> None:
         self._module = nnx.clone(module)
@@ -47,10 +50,13 @@ class FlaxLayer:
 
     @property
     def trainable_variables(self) -> list[Any]:
+        """The variables that optimizers update, without statistics and counters."""
         return [variable for variable in self.variables if variable.trainable]
 
     def __call__(self, *args: Any, training: Any = None, **kwargs: Any) -> Any:
-        """`training` is a bool or a bool tensor, for the module's `train()` or `eval()`; None keeps its mode.
+        """Builds the nodes that apply the module to tensors, and gives their outputs.
+
+        `training` is a bool or a bool tensor, for the module's `train()` or `eval()`; None keeps its mode.
 
         State that the module changes, such as statistics and random counters, is updated whenever an
         output is computed.
@@ -92,7 +98,10 @@ class FlaxLayer:
 
 
 def from_flax(module: nnx.Module, name: str | None = None) -> FlaxLayer:
-    """A layer with variables that start from the module's state, named by their paths in it."""
+    """Wraps a Flax NNX module as a layer to call on tensors, and to train with any optimizer.
+
+    A layer with variables that start from the module's state, named by their paths in it.
+    """
     if not isinstance(module, nnx.Module):
         raise TypeError(
             f"from_flax takes a flax.nnx.Module, not {type(module).__name__}; "

@@ -71,7 +71,9 @@ def _updates(candidates: list[Any], inference: GraphFunction) -> list[Operation]
 
 
 class GraphModule(nnx.Module):
-    """`variables` holds a Param or a BatchStat per TensorFlow variable, under its name.
+    """Part of a graph as a Flax NNX module, which `to_flax` makes.
+
+    `variables` holds a Param or a BatchStat per TensorFlow variable, under its name.
 
     The module starts in inference mode. After `train()` it updates its statistics, and draws dropout
     masks from `rngs`.
@@ -85,6 +87,7 @@ class GraphModule(nnx.Module):
             self.rngs = rngs
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        """The outputs for inputs given in order or by name, in the mode that `train()` or `eval()` set."""
         model = self._model
         given = dict(zip(model.inputs, args))
         if len(args) + len(kwargs) != len(model.inputs) or (given | kwargs).keys() != model.inputs.keys():
@@ -142,7 +145,9 @@ def to_flax(
     fixed: Mapping[Any, Any] | None = None,
     rngs: nnx.Rngs | None = None,
 ) -> GraphModule:
-    """A module, with copies of the variables, from `inputs` to `outputs`: each a tensor, a list or a dict.
+    """Turns part of a graph into a Flax NNX module, for `jax.jit`, `jax.grad` and Optax.
+
+    A module, with copies of the variables, from `inputs` to `outputs`: each a tensor, a list or a dict.
 
     training: the bool placeholder that `train()` and `eval()` set; found by itself if there is only one.
     fixed: values for other placeholders.

@@ -24,7 +24,9 @@ def _is_key(leaf: Any) -> bool:
 
 
 class OptaxOptimizer(Optimizer):
-    """The transformation sees a dict from each variable's name to its value; sparse gradients become dense.
+    """A `tf.train.Optimizer` whose steps come from an Optax transformation, such as `optax.adam(1e-3)`.
+
+    The transformation sees a dict from each variable's name to its value; sparse gradients become dense.
 
     Its state is variables, named `NAME/PATH` by their place in it, so a Saver holds them.
     """
@@ -42,6 +44,10 @@ class OptaxOptimizer(Optimizer):
     def apply_gradients(
         self, grads_and_vars: Iterable[tuple[Any, Any]], global_step: Any = None, name: str | None = None
     ) -> Operation:
+        """An op that takes one step of the transformation for all the pairs that have a gradient.
+
+        It adds 1 to `global_step` if that is given.
+        """
         pairs = [(grad, variable) for grad, variable in grads_and_vars if grad is not None]
         if not pairs:
             raise ValueError(f"No gradients provided for any variable (at {user_line()})")

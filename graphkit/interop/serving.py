@@ -50,7 +50,10 @@ def as_array(value: Any, dtype: dtypes.DType, name: str) -> np.ndarray:
 
 
 class Model:
-    """Call it with an array per input, by name. It gives a dict with an array per output."""
+    """An exported model, which `graphkit.load` opens.
+
+    Call it with an array per input, by name. It gives a dict with an array per output.
+    """
 
     def __init__(self, path: Any, may_use_graph: bool = True) -> None:
         """The graph stands in for programs that this JAX cannot read."""
@@ -92,6 +95,7 @@ class Model:
         return lambda arrays: session.run(fetches, fixed | {tensors[n]: x for n, x in arrays.items()})
 
     def __call__(self, /, **inputs: Any) -> dict[str, np.ndarray]:
+        """Runs the model on an array per input, by name, and gives a dict with an array per output."""
         if inputs.keys() != self.inputs.keys():
             raise TypeError(
                 f"This model takes the inputs {sorted(self.inputs)}, but got {sorted(inputs)} (at "
@@ -120,5 +124,5 @@ class Model:
 
 
 def load(path: Any) -> Model:
-    """Open a folder that `graphkit.export` wrote."""
+    """Opens a folder that `graphkit.export` wrote, as a model to call with NumPy arrays by name."""
     return Model(path)

@@ -40,6 +40,7 @@ class Step:
 
     @property
     def stablehlo(self) -> str | None:
+        """The step's program as text; None for a host step, or where shapes are not known yet."""
         return None if self.lowered is None else self.lowered.as_text()
 
 
@@ -54,14 +55,17 @@ class Lowering:
 
     @property
     def segments(self) -> list[Step]:
+        """The steps that XLA can compile, in the order in which they run."""
         return [step for step in self.steps if not step.on_host]
 
     @property
     def host_steps(self) -> list[Step]:
+        """The steps that run outside XLA, such as those for strings, queues and `py_func`."""
         return [step for step in self.steps if step.on_host]
 
     @property
     def stablehlo(self) -> str:
+        """The programs of all the segments that could be lowered, as one text."""
         return "\n".join(filter(None, (step.stablehlo for step in self.steps)))
 
     def after(self, name: str) -> str:

@@ -30,7 +30,10 @@ _NO_FEEDS: Mapping[Any, Any] = {}
 
 
 class Session:
-    """Runs a graph, and owns the values of its variables."""
+    """Runs a graph, and owns the values of its variables.
+
+    Run their initializers, or restore them, before reading them.
+    """
 
     interactive = False
 
@@ -79,6 +82,10 @@ class Session:
         return b""
 
     def run(self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
+        """Computes `fetches` and gives NumPy values in the same structure, with None for an op.
+
+        `feed_dict` maps tensors to values for this run, and only what the fetches need is run.
+        """
         thread = threading.get_ident()
         lifetime.running.append(thread)
         try:
@@ -163,6 +170,7 @@ class Session:
     def make_callable(
         self, fetches: Any, feed_list: Any = None, accept_options: bool = False
     ) -> Callable[..., Any]:
+        """A function that runs `fetches`, and feeds its arguments to the tensors of `feed_list`."""
         if not isinstance(feed_list, list | tuple | None):
             raise TypeError(f"feed_list must be a list or a tuple, not {feed_list!r}")
         keys = list(feed_list or [])
@@ -205,9 +213,14 @@ class Session:
         return self.context.devices.attributes("/job:localhost/replica:0/task:0")
 
     def as_default(self) -> contextlib.AbstractContextManager[Session]:
+        """A block in which `Tensor.eval` and `Operation.run` use this session.
+
+        Leaving it does not close the session.
+        """
         return stacks.sessions.holding(self)
 
     def close(self) -> None:
+        """Frees the values of the variables and the session's other state. Later runs raise."""
         try:
             self.context.store.finish()
         finally:

@@ -65,10 +65,11 @@ def export(*names: str) -> Callable[[T], T]:
     return register
 
 
-def export_as(name: str, function: Callable[..., T]) -> Callable[..., T]:
-    """Registers a function that a factory made as `tf.<name>`, and names it so."""
+def export_as(name: str, function: Callable[..., T], *aliases: str, doc: str = "") -> Callable[..., T]:
+    """Registers a function that a factory made as `tf.<name>`, and gives it that name and a docstring."""
     function.__name__ = function.__qualname__ = name.rpartition(".")[2]
-    return export_value(name, function)
+    function.__doc__ = doc or function.__doc__
+    return export(name, *aliases)(function)
 
 
 def export_lazy(name: str, thunk: Callable[[], Any]) -> None:

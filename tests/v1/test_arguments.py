@@ -224,7 +224,8 @@ def public_functions():
         if isinstance(plain(value), FunctionType):
             yield path, plain(value), None, None
         elif isinstance(value, type):
-            for name, cls in {name: cls for cls in reversed(value.__mro__) for name in vars(cls)}.items():
+            homes = {member: base for base in reversed(value.__mro__) for member in vars(base)}
+            for name, cls in homes.items():
                 if not isinstance(function := plain(vars(cls)[name]), FunctionType):
                     continue
                 if name == "__init__":

@@ -118,6 +118,10 @@ def crf_multitag_sequence_score(
 def crf_log_likelihood(
     inputs: Any, tag_indices: Any, sequence_lengths: Any, transition_params: Any = None
 ) -> tuple[Tensor, Any]:
+    """The log likelihood of each tag sequence under a linear-chain CRF, and the transition matrix.
+
+    Negate it for a loss.
+    """
     inputs = convert_to_tensor(inputs)
     if transition_params is None:
         transition_params = scopes.get_variable("transitions", [inputs.shape[2]] * 2)

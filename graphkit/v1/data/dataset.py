@@ -84,11 +84,16 @@ class Dataset(structure.Described):
 
     @staticmethod
     def from_tensors(tensors: Any) -> Dataset:
+        """A dataset of one element, which is the whole of `tensors`."""
         value = structure.normalized(tensors)
         return Dataset()._become("Tensors", structure.specs_of(value), *structure.carriers(value))
 
     @staticmethod
     def from_tensor_slices(tensors: Any) -> Dataset:
+        """A dataset of the rows of an array, or of a tuple or dict of arrays of one length.
+
+        The data becomes a constant in the graph.
+        """
         if isinstance(tensors, list) and tensors and all(isinstance(item, Dataset) for item in tensors):
             return functools.reduce(Dataset.concatenate, map(Dataset.from_tensors, tensors))
         value = structure.normalized(tensors)
@@ -104,6 +109,10 @@ class Dataset(structure.Described):
     def from_generator(
         generator: Function, output_types: Any, output_shapes: Any = None, args: Any = None
     ) -> Dataset:
+        """A dataset of what `generator()` yields; it is called anew for each pass.
+
+        Shapes are unknown without `output_shapes`.
+        """
         if not callable(generator):
             raise TypeError("`generator` must be callable.")
         specs = structure.from_legacy(output_types, output_shapes)
@@ -121,6 +130,7 @@ class Dataset(structure.Described):
 
     @staticmethod
     def range(*args: Any) -> Dataset:
+        """A dataset of int64 scalars, from the arguments of Python's `range`."""
         if not 1 <= len(args) <= 3:
             raise ValueError(f"Dataset.range takes 1 to 3 arguments, not {len(args)}")
         bounds = (0, *args, 1) if len(args) == 1 else (*args, 1)
@@ -130,6 +140,8 @@ class Dataset(structure.Described):
 
     @staticmethod
     def zip(datasets: Any) -> Dataset:
+        """A dataset of tuples with an element of each dataset, which ends with the shortest."""
+
         def spec(dataset: Any) -> Any:
             if not isinstance(dataset, Dataset):
                 raise TypeError(
@@ -141,6 +153,10 @@ class Dataset(structure.Described):
 
     @staticmethod
     def list_files(file_pattern: Any, shuffle: bool | None = None, seed: Any = None) -> Dataset:
+        """A dataset of the paths that match a pattern, shuffled unless `shuffle` is false.
+
+        It is an error if none match.
+        """
         with name_scope("list_files"):
             pattern = decoding.paths(file_pattern, "file_pattern")
             found = decoding.matching_files(pattern)
@@ -153,6 +169,7 @@ class Dataset(structure.Described):
     # Order
 
     def concatenate(self, dataset: Dataset) -> Dataset:
+        """This dataset's elements and then another's, which must have the same structure and dtypes."""
         return self._then(
             "Concatenate", dataset, specs=structure.most_specific(self.element_spec, dataset.element_spec)
         )
@@ -161,32 +178,49 @@ class Dataset(structure.Described):
         return Dataset.zip((Dataset.range(start, np.iinfo(np.int64).max), self))
 
     def repeat(self, count: Any = None) -> Dataset:
+        """Goes through the dataset `count` times, or forever by default."""
         return self._then("Repeat", long(count, "count", -1))
 
     def shuffle(
         self, buffer_size: Any, seed: Any = None, reshuffle_each_iteration: bool | None = None
     ) -> Dataset:
+        """Draws each element at random from a buffer of the next `buffer_size`.
+
+        Only a buffer as large as the dataset shuffles it fully.
+        """
         reshuffle = reshuffle_each_iteration is None or bool(reshuffle_each_iteration)
         return self._then("Shuffle", long(buffer_size, "buffer_size"), *seed_pair(seed), reshuffle=reshuffle)
 
     def take(self, count: Any) -> Dataset:
+        """The first `count` elements, or all if there are fewer or `count` is -1."""
         return self._then("Take", long(count, "count"))
 
     def skip(self, count: Any) -> Dataset:
+        """The elements after the first `count`."""
         return self._then("Skip", long(count, "count"))
 
     def shard(self, num_shards: Any, index: Any) -> Dataset:
+        """Every `num_shards`-th element, starting at `index`."""
         return self._then("Shard", long(num_shards, "num_shards"), long(index, "index"))
 
     def cache(self, filename: Any = "") -> Dataset:
+        """Keeps the elements of the first whole pass for later ones, in memory or in a file.
+
+        Shuffle and augment after it, or each pass is the same.
+        """
         return self._then("Cache", decoding.paths(filename), width=len(nest.flatten(self.element_spec)))
 
     def prefetch(self, buffer_size: Any) -> Dataset:
+        """Prepares up to `buffer_size` elements ahead of their use. After `batch`, an element is a batch."""
         return self._then("Prefetch", long(buffer_size, "buffer_size", AUTOTUNE))
 
     # Batches
 
     def batch(self, batch_size: Any, drop_remainder: Any = False) -> Dataset:
+        """Stacks consecutive elements of one shape.
+
+        The last batch may be smaller, unless `drop_remainder` is set.
+        """
         size, drop = long(batch_size, "batch_size"), convert_to_tensor(drop_remainder, dtypes.bool)
         first = TensorShape([structure.batch_size_of(size, drop)])
         return self._then("Batch", size, drop, specs=structure.reshaped(self.element_spec, first.concatenate))
@@ -194,6 +228,9 @@ class Dataset(structure.Described):
     def padded_batch(
         self, batch_size: Any, padded_shapes: Any, padding_values: Any = None, drop_remainder: Any = False
     ) -> Dataset:
+        """Stacks consecutive elements after padding them to `padded_shapes`, where None is the longest in the
+        batch.
+        """
         specs = nest.flatten(self.element_spec)
         if not all(isinstance(spec, TensorSpec) for spec in specs):
             raise TypeError("Only dense tensors can be padded; use batch for sparse ones.")
@@ -228,6 +265,10 @@ class Dataset(structure.Described):
     # Functions
 
     def map(self, map_func: Function, num_parallel_calls: Any = None) -> Dataset:
+        """Applies `map_func` to each element, with a tuple's parts as its arguments.
+
+        It is called once, on tensors; Python code for each element needs `tf.py_func`.
+        """
         f, specs = structure.traced(map_func, self.element_spec)
         threads = [] if num_parallel_calls is None else [num_parallel_calls]
         attrs: dict[str, Any] = {"f": f, "waits": _holds(f, lambda op: op.type in _PYTHON_OPS)}
@@ -236,6 +277,7 @@ class Dataset(structure.Described):
         return self._then("Map", *threads, specs=specs, **attrs)
 
     def filter(self, predicate: Function) -> Dataset:
+        """Keeps the elements for which `predicate` gives a true scalar tensor."""
         return self._then(
             "Filter", f=structure.traced_scalar(predicate, self.element_spec, dtypes.bool, "predicate")
         )
@@ -244,6 +286,7 @@ class Dataset(structure.Described):
     filter_with_legacy_function = filter
 
     def flat_map(self, map_func: Function) -> Dataset:
+        """Maps each element to a dataset, and gives the elements of those one after the other."""
         return self.interleave(map_func, 1)
 
     def interleave(
@@ -253,6 +296,9 @@ class Dataset(structure.Described):
         block_length: Any = 1,
         num_parallel_calls: Any = None,
     ) -> Dataset:
+        """Maps each element to a dataset, and takes `block_length` elements from each of `cycle_length` in
+        turn.
+        """
         f, specs = traced_dataset(map_func, self.element_spec, "map_func")
         # Threads pay where the inner datasets compute; plain records are read faster than handed over.
         computes = _holds(f, lambda op: op.type in _PYTHON_OPS or bool(op.regions) or "token" in op.attrs)
@@ -294,6 +340,7 @@ class Dataset(structure.Described):
         return states._then("TakeWhile", f=test).reduce(state, lambda _, found: found[1])
 
     def apply(self, transformation_func: Function) -> Dataset:
+        """`transformation_func(self)`, so that a function of datasets fits in a chain of calls."""
         dataset = transformation_func(self)
         if not isinstance(dataset, Dataset):
             raise TypeError(f"`transformation_func` must return a Dataset. Got {dataset}.")
@@ -319,9 +366,13 @@ class Dataset(structure.Described):
         return iterator
 
     def make_one_shot_iterator(self) -> iterators.Iterator:
+        """An iterator that needs no initializer, and goes through the dataset once in each session."""
         return iterators.make_one_shot_iterator(self)
 
     def make_initializable_iterator(self, shared_name: str | None = None) -> iterators.Iterator:
+        """An iterator that starts over whenever its `initializer` is run, which may feed the dataset's
+        placeholders.
+        """
         return iterators.make_initializable_iterator(self, shared_name)
 
 

@@ -31,6 +31,7 @@ def paths(value: Any, name: str | None = None) -> Tensor:
 
 @export("read_file")
 def read_file(filename: Any, name: str | None = None) -> Tensor:
+    """An op that gives a whole file's bytes as a scalar string, reading it in each run."""
     return raw.ReadFile(paths(filename), name=name)
 
 
@@ -73,6 +74,10 @@ def decode_raw(
     name: str | None = None,
     bytes: Any = None,
 ) -> Tensor:
+    """Reads the bytes of each string as a vector of numbers.
+
+    Reshape the result, as its length is not known before the run.
+    """
     if out_type is None:
         raise ValueError("decode_raw needs an out_type.")
     data = arrays.either("input_bytes", input_bytes, "bytes", bytes)
@@ -103,6 +108,10 @@ def decode_csv(
     na_value: str = "",
     select_cols: Sequence[int] | None = None,
 ) -> list[Tensor]:
+    """Parses lines of CSV into a tensor per column.
+
+    `record_defaults` gives each column's dtype and default; an empty one makes it required.
+    """
     attrs: dict[str, Any] = {"field_delim": as_text(field_delim), "na_value": as_text(na_value)}
     attrs["select_cols"] = selected_columns(select_cols, len(record_defaults))
     return list(

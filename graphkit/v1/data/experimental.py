@@ -125,6 +125,7 @@ def map_and_batch(
     drop_remainder: Any = False,
     num_parallel_calls: Any = None,
 ) -> Transformation:
+    """A function for `Dataset.apply` that maps each element, and then batches the results."""
     if num_parallel_batches is not None and num_parallel_calls is not None:
         raise ValueError(
             "The `num_parallel_batches` and `num_parallel_calls` arguments are mutually exclusive."
@@ -164,6 +165,11 @@ def parallel_interleave(
     buffer_output_elements: Any = None,
     prefetch_input_elements: Any = None,
 ) -> Transformation:
+    """A function for `Dataset.apply` that maps elements to datasets, and reads `cycle_length` of them in
+    turn.
+
+    The order is the same with `sloppy`.
+    """
     return lambda dataset: dataset.interleave(map_func, cycle_length, block_length, cycle_length)
 
 

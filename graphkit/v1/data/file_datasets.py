@@ -48,6 +48,8 @@ class _RecordDataset(Dataset):
 
 @export("data.TextLineDataset", "compat.v2.data.TextLineDataset")
 class TextLineDataset(_RecordDataset):
+    """The lines of text files as scalar strings, without their line ends."""
+
     def __init__(
         self,
         filenames: Any,
@@ -60,6 +62,11 @@ class TextLineDataset(_RecordDataset):
 
 @export("data.TFRecordDataset", "compat.v2.data.TFRecordDataset")
 class TFRecordDataset(_RecordDataset):
+    """The records of TFRecord files as scalar strings, still to be parsed.
+
+    Compressed files need `compression_type`.
+    """
+
     def __init__(
         self,
         filenames: Any,

@@ -57,6 +57,7 @@ class Iterator(structure.Described, Trackable):
         shared_name: str | None = None,
         output_classes: Any = None,
     ) -> Iterator:
+        """An iterator that `make_initializer` can point at any dataset of these dtypes and shapes."""
         attrs = structure.output_attrs(structure.from_legacy(output_types, output_shapes, output_classes))
         resource = raw.IteratorV2(**attrs, shared_name=shared_name or "")
         return Iterator(resource, None, output_types, output_shapes, output_classes)
@@ -65,6 +66,7 @@ class Iterator(structure.Described, Trackable):
     def from_string_handle(
         string_handle: Any, output_types: Any, output_shapes: Any = None, output_classes: Any = None
     ) -> Iterator:
+        """An iterator that reads from whichever iterator's `string_handle` is fed, each keeping its place."""
         attrs = structure.output_attrs(structure.from_legacy(output_types, output_shapes, output_classes))
         resource = raw.IteratorFromStringHandleV2(convert_to_tensor(string_handle, dtypes.string), **attrs)
         return Iterator(resource, None, output_types, output_shapes, output_classes)
@@ -76,6 +78,7 @@ class Iterator(structure.Described, Trackable):
         return self._initializer
 
     def make_initializer(self, dataset: Any, name: str | None = None) -> Operation:
+        """An op that makes this iterator start at the beginning of `dataset`."""
         nest.assert_same_structure(self.element_spec, dataset.element_spec)
         for ours, theirs in zip(nest.flatten(self.element_spec), nest.flatten(dataset.element_spec)):
             if not ours.is_compatible_with(theirs):
@@ -85,6 +88,11 @@ class Iterator(structure.Described, Trackable):
         )
 
     def get_next(self, name: str | None = None) -> Any:
+        """Tensors for the next element: each run that needs them advances, and at the end raises
+        `OutOfRangeError`.
+
+        Call it once, outside the loop.
+        """
         attrs = structure.output_attrs(self.element_spec)
         return structure.rebuilt(
             self.element_spec, node("IteratorGetNext", [self._iterator_resource], name, **attrs).outputs
@@ -95,6 +103,7 @@ class Iterator(structure.Described, Trackable):
         return get_next_as_optional(self)
 
     def string_handle(self, name: str | None = None) -> Tensor:
+        """A string tensor that stands for this iterator, to feed to one made by `from_string_handle`."""
         return raw.IteratorToStringHandle(self._iterator_resource, name=name) if name else self._string_handle
 
     def _gather_saveables_for_checkpoint(self) -> dict[str, Any]:
@@ -160,6 +169,7 @@ def _require_current_graph(dataset: Any) -> Tensor:
 
 @export("data.make_initializable_iterator")
 def make_initializable_iterator(dataset: Any, shared_name: str | None = None) -> Iterator:
+    """An iterator that starts over whenever its `initializer` is run."""
     if executing_eagerly():
         raise RuntimeError(f"Under eager execution, iterate over the dataset itself (at {user_line()})")
     variant = _require_current_graph(dataset)
@@ -182,6 +192,7 @@ def _require_self_contained(variant: Tensor) -> None:
 
 @export("data.make_one_shot_iterator")
 def make_one_shot_iterator(dataset: Any) -> Iterator:
+    """An iterator that needs no initializer, and goes through the dataset once in each session."""
     if get_default_graph().eager is not None:
         return EagerIterator(dataset)
     _require_self_contained(variant := _require_current_graph(dataset))

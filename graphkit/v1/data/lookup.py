@@ -26,6 +26,7 @@ from graphkit.v1.tensors.modes import init_scope
 
 @export("tables_initializer")
 def tables_initializer(name: str = "init_all_tables") -> Operation:
+    """An op that fills the graph's lookup tables. The variables' initializer does not."""
     return control_flow.group(*get_default_graph().get_collection(GraphKeys.TABLE_INITIALIZERS), name=name)
 
 

@@ -27,7 +27,10 @@ class VarLenFeature(namedtuple("VarLenFeature", "dtype")):
 
 @export("FixedLenFeature")
 class FixedLenFeature(namedtuple("FixedLenFeature", "shape dtype default_value", defaults=[None])):
-    """Values that fill a shape. Without a default, every record must have them."""
+    """Describes a feature to parse as a dense tensor of one shape.
+
+    Without a default, every record must have it.
+    """
 
 
 @export("FixedLenSequenceFeature")
@@ -138,6 +141,10 @@ def parse_example(
 def parse_single_example(
     serialized: Any, features: Mapping[str, Any], name: str | None = None, example_names: Any = None
 ) -> dict[str, Any]:
+    """Parses one serialized `Example` into a dict of tensors, as `features` describes.
+
+    A `VarLenFeature` gives a SparseTensor.
+    """
     with name_scope(name, "ParseSingleExample", [serialized]):
         wanted = _request(features)
         parser = node(

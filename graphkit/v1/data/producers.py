@@ -82,6 +82,10 @@ def string_input_producer(
     name: str | None = None,
     cancel_op: Any = None,
 ) -> FIFOQueue:
+    """A queue of strings such as file names, shuffled in each epoch by default.
+
+    It needs `start_queue_runners`, and with `num_epochs` the local variables' initializer.
+    """
     message = "string_input_producer requires a non-null input tensor"
     if isinstance(string_tensor, (list, tuple)) and not string_tensor:
         raise ValueError(message)
@@ -122,6 +126,10 @@ def slice_input_producer(
     shared_name: str | None = None,
     name: str | None = None,
 ) -> list[Tensor]:
+    """One row of each tensor per run, shuffled together by default.
+
+    It needs `start_queue_runners`, and with `num_epochs` the local variables' initializer.
+    """
     with name_scope(name, "input_producer", tensor_list):
         tensors = [convert_to_tensor(tensor) for tensor in tensor_list]
         if not tensors:
@@ -237,6 +245,10 @@ def batch(
     shared_name: str | None = None,
     name: str | None = None,
 ) -> Any:
+    """Gathers single examples into batches through a queue.
+
+    It needs `start_queue_runners`, and known shapes unless `dynamic_pad` is set.
+    """
     layout = batch_size, capacity, enqueue_many, shapes, allow_smaller_final_batch, shared_name
     return _batches([tensors], num_threads, True, *layout, name or "batch", _in_order(dynamic_pad))
 
@@ -271,6 +283,7 @@ def batch_join(
     shared_name: str | None = None,
     name: str | None = None,
 ) -> Any:
+    """As `train.batch`, with one thread for each list of tensors. It needs `start_queue_runners`."""
     layout = batch_size, capacity, enqueue_many, shapes, allow_smaller_final_batch, shared_name
     return _batches(tensors_list, 1, True, *layout, name or "batch_join", _in_order(dynamic_pad))
 
@@ -306,6 +319,10 @@ def shuffle_batch(
     shared_name: str | None = None,
     name: str | None = None,
 ) -> Any:
+    """Draws batches at random from a queue that keeps at least `min_after_dequeue` examples.
+
+    It needs `start_queue_runners`.
+    """
     layout = batch_size, capacity, enqueue_many, shapes, allow_smaller_final_batch, shared_name
     return _batches(
         [tensors],

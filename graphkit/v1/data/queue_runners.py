@@ -153,6 +153,10 @@ def start_queue_runners(
     start: bool = True,
     collection: str = GraphKeys.QUEUE_RUNNERS,
 ) -> list[threading.Thread]:
+    """Starts the threads that fill the graph's input queues, and gives them.
+
+    Without it a run waits at an empty queue.
+    """
     require_graph("A QueueRunner", "tf.data")
     sess = stacks.sessions.top() if sess is None else sess
     if sess is None:

@@ -136,6 +136,11 @@ class QueueBase:
 
 @export("FIFOQueue")
 class FIFOQueue(QueueBase):
+    """A queue of tensors, first in and first out.
+
+    A run waits to take from an empty one, or to put in a full one.
+    """
+
     def __init__(
         self,
         capacity: int,
@@ -244,18 +249,24 @@ class IdentityReader(ReaderBase):
 
 @export("WholeFileReader")
 class WholeFileReader(ReaderBase):
+    """Reads the files that a queue names. `read` gives a file's name and all its bytes."""
+
     def __init__(self, name: str | None = None) -> None:
         super().__init__(raw.WholeFileReaderV2(name=name), supports_serialize=True)
 
 
 @export("TextLineReader")
 class TextLineReader(ReaderBase):
+    """Reads a line at a time from the files that a queue names. `read` gives a key and the line."""
+
     def __init__(self, skip_header_lines: int | None = None, name: str | None = None) -> None:
         super().__init__(raw.TextLineReaderV2(skip_header_lines=int(skip_header_lines or 0), name=name))
 
 
 @export("FixedLengthRecordReader")
 class FixedLengthRecordReader(ReaderBase):
+    """Reads `record_bytes` at a time from the files that a queue names. `read` gives a key and the bytes."""
+
     def __init__(
         self,
         record_bytes: int,
@@ -272,6 +283,11 @@ class FixedLengthRecordReader(ReaderBase):
 
 @export("TFRecordReader")
 class TFRecordReader(ReaderBase):
+    """Reads a record at a time from the TFRecord files that a queue names.
+
+    `read` gives a key and the record.
+    """
+
     def __init__(self, name: str | None = None, options: Any = None) -> None:
         compression = TFRecordOptions.get_compression_type_string(options)
         super().__init__(raw.TFRecordReaderV2(compression_type=compression, name=name))

@@ -77,6 +77,8 @@ class LocationScale(Family):
 
 @export("distributions.Normal")
 class Normal(LocationScale):
+    """The normal distribution, with the mean `loc` and the standard deviation `scale`."""
+
     def __init__(
         self,
         loc: Any,

@@ -98,6 +98,11 @@ def _chosen(predictions: Any, keys: Any) -> Any:
 
 @export("estimator.Estimator", "compat.v2.estimator.Estimator")
 class Estimator:
+    """Trains, evaluates and exports the model that `model_fn` builds.
+
+    Each call builds a new graph, and restores the latest checkpoint in `model_dir`.
+    """
+
     def __init__(
         self,
         model_fn: Callable[..., Any],
@@ -318,7 +323,11 @@ class Estimator:
         checkpoint_path: str | None = None,
         name: str | None = None,
     ) -> dict[str, Any]:
-        """The metrics, the mean of the batches' losses, and the global step."""
+        """A dict of the metrics, the mean of the batches' losses and the global step, for the latest
+        checkpoint.
+
+        Without `steps` it reads until the input ends.
+        """
         _require_positive(steps=steps)
         hooks, path = checked(hooks), checkpoint_path or self.latest_checkpoint()
         with self._new_graph():
@@ -355,6 +364,10 @@ class Estimator:
         checkpoint_path: str | None = None,
         yield_single_examples: bool = True,
     ) -> Iterator[Any]:
+        """Yields the predictions for each example, from the latest checkpoint.
+
+        Nothing runs until the generator is read.
+        """
         hooks, path = checked(hooks), checkpoint_path or self.latest_checkpoint()
         with self._new_graph() as graph:
             spec, input_hooks = self._build(input_fn, ModeKeys.PREDICT)

@@ -22,6 +22,8 @@ LOSS_METRIC_KEY = export_value("python.estimator.model_fn.LOSS_METRIC_KEY", "los
 
 @export("estimator.ModeKeys")
 class ModeKeys:
+    """The values of a `model_fn`'s `mode`: `TRAIN`, `EVAL` and `PREDICT`."""
+
     TRAIN = "train"
     EVAL = "eval"
     PREDICT = "infer"
@@ -73,6 +75,11 @@ _REQUIRED = {
 
 @export("estimator.EstimatorSpec")
 class EstimatorSpec(_Fields):
+    """What a `model_fn` returns.
+
+    Training needs `loss` and `train_op`, evaluation `loss`, and prediction `predictions`.
+    """
+
     def __new__(
         cls,
         mode: str,

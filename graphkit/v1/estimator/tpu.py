@@ -71,7 +71,10 @@ class _AlsoRun(SessionRunHook):
 @export("estimator.tpu.TPUEstimatorSpec", "python.estimator.model_fn._TPUEstimatorSpec")
 @dataclasses.dataclass
 class TPUEstimatorSpec:
-    """`eval_metrics` and `host_call` are each a function and its arguments."""
+    """What the `model_fn` of a `TPUEstimator` returns.
+
+    `eval_metrics` and `host_call` are each a function and its arguments.
+    """
 
     mode: str
     predictions: Any = None

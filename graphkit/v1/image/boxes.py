@@ -60,6 +60,11 @@ def non_max_suppression(
     score_threshold: Any = _ANY_SCORE,
     name: str | None = None,
 ) -> Tensor:
+    """The indices of the best boxes by score, without those that overlap a better one by more than
+    `iou_threshold`.
+
+    A box is `[y1, x1, y2, x2]`.
+    """
     with name_scope(name, "non_max_suppression", [boxes, scores]):
         return raw.NonMaxSuppressionV3(
             *_floats(boxes, scores), max_output_size, *_floats(iou_threshold, score_threshold)
@@ -149,7 +154,11 @@ def sample_distorted_bounding_box(
     use_image_if_no_bounding_boxes: bool | None = None,
     name: str | None = None,
 ) -> SampleDistortedBoundingBoxV2:
-    """As in TensorFlow, the graph's seed plays no part."""
+    """Chooses a random crop that covers enough of a box: `begin` and `size` for `tf.slice`, and the crop as a
+    box.
+
+    As in TensorFlow, the graph's seed plays no part.
+    """
     given: dict[str, Any] = {
         "seed": seed,
         "seed2": seed2,
@@ -168,6 +177,10 @@ def sample_distorted_bounding_box(
 
 @export("image.draw_bounding_boxes")
 def draw_bounding_boxes(images: Any, boxes: Any, name: str | None = None, colors: Any = None) -> Tensor:
+    """Draws outlines on a batch of float images.
+
+    A box is `[y1, x1, y2, x2]`, in shares of the image's size.
+    """
     with name_scope(name, "DrawBoundingBoxes", [images, boxes]) as scope:
         images, boxes = _floats(images, boxes)
         if colors is None:  # On grey images every box is white.

@@ -29,7 +29,10 @@ _TO_GREY = np.array([[0.2989, 0.587, 0.114]])
 
 @export("image.convert_image_dtype")
 def convert_image_dtype(image: Any, dtype: Any, saturate: bool = False, name: str | None = None) -> Tensor:
-    """Floats span [0, 1), and integers the range from 0 to their largest value."""
+    """Casts an image, and rescales its values to the range of the new dtype.
+
+    Floats span [0, 1), and integers the range from 0 to their largest value.
+    """
     source, target = (image := convert_to_tensor(image, name="image")).dtype, as_dtype(dtype)
     if target.kind not in "iuf":
         raise AttributeError("dtype must be either floating point or integer")
@@ -80,11 +83,13 @@ yuv_to_rgb = _colour_space("yuv_to_rgb", _FROM_YUV)
 
 @export("image.rgb_to_grayscale")
 def rgb_to_grayscale(images: Any, name: str | None = None) -> Tensor:
+    """The luminance of RGB images, in the same dtype, with a last axis of size 1."""
     return _as_floats(images, lambda x: _mixed(x, _TO_GREY), name or "rgb_to_grayscale", saturate=False)
 
 
 @export("image.grayscale_to_rgb")
 def grayscale_to_rgb(images: Any, name: str | None = None) -> Tensor:
+    """Repeats the one channel of images three times."""
     with name_scope(name, "grayscale_to_rgb", [images]) as scope:
         images = convert_to_tensor(images, name="images")
         rules.require_rank(images.spec, 2, "A grayscale image")
@@ -118,11 +123,14 @@ def per_image_standardization(image: Any) -> Tensor:
 
 @export("image.adjust_brightness")
 def adjust_brightness(image: Any, delta: Any) -> Tensor:
+    """Adds `delta` to every pixel, on the scale from 0 to 1 whatever the dtype."""
     return _as_floats(image, lambda x: x + arrays.cast(delta, x.dtype), "adjust_brightness")
 
 
 @export("image.adjust_contrast")
 def adjust_contrast(images: Any, contrast_factor: Any) -> Tensor:
+    """Multiplies each channel's distance from its mean by `contrast_factor`."""
+
     def stretch(x: Tensor) -> Tensor:
         rules.require_rank(x.spec, 3, "The image")
         mean = raw.Mean(x, [-3, -2], keep_dims=True)
@@ -142,6 +150,7 @@ def adjust_gamma(image: Any, gamma: Any = 1, gain: Any = 1) -> Tensor:
 
 @export("image.adjust_hue")
 def adjust_hue(image: Any, delta: Any, name: str | None = None) -> Tensor:
+    """Turns the hue of RGB images by `delta`, a share of the circle."""
     return _as_floats(
         image, lambda x: raw.AdjustHue(x, arrays.to_float(delta)), name or "adjust_hue", saturate=False
     )
@@ -149,6 +158,7 @@ def adjust_hue(image: Any, delta: Any, name: str | None = None) -> Tensor:
 
 @export("image.adjust_saturation")
 def adjust_saturation(image: Any, saturation_factor: Any, name: str | None = None) -> Tensor:
+    """Multiplies the saturation of RGB images by `saturation_factor`."""
     scaled = lambda x: raw.AdjustSaturation(x, arrays.to_float(saturation_factor))
     return _as_floats(image, scaled, name or "adjust_saturation", saturate=False)
 
@@ -171,6 +181,7 @@ def _factor(lower: Any, upper: Any, seed: int | None) -> Tensor:
 
 @export("image.random_brightness")
 def random_brightness(image: Any, max_delta: float, seed: int | None = None) -> Tensor:
+    """Adds one random number, from `-max_delta` to `max_delta`, to every pixel. Floats are not clipped."""
     if max_delta < 0:
         raise ValueError("max_delta must be non-negative.")
     return adjust_brightness(image, random.random_uniform([], -max_delta, max_delta, seed=seed))
@@ -178,16 +189,19 @@ def random_brightness(image: Any, max_delta: float, seed: int | None = None) -> 
 
 @export("image.random_contrast")
 def random_contrast(image: Any, lower: float, upper: float, seed: int | None = None) -> Tensor:
+    """Scales each channel's distance from its mean, by one random factor from `lower` to `upper`."""
     return adjust_contrast(image, _factor(lower, upper, seed))
 
 
 @export("image.random_saturation")
 def random_saturation(image: Any, lower: float, upper: float, seed: int | None = None) -> Tensor:
+    """Multiplies the saturation of an RGB image by one random factor from `lower` to `upper`."""
     return adjust_saturation(image, _factor(lower, upper, seed))
 
 
 @export("image.random_hue")
 def random_hue(image: Any, max_delta: float, seed: int | None = None) -> Tensor:
+    """Turns the hue of an RGB image by a random share of the circle, up to `max_delta` (at most 0.5)."""
     if not 0 <= max_delta <= 0.5:
         raise ValueError(f"max_delta must be in [0, 0.5], but is {max_delta}")
     return adjust_hue(image, random.random_uniform([], -max_delta, max_delta, seed=seed))

@@ -38,6 +38,10 @@ def decode_jpeg(
     dct_method: str = "",
     name: str | None = None,
 ) -> Tensor:
+    """Decodes a file's bytes to uint8 `[height, width, channels]`.
+
+    `channels=0` keeps as many as the file has.
+    """
     options = _jpeg_options(
         channels, ratio, fancy_upscaling, try_recover_truncated, acceptable_fraction, dct_method
     )
@@ -66,6 +70,10 @@ def decode_and_crop_jpeg(
 def decode_png(
     contents: Any, channels: int = 0, dtype: Any = dtypes.uint8, name: str | None = None
 ) -> Tensor:
+    """Decodes a file's bytes to `[height, width, channels]`.
+
+    `channels=0` keeps as many as the file has, alpha included.
+    """
     if as_dtype(dtype) not in (dtypes.uint8, dtypes.uint16):
         raise TypeError(f"A PNG decodes to uint8 or uint16, not {as_dtype(dtype).name}")
     return raw.DecodePng(contents, channels=int(channels or 0), dtype=as_dtype(dtype), name=name)
@@ -89,6 +97,10 @@ def decode_image(
     name: str | None = None,
     expand_animations: bool = True,
 ) -> Tensor:
+    """Decodes a JPEG, PNG, GIF or BMP file's bytes.
+
+    The static rank is unknown by default, as a GIF has an axis of frames.
+    """
     if channels not in (None, 0, 1, 3, 4):
         raise ValueError("channels must be in (None, 0, 1, 3, 4)")
     with name_scope(name, "decode_image", [contents]):
@@ -113,6 +125,7 @@ def is_jpeg(contents: Any, name: str | None = None) -> Tensor:
 
 @export("image.encode_png")
 def encode_png(image: Any, compression: int = -1, name: str | None = None) -> Tensor:
+    """The bytes of a PNG file for a uint8 or uint16 image `[height, width, channels]`."""
     with name_scope(name, "EncodePng", [image]) as scope:
         image = convert_to_tensor(
             image, name="image", dtype_hint=None if hasattr(image, "dtype") else dtypes.uint8
@@ -134,6 +147,7 @@ def encode_jpeg(
     xmp_metadata: str = "",
     name: str | None = None,
 ) -> Tensor:
+    """The bytes of a JPEG file for a uint8 image `[height, width, channels]`."""
     with name_scope(name, "EncodeJpeg", [image]) as scope:
         return raw.EncodeJpeg(
             convert_to_tensor(image, dtypes.uint8, "image"),

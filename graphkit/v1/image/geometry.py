@@ -32,6 +32,7 @@ def _flip(image: Any, axis: int, name: str) -> Tensor:
 
 @export("image.flip_left_right")
 def flip_left_right(image: Any) -> Tensor:
+    """Mirrors an image, or a batch, along its width."""
     return _flip(image, _COLUMNS, "flip_left_right")
 
 
@@ -52,6 +53,7 @@ def _random_flip(image: Any, axis: int, seed: int | None, name: str) -> Tensor:
 
 @export("image.random_flip_left_right")
 def random_flip_left_right(image: Any, seed: int | None = None) -> Tensor:
+    """Mirrors an image, or each image of a batch, with a probability of one half."""
     return _random_flip(image, _COLUMNS, seed, "random_flip_left_right")
 
 
@@ -69,6 +71,7 @@ def transpose(image: Any, name: str | None = None) -> Tensor:
 
 @export("image.rot90")
 def rot90(image: Any, k: Any = 1, name: str | None = None) -> Tensor:
+    """Turns an image, or a batch, anticlockwise by `k` quarter turns."""
     with name_scope(name, "rot90", [image, k]):
         image, k = as_image(image), convert_to_tensor(k, dtypes.int32, "k")
         k.spec.dims(0, "k")
@@ -102,6 +105,7 @@ def _size(value: Any) -> Any:
 def crop_to_bounding_box(
     image: Any, offset_height: Any, offset_width: Any, target_height: Any, target_width: Any
 ) -> Tensor:
+    """Cuts a rectangle, given by its top left corner and its size in pixels, from an image or a batch."""
     with name_scope(None, "crop_to_bounding_box", [image]):
         image = as_image(image)
         *batch, height, width, depth = arrays.sizes_of(image)
@@ -119,6 +123,7 @@ def crop_to_bounding_box(
 def pad_to_bounding_box(
     image: Any, offset_height: Any, offset_width: Any, target_height: Any, target_width: Any
 ) -> Tensor:
+    """Puts an image at an offset on a canvas of zeros of the target size."""
     with name_scope(None, "pad_to_bounding_box", [image]):
         image = as_image(image)
         *batch, height, width, _ = arrays.sizes_of(image)
@@ -136,6 +141,7 @@ def pad_to_bounding_box(
 
 @export("image.central_crop")
 def central_crop(image: Any, central_fraction: float) -> Tensor:
+    """The middle of an image, with the share `central_fraction` of its height and of its width."""
     if not 0 < central_fraction <= 1:
         raise ValueError("central_fraction must be within (0, 1]")
     with name_scope(None, "central_crop", [image]):
@@ -147,6 +153,7 @@ def central_crop(image: Any, central_fraction: float) -> Tensor:
 
 @export("image.resize_with_crop_or_pad")
 def resize_image_with_crop_or_pad(image: Any, target_height: Any, target_width: Any) -> Tensor:
+    """Crops an image about its centre, or pads it with zeros, to the target size. It never scales."""
     with name_scope(None, "resize_image_with_crop_or_pad", [image]):
         image = as_image(image)
         sizes, targets = arrays.sizes_of(image)[-3:-1], [_size(target_height), _size(target_width)]
@@ -159,13 +166,15 @@ def resize_image_with_crop_or_pad(image: Any, target_height: Any, target_width: 
 
 @export("image.ResizeMethod")
 class ResizeMethod:
+    """How `resize_images` interpolates: `BILINEAR`, `NEAREST_NEIGHBOR`, `BICUBIC` and `AREA`."""
+
     BILINEAR = 0
     NEAREST_NEIGHBOR = 1
     BICUBIC = 2
     AREA = 3
 
 
-def _resizer(kind: str, public: str) -> Any:
+def _resizer(kind: str, public: str, *, doc: str) -> Any:
     def function(
         images: Any,
         size: Any,
@@ -176,16 +185,31 @@ def _resizer(kind: str, public: str) -> Any:
         flags = {"align_corners": bool(align_corners), "half_pixel_centers": bool(half_pixel_centers)}
         return getattr(raw, kind)(images, size, name=name, **flags)
 
-    return export_as(f"image.{public}", function)
+    return export_as(f"image.{public}", function, doc=doc)
 
 
-resize_bilinear = _resizer("ResizeBilinear", "resize_bilinear")
-resize_nearest_neighbor = _resizer("ResizeNearestNeighbor", "resize_nearest_neighbor")
-resize_bicubic = _resizer("ResizeBicubic", "resize_bicubic")
+resize_bilinear = _resizer(
+    "ResizeBilinear",
+    "resize_bilinear",
+    doc="Resizes a batch of images to `size`, `[height, width]`, by linear interpolation. The result is "
+    "float32, on the input's scale.",
+)
+resize_nearest_neighbor = _resizer(
+    "ResizeNearestNeighbor",
+    "resize_nearest_neighbor",
+    doc="Resizes a batch of images to `size`, `[height, width]`, by copying pixels. It keeps the dtype, so "
+    "it suits masks.",
+)
+resize_bicubic = _resizer(
+    "ResizeBicubic",
+    "resize_bicubic",
+    doc="Resizes a batch of images to `size` by cubic interpolation. The result is float32.",
+)
 
 
 @export("image.resize_area")
 def resize_area(images: Any, size: Any, align_corners: bool = False, name: str | None = None) -> Tensor:
+    """Resizes a batch of images to float32 by averaging the pixels that each new one covers."""
     return raw.ResizeArea(images, size, align_corners=bool(align_corners), name=name)
 
 
@@ -230,7 +254,10 @@ def resize_images(
     preserve_aspect_ratio: bool = False,
     name: str | None = None,
 ) -> Tensor:
-    """An image that is known to have the size already is returned as it is, in its own dtype."""
+    """Resizes an image or a batch to `size`, `[height, width]`; by default bilinearly, to float32.
+
+    An image that is known to have the size already is returned as it is, in its own dtype.
+    """
     with name_scope(name, "resize", [images, size]):
         images, size = resize_operands(images, size, preserve_aspect_ratio)
         if list(folding.constant_shape(size) or ()) == arrays.sizes_of(images)[-3:-1]:
@@ -276,6 +303,10 @@ def crop_and_resize(
     name: str | None = None,
     box_indices: Any = None,
 ) -> Tensor:
+    """Cuts boxes from a batch of images, and resizes each to `crop_size`.
+
+    A box is `[y1, x1, y2, x2]`, in shares of the image's size.
+    """
     box_ind = arrays.either("box_indices", box_indices, "box_ind", box_ind)
     with name_scope(name, "CropAndResize", [image, boxes]) as scope:
         boxes, box_ind = convert_to_tensor(boxes, dtypes.float32), convert_to_tensor(box_ind, dtypes.int32)

@@ -11,6 +11,7 @@ from graphkit.v1.api import export
 
 @export("keras.utils.to_categorical")
 def to_categorical(y: Any, num_classes: Any = None, dtype: Any = "float32") -> np.ndarray:
+    """One-hot rows for integer labels, in NumPy. `num_classes` defaults to the largest label plus 1."""
     classes = np.array(y, int)
     if classes.ndim > 1 and classes.shape[-1] == 1:
         classes = classes[..., 0]

@@ -138,6 +138,11 @@ class Conv1D(Conv):
 
 @keras_layer
 class Conv2D(Conv):
+    """A convolution over images, with `filters` output channels.
+
+    The defaults are valid padding and no activation.
+    """
+
     def __init__(
         self,
         filters: Any,

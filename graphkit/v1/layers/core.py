@@ -31,6 +31,8 @@ def dot(x: Any, kernel: Any) -> Tensor:
 
 @keras_layer
 class Dense(Standard):
+    """`activation(inputs @ kernel + bias)` on the last axis. The weights are made at the first call."""
+
     _is_traced = True
 
     def __init__(
@@ -81,6 +83,8 @@ class Dense(Standard):
 
 @keras_layer
 class Activation(Standard):
+    """Applies an activation function, given by name or as a callable."""
+
     compute_output_shape = same_shape
 
     def __init__(self, activation: Any, **kwargs: Any) -> None:

@@ -74,6 +74,8 @@ class MaxPooling1D(_Pooling):
 
 @keras_layer
 class MaxPooling2D(_Pooling):
+    """The maximum of each window of an image. `strides` defaults to `pool_size`."""
+
     rank, averages = 2, False
 
     def __init__(
@@ -159,6 +161,8 @@ class GlobalMaxPooling3D(_GlobalPooling):
 
 @keras_layer
 class GlobalAveragePooling2D(_GlobalPooling):
+    """The mean of each channel over an image's height and width."""
+
     rank, averages = 2, True
 
 

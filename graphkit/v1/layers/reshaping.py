@@ -19,6 +19,8 @@ from graphkit.v1.tensors import arrays
 
 @keras_layer
 class Flatten(Standard):
+    """Joins all the axes after the batch's into one."""
+
     _is_traced = True
 
     def __init__(self, data_format: Any = None, **kwargs: Any) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from inspect import Parameter, Signature
 from typing import Any
 
-from graphkit.v1.api import export
+from graphkit.v1.api import export, export_as
 from graphkit.v1.layers import convolution, core, noise, normalization, pooling, reshaping
 from graphkit.v1.layers.scoped import ScopedLayer
 from graphkit.v1.layers.standard import arguments
@@ -56,7 +56,7 @@ def _scoped(
     return export(f"layers.{keras.__name__}")(type(keras.__name__, (keras, ScopedLayer), members))
 
 
-def _function(name: str, kind: Any) -> Any:
+def _function(name: str, kind: Any, *, doc: str) -> Any:
     """The function that applies a new layer of a class; with weights, it takes `reuse`."""
     parameters = list(inspect.signature(kind.__init__).parameters.values())[1:-1]
     has_weights = any(parameter.name == "trainable" for parameter in parameters)
@@ -70,8 +70,7 @@ def _function(name: str, kind: Any) -> Any:
         return kind(**options)(inputs)
 
     vars(function)["__signature__"] = signature
-    function.__name__ = function.__qualname__ = name
-    return export(f"layers.{name}")(function)
+    return export_as(f"layers.{name}", function, doc=doc)
 
 
 def _pooling(keras: Any) -> Any:
@@ -88,20 +87,73 @@ SeparableConv1D = _scoped(convolution.SeparableConv1D)
 SeparableConv2D = _scoped(convolution.SeparableConv2D)
 Flatten = _scoped(reshaping.Flatten, [], data_format=None)
 
-dense = _function("dense", Dense)
-conv1d = _function("conv1d", Conv1D)
-conv2d = _function("conv2d", Conv2D)
-conv3d = _function("conv3d", Conv3D)
-conv2d_transpose = _function("conv2d_transpose", Conv2DTranspose)
-conv3d_transpose = _function("conv3d_transpose", Conv3DTranspose)
-separable_conv1d = _function("separable_conv1d", SeparableConv1D)
-separable_conv2d = _function("separable_conv2d", SeparableConv2D)
-max_pooling1d = _function("max_pooling1d", _pooling(pooling.MaxPooling1D))
-max_pooling2d = _function("max_pooling2d", _pooling(pooling.MaxPooling2D))
-max_pooling3d = _function("max_pooling3d", _pooling(pooling.MaxPooling3D))
-average_pooling1d = _function("average_pooling1d", _pooling(pooling.AveragePooling1D))
-average_pooling2d = _function("average_pooling2d", _pooling(pooling.AveragePooling2D))
-average_pooling3d = _function("average_pooling3d", _pooling(pooling.AveragePooling3D))
+dense = _function(
+    "dense",
+    Dense,
+    doc="`activation(inputs @ kernel + bias)` on the last axis, with new variables. There is no activation "
+    "by default.",
+)
+conv1d = _function(
+    "conv1d",
+    Conv1D,
+    doc="A convolution of `[batch, length, channels]`, with new variables. The defaults are valid padding "
+    "and no activation.",
+)
+conv2d = _function(
+    "conv2d",
+    Conv2D,
+    doc="A convolution of `[batch, height, width, channels]`, with new variables. The defaults are valid "
+    "padding and no activation.",
+)
+conv3d = _function("conv3d", Conv3D, doc="A convolution of a batch of volumes, with new variables.")
+conv2d_transpose = _function(
+    "conv2d_transpose",
+    Conv2DTranspose,
+    doc="A transposed convolution with new variables, which enlarges images by `strides`.",
+)
+conv3d_transpose = _function(
+    "conv3d_transpose",
+    Conv3DTranspose,
+    doc="A transposed convolution with new variables, which enlarges volumes by `strides`.",
+)
+separable_conv1d = _function(
+    "separable_conv1d",
+    SeparableConv1D,
+    doc="Convolves each channel of a sequence alone, and then mixes the channels.",
+)
+separable_conv2d = _function(
+    "separable_conv2d",
+    SeparableConv2D,
+    doc="Convolves each channel of an image alone, and then mixes the channels.",
+)
+max_pooling1d = _function(
+    "max_pooling1d",
+    _pooling(pooling.MaxPooling1D),
+    doc="The maximum of each window of `[batch, length, channels]`.",
+)
+max_pooling2d = _function(
+    "max_pooling2d",
+    _pooling(pooling.MaxPooling2D),
+    doc="The maximum of each window of `[batch, height, width, channels]`. `strides` has no default.",
+)
+max_pooling3d = _function(
+    "max_pooling3d", _pooling(pooling.MaxPooling3D), doc="The maximum of each window of a batch of volumes."
+)
+average_pooling1d = _function(
+    "average_pooling1d",
+    _pooling(pooling.AveragePooling1D),
+    doc="The mean of each window of `[batch, length, channels]`.",
+)
+average_pooling2d = _function(
+    "average_pooling2d",
+    _pooling(pooling.AveragePooling2D),
+    doc="The mean of each window of `[batch, height, width, channels]`.",
+)
+average_pooling3d = _function(
+    "average_pooling3d",
+    _pooling(pooling.AveragePooling3D),
+    doc="The mean of each window of a batch of volumes.",
+)
 
 
 @export("layers.Dropout")
@@ -145,6 +197,10 @@ def dropout(
     training: Any = False,
     name: Any = None,
 ) -> Any:
+    """Zeroes the share `rate` of the elements and scales the rest up.
+
+    It does nothing unless `training` is true.
+    """
     return Dropout(rate, noise_shape, seed, name)(inputs, training=training)
 
 
@@ -175,5 +231,9 @@ def batch_normalization(
     virtual_batch_size: Any = None,
     adjustment: Any = None,
 ) -> Any:
+    """Normalizes by the batch's statistics if `training` is true, and else by their moving averages.
+
+    Those change only if the ops in `GraphKeys.UPDATE_OPS` are run.
+    """
     options = arguments(locals(), "inputs", "training", "reuse")
     return BatchNormalization(**options, _scope=name, _reuse=reuse)(inputs, training=training)

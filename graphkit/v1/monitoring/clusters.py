@@ -19,7 +19,7 @@ _PS_OPS = export_value(
 
 @export("train.ClusterSpec")
 class ClusterSpec:
-    """The address of each task of each job."""
+    """The address of each task of each job in a cluster. graphkit can describe one, but not join it."""
 
     def __init__(self, cluster: Any) -> None:
         if isinstance(cluster, ClusterSpec):
@@ -115,6 +115,8 @@ def replica_device_setter(
 
 @export("train.Server")
 class Server:
+    """A task of a parameter-server cluster. graphkit has none, so making one raises `UnsupportedError`."""
+
     def __init__(
         self,
         server_or_cluster_def: Any = None,

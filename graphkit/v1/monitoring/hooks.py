@@ -80,6 +80,8 @@ class StepHook(SessionRunHook):
 
 @export("train.StopAtStepHook")
 class StopAtStepHook(StepHook):
+    """Stops a monitored session after `num_steps` more global steps, or at `last_step`."""
+
     def __init__(self, num_steps: int | None = None, last_step: int | None = None) -> None:
         if (num_steps is None) == (last_step is None):
             raise ValueError(f"Give either num_steps or last_step (at {user_line()})")

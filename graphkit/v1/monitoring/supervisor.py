@@ -40,6 +40,12 @@ def _standard(part: str, given: Any) -> Any:
 
 @export("train.Supervisor")
 class Supervisor:
+    """Prepares a session, restoring from `logdir` if it can, and saves checkpoints and summaries from
+    threads.
+
+    Making one finalizes the graph.
+    """
+
     USE_DEFAULT = 0
 
     def __init__(

@@ -46,6 +46,9 @@ def conv2d(
     name: str | None = None,
     filters: Any = None,
 ) -> Tensor:
+    """Slides a filter `[height, width, in, out]` over a batch of images, without flipping it or adding a
+    bias.
+    """
     attrs = _attrs(2, strides, padding, data_format, dilations)
     return raw.Conv2D(input, either("filters", filters, "filter", filter), name=name, **attrs)
 
@@ -97,6 +100,7 @@ def conv3d(
     name: str | None = None,
     filters: Any = None,
 ) -> Tensor:
+    """Slides a filter `[depth, height, width, in, out]` over a batch of volumes."""
     attrs = _attrs(3, strides, padding, data_format, dilations)
     return raw.Conv3D(input, either("filters", filters, "filter", filter), name=name, **attrs)
 
@@ -128,6 +132,7 @@ def conv1d(
     input: Any = None,
     dilations: Any = None,
 ) -> Tensor:
+    """Slides a filter `[width, in, out]` over `[batch, length, channels]`."""
     value = either("input", input, "value", value)
     with name_scope(name, "conv1d", [value, filters]) as scope:
         attrs = _attrs(1, stride, padding, data_format, dilations)
@@ -203,6 +208,7 @@ class Convolution:
 
 @export("nn.atrous_conv2d")
 def atrous_conv2d(value: Any, filters: Any, rate: Any, padding: Any, name: str | None = None) -> Tensor:
+    """A convolution at stride 1 whose filter's taps are `rate` pixels apart."""
     return convolution(value, filters, padding, dilation_rate=rate, name=name)
 
 
@@ -219,6 +225,10 @@ def conv2d_transpose(
     filters: Any = None,
     dilations: Any = None,
 ) -> Tensor:
+    """The transpose of `conv2d`, which enlarges images to `output_shape`.
+
+    The filter is `[height, width, out, in]`.
+    """
     value, filter = either("input", input, "value", value), either("filters", filters, "filter", filter)
     attrs = _attrs(2, strides, padding, data_format, dilations)
     return raw.Conv2DBackpropInput(output_shape, filter, value, name=name or "conv2d_transpose", **attrs)
@@ -349,6 +359,10 @@ def depthwise_conv2d(
     data_format: Any = None,
     dilations: Any = None,
 ) -> Tensor:
+    """Convolves each channel alone, with a filter `[height, width, in, multiplier]`.
+
+    The result has `in * multiplier` channels.
+    """
     rate = either("dilations", dilations, "rate", rate)
     with name_scope(name, "depthwise", [input, filter]) as scope:
         attrs = _attrs(2, strides, padding, data_format, rate)
@@ -373,6 +387,7 @@ def separable_conv2d(
     data_format: Any = None,
     dilations: Any = None,
 ) -> Tensor:
+    """Convolves each channel alone, and then mixes the channels by a 1x1 filter."""
     with name_scope(name, "separable_conv2d", [input, depthwise_filter, pointwise_filter]) as scope:
         pointwise_filter = convert_to_tensor(pointwise_filter, name="pointwise_filter")
         if not pointwise_filter.shape.is_compatible_with([1, 1, None, None]):

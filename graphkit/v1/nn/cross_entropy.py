@@ -52,6 +52,10 @@ def _widened(logits: Tensor) -> Tensor:
 def softmax_cross_entropy_with_logits_v2(
     labels: Any, logits: Any, axis: Any = None, name: str | None = None, dim: Any = None
 ) -> Tensor:
+    """The cross entropy of each example, from one-hot or soft labels.
+
+    It takes logits, not probabilities, and gradients reach the labels too.
+    """
     axis = either("axis", axis, "dim", dim)
     with name_scope(name, "softmax_cross_entropy_with_logits", [logits, labels]) as scope:
         logits = convert_to_tensor(logits, name="logits")
@@ -74,7 +78,10 @@ def softmax_cross_entropy_with_logits(
     name: str | None = None,
     axis: Any = None,
 ) -> Tensor:
-    """No gradient reaches the labels."""
+    """The cross entropy of each example, from one-hot or soft labels.
+
+    It takes logits, not probabilities, and no gradient reaches the labels.
+    """
     _check_named("softmax_cross_entropy_with_logits", _sentinel, labels, logits)
     with name_scope(name, "softmax_cross_entropy_with_logits_sg", [logits, labels]) as scope:
         labels = raw.StopGradient(labels, name="labels_stop_gradient")
@@ -85,6 +92,10 @@ def softmax_cross_entropy_with_logits(
 def sparse_softmax_cross_entropy_with_logits(
     _sentinel: Any = None, labels: Any = None, logits: Any = None, name: str | None = None
 ) -> Tensor:
+    """The cross entropy of each example, from integer class labels.
+
+    It takes logits, not probabilities, and does not average.
+    """
     _check_named("sparse_softmax_cross_entropy_with_logits", _sentinel, labels, logits)
     with name_scope(name, "SparseSoftmaxCrossEntropyWithLogits", [labels, logits]):
         labels, logits = convert_to_tensor(labels), convert_to_tensor(logits)
@@ -117,6 +128,10 @@ def sparse_softmax_cross_entropy_with_logits(
 def sigmoid_cross_entropy_with_logits(
     _sentinel: Any = None, labels: Any = None, logits: Any = None, name: str | None = None
 ) -> Tensor:
+    """The binary cross entropy of each element, from float labels.
+
+    It takes logits, not probabilities, and does not average.
+    """
     _check_named("sigmoid_cross_entropy_with_logits", _sentinel, labels, logits)
     with name_scope(name, "logistic_loss", [logits, labels]) as scope:
         labels, logits = _alike(labels, logits)
@@ -133,6 +148,7 @@ def weighted_cross_entropy_with_logits(
     name: str | None = None,
     targets: Any = None,
 ) -> Tensor:
+    """The binary cross entropy of each logit, with the term for positive labels times `pos_weight`."""
     labels = either("labels", labels, "targets", targets)
     with name_scope(name, "logistic_loss", [logits, labels]) as scope:
         labels, logits = _alike(labels, logits)

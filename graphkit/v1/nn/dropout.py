@@ -35,6 +35,10 @@ def dropout(
     name: str | None = None,
     rate: Any = None,
 ) -> Tensor:
+    """Zeroes elements at random and scales the rest by `1 / keep_prob`, in every run.
+
+    The second argument is the share to keep; `rate` is the share to drop.
+    """
     if isinstance(keep_prob, (list, tuple)):
         raise ValueError(f"keep_prob must be a scalar, but is {keep_prob}")
     rate = either("rate", rate, "keep_prob", None if keep_prob is None else 1.0 - keep_prob)

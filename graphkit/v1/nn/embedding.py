@@ -65,7 +65,10 @@ def embedding_lookup(
     validate_indices: bool = True,
     max_norm: Any = None,
 ) -> Tensor:
-    """Ids are always checked, as in TensorFlow."""
+    """The rows of `params` at `ids`, in the shape of `ids` plus that of a row.
+
+    On a CPU an id out of range raises.
+    """
     with name_scope(name, "embedding_lookup", [params, ids]) as scope:
         shards, ids = _shards(params), convert_to_tensor(ids, name="ids")
         if len(shards) == 1:

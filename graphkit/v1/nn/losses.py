@@ -46,6 +46,7 @@ _LOSSES, _USUAL = GraphKeys.LOSSES, Reduction.SUM_BY_NONZERO_WEIGHTS
 
 @export("losses.add_loss")
 def add_loss(loss: Any, loss_collection: str | None = _LOSSES) -> None:
+    """Adds a tensor to the collection of losses that `get_total_loss` sums."""
     if loss_collection:
         get_default_graph().add_to_collection(loss_collection, loss)
 
@@ -57,11 +58,13 @@ def get_losses(scope: str | None = None, loss_collection: str = _LOSSES) -> list
 
 @export("losses.get_regularization_losses")
 def get_regularization_losses(scope: str | None = None) -> list[Any]:
+    """The regularizers' penalties as a list. No optimizer adds them to the loss by itself."""
     return get_losses(scope, GraphKeys.REGULARIZATION_LOSSES)
 
 
 @export("losses.get_regularization_loss")
 def get_regularization_loss(scope: str | None = None, name: str = "total_regularization_loss") -> Tensor:
+    """The sum of the regularizers' penalties as a scalar, which is 0 if there are none."""
     losses = get_regularization_losses(scope)
     return add_n(losses, name=name) if losses else constant(0.0)
 
@@ -70,6 +73,7 @@ def get_regularization_loss(scope: str | None = None, name: str = "total_regular
 def get_total_loss(
     add_regularization_losses: bool = True, name: str = "total_loss", scope: str | None = None
 ) -> Tensor:
+    """The sum of the losses that `tf.losses` has collected, by default with the regularizers' penalties."""
     penalties = get_regularization_losses(scope) if add_regularization_losses else []
     return add_n(get_losses(scope) + penalties, name=name)
 
@@ -104,6 +108,10 @@ def compute_weighted_loss(
     loss_collection: str | None = _LOSSES,
     reduction: str = _USUAL,
 ) -> Tensor:
+    """Weights and reduces losses, by default to their sum over the number of weights that are not 0.
+
+    The result is also added to `GraphKeys.LOSSES`.
+    """
     Reduction.validate(reduction)
     replicas.note_reduction(reduction)
     with name_scope(scope, "weighted_loss", [losses, weights]):
@@ -151,6 +159,10 @@ def mean_squared_error(
     loss_collection: str | None = _LOSSES,
     reduction: str = _USUAL,
 ) -> Tensor:
+    """The weighted squared error, averaged over all elements by default.
+
+    It is also added to `GraphKeys.LOSSES`.
+    """
     with name_scope(scope, "mean_squared_error", [predictions, labels, weights]) as scope:
         losses = raw.SquaredDifference(*_pair(labels, predictions))
         return compute_weighted_loss(losses, weights, scope, loss_collection, reduction)
@@ -218,6 +230,7 @@ def log_loss(
     loss_collection: str | None = _LOSSES,
     reduction: str = _USUAL,
 ) -> Tensor:
+    """The weighted binary cross entropy, averaged by default. It takes probabilities, not logits."""
     with name_scope(scope, "log_loss", [predictions, labels, weights]) as scope:
         labels, chance = _pair(labels, predictions)
         losses = -labels * raw.Log(chance + epsilon) - (1 - labels) * raw.Log(1 - chance + epsilon)
@@ -279,6 +292,10 @@ def softmax_cross_entropy(
     loss_collection: str | None = _LOSSES,
     reduction: str = _USUAL,
 ) -> Tensor:
+    """The weighted cross entropy of logits and one-hot labels, averaged over the batch by default.
+
+    It is also added to `GraphKeys.LOSSES`.
+    """
     with name_scope(scope, "softmax_cross_entropy_loss", [logits, onehot_labels, weights]) as scope:
         labels, logits = _pair(onehot_labels, logits, None)
         labels = raw.StopGradient(_smoothed(labels, label_smoothing, raw.Shape(labels)[-1]))
@@ -295,6 +312,10 @@ def sparse_softmax_cross_entropy(
     loss_collection: str | None = _LOSSES,
     reduction: str = _USUAL,
 ) -> Tensor:
+    """The weighted cross entropy of integer labels and logits, averaged over the batch by default.
+
+    It is also added to `GraphKeys.LOSSES`.
+    """
     with name_scope(scope, "sparse_softmax_cross_entropy_loss", [logits, labels, weights]) as scope:
         labels, logits = remove_squeezable_dimensions(labels, logits, expected_rank_diff=1)
         weights = squeezed(convert_to_tensor(weights), labels)

@@ -38,7 +38,10 @@ def _finished(moments: list[Tensor], axes: Any, keep: Any, dtype: DType) -> tupl
 def moments(
     x: Any, axes: Any, shift: Any = None, name: str | None = None, keep_dims: Any = None, keepdims: Any = None
 ) -> tuple[Tensor, Tensor]:
-    """The mean and the variance. `shift` only ever served accuracy, and changes nothing."""
+    """The mean and the variance over `axes`; the variance divides by n, not n - 1.
+
+    `shift` changes nothing.
+    """
     with name_scope(name, "moments", [x, axes]):
         x = convert_to_tensor(x, name="x")
         wide = _widened(x)
@@ -103,6 +106,10 @@ def normalize_moments(
 def batch_normalization(
     x: Any, mean: Any, variance: Any, offset: Any, scale: Any, variance_epsilon: Any, name: str | None = None
 ) -> Tensor:
+    """`(x - mean) / sqrt(variance + variance_epsilon) * scale + offset`.
+
+    It makes no variables and keeps no averages.
+    """
     with name_scope(name, "batchnorm", [x, mean, variance, scale, offset]), unit("batch_norm", [x]):
         x, factor = convert_to_tensor(x, name="x"), raw.Rsqrt(variance + variance_epsilon)
         if scale is not None:
@@ -182,6 +189,9 @@ def lrn(
     beta: float = 0.5,
     name: str | None = None,
 ) -> Tensor:
+    """Local response normalization: divides by `(bias + alpha * s) ** beta`, where `s` sums the squares of
+    nearby channels.
+    """
     return raw.LRN(
         input,
         depth_radius=int(depth_radius),
@@ -196,6 +206,7 @@ def lrn(
 def l2_normalize(
     x: Any, axis: Any = None, epsilon: Any = 1e-12, name: str | None = None, dim: Any = None
 ) -> Tensor:
+    """Divides by the Euclidean norm over `axis`. By default that is all axes, not each row."""
     with name_scope(name, "l2_normalize", [x]) as scope:
         x = convert_to_tensor(x, name="x")
         squares = reduce_sum(raw.Square(x), either("axis", axis, "dim", dim), keepdims=True)
@@ -204,4 +215,5 @@ def l2_normalize(
 
 @export("nn.l2_loss")
 def l2_loss(t: Any, name: str | None = None) -> Tensor:
+    """Half the sum of the squares of all elements, with no square root."""
     return raw.L2Loss(t, name=name)

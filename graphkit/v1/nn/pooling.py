@@ -11,7 +11,7 @@ from graphkit.graph.convert import convert_to_tensor, is_symbolic
 from graphkit.graph.graph import name_scope
 from graphkit.graph.tensor import Tensor
 from graphkit.ops.nn import windows
-from graphkit.v1.api import export
+from graphkit.v1.api import export, export_as
 from graphkit.v1.nn import arguments
 from graphkit.v1.nn.dilation import with_space_to_batch
 from graphkit.v1.tensors.reductions import either
@@ -43,7 +43,7 @@ def _pool(
         return raw.Squeeze(plane, squeeze_dims=(1 + first,))
 
 
-def _classic(kind: str, public: str) -> Pool:
+def _classic(kind: str, public: str, *, doc: str) -> Pool:
     def function(
         value: Any,
         ksize: Any,
@@ -64,8 +64,7 @@ def _classic(kind: str, public: str) -> Pool:
             name or kind,
         )
 
-    function.__name__ = function.__qualname__ = public
-    return export(f"nn.{public}")(function)
+    return export_as(f"nn.{public}", function, doc=doc)
 
 
 def _modern(kind: str, public: str, layout: str | None, default_name: str) -> Pool:
@@ -85,8 +84,16 @@ def _modern(kind: str, public: str, layout: str | None, default_name: str) -> Po
     return export(f"nn.{public}")(function)
 
 
-max_pool = _classic("MaxPool", "max_pool")
-avg_pool = _classic("AvgPool", "avg_pool")
+max_pool = _classic(
+    "MaxPool",
+    "max_pool",
+    doc="The maximum of each window of a batch of images. `ksize` and `strides` are as in `[1, 2, 2, 1]`.",
+)
+avg_pool = _classic(
+    "AvgPool",
+    "avg_pool",
+    doc="The mean of each window of a batch of images. SAME padding does not count toward the mean.",
+)
 max_pool1d = _modern("MaxPool", "max_pool1d", "NWC", "MaxPool1d")
 max_pool2d = _modern("MaxPool", "max_pool2d", "NHWC", "MaxPool2d")
 max_pool3d = _modern("MaxPool", "max_pool3d", "NDHWC", "MaxPool3D")

@@ -201,6 +201,10 @@ def nce_loss(
     partition_strategy: str = "mod",
     name: str = "nce_loss",
 ) -> Tensor:
+    """The noise-contrastive loss of each example, against `num_sampled` random classes.
+
+    `weights` is `[classes, size]`, and the default sampler expects frequent classes to have low ids.
+    """
     problem = weights, biases, labels, inputs, num_sampled, num_classes, num_true, sampled_values
     logits, targets = sampled_logits(*problem, True, remove_accidental_hits, partition_strategy, name)
     return reduce_sum(
@@ -223,6 +227,10 @@ def sampled_softmax_loss(
     name: str = "sampled_softmax_loss",
     seed: int | None = None,
 ) -> Tensor:
+    """Each example's cross entropy among its true classes and `num_sampled` random ones.
+
+    It is for training: evaluate with the full softmax.
+    """
     problem = weights, biases, labels, inputs, num_sampled, num_classes, num_true, sampled_values
     logits, targets = sampled_logits(*problem, True, remove_accidental_hits, partition_strategy, name, seed)
     return cross_entropy.softmax_cross_entropy_with_logits_v2(targets, logits)

@@ -136,5 +136,10 @@ class FileIO:
 
 @export("gfile.GFile", "gfile.FastGFile")
 class GFile(FileIO):
+    """A file on disk or in a bucket, used like the result of `open`.
+
+    Its failures are `tf.errors`, not `OSError`.
+    """
+
     def __init__(self, name: Path, mode: str = "r") -> None:
         super().__init__(name, mode)

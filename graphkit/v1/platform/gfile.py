@@ -176,21 +176,25 @@ def Stat(filename: Path) -> storage.Status:
 
 @export("gfile.Exists")
 def Exists(filename: Path) -> bool:
+    """Whether there is a file or a folder at a path, on disk or in a bucket."""
     return exists(filename)
 
 
 @export("gfile.IsDirectory")
 def IsDirectory(dirname: Path) -> bool:
+    """Whether a path is a folder; false if nothing is there."""
     return isdir(dirname)
 
 
 @export("gfile.Glob")
 def Glob(filename: Path | Iterable[Path]) -> list[str]:
+    """The paths that match a pattern with wildcards, or any of a list of patterns."""
     return glob(filename)
 
 
 @export("gfile.ListDirectory")
 def ListDirectory(dirname: Path) -> list[str]:
+    """The names in a folder, without the folder's path."""
     return listdir(dirname)
 
 
@@ -201,21 +205,25 @@ def Walk(top: Path, in_order: bool = True) -> _Walk:
 
 @export("gfile.MkDir")
 def MkDir(dirname: Path) -> None:
+    """Makes one folder, whose parent must exist."""
     mkdir(dirname)
 
 
 @export("gfile.MakeDirs")
 def MakeDirs(dirname: Path) -> None:
+    """Makes a folder and its missing parents. One that exists is no error."""
     makedirs(dirname)
 
 
 @export("gfile.Remove")
 def Remove(filename: Path) -> None:
+    """Deletes a file. One that is missing raises `NotFoundError`."""
     remove(filename)
 
 
 @export("gfile.DeleteRecursively")
 def DeleteRecursively(dirname: Path) -> None:
+    """Deletes a folder and everything in it. One that is missing raises `NotFoundError`."""
     rmtree(dirname)
 
 
@@ -226,6 +234,7 @@ def Copy(oldpath: Path, newpath: Path, overwrite: bool = False) -> None:
 
 @export("gfile.Rename")
 def Rename(oldname: Path, newname: Path, overwrite: bool = False) -> None:
+    """Moves a file or a folder. An existing target is an error unless `overwrite` is set."""
     rename(oldname, newname, overwrite)
 
 

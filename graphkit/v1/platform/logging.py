@@ -81,16 +81,19 @@ def debug(msg: Any, *args: Any, **kwargs: Any) -> None:
 
 @export("logging.info")
 def info(msg: Any, *args: Any, **kwargs: Any) -> None:
+    """Logs `msg % args` at the level INFO, if `set_verbosity` lets it through."""
     _log(INFO, msg, args, **kwargs)
 
 
 @export("logging.warning", "logging.warn")
 def warning(msg: Any, *args: Any, **kwargs: Any) -> None:
+    """Logs `msg % args` at the level WARN, to standard error."""
     _log(WARN, msg, args, **kwargs)
 
 
 @export("logging.error", "logging.TaskLevelStatusMessage")
 def error(msg: Any, *args: Any, **kwargs: Any) -> None:
+    """Logs `msg % args` at the level ERROR. It does not raise."""
     _log(ERROR, msg, args, **kwargs)
 
 
@@ -124,6 +127,7 @@ def get_verbosity() -> int:
 
 @export("logging.set_verbosity")
 def set_verbosity(v: int | str) -> None:
+    """Hides log messages below a level, such as `tf.logging.INFO`."""
     get_logger().setLevel(v)
 
 

@@ -56,6 +56,11 @@ def tf_record_iterator(path: files.Path, options: Any = None) -> Iterator[bytes]
 
 @export("io.TFRecordWriter")
 class TFRecordWriter(tfrecord.RecordWriter):
+    """Writes byte strings, such as serialized `Example`s, to a TFRecord file.
+
+    Close it, or use `with`, before reading.
+    """
+
     def __init__(self, path: files.Path, options: Any = None) -> None:
         if not isinstance(options, TFRecordOptions):
             options = TFRecordOptions(options)

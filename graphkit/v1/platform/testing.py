@@ -6,6 +6,7 @@ import atexit
 import contextlib
 import functools
 import importlib
+import inspect
 import operator
 import random
 import re
@@ -39,6 +40,7 @@ def get_temp_dir() -> str:
 
 @export("test.main")
 def main(argv: list[str] | None = None) -> Any:
+    """Runs the tests of the main module, and exits with their result."""
     return importlib.import_module("absl.testing.absltest").main(**({} if argv is None else {"argv": argv}))
 
 
@@ -271,7 +273,12 @@ def _test_case() -> type:
         "assertRaisesRegexp": base.assertRaisesRegex,
         "assertRegexpMatches": base.assertRegex,
     }
-    return type("TestCase", (_Additions, base), old)
+    shown = {
+        "__doc__": "A `unittest` case with sessions, and assertions on arrays such as `assertAllClose`.",
+        # absl's constructor only forwards its arguments.
+        "__signature__": inspect.signature(importlib.import_module("unittest").TestCase),
+    }
+    return type("TestCase", (_Additions, base), old | shown)
 
 
 export_lazy("test.TestCase", _test_case)

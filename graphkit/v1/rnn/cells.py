@@ -58,6 +58,8 @@ def affine(parts: list[Any], kernel: Any, bias: Any) -> Tensor:
 
 @export("nn.rnn_cell.BasicRNNCell")
 class BasicRNNCell(UnitsCell):
+    """One step of a plain RNN: `activation([inputs, state] @ kernel + bias)` is both output and state."""
+
     _config_keys = ("num_units", "activation", "reuse")
 
     def __init__(
@@ -82,6 +84,8 @@ class BasicRNNCell(UnitsCell):
 
 @export("nn.rnn_cell.GRUCell")
 class GRUCell(UnitsCell):
+    """One step of a gated recurrent unit. Its output is also its state."""
+
     _config_keys = ("num_units", "kernel_initializer", "bias_initializer", "activation", "reuse")
 
     def __init__(
@@ -201,6 +205,11 @@ def clipped(x: Tensor, limit: Any) -> Tensor:
 
 @export("nn.rnn_cell.BasicLSTMCell")
 class BasicLSTMCell(LSTMBase):
+    """One step of an LSTM without peepholes or projection.
+
+    Its state is `(c, h)`, and `forget_bias` is added in each step.
+    """
+
     _config_keys = ("num_units", "forget_bias", "state_is_tuple", "activation", "reuse")
 
     def __init__(
@@ -221,6 +230,8 @@ class BasicLSTMCell(LSTMBase):
 
 @export("nn.rnn_cell.LSTMCell")
 class LSTMCell(LSTMBase):
+    """One step of an LSTM, with optional peepholes, clipping and projection. Its state is `(c, h)`."""
+
     _config_keys = (
         *BasicLSTMCell._config_keys,
         "use_peepholes",

@@ -116,6 +116,10 @@ def dynamic_rnn(
     time_major: bool = False,
     scope: Any = None,
 ) -> tuple[Any, Any]:
+    """Runs a cell over `[batch, time, ...]` in a loop, and gives all outputs and the final state.
+
+    Past a row's `sequence_length` its outputs are zeros and its state is kept.
+    """
     assert_like_rnncell("cell", cell)
     with scopes.variable_scope(scope or "rnn"):
         inputs = nest.map_structure(convert_to_tensor if time_major else swap_batch_and_time, inputs)
@@ -168,6 +172,10 @@ def bidirectional_dynamic_rnn(
     time_major: bool = False,
     scope: Any = None,
 ) -> tuple[Any, Any]:
+    """Runs one cell forward and one backward, and gives a pair of outputs and a pair of final states.
+
+    Padded rows need `sequence_length`, or the backward cell starts in the padding.
+    """
     time_axis, lengths = 0 if time_major else 1, _lengths(sequence_length)
     run = functools.partial(dynamic_rnn, sequence_length=lengths, dtype=dtype, time_major=time_major)
     with scopes.variable_scope(scope or "bidirectional_rnn"):
@@ -196,6 +204,10 @@ def static_rnn(
     sequence_length: Any = None,
     scope: Any = None,
 ) -> tuple[list[Any], Any]:
+    """Unrolls a cell over a list with one `[batch, size]` tensor per step.
+
+    It gives the list of outputs and the final state.
+    """
     assert_like_rnncell("cell", cell)
     _require_steps(inputs)
     with scopes.variable_scope(scope or "rnn") as opened:
@@ -250,6 +262,10 @@ def static_bidirectional_rnn(
     sequence_length: Any = None,
     scope: Any = None,
 ) -> tuple[Any, Any, Any]:
+    """Unrolls one cell forward and one backward over a list.
+
+    It gives their joined outputs, and each final state.
+    """
     _require_steps(inputs)
     lengths = _lengths(sequence_length)
     with scopes.variable_scope(scope or "bidirectional_rnn"):

@@ -103,6 +103,11 @@ def _chosen(visitor: Callable[[Any], Any], state: Any) -> list[bool]:
 
 @export("nn.rnn_cell.DropoutWrapper")
 class DropoutWrapper(CellWrapper):
+    """A cell with dropout on its inputs, outputs or state.
+
+    It has no training mode: feed keep probabilities of 1 to evaluate.
+    """
+
     _function = ("dropout_state_filter_visitor", "dropout_fn", "dropout_fn_module")
     _config_keys = (
         "input_keep_prob",
@@ -220,7 +225,10 @@ class DeviceWrapper(CellWrapper):
 
 @export("nn.rnn_cell.MultiRNNCell")
 class MultiRNNCell(RNNCell):
-    """A stack of cells, each fed the output of the one before."""
+    """A stack of cells, each fed the output of the one before.
+
+    Give each layer its own cell object, or they share weights.
+    """
 
     def __init__(self, cells: Any, state_is_tuple: bool = True) -> None:
         super().__init__()

@@ -64,7 +64,10 @@ def import_graph_def(
     op_dict: Any = None,
     producer_op_list: Any = None,
 ) -> list[Any] | None:
-    """Adds nodes to the default graph. An op that graphkit lacks fails only a run that needs it."""
+    """Adds a `GraphDef`'s nodes to the default graph, under "import/" unless `name` says otherwise.
+
+    An op that graphkit lacks fails only a run that needs it.
+    """
     return import_nodes(graph_def, input_map, return_elements, name, op_list=producer_op_list)[1]
 
 

@@ -93,7 +93,10 @@ def update_checkpoint_state(
 
 @export("train.get_checkpoint_state")
 def get_checkpoint_state(checkpoint_dir: Any, latest_filename: str | None = None) -> Any:
-    """A folder's `CheckpointState`, or None. A damaged state file is logged, as TensorFlow does."""
+    """A folder's `CheckpointState`, whose `model_checkpoint_path` is the newest checkpoint, or None.
+
+    A damaged state file is logged, and not raised.
+    """
     with files.accessing(checkpoint_dir) as directory:
         try:
             state = checkpoints.read_state(directory, latest_filename)
@@ -116,6 +119,7 @@ def get_checkpoint_state(checkpoint_dir: Any, latest_filename: str | None = None
 
 @export("train.latest_checkpoint")
 def latest_checkpoint(checkpoint_dir: Any, latest_filename: str | None = None) -> str | None:
+    """The prefix of the newest checkpoint in a folder, for `Saver.restore`; None if there is none."""
     state = get_checkpoint_state(checkpoint_dir, latest_filename)
     if state is None:
         return None

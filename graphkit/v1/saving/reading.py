@@ -47,6 +47,7 @@ class CheckpointReader:
 
 @export("train.NewCheckpointReader")
 def NewCheckpointReader(filepattern: Any) -> CheckpointReader:
+    """Opens a checkpoint by its prefix, to read its variables' names, shapes and values without a graph."""
     return CheckpointReader(filepattern)
 
 
@@ -73,6 +74,7 @@ def load_variable(ckpt_dir_or_file: Any, name: str) -> Any:
 
 @export("train.list_variables")
 def list_variables(ckpt_dir_or_file: Any) -> list[tuple[str, list[int]]]:
+    """The `(name, shape)` of each variable in a checkpoint, sorted by name."""
     return sorted(load_checkpoint(ckpt_dir_or_file).get_variable_to_shape_map().items())
 
 

@@ -26,7 +26,10 @@ _NODE_FIELDS = ("filename_tensor_name", "save_tensor_name", "restore_op_name")
 
 @export("train.Saver")
 class Saver:
-    """Saves variables in the chosen checkpoint format, and restores them from any."""
+    """Saves variables to checkpoints and restores them, TensorFlow's files included.
+
+    By default it covers the global variables made before it, and keeps the last five checkpoints.
+    """
 
     def __init__(
         self,
@@ -135,6 +138,10 @@ class Saver:
         strip_default_attrs: bool = False,
         save_debug_info: bool = False,
     ) -> str | None:
+        """Writes a checkpoint, deletes those beyond `max_to_keep`, and gives the prefix for `restore`.
+
+        That is `save_path`, with "-STEP" after it if there is a `global_step`.
+        """
         if not self._is_built:
             raise RuntimeError("`build()` should be called before save if defer_build==True")
         if save_debug_info:
@@ -198,7 +205,10 @@ class Saver:
                 logging.warning("Could not delete an old checkpoint: %s", error.message)
 
     def restore(self, sess: Any, save_path: Any) -> None:
-        """Sets every variable, or on any error none."""
+        """Sets every variable from a checkpoint, or on any error none; they need no initializer.
+
+        `save_path` is the prefix that `save` gave, with no extension.
+        """
         if self._is_empty:
             return
         if save_path is None:

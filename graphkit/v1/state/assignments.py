@@ -53,6 +53,10 @@ def assign(
     use_locking: bool | None = None,
     name: str | None = None,
 ) -> Tensor:
+    """An op that sets a variable when it is run, and gives the new value.
+
+    Each call adds a node, so build it outside the loop.
+    """
     if _assigns_itself(ref):
         return ref.assign(value, name=name)
     if getattr(ref, "_is_resource", False) and isinstance(value, Tensor):
@@ -71,6 +75,7 @@ def assign(
 
 @export("assign_add")
 def assign_add(ref: Any, value: Any, use_locking: bool | None = None, name: str | None = None) -> Tensor:
+    """An op that adds to a variable when it is run, and gives the new value."""
     if _assigns_itself(ref):
         return ref.assign_add(value, name=name)
     return _result(ref, raw.AssignAdd(target(ref), value, name=name))
@@ -78,6 +83,7 @@ def assign_add(ref: Any, value: Any, use_locking: bool | None = None, name: str 
 
 @export("assign_sub")
 def assign_sub(ref: Any, value: Any, use_locking: bool | None = None, name: str | None = None) -> Tensor:
+    """An op that subtracts from a variable when it is run, and gives the new value."""
     if _assigns_itself(ref):
         return ref.assign_sub(value, name=name)
     return _result(ref, raw.AssignSub(target(ref), value, name=name))
@@ -135,4 +141,5 @@ def count_up_to(ref: Any, limit: int, name: str | None = None) -> Tensor:
 
 @export("is_variable_initialized")
 def is_variable_initialized(variable: Any) -> Tensor:
+    """A boolean tensor that tells whether a variable has a value in the session."""
     return raw.IsVariableInitialized(target(variable))

@@ -36,6 +36,10 @@ def collected(key: str, scope: str | None = None) -> list[Any]:
 
 @export("global_variables")
 def global_variables(scope: str | None = None) -> list[Any]:
+    """The variables that a Saver saves by default, with optimizers' slots and moving averages.
+
+    `scope` filters them by the start of their names.
+    """
     return collected(GraphKeys.GLOBAL_VARIABLES, scope)
 
 
@@ -51,16 +55,22 @@ def model_variables(scope: str | None = None) -> list[Any]:
 
 @export("trainable_variables")
 def trainable_variables(scope: str | None = None) -> list[Any]:
+    """The variables that optimizers update by default.
+
+    `scope` is a regular expression for the start of their names.
+    """
     return collected(GraphKeys.TRAINABLE_VARIABLES, scope)
 
 
 @export("moving_average_variables")
 def moving_average_variables(scope: str | None = None) -> list[Any]:
+    """The variables of which an `ExponentialMovingAverage` keeps averages, rather than the averages."""
     return collected(GraphKeys.MOVING_AVERAGE_VARIABLES, scope)
 
 
 @export("all_variables")
 def all_variables() -> list[Any]:
+    """The older name of `global_variables`."""
     return global_variables()
 
 
@@ -71,6 +81,7 @@ def all_saveable_objects(scope: str | None = None) -> list[Any]:
 
 @export("variables_initializer", "initialize_variables")
 def variables_initializer(var_list: Iterable[Any], name: str = "init") -> Operation:
+    """An op that gives the listed variables their initial values, even those that have a value."""
     initializers = [variable.initializer for variable in var_list or () if variable.initializer is not None]
     graph = graph_of(initializers)
     with graph.as_default(), graph.control_dependencies(initializers):
@@ -79,11 +90,13 @@ def variables_initializer(var_list: Iterable[Any], name: str = "init") -> Operat
 
 @export("global_variables_initializer", "initialize_all_variables")
 def global_variables_initializer() -> Operation:
+    """The older name of `global_variables_initializer`."""
     return variables_initializer(() if get_default_graph().is_eager else global_variables())
 
 
 @export("local_variables_initializer", "initialize_local_variables")
 def local_variables_initializer() -> Operation:
+    """An op that resets the local variables, such as the totals of `tf.metrics` and epoch counters."""
     return variables_initializer(() if get_default_graph().is_eager else local_variables())
 
 

@@ -88,6 +88,8 @@ def _filled(shape: Any, value: Any, dtype: DType, name: str) -> Tensor:
 
 @export("zeros_initializer")
 class Zeros(Initializer):
+    """Starts a variable with every element 0, as is usual for biases."""
+
     _config = ("dtype",)
 
     def __init__(self, dtype: Any = dtypes.float32) -> None:
@@ -99,6 +101,8 @@ class Zeros(Initializer):
 
 @export("ones_initializer")
 class Ones(Initializer):
+    """Starts a variable with every element 1, as is usual for scales."""
+
     _config = ("dtype",)
 
     def __init__(self, dtype: Any = dtypes.float32) -> None:
@@ -110,6 +114,8 @@ class Ones(Initializer):
 
 @export("constant_initializer")
 class Constant(Initializer):
+    """Starts a variable at `value`: one number for all its elements, or an array of them."""
+
     _config = ("value", "dtype")
 
     def __init__(self, value: Any = 0, dtype: Any = dtypes.float32, verify_shape: bool = False) -> None:
@@ -131,6 +137,8 @@ class Constant(Initializer):
 
 @export("random_uniform_initializer")
 class RandomUniform(Initializer):
+    """Starts a variable with uniform numbers, from 0 to 1 by default."""
+
     _config = ("minval", "maxval", "seed", "dtype")
 
     def __init__(
@@ -153,12 +161,16 @@ class _Normal(Initializer):
 
 @export("random_normal_initializer")
 class RandomNormal(_Normal):
+    """Starts a variable with normal numbers. `stddev` is 1 by default, which is large for weights."""
+
     def _make(self, shape: Any, dtype: DType, partition_info: Any) -> Tensor:
         return random.random_normal(shape, self.mean, self.stddev, dtype, self.seed)
 
 
 @export("truncated_normal_initializer")
 class TruncatedNormal(_Normal):
+    """Starts a variable with normal numbers that are less than two standard deviations from the mean."""
+
     def _make(self, shape: Any, dtype: DType, partition_info: Any) -> Tensor:
         return random.truncated_normal(shape, self.mean, self.stddev, dtype, self.seed)
 

@@ -183,6 +183,7 @@ def _width(dtype: DType, bytes_per_string_element: int) -> int:
 
 @export("fixed_size_partitioner")
 def fixed_size_partitioner(num_shards: int, axis: int = 0) -> Partitioner:
+    """A partitioner that splits a variable into `num_shards` parts along `axis`."""
     return _along(axis, lambda size, elements, dtype: min(num_shards, size))
 
 

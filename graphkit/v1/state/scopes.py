@@ -208,6 +208,7 @@ def get_variable_scope_store() -> _OpenScopes:
 
 @export("get_variable_scope")
 def get_variable_scope() -> VariableScope:
+    """The innermost open variable scope, on which `reuse_variables()` turns on sharing."""
     return get_variable_scope_store().current_scope
 
 
@@ -286,7 +287,10 @@ class pure_variable_scope:
 
 @export("variable_scope")
 class variable_scope:
-    """Opens a variable scope, and with it a name scope. One object may be entered again and again."""
+    """A block that prefixes the names of `get_variable`, and with `reuse` shares the variables that exist.
+
+    Opens a variable scope, and with it a name scope. One object may be entered again and again.
+    """
 
     def __init__(
         self,
@@ -385,7 +389,10 @@ def get_variable(
     synchronization: Any = VariableSynchronization.AUTO,
     aggregation: Any = VariableAggregation.NONE,
 ) -> Any:
-    """Make a variable in the current scope, or share the one of that name if the scope reuses."""
+    """Makes a variable in the current scope, or shares the one of that name if the scope reuses.
+
+    Floats start Glorot uniform unless there is an initializer.
+    """
     arguments = dict(locals())
     return get_variable_scope().get_variable(store.default_store(), **arguments)
 

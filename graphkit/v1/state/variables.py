@@ -176,7 +176,10 @@ def _scatter_method(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
 @export("Variable")
 class Variable(VariableV2):
-    """A tensor whose value a session keeps from run to run."""
+    """A tensor whose value a session keeps from run to run.
+
+    It must be initialized or restored before it is read, and is trainable by default.
+    """
 
     _is_resource = False
     _in_graph_mode = True
@@ -409,30 +412,37 @@ class Variable(VariableV2):
             return raw.GatherNd(self._snapshot, indices, name=name)
 
     def eval(self, session: Any = None) -> Any:
+        """The current value as a NumPy array, from `session` or the default one."""
         return self._variable.eval(session=session)
 
     # Writing
 
     def load(self, value: Any, session: Any = None) -> None:
-        """Set the value now, adding nothing to the graph."""
+        """Sets the value now, in `session` or the default one, and adds nothing to the graph."""
         initializer = self._initializer_op
         stacks.session_for(self.graph, session).run(initializer, {initializer.inputs[1]: value})
 
     def assign(
         self, value: Any, use_locking: bool = False, name: str | None = None, read_value: bool = True
     ) -> Any:
+        """An op that sets the variable when it is run, and gives the new value.
+
+        Under eager execution it is set at once.
+        """
         written = assignments.assign(self, value, name=name)
         return written if read_value else assignments.op_of(written)
 
     def assign_add(
         self, delta: Any, use_locking: bool = False, name: str | None = None, read_value: bool = True
     ) -> Any:
+        """An op that adds `delta` to the variable when it is run, and gives the new value."""
         written = assignments.assign_add(self, delta, name=name)
         return written if read_value else assignments.op_of(written)
 
     def assign_sub(
         self, delta: Any, use_locking: bool = False, name: str | None = None, read_value: bool = True
     ) -> Any:
+        """An op that subtracts `delta` from the variable when it is run, and gives the new value."""
         written = assignments.assign_sub(self, delta, name=name)
         return written if read_value else assignments.op_of(written)
 

@@ -54,11 +54,19 @@ def _summary(kind: str, name: Any, family: Any, collections: Any, *inputs: Any, 
 
 @export("summary.scalar")
 def scalar(name: str, tensor: Any, collections: Any = None, family: str | None = None) -> Tensor:
+    """An op that records one number for TensorBoard.
+
+    Run it, or `merge_all()`, and give the result to a `FileWriter`.
+    """
     return _summary("ScalarSummary", name, family, collections, tensor)
 
 
 @export("summary.histogram")
 def histogram(name: str, values: Any, collections: Any = None, family: str | None = None) -> Tensor:
+    """An op that records the distribution of a tensor's values for TensorBoard.
+
+    NaN and Inf make its run fail.
+    """
     return _summary("HistogramSummary", name, family, collections, values)
 
 
@@ -66,6 +74,10 @@ def histogram(name: str, values: Any, collections: Any = None, family: str | Non
 def image(
     name: str, tensor: Any, max_outputs: int = 3, collections: Any = None, family: str | None = None
 ) -> Tensor:
+    """An op that records up to `max_outputs` images of a 4-D batch for TensorBoard.
+
+    Floats are rescaled image by image.
+    """
     return _summary("ImageSummary", name, family, collections, tensor, max_images=int(max_outputs))
 
 
@@ -112,6 +124,7 @@ def text(name: str, tensor: Any, collections: Any = None) -> Tensor:
 
 @export("summary.merge")
 def merge(inputs: Sequence[Any], collections: Any = None, name: str | None = None) -> Tensor:
+    """One op for a list of summary ops, whose tags must differ."""
     if not isinstance(inputs, (list, tuple)):
         raise TypeError(f"Expected a list of summaries, not {inputs!r}")
     if not inputs:
@@ -124,7 +137,7 @@ def merge(inputs: Sequence[Any], collections: Any = None, name: str | None = Non
 
 @export("summary.merge_all")
 def merge_all(key: str = GraphKeys.SUMMARIES, scope: str | None = None, name: str | None = None) -> Any:
-    """The merged summaries of a collection; None if it is empty."""
+    """One op for all the summaries made so far in a collection; None if there are none."""
     if executing_eagerly():
         raise RuntimeError(f"Eager execution collects no summaries; see contrib.summary (at {user_line()})")
     summaries = get_default_graph().get_collection(key, scope)

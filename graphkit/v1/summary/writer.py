@@ -99,7 +99,10 @@ class EventsWriter:
 
 @export("summary.FileWriter", "python.training.summary_io.SummaryWriter")
 class FileWriter:
-    """Writes summaries and graphs to an event file. With `session` it still has a file of its own."""
+    """Writes summaries and graphs to an event file in `logdir`, for TensorBoard.
+
+    With `session` it still has a file of its own.
+    """
 
     def __init__(
         self,
@@ -127,7 +130,10 @@ class FileWriter:
         self.event_writer.add_event(event)
 
     def add_summary(self, summary: Any, global_step: Any = None) -> None:
-        """Adds a `Summary`, or the bytes that running a summary op gives."""
+        """Adds a `Summary`, or the bytes that running a summary op gives.
+
+        `global_step` is its place on TensorBoard's horizontal axis.
+        """
         data = _item(summary)
         if not isinstance(data, bytes):
             if data is None or not hasattr(data, "SerializeToString"):
@@ -144,6 +150,7 @@ class FileWriter:
         self._add(global_step, session_log=session_log)
 
     def add_graph(self, graph: Any, global_step: Any = None, graph_def: Any = None) -> None:
+        """Adds a graph, for TensorBoard's Graphs page."""
         self._add(global_step, graph_def=_graph_def(graph, graph_def).SerializeToString())
 
     def add_meta_graph(self, meta_graph_def: Any, global_step: Any = None) -> None:
@@ -162,9 +169,11 @@ class FileWriter:
         return self.event_writer.get_logdir()
 
     def flush(self) -> None:
+        """Writes the pending events to the file, where TensorBoard can see them."""
         self.event_writer.flush()
 
     def close(self) -> None:
+        """Writes the pending events, and closes the file until `reopen`."""
         self.event_writer.close()
 
     def reopen(self) -> None:

@@ -11,42 +11,52 @@ from graphkit.graph.composite import SparseTensor
 from graphkit.graph.convert import constant, convert_to_tensor, is_symbolic
 from graphkit.graph.graph import executing_eagerly, name_scope
 from graphkit.graph.tensor import Operand, Tensor
-from graphkit.v1.api import export
+from graphkit.v1.api import export, export_as
 
 Binary = Callable[..., Tensor]
 
 
-def binary(kind: str, *names: str) -> Binary:
+def binary(kind: str, *names: str, doc: str) -> Binary:
     """Export the function that builds one op of two operands."""
 
     def function(x: Any, y: Any, name: str | None = None) -> Tensor:
         return getattr(raw, kind)(x, y, name=name)
 
-    function.__name__ = function.__qualname__ = names[0].rpartition(".")[2]
-    return export(*names)(function)
+    return export_as(names[0], function, *names[1:], doc=f"{doc} Operands broadcast.")
 
 
-add = binary("Add", "math.add")
-subtract = binary("Sub", "math.subtract", "python.ops.math_ops.sub")
-multiply = binary("Mul", "math.multiply", "python.ops.math_ops.mul")
-maximum = binary("Maximum", "math.maximum")
-minimum = binary("Minimum", "math.minimum")
-squared_difference = binary("SquaredDifference", "math.squared_difference")
-multiply_no_nan = binary("MulNoNan", "math.multiply_no_nan")
-realdiv = binary("RealDiv", "realdiv")
-floor_div = binary("FloorDiv", "floor_div")
-truncatediv = binary("TruncateDiv", "truncatediv")
-floormod = binary("FloorMod", "math.floormod")
-truncatemod = binary("TruncateMod", "truncatemod")
-pow = binary("Pow", "math.pow")
-less = binary("Less", "math.less")
-less_equal = binary("LessEqual", "math.less_equal")
-greater = binary("Greater", "math.greater")
-greater_equal = binary("GreaterEqual", "math.greater_equal")
-equal = binary("Equal", "math.equal")
-not_equal = binary("NotEqual", "math.not_equal")
-logical_and = binary("LogicalAnd", "math.logical_and")
-logical_or = binary("LogicalOr", "math.logical_or")
+add = binary("Add", "math.add", doc="`x + y` for each element. Strings are joined.")
+subtract = binary("Sub", "math.subtract", "python.ops.math_ops.sub", doc="`x - y` for each element.")
+multiply = binary(
+    "Mul",
+    "math.multiply",
+    "python.ops.math_ops.mul",
+    doc="`x * y` for each element; `matmul` is the matrix product.",
+)
+maximum = binary("Maximum", "math.maximum", doc="The larger of `x` and `y` for each element.")
+minimum = binary("Minimum", "math.minimum", doc="The smaller of `x` and `y` for each element.")
+squared_difference = binary(
+    "SquaredDifference", "math.squared_difference", doc="`(x - y) ** 2` for each element."
+)
+multiply_no_nan = binary("MulNoNan", "math.multiply_no_nan", doc="`x * y`, and 0 wherever `y` is 0.")
+realdiv = binary("RealDiv", "realdiv", doc="`x / y` for each element, with no cast of integers.")
+floor_div = binary("FloorDiv", "floor_div", doc="`x / y` rounded down, for each element.")
+truncatediv = binary("TruncateDiv", "truncatediv", doc="Integer `x / y`, rounded toward 0.")
+floormod = binary("FloorMod", "math.floormod", doc="The remainder of `x / y`, with the sign of `y`.")
+truncatemod = binary("TruncateMod", "truncatemod", doc="The remainder of `x / y`, with the sign of `x`.")
+pow = binary("Pow", "math.pow", doc="`x ** y` for each element.")
+less = binary("Less", "math.less", doc="`x < y` for each element.")
+less_equal = binary("LessEqual", "math.less_equal", doc="`x <= y` for each element.")
+greater = binary("Greater", "math.greater", doc="`x > y` for each element.")
+greater_equal = binary("GreaterEqual", "math.greater_equal", doc="`x >= y` for each element.")
+equal = binary(
+    "Equal", "math.equal", doc="Whether elements are equal; `==` on tensors only compares identity."
+)
+not_equal = binary(
+    "NotEqual", "math.not_equal", doc="Whether elements differ; `!=` on tensors only compares identity."
+)
+logical_and = binary("LogicalAnd", "math.logical_and", doc="`x & y` for each pair of booleans.")
+logical_or = binary("LogicalOr", "math.logical_or", doc="`x | y` for each pair of booleans.")
 
 
 @export("math.logical_xor")
@@ -67,6 +77,7 @@ def truediv(x: Any, y: Any, name: str | None = None) -> Tensor:
 
 @export("math.divide")
 def divide(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """`x / y` for each element, as in Python 3: the quotient of integers is a float."""
     if name is None:
         return x / y
     x = convert_to_tensor(x)
@@ -75,7 +86,7 @@ def divide(x: Any, y: Any, name: str | None = None) -> Tensor:
 
 @export("div")
 def div(x: Any, y: Any, name: str | None = None) -> Tensor:
-    """Python 2's division: integers are floored."""
+    """`x / y` for each element, as in Python 2: the quotient of integers is floored."""
     with name_scope(name, "div", [x, y]) as scope:
         x = convert_to_tensor(x, name="x")
         return (raw.FloorDiv if x.dtype.is_integer else raw.RealDiv)(x, y, name=scope)
@@ -83,6 +94,7 @@ def div(x: Any, y: Any, name: str | None = None) -> Tensor:
 
 @export("math.floordiv")
 def floordiv(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """`x // y` for each element, rounded toward minus infinity."""
     return raw.FloorDiv(x, y, name=name or "floordiv")
 
 

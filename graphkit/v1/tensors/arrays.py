@@ -29,6 +29,7 @@ def either(name: str, value: Any, old_name: str, old_value: Any) -> Any:
 
 @export("identity")
 def identity(input: Any, name: str | None = None) -> Any:
+    """The same value as a new node, to give it a name or control dependencies."""
     if isinstance(input, Composite) and not isinstance(input, IndexedSlices):
         return input.with_parts([raw.Identity(part, name=name) for part in input.parts()])
     return raw.Identity(input, name=name)
@@ -46,6 +47,7 @@ def guarantee_const(input: Any, name: str | None = None) -> Tensor:
 
 @export("stop_gradient")
 def stop_gradient(input: Any, name: str | None = None) -> Tensor:
+    """The same value, which gradients treat as a constant."""
     return raw.StopGradient(input, name=name)
 
 
@@ -70,6 +72,10 @@ def _measure(kind: str, x: Any, name: str | None, value_for: Callable[[Any], Any
 
 @export("shape")
 def shape(input: Any, name: str | None = None, out_type: Any = dtypes.int32) -> Tensor:
+    """The sizes of a tensor when the graph runs, as an int32 vector.
+
+    `x.shape` has those known while it is built.
+    """
     if _is_sparse(input):
         return raw.Cast(input.dense_shape, DstT=as_dtype(out_type), name=name or "Shape")
     return _measure("Shape", input, name, lambda s: None if None in s else s, out_type=as_dtype(out_type))
@@ -82,6 +88,7 @@ def shape_n(input: Any, out_type: Any = dtypes.int32, name: str | None = None) -
 
 @export("size")
 def size(input: Any, name: str | None = None, out_type: Any = dtypes.int32) -> Tensor:
+    """The number of a tensor's elements when the graph runs, as a scalar."""
     if _is_sparse(input):
         return raw.Cast(raw.Prod(input.dense_shape, [0]), DstT=as_dtype(out_type), name=name or "Size")
     return _measure("Size", input, name, shapes.size_of, out_type=as_dtype(out_type))
@@ -96,6 +103,7 @@ def rank(input: Any, name: str | None = None) -> Tensor:
 
 @export("fill")
 def fill(dims: Any, value: Any, name: str | None = None) -> Tensor:
+    """A tensor of the shape `dims` with one value everywhere, in that value's dtype."""
     return raw.Fill(dims, value, name=name)
 
 
@@ -111,11 +119,13 @@ def _filled(shape: Any, value: Any, dtype: Any, name: str | None, default_name: 
 
 @export("zeros")
 def zeros(shape: Any, dtype: Any = dtypes.float32, name: str | None = None) -> Tensor:
+    """A tensor of zeros, float32 by default. `shape` may hold tensors, but not None."""
     return _filled(shape, "" if as_dtype(dtype).kind == "S" else 0, dtype, name, "zeros")
 
 
 @export("ones")
 def ones(shape: Any, dtype: Any = dtypes.float32, name: str | None = None) -> Tensor:
+    """A tensor of ones, float32 by default. `shape` may hold tensors, but not None."""
     return _filled(shape, 1, dtype, name, "ones")
 
 
@@ -129,16 +139,22 @@ def _filled_like(make: Callable[..., Tensor], x: Any, dtype: Any, name: str | No
 
 @export("zeros_like")
 def zeros_like(tensor: Any, dtype: Any = None, name: str | None = None, optimize: bool = True) -> Tensor:
+    """Zeros in the shape of a tensor, and in its dtype unless another is given."""
     return _filled_like(zeros, tensor, dtype, name, optimize)
 
 
 @export("ones_like")
 def ones_like(tensor: Any, dtype: Any = None, name: str | None = None, optimize: bool = True) -> Tensor:
+    """Ones in the shape of a tensor, and in its dtype unless another is given."""
     return _filled_like(ones, tensor, dtype, name, optimize)
 
 
 @export("cast")
 def cast(x: Any, dtype: Any, name: str | None = None) -> Any:
+    """Converts each element to `dtype`.
+
+    Floats become integers by rounding toward 0, and no gradient passes through integers.
+    """
     dtype = as_dtype(dtype).base_dtype
     if isinstance(x, Tensor) and x.dtype == dtype:
         return x
@@ -153,7 +169,7 @@ def _caster(function_name: str, dtype: dtypes.DType, default_name: str) -> Calla
     def function(x: Any, name: str = default_name) -> Tensor:
         return cast(x, dtype, name)
 
-    return export_as(function_name, function)
+    return export_as(function_name, function, doc=f"Casts `x` to {dtype.name}, as `tf.cast` does.")
 
 
 to_float = _caster("to_float", dtypes.float32, "ToFloat")
@@ -167,6 +183,7 @@ to_complex128 = _caster("to_complex128", dtypes.complex128, "ToComplex128")
 
 @export("saturate_cast")
 def saturate_cast(value: Any, dtype: Any, name: str | None = None) -> Tensor:
+    """Casts to `dtype` after clipping to its range, so that nothing wraps."""
     with name_scope(name, "saturate_cast", [value]) as scope:
         value, dtype = convert_to_tensor(value, name="value"), as_dtype(dtype)
         if float(value.dtype.min) < float(dtype.min):
@@ -180,6 +197,10 @@ def saturate_cast(value: Any, dtype: Any, name: str | None = None) -> Tensor:
 def range(
     start: Any, limit: Any = None, delta: Any = 1, dtype: Any = None, name: str | None = "range"
 ) -> Tensor:
+    """A vector from `start` up to but not including `limit`, in steps of `delta`.
+
+    One argument is the limit.
+    """
     if limit is None:
         start, limit = 0, start
     with name_scope(name, "Range", [start, limit, delta]) as scope:
@@ -196,11 +217,16 @@ def range(
 
 @export("reshape")
 def reshape(tensor: Any, shape: Any, name: str | None = None) -> Tensor:
+    """The same elements in row-major order, in another shape.
+
+    One size may be -1, which takes what is left.
+    """
     return raw.Reshape(tensor, shape, name=name)
 
 
 @export("expand_dims")
 def expand_dims(input: Any, axis: Any = None, name: str | None = None, dim: Any = None) -> Tensor:
+    """Inserts an axis of size 1 at `axis`; -1 puts it last."""
     axis = either("axis", axis, "dim", dim)
     if axis is None:
         raise ValueError("Must specify an axis argument to tf.expand_dims()")
@@ -209,6 +235,7 @@ def expand_dims(input: Any, axis: Any = None, name: str | None = None, dim: Any 
 
 @export("squeeze")
 def squeeze(input: Any, axis: Any = None, name: str | None = None, squeeze_dims: Any = None) -> Tensor:
+    """Removes the given axes of size 1. By default it removes all of them, even a batch of one."""
     axis = either("axis", axis, "squeeze_dims", squeeze_dims)
     axes = () if axis is None else tuple(int(a) for a in np.ravel(axis))
     return raw.Squeeze(input, squeeze_dims=axes, name=name)
@@ -216,6 +243,10 @@ def squeeze(input: Any, axis: Any = None, name: str | None = None, squeeze_dims:
 
 @export("transpose")
 def transpose(a: Any, perm: Any = None, name: str | None = "transpose", conjugate: bool = False) -> Tensor:
+    """Reorders the axes, so that axis `i` of the result is axis `perm[i]`.
+
+    By default it reverses them all.
+    """
     with name_scope(name, "transpose", [a]) as scope:
         a = convert_to_tensor(a, name="a")
         if perm is None:
@@ -239,6 +270,7 @@ def _listed(values: Any, action: str) -> list[Any]:
 
 @export("stack")
 def stack(values: Any, axis: int = 0, name: str | None = "stack") -> Tensor:
+    """Joins tensors of one shape along a new axis, the first by default."""
     if axis == 0:
         return convert_to_tensor(values if hasattr(values, "shape") else list(values), name=name)
     return raw.Pack(*_listed(values, "stack"), axis=int(axis), name=name)
@@ -251,6 +283,10 @@ def parallel_stack(values: Any, name: str | None = "parallel_stack") -> Tensor:
 
 @export("unstack")
 def unstack(value: Any, num: Any = None, axis: int = 0, name: str | None = "unstack") -> list[Tensor]:
+    """The slices of a tensor along `axis`, as a list.
+
+    Their number must be known while the graph is built, or given as `num`.
+    """
     value = convert_to_tensor(value)
     if num is None and value.spec.shape is not None:
         num = value.spec.shape[rules.axis_in(axis, value.spec.rank)]
@@ -261,6 +297,7 @@ def unstack(value: Any, num: Any = None, axis: int = 0, name: str | None = "unst
 
 @export("concat")
 def concat(values: Any, axis: Any, name: str | None = "concat") -> Tensor:
+    """Joins tensors along an axis that they already have. Their other sizes must be equal."""
     if isinstance(values, int) and isinstance(axis, (list, tuple)):
         raise TypeError("tf.concat takes (values, axis); the order (axis, values) is TensorFlow 0's")
     values = _listed(values if isinstance(values, (list, tuple)) else [values], "concatenate")
@@ -283,6 +320,7 @@ def concat(values: Any, axis: Any, name: str | None = "concat") -> Tensor:
 def split(
     value: Any, num_or_size_splits: Any, axis: Any = 0, num: Any = None, name: str | None = "split"
 ) -> list[Tensor]:
+    """Cuts a tensor along `axis` into a list: of that many equal parts, or of parts with the listed sizes."""
     if isinstance(num_or_size_splits, (int, np.integer, shapes.Dimension)):
         return list(build.node("Split", [axis, value], name, num_split=int(num_or_size_splits)).outputs)
     with name_scope(name, "split", [value]) as scope:
@@ -297,6 +335,7 @@ def split(
 
 @export("tile")
 def tile(input: Any, multiples: Any, name: str | None = None) -> Tensor:
+    """Repeats the whole tensor `multiples[i]` times along each axis `i`."""
     return raw.Tile(input, multiples, name=name)
 
 
@@ -304,6 +343,7 @@ def tile(input: Any, multiples: Any, name: str | None = None) -> Tensor:
 def pad(
     tensor: Any, paddings: Any, mode: str = "CONSTANT", name: str | None = None, constant_values: Any = 0
 ) -> Tensor:
+    """Pads each axis `i` by `paddings[i] = [before, after]`, with a constant or by mirroring."""
     if mode.upper() != "CONSTANT":
         return raw.MirrorPad(tensor, paddings, mode=mode.upper(), name=name)
     if not is_symbolic(constant_values) and np.ndim(constant_values) == 0 and constant_values == 0:
@@ -313,6 +353,7 @@ def pad(
 
 @export("reverse")
 def reverse(tensor: Any, axis: Any, name: str | None = None) -> Tensor:
+    """Reverses a tensor along each of the axes in the list `axis`."""
     if isinstance(axis, (list, tuple)):  # TensorFlow reads the flags of its first releases as axes 0 and 1.
         axis = [int(each) if isinstance(each, bool) else each for each in axis]
     return raw.ReverseV2(tensor, axis, name=name)
@@ -320,6 +361,7 @@ def reverse(tensor: Any, axis: Any, name: str | None = None) -> Tensor:
 
 @export("broadcast_to")
 def broadcast_to(input: Any, shape: Any, name: str | None = None) -> Tensor:
+    """Repeats a tensor along new leading axes and axes of size 1, up to `shape`."""
     return raw.BroadcastTo(input, shape, name=name)
 
 

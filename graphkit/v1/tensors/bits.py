@@ -14,11 +14,11 @@ from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export, export_as
 from graphkit.v1.tensors.arithmetic import binary
 
-bitwise_and = binary("BitwiseAnd", "bitwise.bitwise_and")
-bitwise_or = binary("BitwiseOr", "bitwise.bitwise_or")
-bitwise_xor = binary("BitwiseXor", "bitwise.bitwise_xor")
-left_shift = binary("LeftShift", "bitwise.left_shift")
-right_shift = binary("RightShift", "bitwise.right_shift")
+bitwise_and = binary("BitwiseAnd", "bitwise.bitwise_and", doc="The bits that are set in both integers.")
+bitwise_or = binary("BitwiseOr", "bitwise.bitwise_or", doc="The bits that are set in either integer.")
+bitwise_xor = binary("BitwiseXor", "bitwise.bitwise_xor", doc="The bits that are set in just one integer.")
+left_shift = binary("LeftShift", "bitwise.left_shift", doc="`x << y` for each pair of integers.")
+right_shift = binary("RightShift", "bitwise.right_shift", doc="`x >> y` for each pair of integers.")
 
 
 @export("bitwise.invert")

@@ -261,6 +261,7 @@ def is_strictly_increasing(x: Any, name: str | None = None) -> Tensor:
 
 @export("check_numerics")
 def check_numerics(tensor: Any, message: str, name: str | None = None) -> Tensor:
+    """The same tensor, whose run raises `InvalidArgumentError` with `message` if it holds NaN or Inf."""
     return raw.CheckNumerics(tensor, message=message, name=name)
 
 

@@ -34,6 +34,7 @@ def _require_list(t_list: Any) -> None:
 
 @export("clip_by_value")
 def clip_by_value(t: Any, clip_value_min: Any, clip_value_max: Any, name: str | None = None) -> Any:
+    """Limits each element to a range. Clipped elements get no gradient."""
     with name_scope(name, "clip_by_value", [t, clip_value_min, clip_value_max]) as scope:
         values = _values(t)
         clipped = raw.Maximum(raw.Minimum(values, clip_value_max), clip_value_min, name=scope)
@@ -43,6 +44,7 @@ def clip_by_value(t: Any, clip_value_min: Any, clip_value_max: Any, name: str | 
 
 @export("clip_by_norm")
 def clip_by_norm(t: Any, clip_norm: Any, axes: Any = None, name: str | None = None) -> Any:
+    """Scales a tensor down, if need be, so that its Euclidean norm over `axes` is at most `clip_norm`."""
     with name_scope(name, "clip_by_norm", [t, clip_norm]) as scope:
         values = _values(t)
         squares = reduce_sum(raw.Square(values), axes, keepdims=True)
@@ -65,6 +67,7 @@ def _scaled(values: Tensor, scale: Tensor) -> Tensor:
 
 @export("linalg.global_norm")
 def global_norm(t_list: Any, name: str | None = None) -> Tensor:
+    """The Euclidean norm of all the elements of a list of tensors together. None entries are skipped."""
     _require_list(t_list)
     with name_scope(name, "global_norm", t_list):
         squares = [_sum_of_squares(_values(t)) for t in t_list if t is not None]
@@ -75,7 +78,12 @@ def global_norm(t_list: Any, name: str | None = None) -> Tensor:
 def clip_by_global_norm(
     t_list: Any, clip_norm: Any, use_norm: Any = None, name: str | None = None
 ) -> tuple[list[Any], Any]:
-    """If the norm is not finite, every result is NaN."""
+    """Scales tensors by one factor, so that their joint norm is at most `clip_norm`.
+
+    It gives the list, and the norm before clipping.
+
+    If the norm is not finite, every result is NaN.
+    """
     _require_list(t_list)
     if use_norm is None:
         use_norm = global_norm(t_list, name)

@@ -20,11 +20,13 @@ from graphkit.v1.tensors.tensor_array import TensorArray
 
 @export("no_op")
 def no_op(name: str | None = None) -> Operation:
+    """An op that does nothing but wait for its control dependencies."""
     return raw.NoOp(name=name)
 
 
 @export("group")
 def group(*inputs: Any, name: str | None = None) -> Operation:
+    """One op that runs all its inputs, in no set order, and has no value."""
     items = nest.flatten(inputs)
     if get_default_graph().eager is not None:  # An eager op has run, and gave None.
         items = [item for item in items if item is not None]
@@ -43,6 +45,7 @@ def _identity(value: Any, name: str | None = None) -> Any:
 
 @export("python.ops.control_flow_ops.with_dependencies")
 def with_dependencies(dependencies: Any, output_tensor: Any, name: str | None = None) -> Any:
+    """The same value, which is given only after `dependencies` have run."""
     with name_scope(name, "control_dependency", [output_tensor]) as scope, control_dependencies(dependencies):
         return _identity(output_tensor, scope)
 
@@ -64,6 +67,10 @@ def tuple_(tensors: Sequence[Any], name: str | None = None, control_inputs: Any 
 
 @export("debugging.Assert")
 def Assert(condition: Any, data: Any, summarize: int | None = None, name: str | None = None) -> Operation:
+    """An op that raises `InvalidArgumentError`, showing `data`, if `condition` is false.
+
+    It checks only if it is run, as through `control_dependencies`.
+    """
     with name_scope(name, "Assert", [condition]):
         condition = convert_to_tensor(condition, dtypes.bool, "Condition")
         return raw.Assert(condition, *data, summarize=3 if summarize is None else summarize)
@@ -132,6 +139,10 @@ def cond(
     fn1: Any = None,
     fn2: Any = None,
 ) -> Any:
+    """The result of `true_fn()` or `false_fn()`, as the scalar `pred` decides in each run.
+
+    Both are called once to build; ops made outside them run either way.
+    """
     if (fn1 is not None and true_fn is not None) or (fn2 is not None and false_fn is not None):
         raise TypeError("cond(): give true_fn and false_fn, or fn1 and fn2, but not both.")
     if graph_of([pred]).is_eager:
@@ -296,6 +307,10 @@ def while_loop(
     maximum_iterations: Any = None,
     return_same_structure: bool = False,
 ) -> Any:
+    """Repeats `body` on `loop_vars` while `cond` is true, and gives their last values.
+
+    Both are called once, to build; shapes must not change unless `shape_invariants` allows it.
+    """
     if not callable(cond) or not callable(body):
         raise TypeError(f"cond and body must be callable (at {user_line()})")
     if parallel_iterations is not None and parallel_iterations < 1:

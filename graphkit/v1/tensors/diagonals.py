@@ -25,6 +25,7 @@ def eye(
     dtype: Any = dtypes.float32,
     name: str | None = None,
 ) -> Tensor:
+    """An identity matrix, or a batch of them, float32 by default."""
     with name_scope(name, "eye", [num_rows, num_columns, batch_shape]) as scope:
         rows, columns = (
             arrays.cast(n, dtypes.int32) for n in (num_rows, num_rows if num_columns is None else num_columns)
@@ -36,6 +37,10 @@ def eye(
 
 @export("diag")
 def diag(diagonal: Any, name: str | None = None) -> Tensor:
+    """A tensor with the given diagonal and zeros elsewhere, of twice the rank.
+
+    `matrix_diag` takes a batch.
+    """
     return raw.Diag(diagonal, name=name)
 
 
@@ -61,6 +66,7 @@ def matrix_diag(
     num_cols: Any = -1,
     padding_value: Any = 0,
 ) -> Tensor:
+    """Makes a diagonal matrix of each vector along the last axis."""
     _require_defaults(
         k=(k, 0), num_rows=(num_rows, -1), num_cols=(num_cols, -1), padding_value=(padding_value, 0)
     )
@@ -85,4 +91,8 @@ def matrix_set_diag(input: Any, diagonal: Any, name: str | None = "set_diag", k:
 
 @export("linalg.band_part")
 def matrix_band_part(input: Any, num_lower: Any, num_upper: Any, name: str | None = None) -> Tensor:
+    """Zeroes all but `num_lower` diagonals below the main one and `num_upper` above it.
+
+    A negative count keeps them all.
+    """
     return raw.MatrixBandPart(input, num_lower, num_upper, name=name)

@@ -64,6 +64,10 @@ def map_fn(
     infer_shape: bool = True,
     name: str | None = None,
 ) -> Any:
+    """Applies `fn` to each slice of `elems` along the first axis, in a loop, and stacks the results.
+
+    Give `dtype` if they differ from `elems` in type or structure.
+    """
     with name_scope(name, "map", nest.flatten(elems)):
         rows = _Rows(fn, elems)
         dtype = dtype or nest.pack_sequence_as(elems, [x.dtype for x in rows.tensors])

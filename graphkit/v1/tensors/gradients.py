@@ -63,7 +63,12 @@ def gradients(
     stop_gradients: Any = None,
     unconnected_gradients: Any = UnconnectedGradients.NONE,
 ) -> list[Any]:
-    """Gradients are always placed with their ops, and computed before any variable changes."""
+    """The gradient of the sum of `ys` for each of `xs`, as a list.
+
+    It has None for one that `ys` do not depend on.
+
+    Gradients are always placed with their ops, and computed before any variable changes.
+    """
     if graph_of(_as_list(ys)).is_eager:
         raise RuntimeError(f"Eager execution has no tf.gradients; use a tf.GradientTape (at {user_line()})")
     with graph_of(_as_list(ys)).as_default():
@@ -159,6 +164,8 @@ def _called_eagerly(f: Callable[..., Any], args: Sequence[Any]) -> Any:
 
 @export("custom_gradient")
 def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
+    """Decorates a function that gives `(result, grad_fn)`, so that gradients use `grad_fn`."""
+
     @functools.wraps(f)
     def decorated(*args: Any, **kwargs: Any) -> Any:
         is_method = bool(args) and getattr(type(args[0]), decorated.__name__, None) is decorated

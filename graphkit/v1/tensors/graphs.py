@@ -65,7 +65,7 @@ export_value("get_default_graph", get_users_graph)
 
 @export("name_scope")
 class name_scope:
-    """A block that prefixes the names of the nodes built in it."""
+    """A block that prefixes the names of the nodes built in it. `get_variable` ignores it."""
 
     def __init__(self, name: str | None, default_name: str | None = None, values: Any = None) -> None:
         self.name = name
@@ -87,6 +87,7 @@ def op_scope(values: Any, name: str | None, default_name: str | None = None) -> 
 
 @export("device")
 def device(device_name_or_function: Any) -> contextlib.AbstractContextManager[None]:
+    """A block whose nodes ask for a device, such as "/gpu:0". None clears the outer blocks' choice."""
     return get_default_graph().device(device_name_or_function)
 
 
@@ -102,11 +103,13 @@ def container(container_name: str) -> contextlib.AbstractContextManager[str]:
 
 @export("get_default_session")
 def get_default_session() -> Session | None:
+    """The session of the innermost `with` block or `InteractiveSession` in this thread, or None."""
     return stacks.sessions.top()
 
 
 @export("add_to_collection")
 def add_to_collection(name: Any, value: Any) -> None:
+    """Appends a value to the default graph's list of that name, for `get_collection`."""
     get_users_graph().add_to_collection(name, value)
 
 
@@ -117,6 +120,10 @@ def add_to_collections(names: Any, value: Any) -> None:
 
 @export("get_collection")
 def get_collection(key: Any, scope: str | None = None) -> list[Any]:
+    """A copy of one of the default graph's collections.
+
+    `scope` is a regular expression for the start of the items' names.
+    """
     return get_users_graph().get_collection(key, scope)
 
 
@@ -127,11 +134,13 @@ def get_collection_ref(key: Any) -> list[Any]:
 
 @export("placeholder")
 def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Tensor:
+    """An input of the graph, which a run that needs it must feed. A None in `shape` allows any size."""
     return raw.Placeholder(dtype=dtypes.as_dtype(dtype).base_dtype, shape=shapes.plain(shape), name=name)
 
 
 @export("placeholder_with_default")
 def placeholder_with_default(input: Any, shape: Any, name: str | None = None) -> Tensor:
+    """A placeholder that has the value `input` in the runs that do not feed it."""
     return raw.PlaceholderWithDefault(input, shape=shapes.plain(shape), name=name)
 
 

@@ -43,6 +43,10 @@ def callback(kind: str, func: Callable[..., Any], inp: Any, Tout: Any, name: str
 def py_func(
     func: Callable[..., Any], inp: Any, Tout: Any, stateful: bool = True, name: str | None = None
 ) -> Any:
+    """An op that calls a Python function on NumPy arrays when it runs.
+
+    Its results have the dtypes `Tout`, no static shape and no gradient.
+    """
     check_call("PyFunc", func, inp)
     if graph_of(inp).is_eager:  # As in TensorFlow, Tout is not consulted.
         given = nest.flatten(func(*[np.array(convert_to_tensor(x))[()] for x in inp]))
@@ -70,6 +74,10 @@ def Print(
     summarize: Any = None,
     name: str | None = None,
 ) -> Tensor:
+    """Gives `input_`, and prints `data` to standard error whenever that result is computed.
+
+    If nothing uses the result, nothing is printed.
+    """
     given = {"message": message, "first_n": first_n, "summarize": summarize}
     return raw.Print(input_, *data, name=name, **{key: x for key, x in given.items() if x is not None})
 

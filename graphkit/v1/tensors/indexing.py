@@ -43,6 +43,7 @@ def _spelt_out(x: Tensor, begin: Tensor, size: Tensor) -> Tensor:
 
 @export("slice")
 def slice(input_: Any, begin: Any, size: Any, name: str | None = None) -> Tensor:
+    """The block of a tensor that starts at `begin` and has the shape `size`. A size of -1 reaches the end."""
     with name_scope(name, "Slice", [input_, begin, size]) as scope:
         x, begin = convert_to_tensor(input_, name="input"), index_tensor(begin, "begin")
         return raw.Slice(x, begin, _spelt_out(x, begin, index_tensor(size, "size")), name=scope)
@@ -234,7 +235,10 @@ def gather(
     axis: Any = None,
     batch_dims: int = 0,
 ) -> Tensor:
-    """Indices are always checked, so `validate_indices` has no effect."""
+    """The slices of `params` at `indices` along `axis`, the first by default.
+
+    On a CPU an index out of range raises, even -1, whatever `validate_indices` says.
+    """
     with name_scope(name, "GatherV2", [params, indices]) as scope:
         indices, batch_dims = index_tensor(indices, "indices"), batch_dims or 0
         if batch_dims < 0:
@@ -272,6 +276,7 @@ def _with_batch_indices(indices: Tensor, count: int) -> Tensor:
 
 @export("gather_nd")
 def gather_nd(params: Any, indices: Any, name: str | None = None, batch_dims: int = 0) -> Tensor:
+    """The elements or slices of `params` at the coordinates that the last axis of `indices` holds."""
     with name_scope(name, "GatherNd", [params, indices]) as scope:
         indices = index_tensor(indices, "indices")
         known = folding.needed_value(batch_dims)
@@ -289,6 +294,7 @@ def batch_gather_nd(params: Any, indices: Any, batch_dims: int, name: str | None
 
 @export("scatter_nd")
 def scatter_nd(indices: Any, updates: Any, shape: Any, name: str | None = None) -> Tensor:
+    """A tensor of zeros of `shape`, with `updates` at `indices`. Updates at one index add up."""
     with name_scope(name, "ScatterNd", [indices, updates, shape]) as scope:
         indices = index_tensor(indices, "indices")
         shape = convert_to_tensor(shape, name="shape", dtype_hint=indices.dtype)
@@ -367,6 +373,10 @@ def one_hot(
     dtype: Any = None,
     name: str | None = None,
 ) -> Tensor:
+    """Turns indices into vectors of length `depth`, on a new last axis by default.
+
+    An index out of range gives only `off_value`.
+    """
     with name_scope(name, "one_hot", [indices, depth, on_value, off_value]) as scope:
         given = [
             None if x is None else convert_to_tensor(x, dtype_hint=None if hasattr(x, "dtype") else dtype)
@@ -403,6 +413,10 @@ def _where(kind: str, condition: Any, x: Any, y: Any, name: str | None) -> Tenso
 
 @export("where")
 def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None) -> Tensor:
+    """Elements of `x` where `condition` is true and of `y` elsewhere, or without them the true indices.
+
+    Nothing broadcasts, but a vector condition chooses whole rows.
+    """
     return _where("Select", condition, x, y, name)
 
 
@@ -415,6 +429,10 @@ def where_v2(condition: Any, x: Any = None, y: Any = None, name: str | None = No
 def boolean_mask(
     tensor: Any, mask: Any, name: str | None = "boolean_mask", axis: int | None = None
 ) -> Tensor:
+    """The slices of a tensor where `mask` is true.
+
+    The axes that the mask covers become one, whose size depends on the data.
+    """
     with name_scope(name, "boolean_mask", [tensor, mask]):
         tensor, mask = convert_to_tensor(tensor, name="tensor"), convert_to_tensor(mask, name="mask")
         if not mask.spec.rank:
@@ -433,6 +451,10 @@ def boolean_mask(
 def sequence_mask(
     lengths: Any, maxlen: Any = None, dtype: Any = dtypes.bool, name: str | None = None
 ) -> Tensor:
+    """Booleans that are true at the first `lengths[i]` positions of each row.
+
+    `maxlen` defaults to the longest length.
+    """
     with name_scope(name, "SequenceMask", [lengths, maxlen]):
         lengths = convert_to_tensor(lengths)
         if maxlen is None:

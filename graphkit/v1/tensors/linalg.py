@@ -55,7 +55,10 @@ def matmul(
     b_is_sparse: bool = False,
     name: str | None = None,
 ) -> Tensor:
-    """`a_is_sparse` and `b_is_sparse` are hints, and change nothing."""
+    """The matrix product over the last two axes; any axes before them are a batch.
+
+    The `_is_sparse` hints change nothing.
+    """
     if (transpose_a and adjoint_a) or (transpose_b and adjoint_b):
         raise ValueError("Only one of transpose and adjoint can be True for each operand.")
     flip_a, flip_b = bool(transpose_a or adjoint_a), bool(transpose_b or adjoint_b)

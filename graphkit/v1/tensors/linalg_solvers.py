@@ -96,12 +96,17 @@ def eigvalsh(tensor: Any, name: str | None = None) -> Tensor:
 @export("linalg.inv")
 @of_operators_too
 def inv(input: Any, adjoint: bool = False, name: str | None = None) -> Tensor:
+    """The inverse of each square matrix in the last two axes.
+
+    To solve a system, `matrix_solve` is more accurate.
+    """
     return raw.MatrixInverse(input, adjoint=bool(adjoint), name=name)
 
 
 @export("linalg.solve")
 @of_operators_too
 def solve(matrix: Any, rhs: Any, adjoint: bool = False, name: str | None = None) -> Tensor:
+    """The `x` for which `matrix @ x` is `rhs`, for each square matrix. `rhs` is a matrix too."""
     return raw.MatrixSolve(matrix, rhs, adjoint=bool(adjoint), name=name)
 
 
@@ -230,6 +235,10 @@ def norm(
     name: str | None = None,
     keep_dims: bool | None = None,
 ) -> Tensor:
+    """The norm of a tensor, by default the Euclidean one of all its elements.
+
+    One `axis` gives norms of vectors, and two those of matrices.
+    """
     return norm_v2(tensor, ord, axis, either("keepdims", keepdims, "keep_dims", keep_dims), name)
 
 

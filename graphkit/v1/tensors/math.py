@@ -13,13 +13,13 @@ from graphkit.graph.composite import IndexedSlices, SparseTensor
 from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.graph import name_scope
 from graphkit.graph.tensor import Operand, Tensor
-from graphkit.v1.api import export
+from graphkit.v1.api import export, export_as
 from graphkit.v1.tensors.arithmetic import binary
 
 Unary = Callable[..., Any]
 
 
-def unary(kind: str, public: str, sparse: bool = False) -> Unary:
+def unary(kind: str, public: str, sparse: bool = False, *, doc: str) -> Unary:
     """Export the function that builds one op of one operand. With `sparse`, it takes a SparseTensor too."""
 
     def function(x: Any, name: str | None = None) -> Any:
@@ -27,53 +27,59 @@ def unary(kind: str, public: str, sparse: bool = False) -> Unary:
             return SparseTensor(x.indices, function(x.values, name), x.dense_shape)
         return getattr(raw, kind)(x, name=name)
 
-    function.__name__ = function.__qualname__ = public
-    return export(f"math.{public}")(function)
+    return export_as(f"math.{public}", function, doc=doc)
 
 
-negative = unary("Neg", "negative", sparse=True)
-sign = unary("Sign", "sign", sparse=True)
-square = unary("Square", "square", sparse=True)
-sqrt = unary("Sqrt", "sqrt", sparse=True)
-tanh = unary("Tanh", "tanh", sparse=True)
-rsqrt = unary("Rsqrt", "rsqrt")
-reciprocal = unary("Reciprocal", "reciprocal")
-exp = unary("Exp", "exp")
-expm1 = unary("Expm1", "expm1")
-log = unary("Log", "log")
-log1p = unary("Log1p", "log1p")
-sigmoid = unary("Sigmoid", "sigmoid")
-sin = unary("Sin", "sin")
-cos = unary("Cos", "cos")
-tan = unary("Tan", "tan")
-asin = unary("Asin", "asin")
-acos = unary("Acos", "acos")
-atan = unary("Atan", "atan")
-sinh = unary("Sinh", "sinh")
-cosh = unary("Cosh", "cosh")
-asinh = unary("Asinh", "asinh")
-acosh = unary("Acosh", "acosh")
-atanh = unary("Atanh", "atanh")
-floor = unary("Floor", "floor")
-ceil = unary("Ceil", "ceil")
-rint = unary("Rint", "rint")
-round = unary("Round", "round")
-logical_not = unary("LogicalNot", "logical_not")
-erf = unary("Erf", "erf", sparse=True)
-erfc = unary("Erfc", "erfc")
-lgamma = unary("Lgamma", "lgamma")
-digamma = unary("Digamma", "digamma")
-bessel_i0e = unary("BesselI0e", "bessel_i0e", sparse=True)
-bessel_i1e = unary("BesselI1e", "bessel_i1e", sparse=True)
-is_nan = unary("IsNan", "is_nan")
-is_inf = unary("IsInf", "is_inf")
-is_finite = unary("IsFinite", "is_finite")
-xlogy = binary("Xlogy", "math.xlogy")
-xdivy = binary("Xdivy", "math.xdivy")
+negative = unary("Neg", "negative", sparse=True, doc="`-x` for each element.")
+sign = unary("Sign", "sign", sparse=True, doc="-1, 0 or 1 for each element, in the dtype of `x`.")
+square = unary("Square", "square", sparse=True, doc="`x * x` for each element.")
+sqrt = unary(
+    "Sqrt", "sqrt", sparse=True, doc="The square root of each element. Its gradient at 0 is infinite."
+)
+tanh = unary("Tanh", "tanh", sparse=True, doc="The hyperbolic tangent of each element, from -1 to 1.")
+rsqrt = unary("Rsqrt", "rsqrt", doc="`1 / sqrt(x)` for each element.")
+reciprocal = unary("Reciprocal", "reciprocal", doc="`1 / x` for each element.")
+exp = unary("Exp", "exp", doc="e to the power of each element.")
+expm1 = unary("Expm1", "expm1", doc="`exp(x) - 1` for each element, accurate near 0.")
+log = unary("Log", "log", doc="The natural logarithm of each element: -inf at 0, and NaN below it.")
+log1p = unary("Log1p", "log1p", doc="`log(1 + x)` for each element, accurate near 0.")
+sigmoid = unary("Sigmoid", "sigmoid", doc="`1 / (1 + exp(-x))` for each element, from 0 to 1.")
+sin = unary("Sin", "sin", doc="The sine of each element, an angle in radians.")
+cos = unary("Cos", "cos", doc="The cosine of each element, an angle in radians.")
+tan = unary("Tan", "tan", doc="The tangent of each element, an angle in radians.")
+asin = unary("Asin", "asin", doc="The arcsine of each element, in radians.")
+acos = unary("Acos", "acos", doc="The arccosine of each element, in radians.")
+atan = unary("Atan", "atan", doc="The arctangent of each element, in radians.")
+sinh = unary("Sinh", "sinh", doc="The hyperbolic sine of each element.")
+cosh = unary("Cosh", "cosh", doc="The hyperbolic cosine of each element.")
+asinh = unary("Asinh", "asinh", doc="The inverse hyperbolic sine of each element.")
+acosh = unary("Acosh", "acosh", doc="The inverse hyperbolic cosine of each element.")
+atanh = unary("Atanh", "atanh", doc="The inverse hyperbolic tangent of each element.")
+floor = unary("Floor", "floor", doc="Each element rounded down. The result is still a float.")
+ceil = unary("Ceil", "ceil", doc="Each element rounded up. The result is still a float.")
+rint = unary("Rint", "rint", doc="Each float rounded to a whole number, halves to the even one.")
+round = unary("Round", "round", doc="Each element rounded to a whole number, halves to the even one.")
+logical_not = unary("LogicalNot", "logical_not", doc="The opposite of each boolean.")
+erf = unary("Erf", "erf", sparse=True, doc="The Gauss error function of each element.")
+erfc = unary("Erfc", "erfc", doc="`1 - erf(x)` for each element, accurate for large `x`.")
+lgamma = unary("Lgamma", "lgamma", doc="`log(abs(gamma(x)))` for each element.")
+digamma = unary("Digamma", "digamma", doc="The derivative of `lgamma` at each element.")
+bessel_i0e = unary(
+    "BesselI0e", "bessel_i0e", sparse=True, doc="The Bessel function I0, times `exp(-abs(x))`."
+)
+bessel_i1e = unary(
+    "BesselI1e", "bessel_i1e", sparse=True, doc="The Bessel function I1, times `exp(-abs(x))`."
+)
+is_nan = unary("IsNan", "is_nan", doc="Whether each element is NaN.")
+is_inf = unary("IsInf", "is_inf", doc="Whether each element is infinite, of either sign.")
+is_finite = unary("IsFinite", "is_finite", doc="Whether each element is neither NaN nor infinite.")
+xlogy = binary("Xlogy", "math.xlogy", doc="`x * log(y)`, and 0 wherever `x` is 0.")
+xdivy = binary("Xdivy", "math.xdivy", doc="`x / y`, and 0 wherever `x` is 0.")
 
 
 @export("math.abs")
 def abs(x: Any, name: str | None = None) -> Any:
+    """The absolute value of each element. That of a complex number is real."""
     if isinstance(x, SparseTensor):
         return SparseTensor(x.indices, abs(x.values, name), x.dense_shape)
     with name_scope(name, "Abs", [x]) as scope:
@@ -129,6 +135,7 @@ def conj(x: Any, name: str | None = None) -> Tensor:
 
 @export("math.add_n")
 def add_n(inputs: Any, name: str | None = None) -> Tensor:
+    """The sum of a list of tensors of one shape and dtype. It does not broadcast."""
     if not isinstance(inputs, (list, tuple)) or not inputs:
         raise ValueError("inputs must be a list of at least one tensor, all of one dtype and shape")
     if len(inputs) == 1:
@@ -171,6 +178,7 @@ def polyval(coeffs: Any, x: Any, name: str | None = None) -> Tensor:
 
 @export("linspace")
 def linspace(start: Any, stop: Any, num: Any, name: str | None = None) -> Tensor:
+    """`num` evenly spaced floats from `start` to `stop`, both included."""
     return raw.LinSpace(start, stop, num, name=name)
 
 

@@ -23,6 +23,10 @@ Draw = Callable[..., Tensor]
 
 @export("random.set_random_seed", "compat.v2.random.set_seed")
 def set_random_seed(seed: int | None) -> None:
+    """Seeds the default graph, so that the random ops built after it repeat from session to session.
+
+    The numbers are TensorFlow's only for ops with a seed of their own too.
+    """
     graph = get_default_graph()
     if graph.is_eager:
         graph.eager.set_seed(seed)
@@ -90,6 +94,10 @@ def random_uniform(
     seed: int | None = None,
     name: str | None = None,
 ) -> Tensor:
+    """Uniform numbers from `minval` up to but not including `maxval`, drawn anew in each run.
+
+    Integers need a `maxval`.
+    """
     draws = _stateful("RandomUniform", seed), _stateful("RandomUniformInt", seed)
     return _flat(*draws, shape, minval, maxval, dtype, name or "random_uniform")
 
@@ -103,6 +111,7 @@ def random_normal(
     seed: int | None = None,
     name: str | None = None,
 ) -> Tensor:
+    """Normal numbers, drawn anew in each run. `stddev` is 1 by default."""
     return _bell(_stateful("RandomStandardNormal", seed), shape, mean, stddev, dtype, name or "random_normal")
 
 
@@ -177,6 +186,7 @@ def stateless_truncated_normal(
 
 @export("random.shuffle")
 def random_shuffle(value: Any, seed: int | None = None, name: str | None = None) -> Tensor:
+    """The rows of a tensor in a new random order in each run. It has no gradient."""
     return raw.RandomShuffle(value, name=name, **seeds(seed))
 
 
@@ -194,6 +204,10 @@ def categorical(
 def multinomial(
     logits: Any, num_samples: Any, seed: int | None = None, name: str | None = None, output_dtype: Any = None
 ) -> Tensor:
+    """Draws `num_samples` class indices for each row of `[batch, classes]`.
+
+    It takes logits, not probabilities.
+    """
     return categorical(logits, num_samples, output_dtype, seed, name or "multinomial")
 
 
@@ -239,6 +253,10 @@ def random_poisson(
 
 @export("image.random_crop")
 def random_crop(value: Any, size: Any, seed: int | None = None, name: str | None = None) -> Tensor:
+    """A block of the shape `size` from a random place.
+
+    `size` has an entry for every axis, channels included.
+    """
     with name_scope(name, "random_crop", [value, size]) as scope:
         value, size = convert_to_tensor(value, name="value"), convert_to_tensor(size, dtypes.int32, "size")
         shape = raw.Shape(value)

@@ -59,6 +59,10 @@ def repeat(input: Any, repeats: Any, axis: int | None = None, name: str | None =
 
 @export("meshgrid")
 def meshgrid(*args: Any, indexing: str = "xy", name: str | None = "meshgrid") -> list[Tensor]:
+    """A grid of coordinates for each vector.
+
+    The default, "xy", swaps the first two axes; "ij" keeps their order.
+    """
     if indexing not in ("xy", "ij"):
         raise ValueError("indexing parameter must be either 'xy' or 'ij'")
     with name_scope(name, "meshgrid", args):
@@ -138,6 +142,7 @@ def space_to_depth(input: Any, block_size: int, name: str | None = None, data_fo
 
 @export("depth_to_space")
 def depth_to_space(input: Any, block_size: int, name: str | None = None, data_format: str = "NHWC") -> Tensor:
+    """Moves channels into square blocks of pixels, which enlarges images by `block_size`."""
     return raw.DepthToSpace(input, block_size=int(block_size), data_format=data_format, name=name)
 
 

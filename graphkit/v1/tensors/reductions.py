@@ -13,7 +13,7 @@ from graphkit.graph.convert import constant, convert_to_tensor, size_tensor
 from graphkit.graph.dtypes import as_dtype
 from graphkit.graph.graph import name_scope
 from graphkit.graph.tensor import Tensor
-from graphkit.v1.api import export
+from graphkit.v1.api import export, export_as
 from graphkit.v1.tensors.arrays import cast, either
 
 Reduce = Callable[[Tensor, Tensor, bool, str], Tensor]
@@ -54,7 +54,7 @@ def _modern(public: str, label: str, reduce: Reduce) -> Callable[..., Tensor]:
     return export(public)(function)
 
 
-def _classic(public: str, label: str, reduce: Reduce | None = None) -> Callable[..., Tensor]:
+def _classic(public: str, label: str, reduce: Reduce | None = None, *, doc: str) -> Callable[..., Tensor]:
     """Export a reduction that takes the older argument names too, and its TensorFlow 2 form."""
     modern = _modern(f"compat.v2.math.{public}", label, reduce or _by_op(label))
 
@@ -69,8 +69,7 @@ def _classic(public: str, label: str, reduce: Reduce | None = None) -> Callable[
         axis = either("axis", axis, "reduction_indices", reduction_indices)
         return modern(input_tensor, axis, either("keepdims", keepdims, "keep_dims", keep_dims), name)
 
-    function.__name__ = function.__qualname__ = public
-    return export(f"math.{public}")(function)
+    return export_as(f"math.{public}", function, doc=doc)
 
 
 def _logsumexp(x: Tensor, axes: Tensor, keepdims: bool, name: str) -> Tensor:
@@ -89,14 +88,35 @@ def _std(x: Tensor, axes: Tensor, keepdims: bool, name: str) -> Tensor:
     return raw.Sqrt(_variance(x, axes, keepdims, name))
 
 
-reduce_sum = _classic("reduce_sum", "Sum")
-reduce_mean = _classic("reduce_mean", "Mean")
-reduce_prod = _classic("reduce_prod", "Prod")
-reduce_max = _classic("reduce_max", "Max")
-reduce_min = _classic("reduce_min", "Min")
-reduce_all = _classic("reduce_all", "All")
-reduce_any = _classic("reduce_any", "Any")
-reduce_logsumexp = _classic("reduce_logsumexp", "ReduceLogSumExp", _logsumexp)
+reduce_sum = _classic(
+    "reduce_sum",
+    "Sum",
+    doc="The sum over `axis`, or over all axes by default. `keepdims` keeps them with size 1.",
+)
+reduce_mean = _classic(
+    "reduce_mean",
+    "Mean",
+    doc="The mean over `axis`, or over all axes by default. A mean of integers is truncated.",
+)
+reduce_prod = _classic("reduce_prod", "Prod", doc="The product over `axis`, or over all axes by default.")
+reduce_max = _classic(
+    "reduce_max", "Max", doc="The largest value over `axis`, or over all axes by default. NaN is skipped."
+)
+reduce_min = _classic(
+    "reduce_min", "Min", doc="The smallest value over `axis`, or over all axes by default. NaN is skipped."
+)
+reduce_all = _classic(
+    "reduce_all", "All", doc="Whether all booleans are true over `axis`, or over all axes by default."
+)
+reduce_any = _classic(
+    "reduce_any", "Any", doc="Whether any boolean is true over `axis`, or over all axes by default."
+)
+reduce_logsumexp = _classic(
+    "reduce_logsumexp",
+    "ReduceLogSumExp",
+    _logsumexp,
+    doc="`log(sum(exp(x)))` without overflow, over `axis` or all axes.",
+)
 reduce_variance = _modern("math.reduce_variance", "reduce_variance", _variance)
 reduce_std = _modern("math.reduce_std", "reduce_std", _std)
 reduce_euclidean_norm = _modern("math.reduce_euclidean_norm", "EuclideanNorm", _by_op("EuclideanNorm"))
@@ -113,6 +133,7 @@ def count_nonzero(
     keep_dims: bool | None = None,
     input: Any = None,
 ) -> Tensor:
+    """The number of elements that are not 0, over `axis` or all axes, as int64 by default."""
     x = either("input", input, "input_tensor", input_tensor)
     with name_scope(name, "count_nonzero", [x]):
         x = convert_to_tensor(x, name="input")
@@ -132,7 +153,7 @@ def count_nonzero_v2(
     return count_nonzero(input, axis, keepdims, dtype, name)
 
 
-def _position(kind: str, public: str) -> Callable[..., Tensor]:
+def _position(kind: str, public: str, *, doc: str) -> Callable[..., Tensor]:
     """Export argmax or argmin in its three forms."""
 
     @export(public.replace("arg", "arg_"), public.replace("arg", "python.ops.math_ops.arg_"))
@@ -155,12 +176,19 @@ def _position(kind: str, public: str) -> Callable[..., Tensor]:
     ) -> Tensor:
         return plain(input, either("axis", axis, "dimension", dimension), output_type, name)
 
-    function.__name__ = function.__qualname__ = public
-    return export(f"math.{public}")(function)
+    return export_as(f"math.{public}", function, doc=doc)
 
 
-argmax = _position("ArgMax", "argmax")
-argmin = _position("ArgMin", "argmin")
+argmax = _position(
+    "ArgMax",
+    "argmax",
+    doc="The index of the largest value along `axis`, as int64. The default axis is 0, not the last.",
+)
+argmin = _position(
+    "ArgMin",
+    "argmin",
+    doc="The index of the smallest value along `axis`, as int64. The default axis is 0, not the last.",
+)
 
 
 def _running(kind: str, public: str) -> Callable[..., Tensor]:

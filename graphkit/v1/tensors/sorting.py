@@ -40,6 +40,7 @@ class ListDiff(NamedTuple):
 
 @export("nn.top_k")
 def top_k(input: Any, k: Any = 1, sorted: bool = True, name: str | None = None) -> TopKV2:
+    """The `k` largest values along the last axis and their indices, largest first."""
     return TopKV2(*raw.TopKV2(input, k, sorted=bool(sorted), name=name))
 
 

@@ -29,6 +29,8 @@ def _longs(value: Any) -> Tensor:
 
 @export("sparse.placeholder")
 def sparse_placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> SparseTensor:
+    """An input that is a SparseTensor. Feed it a `SparseTensorValue`, or `(indices, values, shape)`."""
+
     def part(label: str, dtype: Any, shape: shapes.Shape) -> Tensor:
         return raw.Placeholder(dtype=as_dtype(dtype), shape=shape, name=name and f"{name}/{label}")
 
@@ -226,6 +228,7 @@ def sparse_split(
 
 @export("sparse.retain")
 def sparse_retain(sp_input: Any, to_retain: Any) -> SparseTensor:
+    """A SparseTensor of the same shape, with only the entries for which `to_retain` is true."""
     x = as_sparse(sp_input)
     to_retain = convert_to_tensor(to_retain)
     shapes.merge(to_retain.spec.dims(1, "to_retain"), x.values.spec.shape)

@@ -20,6 +20,7 @@ from graphkit.v1.tensors.sparse import as_sparse
 def sparse_tensor_dense_matmul(
     sp_a: Any, b: Any, adjoint_a: bool = False, adjoint_b: bool = False, name: str | None = None
 ) -> Tensor:
+    """The dense product of a sparse matrix and a dense one. Only the first may be sparse."""
     a = as_sparse(sp_a)
     with name_scope(name, "SparseTensorDenseMatMul", [a, b]):
         return raw.SparseTensorDenseMatMul(
@@ -207,5 +208,8 @@ def set_difference(a: Any, b: Any, aminusb: bool = True, validate_indices: bool 
 def edit_distance(
     hypothesis: Any, truth: Any, normalize: bool = True, name: str | None = "edit_distance"
 ) -> Tensor:
+    """The Levenshtein distance between the rows of two SparseTensors, by default over the length of the
+    truth.
+    """
     parts = [*as_sparse(hypothesis).parts(), *as_sparse(truth).parts()]
     return raw.EditDistance(*parts, normalize=bool(normalize), name=name)

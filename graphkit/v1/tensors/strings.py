@@ -96,6 +96,10 @@ def string_split(
     result_type: str = "SparseTensor",
     name: str | None = None,
 ) -> Any:
+    """Splits each string of a vector, giving a SparseTensor with a row of tokens for each.
+
+    Every character of the delimiter splits.
+    """
     sep = arrays.either("sep", sep, "delimiter", delimiter)
     with name_scope(name, "StringSplit", [source]):
         parts = raw.StringSplit(_text(source), " " if sep is None else sep, skip_empty=skip_empty)

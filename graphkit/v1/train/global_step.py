@@ -29,7 +29,10 @@ def assert_global_step(global_step_tensor: Any) -> None:
 
 @export("train.get_global_step")
 def get_global_step(graph: Graph | None = None) -> Any:
-    """The one member of the GLOBAL_STEP collection, or else the tensor named global_step, or else None."""
+    """The graph's step counter, which this never makes.
+
+    The one member of the GLOBAL_STEP collection, or else the tensor named global_step, or else None.
+    """
     graph = collecting_graph() if graph in (None, get_default_graph()) else graph
     try:
         found = graph.get_collection(GraphKeys.GLOBAL_STEP) or [graph.get_tensor_by_name("global_step:0")]
@@ -55,6 +58,10 @@ def create_global_step(graph: Graph | None = None) -> Variable:
 
 @export("train.get_or_create_global_step")
 def get_or_create_global_step(graph: Graph | None = None) -> Any:
+    """The graph's int64 step counter, which is made if there is none.
+
+    `minimize` advances it only if it is given.
+    """
     found = get_global_step(graph)
     return create_global_step(graph) if found is None else found
 

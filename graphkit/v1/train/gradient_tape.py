@@ -121,6 +121,10 @@ class GradientTape:
             self.__enter__()
 
     def watch(self, tensor: Any) -> None:
+        """Records what is computed from a tensor from now on.
+
+        Trainable variables are watched without it by default.
+        """
         for item in nest.flatten(tensor):
             self._tape.watch(_element(item))
 
@@ -143,6 +147,11 @@ class GradientTape:
     def gradient(
         self, target: Any, sources: Any, output_gradients: Any = None, unconnected_gradients: Any = "none"
     ) -> Any:
+        """The gradients of the sum of `target`, in the structure of `sources`, with None where it does not
+        depend on one.
+
+        A tape allows one call unless it is `persistent`.
+        """
         ys, xs = list(map(_target, nest.flatten(target))), list(map(_element, nest.flatten(sources)))
         cotangents = [None] * len(ys) if output_gradients is None else nest.flatten(output_gradients)
         with self._differentiating() as differentiate:

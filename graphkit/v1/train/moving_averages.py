@@ -128,6 +128,7 @@ class ExponentialMovingAverage:
             return control_flow.group(*updates, name=scope)
 
     def average(self, var: Any) -> Variable | None:
+        """The variable that holds the average of `var`; None if `apply` was not given it."""
         return self._averages.get(var)
 
     def average_name(self, var: Any) -> str:

@@ -46,7 +46,9 @@ def _no_gradients(variables: Sequence[Any], why: str = "") -> ValueError:
 
 @export("train.Optimizer")
 class Optimizer:
-    """A subclass defines `_apply_dense` and `_apply_sparse`, and the other hooks as it needs them.
+    """The base of the optimizers, whose `minimize` builds a training step.
+
+    A subclass defines `_apply_dense` and `_apply_sparse`, and the other hooks as it needs them.
 
     Every gradient is computed before any variable changes, so `gate_gradients` changes nothing.
     """
@@ -80,6 +82,10 @@ class Optimizer:
         name: str | None = None,
         grad_loss: Any = None,
     ) -> Operation:
+        """An op that takes one step down `loss`, and adds 1 to `global_step` if that is given.
+
+        It updates all trainable variables by default, and does not run `UPDATE_OPS`.
+        """
         pairs = self.compute_gradients(
             loss,
             var_list=var_list,
@@ -104,6 +110,10 @@ class Optimizer:
         colocate_gradients_with_ops: bool = False,
         grad_loss: Any = None,
     ) -> list[tuple[Any, Any]]:
+        """A list of `(gradient, variable)`, to change before `apply_gradients`.
+
+        The gradient is None for a variable that `loss` does not depend on.
+        """
         if gate_gradients not in (self.GATE_NONE, self.GATE_OP, self.GATE_GRAPH):
             raise ValueError(f"gate_gradients must be GATE_NONE, GATE_OP or GATE_GRAPH (at {user_line()})")
         if callable(loss):
@@ -131,6 +141,11 @@ class Optimizer:
     def apply_gradients(
         self, grads_and_vars: Iterable[tuple[Any, Any]], global_step: Any = None, name: str | None = None
     ) -> Operation:
+        """An op that updates the variables from `(gradient, variable)` pairs, and adds 1 to `global_step` if
+        given.
+
+        Pairs whose gradient is None are skipped.
+        """
         given = list(grads_and_vars)
         if not given:
             raise ValueError(f"No variables provided (at {user_line()})")
@@ -190,6 +205,7 @@ class Optimizer:
                 return var.assign(var.constraint(var))
 
     def get_slot(self, var: Any, name: str) -> Any:
+        """The optimizer's state of that name for a variable, such as Adam's "m"; None if there is none."""
         return self._slots.get(name, {}).get(_var_key(var))
 
     def get_slot_names(self) -> list[str]:

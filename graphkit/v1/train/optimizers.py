@@ -130,6 +130,8 @@ class FormulaSteps(_MixedInto):
 
 @export("train.GradientDescentOptimizer")
 class GradientDescentOptimizer(FormulaSteps, Optimizer):
+    """Plain gradient descent: subtracts `learning_rate` times the gradient from each variable."""
+
     def __init__(self, learning_rate: Any, use_locking: bool = False, name: str = "GradientDescent") -> None:
         super().__init__(use_locking, name, {}, learning_rate=learning_rate)
 
@@ -145,6 +147,8 @@ class GradientDescentOptimizer(FormulaSteps, Optimizer):
 
 @export("train.MomentumOptimizer")
 class MomentumOptimizer(FormulaSteps, Optimizer):
+    """Gradient descent along `accumulator = momentum * accumulator + gradient`, or by Nesterov's rule."""
+
     def __init__(
         self,
         learning_rate: Any,
@@ -163,6 +167,8 @@ class MomentumOptimizer(FormulaSteps, Optimizer):
 
 @export("train.AdagradOptimizer")
 class AdagradOptimizer(FormulaSteps, Optimizer):
+    """Adagrad: divides each gradient by the root of the sum of its squares so far, so that its rate falls."""
+
     def __init__(
         self,
         learning_rate: Any,
@@ -180,6 +186,11 @@ class AdagradOptimizer(FormulaSteps, Optimizer):
 
 @export("train.AdadeltaOptimizer")
 class AdadeltaOptimizer(FormulaSteps, Optimizer):
+    """Adadelta: scales steps by running averages of squared gradients and updates.
+
+    The default rate is 0.001, where the paper's is 1.
+    """
+
     _suffix = "_t"
 
     def __init__(
@@ -200,6 +211,11 @@ class AdadeltaOptimizer(FormulaSteps, Optimizer):
 
 @export("train.RMSPropOptimizer")
 class RMSPropOptimizer(FormulaSteps, Optimizer):
+    """RMSProp: divides each gradient by the root of a running average of its square.
+
+    That average starts at 1.
+    """
+
     def __init__(
         self,
         learning_rate: Any,
@@ -225,6 +241,11 @@ class RMSPropOptimizer(FormulaSteps, Optimizer):
 
 @export("train.AdamOptimizer")
 class AdamOptimizer(FormulaSteps, Optimizer):
+    """Adam: steps by running averages of the gradients and of their squares.
+
+    The averages are variables, which must be initialized after `minimize`.
+    """
+
     _suffix = "_t"
     _moves_every_row = True
     _powers: tuple[str, ...] = ("beta1", "beta2")  # The settings whose running powers are variables.

@@ -65,6 +65,10 @@ def exponential_decay(
     staircase: bool = False,
     name: str | None = None,
 ) -> Tensor:
+    """`learning_rate * decay_rate ** (global_step / decay_steps)`, in whole steps with `staircase`.
+
+    Give `global_step` to `minimize` too, or it never advances.
+    """
     given = (learning_rate, global_step, decay_steps, decay_rate)
     with _operands(name or "ExponentialDecay", *given) as (scope, rate, step, length, factor):
         return raw.Mul(rate, factor ** _periods(step, length, staircase), name=scope)
@@ -129,6 +133,10 @@ def polynomial_decay(
     cycle: bool = False,
     name: str | None = None,
 ) -> Tensor:
+    """A rate that falls to `end_learning_rate` over `decay_steps`, linearly by default.
+
+    It then stays there, unless `cycle` is set.
+    """
     given = (learning_rate, global_step, decay_steps, end_learning_rate, power)
     with _operands(name or "PolynomialDecay", *given) as (scope, rate, step, length, end, exponent):
         if cycle:
@@ -141,6 +149,7 @@ def polynomial_decay(
 def cosine_decay(
     learning_rate: Any, global_step: Any, decay_steps: Any, alpha: Any = 0.0, name: str | None = None
 ) -> Tensor:
+    """A rate that falls along half a cosine over `decay_steps`, to the share `alpha` of its start."""
     given = (learning_rate, global_step, decay_steps, alpha)
     with _operands(name or "CosineDecay", *given) as (_, rate, step, length, floor):
         return raw.Mul(rate, (1 - floor) * _half_cosine(raw.Minimum(step, length) / length) + floor)

@@ -57,7 +57,10 @@ def add_arg_scope(func: Any) -> Any:
 @export("contrib.framework.arg_scope")
 @contextlib.contextmanager
 def arg_scope(list_ops_or_scope: Any, **kwargs: Any) -> Iterator[dict[str, dict[str, Any]]]:
-    """Adds defaults for a list of functions, or goes back to a scope that an earlier block gave."""
+    """A block in which the listed layer functions have other default arguments.
+
+    Adds defaults for a list of functions, or goes back to a scope that an earlier block gave.
+    """
     if isinstance(list_ops_or_scope, dict):
         if kwargs:
             raise ValueError(f"An arg_scope that is entered again takes no arguments, got {sorted(kwargs)}")

@@ -118,6 +118,7 @@ def get_variables(
 
 @export("contrib.framework.get_model_variables")
 def get_model_variables(scope: Any = None, suffix: Any = None) -> list[Any]:
+    """The model's own variables, such as weights and moving averages, without optimizers' slots."""
     return get_variables(scope, suffix, GraphKeys.MODEL_VARIABLES)
 
 
@@ -149,6 +150,7 @@ def _in_scopes(scopes: Any, label: str) -> list[Any]:
 
 @export("contrib.framework.get_variables_to_restore")
 def get_variables_to_restore(include: Any = None, exclude: Any = None) -> list[Any]:
+    """The global variables under the scopes of `include`, or all of them, less those under `exclude`."""
     included = get_variables() if include is None else _in_scopes(include, "include")
     excluded = set(() if exclude is None else _in_scopes(exclude, "exclude"))
     return [found for found in included if found not in excluded]

@@ -28,6 +28,10 @@ def variance_scaling_initializer(
     seed: Any = None,
     dtype: Any = dtypes.float32,
 ) -> Callable[..., Tensor]:
+    """Starts weights with a variance of about `factor` over the fan-in, the fan-out or their mean.
+
+    The defaults are He's, for ReLU.
+    """
     _require_floating(dtype)
     if mode not in ("FAN_IN", "FAN_OUT", "FAN_AVG"):
         raise TypeError(f"mode must be FAN_IN, FAN_OUT or FAN_AVG, not {mode!r}")
@@ -49,6 +53,7 @@ def variance_scaling_initializer(
 def xavier_initializer(
     uniform: bool = True, seed: Any = None, dtype: Any = dtypes.float32
 ) -> Callable[..., Tensor]:
+    """Starts weights with a variance of `2 / (fan_in + fan_out)`, uniform by default."""
     return variance_scaling_initializer(1.0, "FAN_AVG", uniform, seed, dtype)
 
 

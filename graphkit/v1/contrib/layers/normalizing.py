@@ -172,7 +172,11 @@ def batch_norm(
     renorm_decay: Any = 0.99,
     adjustment: Any = None,
 ) -> Tensor:
-    """With `updates_collections=None`, computing the result also moves the averages.
+    """Batch normalization, in training mode and without a learned scale by default.
+
+    The moving averages change only if the ops in `GraphKeys.UPDATE_OPS` are run.
+
+    With `updates_collections=None`, computing the result also moves the averages.
 
     The fused form, which serves inputs of rank 2 and 4, keeps an average of the unbiased variance.
     """
@@ -217,6 +221,7 @@ def layer_norm(
     begin_params_axis: int = -1,
     scope: Any = None,
 ) -> Tensor:
+    """Normalizes each example, by default over all its axes, with a learned scale and shift on the last."""
     with Frame("LayerNorm", locals()) as frame:
         x, rank = frame.inputs, frame.inputs.shape.ndims
         if rank is None or max(begin_norm_axis, begin_params_axis) >= rank:

@@ -32,7 +32,7 @@ from graphkit.v1.tensors.indexing import gather_nd, one_hot, where
 from graphkit.v1.tensors.reductions import reduce_max, reduce_sum
 
 
-def _pooling(name: str, default_name: str, kind: Any, default_format: str) -> Any:
+def _pooling(name: str, default_name: str, kind: Any, default_format: str, *, doc: str) -> Any:
     def pool(
         inputs: Any,
         kernel_size: Any,
@@ -48,13 +48,38 @@ def _pooling(name: str, default_name: str, kind: Any, default_format: str) -> An
             return collect_named_outputs(outputs_collections, opened, outputs)
 
     pool.__name__ = pool.__qualname__ = name
+    pool.__doc__ = doc
     return layer_function(name)(pool)
 
 
-max_pool2d = _pooling("max_pool2d", "MaxPool2D", pooling_layers.MaxPooling2D, "NHWC")
-max_pool3d = _pooling("max_pool3d", "MaxPool3D", pooling_layers.MaxPooling3D, "NDHWC")
-avg_pool2d = _pooling("avg_pool2d", "AvgPool2D", pooling_layers.AveragePooling2D, "NHWC")
-avg_pool3d = _pooling("avg_pool3d", "AvgPool3D", pooling_layers.AveragePooling3D, "NDHWC")
+max_pool2d = _pooling(
+    "max_pool2d",
+    "MaxPool2D",
+    pooling_layers.MaxPooling2D,
+    "NHWC",
+    doc="The maximum of each window of a batch of images. The defaults are a stride of 2 and VALID padding.",
+)
+max_pool3d = _pooling(
+    "max_pool3d",
+    "MaxPool3D",
+    pooling_layers.MaxPooling3D,
+    "NDHWC",
+    doc="The maximum of each window of a batch of volumes, at a stride of 2 by default.",
+)
+avg_pool2d = _pooling(
+    "avg_pool2d",
+    "AvgPool2D",
+    pooling_layers.AveragePooling2D,
+    "NHWC",
+    doc="The mean of each window of a batch of images. The defaults are a stride of 2 and VALID padding.",
+)
+avg_pool3d = _pooling(
+    "avg_pool3d",
+    "AvgPool3D",
+    pooling_layers.AveragePooling3D,
+    "NDHWC",
+    doc="The mean of each window of a batch of volumes, at a stride of 2 by default.",
+)
 
 
 @export("contrib.slim.pool")
@@ -91,6 +116,10 @@ def dropout(
     scope: Any = None,
     seed: Any = None,
 ) -> Tensor:
+    """Keeps the share `keep_prob` of the elements, and scales them up.
+
+    It is on unless `is_training` is false.
+    """
     with Frame("Dropout", locals()) as frame:
         layer = frame.layer(scoped_layers.Dropout, rate=1 - keep_prob, noise_shape=noise_shape, seed=seed)
         return frame.finish(layer(frame.inputs, training=is_training))
@@ -98,6 +127,7 @@ def dropout(
 
 @layer_function("flatten")
 def flatten(inputs: Any, outputs_collections: Any = None, scope: Any = None) -> Tensor:
+    """Reshapes to `[batch, features]`, joining all axes but the first."""
     with name_scope(scope, "Flatten", [inputs]) as opened:
         outputs = scoped_layers.Flatten()(convert_to_tensor(inputs))
         return collect_named_outputs(outputs_collections, opened, outputs)
@@ -228,6 +258,7 @@ def _chain(
 
 @export("contrib.layers.repeat")
 def repeat(inputs: Any, repetitions: int, layer: Any, *args: Any, **kwargs: Any) -> Any:
+    """Applies a layer function several times in a row, each time with new variables in a numbered scope."""
     return _chain("Repeat", inputs, layer, [args] * repetitions, **kwargs)
 
 

@@ -41,6 +41,10 @@ def l1_regularizer(scale: Any, scope: Any = None) -> Regularizer:
 
 @export("contrib.layers.l2_regularizer")
 def l2_regularizer(scale: Any, scope: Any = None) -> Regularizer:
+    """A function that gives `scale * sum(weights ** 2) / 2`.
+
+    Layers collect the results, which must still be added to the loss.
+    """
     return _scaled("l2_regularizer", l2_loss, scale, scope)
 
 

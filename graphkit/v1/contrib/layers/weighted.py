@@ -77,6 +77,10 @@ def fully_connected(
     trainable: bool = True,
     scope: Any = None,
 ) -> Tensor:
+    """A dense layer on the last axis, with new variables.
+
+    The default activation is ReLU: pass `activation_fn=None` for logits.
+    """
     if not isinstance(num_outputs, numbers.Integral):
         raise ValueError(f"num_outputs must be an integer, not {num_outputs!r}")
     with Frame("fully_connected", locals(), adopts=True, renames=True) as frame:
@@ -150,6 +154,10 @@ def _convolution_of(dimensions: int) -> Any:
         return convolution(conv_dims=arguments.pop("dimensions", dimensions), **arguments)
 
     convolve.__name__ = convolve.__qualname__ = f"convolution{dimensions}d"
+    convolve.__doc__ = (
+        f"A {dimensions}-D convolution with new variables, a bias or `normalizer_fn`, and an activation. "
+        "The defaults are SAME padding and ReLU: pass `activation_fn=None` for logits."
+    )
     return layer_function(convolve.__name__)(convolve)
 
 

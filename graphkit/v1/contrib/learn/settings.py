@@ -11,6 +11,8 @@ from graphkit.v1.estimator import run_config
 
 @export("contrib.learn.ModeKeys")
 class ModeKeys:
+    """The older names of an estimator's modes, with `INFER` for prediction."""
+
     TRAIN = "train"
     EVAL = "eval"
     INFER = "infer"

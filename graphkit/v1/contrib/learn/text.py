@@ -83,6 +83,11 @@ class CategoricalVocabulary:
 
 @_picklable
 class VocabularyProcessor:
+    """Turns texts into arrays of word ids, cut or padded to `max_document_length`.
+
+    Padding and unknown words are 0.
+    """
+
     def __init__(
         self,
         max_document_length: int,

@@ -168,6 +168,11 @@ def _of_scores_alone(probability_fn: Any) -> Callable[[Any, Any], Any]:
 
 @export("contrib.seq2seq.LuongAttention")
 class LuongAttention(_Scored):
+    """Dot-product attention over a memory, for an `AttentionWrapper`.
+
+    The query's size must be `num_units`.
+    """
+
     _additive, _scope_name = False, "luong_attention"
 
     def __init__(
@@ -188,6 +193,8 @@ class LuongAttention(_Scored):
 
 @export("contrib.seq2seq.BahdanauAttention")
 class BahdanauAttention(_Scored):
+    """Additive attention over a memory `[batch, time, size]`, for an `AttentionWrapper`."""
+
     _additive, _scope_name = True, "bahdanau_attention"
 
     def __init__(

@@ -52,6 +52,8 @@ def compute_attention(
 
 @export("contrib.seq2seq.AttentionWrapper")
 class AttentionWrapper(RNNCell):
+    """A cell that attends to a memory in each step, and feeds the result into its next one."""
+
     def __init__(
         self,
         cell: Any,

@@ -142,6 +142,11 @@ def _per_beam(function: Callable[[Tensor], Tensor], state: Any) -> Any:
 
 @export("contrib.seq2seq.BeamSearchDecoder")
 class BeamSearchDecoder(Decoder):
+    """Keeps the `beam_width` best sequences at each step.
+
+    Its initial state and any memory must go through `tile_batch`.
+    """
+
     def __init__(
         self,
         cell: Any,

@@ -66,6 +66,8 @@ class BasicDecoderOutput(NamedTuple):
 
 @export("contrib.seq2seq.BasicDecoder")
 class BasicDecoder(Decoder):
+    """Steps a cell for `dynamic_decode`, with a helper that chooses each next input."""
+
     _helper_type: type = helpers.Helper
 
     def __init__(self, cell: Any, helper: Any, initial_state: Any, output_layer: Any = None) -> None:
@@ -137,6 +139,10 @@ def dynamic_decode(
     scope: Any = None,
     **kwargs: Any,
 ) -> tuple[Any, Any, Tensor]:
+    """Steps a decoder until every row has finished, and gives the outputs, the final state and the lengths.
+
+    Set `maximum_iterations` if one may never finish.
+    """
     if not isinstance(decoder, Decoder):
         raise TypeError(f"decoder must be a Decoder, got {type(decoder).__name__}")
     if unknown := kwargs.keys() - (
@@ -216,6 +222,10 @@ def sequence_loss(
     softmax_loss_function: Any = None,
     name: Any = None,
 ) -> Tensor:
+    """The weighted cross entropy of logits `[batch, time, classes]` and integer targets.
+
+    By default it is averaged over time and the batch.
+    """
     if (average_across_timesteps and sum_over_timesteps) or (average_across_batch and sum_over_batch):
         raise ValueError("An axis cannot be both averaged and summed over.")
     with name_scope(name, "sequence_loss", [logits, targets, weights]):

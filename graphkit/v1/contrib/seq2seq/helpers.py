@@ -130,6 +130,8 @@ class CustomHelper(Helper):
 
 @export("contrib.seq2seq.TrainingHelper")
 class TrainingHelper(Helper):
+    """Feeds a decoder the true inputs, up to each row's `sequence_length`."""
+
     def __init__(self, inputs: Any, sequence_length: Any, time_major: bool = False, name: Any = None) -> None:
         with name_scope(name, "TrainingHelper", [inputs, sequence_length]):
             self._inputs = convert_to_tensor(inputs)
@@ -262,6 +264,8 @@ class ScheduledOutputTrainingHelper(_Scheduled):
 
 @export("contrib.seq2seq.GreedyEmbeddingHelper")
 class GreedyEmbeddingHelper(Helper):
+    """Feeds a decoder the embedding of its likeliest token, until `end_token`."""
+
     def __init__(self, embedding: Any, start_tokens: Any, end_token: Any) -> None:
         self._embedding_fn = embedder(embedding)
         self._start_tokens, self._end_token = tokens(start_tokens, end_token)
@@ -286,6 +290,8 @@ class GreedyEmbeddingHelper(Helper):
 
 @export("contrib.seq2seq.SampleEmbeddingHelper")
 class SampleEmbeddingHelper(GreedyEmbeddingHelper):
+    """Feeds a decoder the embedding of a token drawn from its logits, until `end_token`."""
+
     def __init__(
         self,
         embedding: Any,

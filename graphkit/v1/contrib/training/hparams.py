@@ -77,6 +77,8 @@ def _stored(entry: Any) -> Any:
 
 @export("contrib.training.HParams")
 class HParams:
+    """Hyperparameters as attributes that keep their types. `parse("a=1,b=[2,3]")` overrides them."""
+
     def __init__(self, hparam_def: Any = None, model_structure: Any = None, **kwargs: Any) -> None:
         if hparam_def:
             if not isinstance(hparam_def, protos.HParamDef):

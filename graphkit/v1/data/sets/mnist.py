@@ -147,6 +147,10 @@ def read_data_sets(
     seed: int | None = None,
     source_url: str | None = DEFAULT_SOURCE_URL,
 ) -> Datasets:
+    """MNIST as `train`, `validation` and `test`, from `train_dir`, to which missing files are downloaded.
+
+    By default an image is 784 floats from 0 to 1, and a label is an integer.
+    """
     if fake_data:
         return Datasets._make(DataSet([], [], True, one_hot, dtype, seed=seed) for _ in range(3))
     url = source_url or DEFAULT_SOURCE_URL

@@ -14,6 +14,8 @@ from graphkit.v1.layers.standard import arguments
 
 @export("keras.callbacks.Callback")
 class Callback:
+    """The base of objects that `fit`, `evaluate` and `predict` call around each epoch and batch."""
+
     model: Any = None
     params: Any = None
     validation_data: Any = None

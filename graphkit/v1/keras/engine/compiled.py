@@ -140,6 +140,10 @@ class Compiled(Network):
         distribute: Any = None,
         **kwargs: Any,
     ) -> None:
+        """Chooses the optimizer, losses and metrics for `fit` and `evaluate`.
+
+        Compile again after changing a layer's `trainable`.
+        """
         may_call = kwargs.pop("experimental_run_tf_function", True)
         self.run_eagerly = kwargs.pop("run_eagerly", None)
         _join_strategy(distribute or strategies.get_strategy())

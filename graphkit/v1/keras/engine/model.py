@@ -65,6 +65,10 @@ class Model(Compiled):
         use_multiprocessing: bool = False,
         **kwargs: Any,
     ) -> Any:
+        """Trains on arrays, a dataset or a generator, and gives a `History`.
+
+        Arrays go in batches of 32 by default, and `validation_split` takes their last rows, before shuffling.
+        """
         epochs = kwargs.pop("nb_epoch", epochs)
         if kwargs:
             raise TypeError(f"Unrecognized keyword arguments: {sorted(kwargs)}")
@@ -106,6 +110,7 @@ class Model(Compiled):
         workers: int = 1,
         use_multiprocessing: bool = False,
     ) -> Any:
+        """The loss in inference mode, or a list of it and the metrics, in the order of `metrics_names`."""
         self._require_compiled()
         options: dict[str, Any] = {"workers": workers, "max_queue_size": max_queue_size}
         source = sources.source_of(self, "test", (x, y, sample_weight), batch_size, steps, **options)
@@ -122,6 +127,7 @@ class Model(Compiled):
         workers: int = 1,
         use_multiprocessing: bool = False,
     ) -> Any:
+        """The outputs for `x` as NumPy arrays, computed batch by batch in inference mode."""
         options: dict[str, Any] = {"workers": workers, "max_queue_size": max_queue_size}
         source = sources.source_of(self, "predict", (x,), batch_size, steps, **options)
         return _single(loops.predict(self, source, callbacks, verbose))
@@ -147,6 +153,7 @@ class Model(Compiled):
         class_weight: Any = None,
         reset_metrics: bool = True,
     ) -> Any:
+        """Takes one training step, and gives the loss, or a list of it and the metrics."""
         return self._on_batch("train", (x, y, sample_weight), class_weight, reset_metrics)
 
     def test_on_batch(
@@ -207,6 +214,7 @@ class Model(Compiled):
     # Describing and saving
 
     def summary(self, line_length: Any = None, positions: Any = None, print_fn: Any = None) -> None:
+        """Prints each layer's output shape and number of parameters. The model must be built."""
         self._require_built()
         summary.print_summary(self, line_length, positions, print_fn)
 
@@ -224,12 +232,18 @@ class Model(Compiled):
         save_format: Any = None,
         signatures: Any = None,
     ) -> None:
+        """Writes the architecture, the weights and the optimizer's state, for `keras.models.load_model`."""
         saving.save_model(self, filepath, overwrite, include_optimizer, save_format, signatures)
 
     def save_weights(self, filepath: Any, overwrite: bool = True, save_format: Any = None) -> None:
+        """Writes only the weights: as HDF5 if the path ends in ".h5", and else as a checkpoint."""
         saved_weights.save_weights(self, filepath, overwrite, save_format)
 
     def load_weights(self, filepath: Any, by_name: bool = False, skip_mismatch: bool = False) -> Any:
+        """Sets the weights from an HDF5 file or a checkpoint.
+
+        HDF5 layers match by order, unless `by_name` is set.
+        """
         return saved_weights.load_weights(self, filepath, by_name, skip_mismatch)
 
 

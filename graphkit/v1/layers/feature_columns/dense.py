@@ -180,6 +180,7 @@ def numeric_column(
     dtype: Any = dtypes.float32,
     normalizer_fn: Callable[..., Any] | None = None,
 ) -> Any:
+    """A feature of numbers with a fixed shape, used as they are or through `normalizer_fn`."""
     shape, dtype = _numeric_fields(key, shape, dtype, normalizer_fn)
     if default_value is not None:
         default = np.asarray(default_value)
@@ -207,6 +208,7 @@ def sequence_numeric_column(
 
 @export("feature_column.bucketized_column")
 def bucketized_column(source_column: Any, boundaries: Sequence[float]) -> Any:
+    """A numeric column as the one-hot range that it falls in. Each range includes its lower boundary."""
     if not isinstance(source_column, NumericColumn) or len(source_column.shape) != 1:
         raise ValueError(f"source_column must be a one-dimensional numeric_column. Given: {source_column}")
     if not isinstance(boundaries, (list, tuple)) or not boundaries or np.any(np.diff(boundaries) <= 0):

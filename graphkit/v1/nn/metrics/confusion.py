@@ -179,6 +179,10 @@ def auc(
     summation_method: str = "trapezoidal",
     thresholds: Any = None,
 ) -> Metric:
+    """The area under the ROC or precision-recall curve, as `(value, update_op)`, from a grid of thresholds.
+
+    Predictions must lie from 0 to 1.
+    """
     if curve not in ("ROC", "PR"):
         raise ValueError(f'curve must be "ROC" or "PR", not {curve!r}')
     if summation_method not in _HEIGHTS:

@@ -23,6 +23,10 @@ def mean(
     updates_collections: Any = None,
     name: str | None = None,
 ) -> Metric:
+    """A running weighted mean, as `(value, update_op)`.
+
+    It counts all the batches since the local variables were initialized.
+    """
     with variable_scope(name, "mean", [values, weights]):
         values = cast(values, dtypes.float32)
         weights = weights_for(values, weights)
@@ -58,6 +62,10 @@ def accuracy(
     updates_collections: Any = None,
     name: str | None = None,
 ) -> Metric:
+    """The share of predictions that equal their labels, as `(value, update_op)`.
+
+    It counts all the batches since the local variables were initialized.
+    """
     labels, predictions = aligned(labels, predictions)
     right = raw.Equal(labels, cast(predictions, labels.dtype))
     return mean(right, weights, metrics_collections, updates_collections, name or "accuracy")
