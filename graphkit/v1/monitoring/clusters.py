@@ -19,7 +19,7 @@ _PS_OPS = export_value(
 
 @export("train.ClusterSpec")
 class ClusterSpec:
-    """The address of each task of each job."""
+    """The address of each task of each job in a cluster. graphkit can describe one, but not join it."""
 
     def __init__(self, cluster: Any) -> None:
         if isinstance(cluster, ClusterSpec):
@@ -115,9 +115,19 @@ def replica_device_setter(
 
 @export("train.Server")
 class Server:
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    """A task of a parameter-server cluster. graphkit has none, so making one raises `UnsupportedError`."""
+
+    def __init__(
+        self,
+        server_or_cluster_def: Any = None,
+        job_name: str | None = None,
+        task_index: int | None = None,
+        protocol: str | None = None,
+        config: Any = None,
+        start: bool = True,
+    ) -> None:
         raise UnsupportedError(f"graphkit has no parameter servers, so no tf.train.Server. {INSTEAD}")
 
     @staticmethod
     def create_local_server(config: Any = None, start: bool = True) -> Server:
-        return Server()
+        return Server(config=config, start=start)

@@ -58,15 +58,16 @@ def repeat(input: Any, repeats: Any, axis: int | None = None, name: str | None =
 
 
 @export("meshgrid")
-def meshgrid(*args: Any, **kwargs: Any) -> list[Tensor]:
-    order, name = kwargs.pop("indexing", "xy"), kwargs.pop("name", "meshgrid")
-    if kwargs:
-        raise TypeError(f"'{next(iter(kwargs))}' is an invalid keyword argument for this function")
-    if order not in ("xy", "ij"):
+def meshgrid(*args: Any, indexing: str = "xy", name: str | None = "meshgrid") -> list[Tensor]:
+    """A grid of coordinates for each vector.
+
+    The default, "xy", swaps the first two axes; "ij" keeps their order.
+    """
+    if indexing not in ("xy", "ij"):
         raise ValueError("indexing parameter must be either 'xy' or 'ij'")
     with name_scope(name, "meshgrid", args):
         axes = list(range(len(args)))
-        if order == "xy":
+        if indexing == "xy":
             axes[:2] = axes[:2][::-1]
         lines = [raw.Reshape(x, rules.replaced([1] * len(args), axis, -1)) for x, axis in zip(args, axes)]
         sizes = [arrays.size(lines[axis]) for axis in axes]
@@ -141,6 +142,7 @@ def space_to_depth(input: Any, block_size: int, name: str | None = None, data_fo
 
 @export("depth_to_space")
 def depth_to_space(input: Any, block_size: int, name: str | None = None, data_format: str = "NHWC") -> Tensor:
+    """Moves channels into square blocks of pixels, which enlarges images by `block_size`."""
     return raw.DepthToSpace(input, block_size=int(block_size), data_format=data_format, name=name)
 
 

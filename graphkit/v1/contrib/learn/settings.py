@@ -11,6 +11,8 @@ from graphkit.v1.estimator import run_config
 
 @export("contrib.learn.ModeKeys")
 class ModeKeys:
+    """The older names of an estimator's modes, with `INFER` for prediction."""
+
     TRAIN = "train"
     EVAL = "eval"
     INFER = "infer"
@@ -60,4 +62,6 @@ class RunConfig(run_config.RunConfig):
             keep_checkpoint_max,
             keep_checkpoint_every_n_hours,
             log_step_count_steps,
+            protocol=protocol,
+            session_creation_timeout_secs=session_creation_timeout_secs,
         )
