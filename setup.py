@@ -7,7 +7,7 @@ import platform
 from pathlib import Path
 
 import numpy
-from setuptools import Extension, setup
+from setuptools import Extension, find_namespace_packages, setup
 from setuptools.command.build_ext import build_ext
 
 SOURCES = Path("graphkit/backends/native/src")
@@ -63,6 +63,13 @@ class BuildLevels(build_ext):
 
 
 setup(
+    # As graphkit-stubs, the same files also answer for `from graphkit.keras import layers` (PEP 561).
+    packages=[
+        *find_namespace_packages(include=["graphkit*"], exclude=["*.src*", "*.__pycache__"]),
+        "graphkit-stubs",
+    ],
+    package_dir={"graphkit-stubs": "graphkit/_stubs"},
+    package_data={"": ["*.txt", "py.typed"], "graphkit-stubs": ["**/*.pyi"]},
     ext_modules=list(map(kernels, LEVELS)),
     cmdclass={"build_ext": BuildLevels},
     options={"bdist_wheel": {"py_limited_api": "cp311"}},

@@ -1,6 +1,6 @@
 """TensorFlow 1 programs, compiled through JAX to XLA. `import graphkit as tf` gives TensorFlow 1.15's API."""
 
-from typing import TYPE_CHECKING as _TYPE_CHECKING
+import typing as _typing
 
 from graphkit.graph.errors import UnsupportedError as UnsupportedError
 from graphkit.v1 import namespace as _namespace
@@ -20,10 +20,7 @@ _OWN_NAMES = {
     "OptaxOptimizer": "graphkit.interop.optax_optimizer",
 }
 
-if _TYPE_CHECKING:
-    from typing import Any
-
-    def __getattr__(name: str) -> Any: ...
-
+if _typing.TYPE_CHECKING:
+    from graphkit._stubs import *  # noqa: F403 The names that `adopt` makes at run time.
 
 _namespace.adopt(_OWN_NAMES)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from graphkit.graph import dtypes, folding, shapes, stacks
+from graphkit.graph import dtypes, folding, shapes, stacks, upward
 from graphkit.graph.build import raw
 from graphkit.graph.convert import convert_to_tensor, register_tensor_conversion_function
 from graphkit.graph.graph import name_scope
@@ -146,6 +146,17 @@ class SparseTensor(Composite):
 
     def eval(self, feed_dict: Any = None, session: Any = None) -> SparseTensorValue:
         return stacks.session_for(self.graph, session).run(self, feed_dict)
+
+    def __mul__(self, dense: Any) -> SparseTensor:
+        return upward.operators().SPARSE["mul"](self, dense)
+
+    def __div__(self, dense: Any) -> SparseTensor:
+        return upward.operators().SPARSE["div"](self, dense)
+
+    def __truediv__(self, dense: Any) -> SparseTensor:
+        return upward.operators().SPARSE["truediv"](self, dense)
+
+    __rmul__ = __mul__
 
     def __str__(self) -> str:
         return f"SparseTensor({self._shown_parts()})"

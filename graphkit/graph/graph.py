@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from graphkit.graph import devices, folding, shapes, stacks
+from graphkit.graph.described import Described
 from graphkit.graph.dtypes import DType
 from graphkit.graph.errors import UnsupportedError, user_line
 from graphkit.graph.registry import OPS, OpDef, Spec, Unfit, positions
@@ -35,13 +36,12 @@ class _Blocks(threading.local):
         self.unit: Unit | None = None
 
 
-class Graph:
+class Graph(Described):
     """A set of ops and the tensors between them, which a session runs.
 
     Build in it under `with graph.as_default()`.
     """
 
-    as_graph_def: Callable[..., Any]  # Installed by the API layer, as is `create_op`.
     building_function = False
     is_eager = False  # Whether it runs its ops, and keeps none.
     eager: Any = None  # The graph that does, if this is that one or takes its tensors and variables.

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from graphkit.graph import errors
+from graphkit.graph import errors, upward
 from graphkit.graph.dtypes import DType
 from graphkit.graph.reach import Reach
 from graphkit.graph.shapes import Shape, show
@@ -109,6 +109,10 @@ def _keywords(function: Any) -> dict[str, Any] | None:
     return {name: (function.__kwdefaults__ or {}).get(name, REQUIRED) for name in names}
 
 
+def _field_of_message(name: str) -> property:
+    return property(lambda definition: getattr(upward.op_types().op_def(definition.name), name))
+
+
 @dataclass(eq=False)
 class OpDef:
     """A primitive op, under TensorFlow's type name. `op` describes the fields."""
@@ -158,10 +162,10 @@ class OpDef:
         self.writes = self.writes or self.overwrites or self.writes_rows
         self.stateful = self.stateful or self.writes or self.state is not None
 
-    @property
-    def is_stateful(self) -> bool:
-        """TensorFlow's name, which libraries read from `op.op_def`."""
-        return self.stateful
+    # The fields of TensorFlow's message, which libraries read from `op.op_def`.
+    input_arg, output_arg, attr, is_stateful = map(
+        _field_of_message, "input_arg output_arg attr is_stateful".split()
+    )
 
     @functools.cached_property
     def input_names(self) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from graphkit.graph import upward
 from graphkit.graph.dtypes import DType
 
 Shape = tuple[Any, ...] | None
@@ -171,7 +172,6 @@ class TensorShape:
     """A shape whose rank or sizes may be unknown."""
 
     __slots__ = ("plain",)
-    as_proto: Callable[..., Any]  # Installed by the API layer.
 
     def __init__(self, dims: Any) -> None:
         self.plain: Shape = plain(dims)
@@ -194,6 +194,9 @@ class TensorShape:
 
     def as_list(self) -> list[Any]:
         return list(self._sizes("call as_list() on"))
+
+    def as_proto(self) -> Any:
+        return upward.protos().as_proto(self)
 
     def num_elements(self) -> int | None:
         return size_of(self.plain)

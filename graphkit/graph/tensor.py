@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from graphkit.graph import shapes, stacks
+from graphkit.graph import shapes, stacks, upward
 from graphkit.graph.dtypes import DType
 from graphkit.graph.errors import Source, user_line
 from graphkit.graph.registry import OpDef, Spec
@@ -40,8 +40,16 @@ class Reference:
         return id(self._wrapped)
 
 
+def _binary(operator: str, swap: bool = False) -> Callable[[Any, Any], Any]:
+    return lambda x, y: upward.operators().binary(operator, x, y, swap)
+
+
+def _unary(operator: str) -> Callable[[Any], Any]:
+    return lambda x: upward.operators().UNARY[operator](x)
+
+
 class Operand:
-    """What takes part in tensor arithmetic. The API layer installs the operators."""
+    """What takes part in tensor arithmetic."""
 
     __array_priority__ = 100
     is_eager = False
@@ -49,33 +57,23 @@ class Operand:
     def experimental_ref(self) -> Reference:
         return Reference(self)
 
-    if TYPE_CHECKING:
-        __add__: Any
-        __radd__: Any
-        __sub__: Any
-        __rsub__: Any
-        __mul__: Any
-        __rmul__: Any
-        __truediv__: Any
-        __rtruediv__: Any
-        __floordiv__: Any
-        __rfloordiv__: Any
-        __mod__: Any
-        __rmod__: Any
-        __pow__: Any
-        __rpow__: Any
-        __matmul__: Any
-        __and__: Any
-        __or__: Any
-        __xor__: Any
-        __lt__: Any
-        __le__: Any
-        __gt__: Any
-        __ge__: Any
-        __neg__: Any
-        __abs__: Any
-        __invert__: Any
-        __getitem__: Any
+    def __getitem__(self, key: Any) -> Any:
+        return upward.operators().getitem(self, key)
+
+    __add__, __radd__ = _binary("add"), _binary("add", swap=True)
+    __sub__, __rsub__ = _binary("sub"), _binary("sub", swap=True)
+    __mul__, __rmul__ = _binary("mul"), _binary("mul", swap=True)
+    __div__, __rdiv__ = _binary("div"), _binary("div", swap=True)
+    __truediv__, __rtruediv__ = _binary("truediv"), _binary("truediv", swap=True)
+    __floordiv__, __rfloordiv__ = _binary("floordiv"), _binary("floordiv", swap=True)
+    __mod__, __rmod__ = _binary("mod"), _binary("mod", swap=True)
+    __pow__, __rpow__ = _binary("pow"), _binary("pow", swap=True)
+    __matmul__, __rmatmul__ = _binary("matmul"), _binary("matmul", swap=True)
+    __and__, __rand__ = _binary("and"), _binary("and", swap=True)
+    __or__, __ror__ = _binary("or"), _binary("or", swap=True)
+    __xor__, __rxor__ = _binary("xor"), _binary("xor", swap=True)
+    __lt__, __le__, __gt__, __ge__ = _binary("lt"), _binary("le"), _binary("gt"), _binary("ge")
+    __neg__, __invert__, __abs__ = _unary("neg"), _unary("invert"), _unary("abs")
 
 
 class Tensor(Operand):
@@ -147,6 +145,10 @@ class Tensor(Operand):
         Each call is a run of its own, with new random numbers and inputs.
         """
         return stacks.session_for(self.graph, session).run(self, feed_dict)
+
+    def _as_tf_output(self) -> Tensor:
+        """What stands for the tensor in calls of TensorFlow's C API."""
+        return self
 
     def _shape_tuple(self) -> shapes.Shape:
         return self.spec.shape
@@ -258,8 +260,6 @@ class Operation:
     takes those of `built`, which for any other node is the node itself.
     """
 
-    node_def: Any  # Installed by the API layer, as is the next.
-    _described_attr: Callable[..., Any]
     hints: Mapping[str, Any] = MappingProxyType(
         {}
     )  # Attributes for TensorFlow's runtime, which change nothing.
@@ -295,6 +295,13 @@ class Operation:
         self._id = 0
         self.built: Operation = self
 
+    @property
+    def node_def(self) -> Any:
+        return upward.protos().node_def(self)
+
+    def _set_attr(self, attr_name: str, attr_value: Any) -> None:
+        upward.protos().set_attr(self, attr_name, attr_value)
+
     def as_one_node(self) -> Operation:
         """The node for a gradient function that replaces its own, and so those of its hidden parts."""
         return self
@@ -319,7 +326,7 @@ class Operation:
         value = self.attrs.get(name)
         if isinstance(value, (str, int, float, DType)):
             return value.encode() if isinstance(value, str) else value
-        if (described := self._described_attr(name)) is not None:
+        if (described := upward.protos().described_attr(self, name)) is not None:
             return described
         if name == "T" and (self.inputs or self.outputs):
             return (self.inputs or self.outputs)[0].dtype

@@ -13,7 +13,7 @@ from typing import Any
 from graphkit.graph import composite, convert, devices, dtypes, errors, folding, stacks, tensor
 from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.devices import DeviceSpec
-from graphkit.graph.graph import Graph, get_default_graph, name_scope
+from graphkit.graph.graph import get_default_graph, name_scope
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export, export_value
 from graphkit.v1.contrib.framework.tensors import get_graph_from_inputs, get_name_scope
@@ -176,11 +176,6 @@ def case_of(
 @export("python.pywrap_tensorflow.TF_TryEvaluateConstant_wrapper")
 def evaluate_constant(graph: Any, output: Tensor) -> Any:
     return folding.constant_value(output)
-
-
-# What stands for a graph and a tensor in calls of the C API.
-setattr(Graph, "_c_graph", property(lambda graph: graph))  # noqa: B010
-setattr(Tensor, "_as_tf_output", lambda tensor: tensor)  # noqa: B010
 
 
 @export("python.framework.constant_op.is_constant")

@@ -16,7 +16,6 @@ from graphkit.graph.convert import convert_to_tensor, is_symbolic
 from graphkit.graph.errors import user_line
 from graphkit.graph.graph import get_default_graph, graph_of, init_scope, name_scope
 from graphkit.graph.tensor import Operation, Tensor
-from graphkit.v1 import namespace
 from graphkit.v1.layers import backend, config, nodes
 from graphkit.v1.layers.calls import current
 from graphkit.v1.layers.tracking import Tracking
@@ -170,8 +169,9 @@ class Effects(Tracking):
 
     def _running_mean(self, name: str) -> Any:
         if name not in self._running_metrics:
-            # Metrics belong to a package above this one.
-            self._running_metrics[name] = namespace.resolve("keras.metrics.Mean")(name)
+            from graphkit.v1.keras.metrics.base import Mean  # Upward, as a metric is itself a layer.
+
+            self._running_metrics[name] = Mean(name)
         return self._running_metrics[name]
 
     @property

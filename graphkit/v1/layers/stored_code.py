@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from graphkit.graph import old_numpy
 from graphkit.v1 import api
 from graphkit.v1.api import export
 from graphkit.v1.layers import serialization
@@ -111,6 +112,7 @@ def load_function(stored: Any, kind: str, module: str | None, key: str, custom: 
     names.setdefault("tf", sys.modules["graphkit"])
     names.setdefault("K", sys.modules["graphkit"].keras.backend)
     names.setdefault("np", np)
+    names[old_numpy.NAME] = old_numpy  # The code may have been rewritten by `graphkit run`.
     cells = closure and tuple(types.CellType(value) for value in closure)
     return types.FunctionType(marshal.loads(data), names, None, defaults and tuple(defaults), cells)
 

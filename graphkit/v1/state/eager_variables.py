@@ -21,7 +21,6 @@ from graphkit.graph.graph import Graph, get_default_graph
 from graphkit.graph.keys import GraphKeys
 from graphkit.graph.shapes import TensorShape
 from graphkit.graph.tensor import Operation, Tensor
-from graphkit.v1.state import variables
 from graphkit.v1.state.collections import collecting_graph
 from graphkit.v1.state.trackable import watchers
 from graphkit.v1.state.variables import ResourceVariable
@@ -165,6 +164,3 @@ class EagerVariable(Numeric, ResourceVariable):
 
 def _restored(value: np.ndarray, dtype: DType, name: str, trainable: bool, constraint: Any) -> EagerVariable:
     return EagerVariable(constant(value, dtype), trainable, name=f"{name}/", constraint=constraint)
-
-
-variables.eager_class.append(EagerVariable)

@@ -112,7 +112,6 @@ def default_variable_creator(next_creator: None = None, **kwargs: Any) -> Variab
 
 
 _signature = functools.cache(inspect.signature)
-eager_class: list[type[ResourceVariable]] = []  # Filled by the module that defines it.
 
 
 class _ThroughCreators(type):
@@ -126,7 +125,9 @@ class _ThroughCreators(type):
 
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:
         if cls is ResourceVariable and get_default_graph().eager is not None:
-            return eager_class[0](*args, **kwargs)
+            from graphkit.v1.state.eager_variables import EagerVariable  # It is a subclass.
+
+            return EagerVariable(*args, **kwargs)
         if cls not in (Variable, VariableV2):
             return super().__call__(*args, **kwargs)
         call = _signature(vars(cls)["__init__"]).bind(None, *args, **kwargs)

@@ -7,10 +7,9 @@ from typing import Any
 
 from graphkit.graph import dtypes
 from graphkit.graph.build import raw
-from graphkit.graph.composite import SparseTensor
-from graphkit.graph.convert import constant, convert_to_tensor, is_symbolic
-from graphkit.graph.graph import executing_eagerly, name_scope
-from graphkit.graph.tensor import Operand, Tensor
+from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.graph import name_scope
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export, export_as
 
 Binary = Callable[..., Tensor]
@@ -101,58 +100,3 @@ def floordiv(x: Any, y: Any, name: str | None = None) -> Tensor:
 @export("math.divide_no_nan")
 def div_no_nan(x: Any, y: Any, name: str | None = None) -> Tensor:
     return raw.DivNoNan(x, y, name=name or "div_no_nan")
-
-
-def _add_operator(x: Tensor, y: Tensor, name: str) -> Tensor:
-    return (raw.Add if x.dtype.kind == "S" else raw.AddV2)(x, y, name=name)
-
-
-def install_operator(
-    operator: str, function: Binary, reflected: bool = True, label: str | None = None
-) -> None:
-    reflection = f"__r{operator}__"
-
-    def apply(tensor: Any, other: Any, swap: bool) -> Any:
-        is_plain = type(other) in (float, int)
-        is_eager = getattr(tensor, "is_eager", False) and executing_eagerly()
-        if is_eager and (is_plain or getattr(other, "is_eager", False)):
-            tensor = convert_to_tensor(tensor)  # Most eager operators need nothing else, and no scope.
-            other = constant(other, tensor.dtype) if is_plain else convert_to_tensor(other)
-            return function(other, tensor, name=None) if swap else function(tensor, other, name=None)
-        if isinstance(other, SparseTensor) or hasattr(other, reflection) and _defers(other):
-            return NotImplemented
-        with name_scope(None, label or operator, [tensor]) as scope:
-            tensor = convert_to_tensor(tensor)
-            other = convert_to_tensor(
-                other, None if is_symbolic(other) else tensor.dtype, "x" if swap else "y", tensor.dtype
-            )
-            return function(other, tensor, name=scope) if swap else function(tensor, other, name=scope)
-
-    setattr(Operand, f"__{operator}__", lambda x, y: apply(x, y, False))
-    if reflected:
-        setattr(Operand, reflection, lambda y, x: apply(y, x, True))
-
-
-def _defers(other: Any) -> bool:
-    """Whether an object is no tensor and no data, so that its own reflected operator should be tried."""
-    data = hasattr(other, "__array__") or hasattr(other, "__index__") or hasattr(other, "__len__")
-    return not (data or isinstance(other, (float, complex)) or is_symbolic(other))
-
-
-install_operator("add", _add_operator)
-install_operator("sub", subtract)
-install_operator("mul", multiply)
-install_operator("div", div)
-install_operator("truediv", truediv)
-install_operator("floordiv", floordiv)
-install_operator("mod", floormod)
-install_operator("pow", pow)
-install_operator("and", logical_and)
-install_operator("or", logical_or)
-install_operator("xor", logical_xor)
-install_operator("lt", less, False, "Less")
-install_operator("le", less_equal, False, "LessEqual")
-install_operator("gt", greater, False, "Greater")
-install_operator("ge", greater_equal, False, "GreaterEqual")
-setattr(Operand, "__neg__", lambda x: raw.Neg(x))  # noqa: B010
-setattr(Operand, "__invert__", lambda x: raw.LogicalNot(x))  # noqa: B010

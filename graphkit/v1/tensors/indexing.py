@@ -17,7 +17,7 @@ from graphkit.graph.build import raw
 from graphkit.graph.convert import constant, convert_to_tensor, index_tensor, is_symbolic, size_tensor
 from graphkit.graph.dtypes import as_dtype
 from graphkit.graph.graph import beside, executing_eagerly, name_scope
-from graphkit.graph.tensor import Operand, Tensor
+from graphkit.graph.tensor import Tensor
 from graphkit.ops import rules
 from graphkit.v1.api import export, export_value
 from graphkit.v1.tensors import arrays
@@ -198,7 +198,7 @@ def _without_offsets(x: Tensor, items: list[Any]) -> tuple[Tensor, list[Any]]:
     return raw.Slice(x, begin, size), [_WHOLE if _is_window(item) else item for item in items]
 
 
-def _getitem(operand: Any, key: Any) -> Tensor:
+def getitem(operand: Any, key: Any) -> Tensor:
     if type(operand) is EagerTensor and executing_eagerly() and (literal := _literal(key)):
         bounds, masks = _eager_bounds(*literal)
         return raw.StridedSlice(operand, *bounds, **masks)
@@ -216,9 +216,6 @@ def _getitem(operand: Any, key: Any) -> Tensor:
     if not isinstance(operand, Tensor):
         result.assign = assign
     return result
-
-
-Operand.__getitem__ = _getitem
 
 
 def _where_rows_are_read(params: Any, are_rows: bool) -> contextlib.AbstractContextManager[None]:

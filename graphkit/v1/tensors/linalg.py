@@ -19,7 +19,6 @@ from graphkit.graph.tensor import Tensor
 from graphkit.ops.products import subscripts
 from graphkit.ops.rules import axis_in, conj
 from graphkit.v1.api import export
-from graphkit.v1.tensors.arithmetic import install_operator
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -71,9 +70,6 @@ def matmul(
             return raw.MatMul(a, b, transpose_a=flip_a, transpose_b=flip_b, name=scope)
         a, b = conj(a) if transpose_a else a, conj(b) if transpose_b else b
         return raw.BatchMatMulV2(a, b, adj_x=flip_a, adj_y=flip_b, name=scope)
-
-
-install_operator("matmul", matmul)
 
 
 @export("sparse_matmul")

@@ -12,7 +12,7 @@ from graphkit.graph.build import raw, zeros_like
 from graphkit.graph.composite import IndexedSlices, SparseTensor
 from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.graph import name_scope
-from graphkit.graph.tensor import Operand, Tensor
+from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export, export_as
 from graphkit.v1.tensors.arithmetic import binary
 
@@ -85,9 +85,6 @@ def abs(x: Any, name: str | None = None) -> Any:
     with name_scope(name, "Abs", [x]) as scope:
         x = convert_to_tensor(x, name="x")
         return (raw.ComplexAbs if x.dtype.is_complex else raw.Abs)(x, name=scope)
-
-
-setattr(Operand, "__abs__", abs)  # noqa: B010
 
 
 @export("math.atan2")

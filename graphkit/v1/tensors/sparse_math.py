@@ -12,7 +12,7 @@ from graphkit.graph.convert import convert_to_tensor, index_tensor
 from graphkit.graph.graph import control_dependencies, name_scope
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export, export_as
-from graphkit.v1.tensors import arithmetic, arrays, indexing, sparse
+from graphkit.v1.tensors import arrays, indexing, sparse
 from graphkit.v1.tensors.sparse import as_sparse
 
 
@@ -139,7 +139,7 @@ sparse_reduce_sum_sparse = _reducer("Sum", "sparse_reduce_sum_sparse", to_dense=
 sparse_reduce_max_sparse = _reducer("Max", "sparse_reduce_max_sparse", to_dense=False)
 
 
-def _with_dense(function: Callable[..., Tensor], label: str) -> Callable[..., SparseTensor]:
+def with_dense(function: Callable[..., Tensor], label: str) -> Callable[..., SparseTensor]:
     """An operator between the entries of a sparse tensor and a dense one that broadcasts to its shape."""
 
     def operator(x: SparseTensor, dense: Any) -> SparseTensor:
@@ -157,14 +157,9 @@ def _with_dense(function: Callable[..., Tensor], label: str) -> Callable[..., Sp
     return operator
 
 
-for _label, _function in {"mul": raw.Mul, "div": raw.Div, "truediv": arithmetic.truediv}.items():
-    setattr(SparseTensor, f"__{_label}__", _with_dense(_function, _label))
-setattr(SparseTensor, "__rmul__", _with_dense(raw.Mul, "mul"))  # noqa: B010
-
-
 @export("python.ops.sparse_ops.sparse_dense_cwise_add")
 def sparse_dense_cwise_add(sp_t: SparseTensor, dense_t: Any) -> SparseTensor:
-    return _with_dense(raw.AddV2, "add")(sp_t, dense_t)
+    return with_dense(raw.AddV2, "add")(sp_t, dense_t)
 
 
 def _as_sets(x: Any) -> SparseTensor:

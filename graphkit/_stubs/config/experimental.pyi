@@ -1,0 +1,13 @@
+# Written by scripts/write_stubs.py. Do not edit.
+from typing import Any as _Any
+from graphkit.v1.platform.devices import (get_memory_growth as get_memory_growth,
+    list_physical_devices as get_visible_devices, list_logical_devices as list_logical_devices,
+    list_physical_devices as list_physical_devices, set_memory_growth as set_memory_growth,
+    set_visible_devices as set_visible_devices)
+__all__ = ['get_device_policy', 'get_memory_growth', 'get_synchronous_execution', 'get_visible_devices',
+    'list_logical_devices', 'list_physical_devices', 'set_device_policy', 'set_memory_growth',
+    'set_synchronous_execution', 'set_visible_devices']
+def get_device_policy() -> _Any: ...
+def get_synchronous_execution() -> _Any: ...
+def set_device_policy(device_policy) -> _Any: ...
+def set_synchronous_execution(enable) -> _Any: ...

@@ -1,0 +1,4 @@
+# Written by scripts/write_stubs.py. Do not edit.
+from graphkit.v1.contrib.framework.restoring import (load_variable as load_variable)
+from graphkit.v1.platform.util.deprecation import (deprecated as deprecated)
+__all__ = ['deprecated', 'load_variable']

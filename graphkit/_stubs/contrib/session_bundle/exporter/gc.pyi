@@ -1,0 +1,2 @@
+# Written by scripts/write_stubs.py. Do not edit.
+from ....contrib.session_bundle.gc import *

@@ -1,0 +1,158 @@
+# Written by scripts/write_stubs.py. Do not edit.
+from typing import Any as _Any
+import builtins as _builtins
+from graphkit.graph.tensor import Tensor as _Tensor
+from . import (bucketization_op as bucketization_op, checkpoint_utils as checkpoint_utils,
+    contrib_framework as contrib_framework, contrib_sparse_ops as contrib_sparse_ops,
+    contrib_variables as contrib_variables, data_decoder as data_decoder, data_provider as data_provider,
+    dataset as dataset, dataset_data_provider as dataset_data_provider, embedding_ops as embedding_ops,
+    encoders as encoders, evaluation as evaluation, fc as fc, feature_column as feature_column,
+    feature_column_ops as feature_column_ops, gen_sparse_feature_cross_op as gen_sparse_feature_cross_op,
+    initializers as initializers, layers as layers, learning as learning, lookup as lookup,
+    loss_ops as loss_ops, losses as losses, metric_ops as metric_ops, metrics as metrics,
+    model_analyzer as model_analyzer, nest as nest, nets as nets, normalization as normalization,
+    optimizers as optimizers, parallel_reader as parallel_reader, prefetch_queue as prefetch_queue,
+    queues as queues, regularizers as regularizers, rev_block_lib as rev_block_lib,
+    sparse_feature_cross_op as sparse_feature_cross_op, summaries as summaries,
+    target_column as target_column, tfexample_decoder as tfexample_decoder, utils as utils)
+from graphkit.v1.contrib.framework.argument_scopes import (add_arg_scope as add_arg_scope,
+    arg_scope as arg_scope, arg_scope_func_key as arg_scope_func_key,
+    arg_scoped_arguments as arg_scoped_arguments, current_arg_scope as current_arg_scope,
+    has_arg_scope as has_arg_scope)
+from graphkit.v1.contrib.framework.restoring import (assign_from_checkpoint as assign_from_checkpoint,
+    assign_from_checkpoint_fn as assign_from_checkpoint_fn, assign_from_values as assign_from_values,
+    assign_from_values_fn as assign_from_values_fn)
+from graphkit.v1.contrib.framework.variables import (VariableDeviceChooser as VariableDeviceChooser,
+    add_model_variable as add_model_variable, assert_or_get_global_step as assert_or_get_global_step,
+    filter_variables as filter_variables, get_local_variables as get_local_variables,
+    get_model_variables as get_model_variables, get_trainable_variables as get_trainable_variables,
+    get_unique_variable as get_unique_variable, get_variable_full_name as get_variable_full_name,
+    get_variables as get_variables, get_variables_by_name as get_variables_by_name,
+    get_variables_by_suffix as get_variables_by_suffix, get_variables_to_restore as get_variables_to_restore,
+    model_variable as model_variable, variable as variable)
+from graphkit.v1.contrib.layers.column_makers import (bucketized_column as bucketized_column,
+    crossed_column as crossed_column, embedding_column as embedding_column,
+    infer_real_valued_columns as infer_real_valued_columns, one_hot_column as one_hot_column,
+    real_valued_column as real_valued_column, scattered_embedding_column as scattered_embedding_column,
+    shared_embedding_columns as shared_embedding_columns,
+    sparse_column_with_hash_bucket as sparse_column_with_hash_bucket,
+    sparse_column_with_integerized_feature as sparse_column_with_integerized_feature,
+    sparse_column_with_keys as sparse_column_with_keys,
+    sparse_column_with_vocabulary_file as sparse_column_with_vocabulary_file,
+    weighted_sparse_column as weighted_sparse_column)
+from graphkit.v1.contrib.layers.column_models import (check_feature_columns as check_feature_columns,
+    create_feature_spec_for_parsing as create_feature_spec_for_parsing,
+    input_from_feature_columns as input_from_feature_columns,
+    joint_weighted_sum_from_feature_columns as joint_weighted_sum_from_feature_columns,
+    make_place_holder_tensors_for_base_features as make_place_holder_tensors_for_base_features,
+    parse_feature_columns_from_examples as parse_feature_columns_from_examples,
+    parse_feature_columns_from_sequence_examples as parse_feature_columns_from_sequence_examples,
+    sequence_input_from_feature_columns as sequence_input_from_feature_columns,
+    transform_features as transform_features,
+    weighted_sum_from_feature_columns as weighted_sum_from_feature_columns)
+from graphkit.v1.contrib.layers.divisive import (GDN as GDN, gdn as gdn)
+from graphkit.v1.contrib.layers.encoders import (bow_encoder as bow_encoder, embed_sequence as embed_sequence,
+    embedding_lookup_unique as embedding_lookup_unique,
+    safe_embedding_lookup_sparse as safe_embedding_lookup_sparse)
+from graphkit.v1.contrib.layers.initializing import (variance_scaling_initializer as variance_scaling_initializer,
+    xavier_initializer as xavier_initializer, xavier_initializer as xavier_initializer_conv2d)
+from graphkit.v1.contrib.layers.normalizing import (batch_norm as batch_norm, group_norm as group_norm,
+    instance_norm as instance_norm, layer_norm as layer_norm, unit_norm as unit_norm)
+from graphkit.v1.contrib.layers.plain import (dense_to_sparse as dense_to_sparse, dropout as dropout,
+    flatten as flatten, images_to_sequence as images_to_sequence, maxout as maxout,
+    one_hot_encoding as one_hot_encoding, pool as pool, repeat as repeat, scale_gradient as scale_gradient,
+    sequence_to_images as sequence_to_images, softmax as softmax, spatial_softmax as spatial_softmax,
+    stack as stack)
+from graphkit.v1.contrib.layers.regularizing import (apply_regularization as apply_regularization,
+    l1_l2_regularizer as l1_l2_regularizer, l1_regularizer as l1_regularizer,
+    l2_regularizer as l2_regularizer, sum_regularizer as sum_regularizer)
+from graphkit.v1.contrib.layers.reversible import (RevBlock as RevBlock, rev_block as rev_block)
+from graphkit.v1.contrib.layers.sparse_inputs import (bucketize as bucketize,
+    embedding_lookup_sparse_with_distributed_aggregation as embedding_lookup_sparse_with_distributed_aggregation,
+    scattered_embedding_lookup as scattered_embedding_lookup,
+    scattered_embedding_lookup_sparse as scattered_embedding_lookup_sparse,
+    sparse_feature_cross as sparse_feature_cross)
+from graphkit.v1.contrib.layers.summarizing import (summarize_activation as summarize_activation,
+    summarize_activations as summarize_activations, summarize_collection as summarize_collection,
+    summarize_tensor as summarize_tensor, summarize_tensors as summarize_tensors)
+from graphkit.v1.contrib.layers.weighted import (bias_add as bias_add,
+    convolution2d_in_plane as conv2d_in_plane, convolution as convolution,
+    convolution2d_in_plane as convolution2d_in_plane, fully_connected as fully_connected,
+    legacy_fully_connected as legacy_fully_connected, separable_convolution2d as separable_conv2d,
+    separable_convolution2d as separable_convolution2d)
+from graphkit.v1.contrib.training.optimizing import (adaptive_clipping_fn as adaptive_clipping_fn,
+    optimize_loss as optimize_loss)
+from graphkit.v1.internals.functions import (recompute_layer_grad as recompute_grad)
+from graphkit.v1.layers.feature_columns.models import (InputLayer as InputLayer)
+from graphkit.v1.platform.util.decorators import (make_all as make_all)
+from graphkit.v1.platform.util.deprecation import (deprecated as deprecated,
+    deprecated_arg_values as deprecated_arg_values)
+from graphkit.v1.train.global_step import (assert_global_step as assert_global_step,
+    create_global_step as create_global_step, get_global_step as get_global_step,
+    get_or_create_global_step as get_or_create_global_step)
+__all__ = ['GDN', 'InputLayer', 'OPTIMIZER_CLS_NAMES', 'OPTIMIZER_SUMMARIES', 'RevBlock',
+    'SPARSE_FEATURE_CROSS_DEFAULT_HASH_KEY', 'VariableDeviceChooser', 'adaptive_clipping_fn', 'add_arg_scope',
+    'add_model_variable', 'apply_regularization', 'arg_scope', 'arg_scope_func_key', 'arg_scoped_arguments',
+    'assert_global_step', 'assert_or_get_global_step', 'assign_from_checkpoint', 'assign_from_checkpoint_fn',
+    'assign_from_values', 'assign_from_values_fn', 'avg_pool2d', 'avg_pool3d', 'batch_norm', 'bias_add',
+    'bow_encoder', 'bucketization_op', 'bucketize', 'bucketized_column', 'check_feature_columns',
+    'checkpoint_utils', 'contrib_framework', 'contrib_sparse_ops', 'contrib_variables', 'conv1d', 'conv2d',
+    'conv2d_in_plane', 'conv2d_transpose', 'conv3d', 'conv3d_transpose', 'convolution', 'convolution1d',
+    'convolution2d', 'convolution2d_in_plane', 'convolution2d_transpose', 'convolution3d',
+    'convolution3d_transpose', 'create_feature_spec_for_parsing', 'create_global_step', 'crossed_column',
+    'current_arg_scope', 'data_decoder', 'data_provider', 'dataset', 'dataset_data_provider',
+    'dense_to_sparse', 'deprecated', 'deprecated_arg_values', 'dropout', 'elu', 'embed_sequence',
+    'embedding_column', 'embedding_lookup_sparse_with_distributed_aggregation', 'embedding_lookup_unique',
+    'embedding_ops', 'encoders', 'evaluation', 'fc', 'feature_column', 'feature_column_ops',
+    'filter_variables', 'flatten', 'fully_connected', 'gdn', 'gen_sparse_feature_cross_op', 'get_global_step',
+    'get_local_variables', 'get_model_variables', 'get_or_create_global_step', 'get_trainable_variables',
+    'get_unique_variable', 'get_variable_full_name', 'get_variables', 'get_variables_by_name',
+    'get_variables_by_suffix', 'get_variables_to_restore', 'global_variable', 'group_norm', 'has_arg_scope',
+    'images_to_sequence', 'infer_real_valued_columns', 'initializers', 'input_from_feature_columns',
+    'instance_norm', 'joint_weighted_sum_from_feature_columns', 'l1_l2_regularizer', 'l1_regularizer',
+    'l2_regularizer', 'layer_norm', 'layers', 'learning', 'legacy_fully_connected', 'legacy_linear',
+    'legacy_relu', 'linear', 'local_variable', 'lookup', 'loss_ops', 'losses', 'make_all',
+    'make_place_holder_tensors_for_base_features', 'max_pool2d', 'max_pool3d', 'maxout', 'metric_ops',
+    'metrics', 'model_analyzer', 'model_variable', 'nest', 'nets', 'normalization', 'one_hot_column',
+    'one_hot_encoding', 'optimize_loss', 'optimizers', 'parallel_reader',
+    'parse_feature_columns_from_examples', 'parse_feature_columns_from_sequence_examples', 'pool',
+    'prefetch_queue', 'queues', 'real_valued_column', 'recompute_grad', 'regularizers', 'relu', 'relu6',
+    'repeat', 'rev_block', 'rev_block_lib', 'safe_embedding_lookup_sparse', 'scale_gradient',
+    'scattered_embedding_column', 'scattered_embedding_lookup', 'scattered_embedding_lookup_sparse',
+    'separable_conv2d', 'separable_convolution2d', 'sequence_input_from_feature_columns',
+    'sequence_to_images', 'shared_embedding_columns', 'softmax', 'sparse_column_with_hash_bucket',
+    'sparse_column_with_integerized_feature', 'sparse_column_with_keys', 'sparse_column_with_vocabulary_file',
+    'sparse_feature_cross', 'sparse_feature_cross_op', 'spatial_softmax', 'stack', 'sum_regularizer',
+    'summaries', 'summarize_activation', 'summarize_activations', 'summarize_biases', 'summarize_collection',
+    'summarize_tensor', 'summarize_tensors', 'summarize_variables', 'summarize_weights', 'target_column',
+    'tfexample_decoder', 'transform_features', 'unit_norm', 'utils', 'variable',
+    'variance_scaling_initializer', 'weighted_sparse_column', 'weighted_sum_from_feature_columns',
+    'xavier_initializer', 'xavier_initializer_conv2d']
+OPTIMIZER_CLS_NAMES: _Any
+OPTIMIZER_SUMMARIES: _Any
+SPARSE_FEATURE_CROSS_DEFAULT_HASH_KEY: _builtins.int
+def avg_pool2d(inputs, kernel_size, stride=2, padding='VALID', data_format='NHWC', outputs_collections=None, scope=None) -> _Tensor: ...
+def avg_pool3d(inputs, kernel_size, stride=2, padding='VALID', data_format='NDHWC', outputs_collections=None, scope=None) -> _Tensor: ...
+def conv1d(inputs, num_outputs, kernel_size, stride=1, padding='SAME', data_format=None, rate=1, activation_fn=..., normalizer_fn=None, normalizer_params=None, weights_initializer=..., weights_regularizer=None, biases_initializer=..., biases_regularizer=None, reuse=None, variables_collections=None, outputs_collections=None, trainable=True, scope=None) -> _Tensor: ...
+def conv2d(inputs, num_outputs, kernel_size, stride=1, padding='SAME', data_format=None, rate=1, activation_fn=..., normalizer_fn=None, normalizer_params=None, weights_initializer=..., weights_regularizer=None, biases_initializer=..., biases_regularizer=None, reuse=None, variables_collections=None, outputs_collections=None, trainable=True, scope=None) -> _Tensor: ...
+def conv2d_transpose(inputs, num_outputs, kernel_size, stride=1, padding='SAME', data_format='NHWC', activation_fn=..., normalizer_fn=None, normalizer_params=None, weights_initializer=..., weights_regularizer=None, biases_initializer=..., biases_regularizer=None, reuse=None, variables_collections=None, outputs_collections=None, trainable=True, scope=None) -> _Tensor: ...
+def conv3d(inputs, num_outputs, kernel_size, stride=1, padding='SAME', data_format=None, rate=1, activation_fn=..., normalizer_fn=None, normalizer_params=None, weights_initializer=..., weights_regularizer=None, biases_initializer=..., biases_regularizer=None, reuse=None, variables_collections=None, outputs_collections=None, trainable=True, scope=None) -> _Tensor: ...
+def conv3d_transpose(inputs, num_outputs, kernel_size, stride=1, padding='SAME', data_format='NDHWC', activation_fn=..., normalizer_fn=None, normalizer_params=None, weights_initializer=..., weights_regularizer=None, biases_initializer=..., biases_regularizer=None, reuse=None, variables_collections=None, outputs_collections=None, trainable=True, scope=None) -> _Tensor: ...
+def convolution1d(inputs, num_outputs, kernel_size, stride=1, padding='SAME', data_format=None, rate=1, activation_fn=..., normalizer_fn=None, normalizer_params=None, weights_initializer=..., weights_regularizer=None, biases_initializer=..., biases_regularizer=None, reuse=None, variables_collections=None, outputs_collections=None, trainable=True, scope=None) -> _Tensor: ...
+def convolution2d(inputs, num_outputs, kernel_size, stride=1, padding='SAME', data_format=None, rate=1, activation_fn=..., normalizer_fn=None, normalizer_params=None, weights_initializer=..., weights_regularizer=None, biases_initializer=..., biases_regularizer=None, reuse=None, variables_collections=None, outputs_collections=None, trainable=True, scope=None) -> _Tensor: ...
+def convolution2d_transpose(inputs, num_outputs, kernel_size, stride=1, padding='SAME', data_format='NHWC', activation_fn=..., normalizer_fn=None, normalizer_params=None, weights_initializer=..., weights_regularizer=None, biases_initializer=..., biases_regularizer=None, reuse=None, variables_collections=None, outputs_collections=None, trainable=True, scope=None) -> _Tensor: ...
+def convolution3d(inputs, num_outputs, kernel_size, stride=1, padding='SAME', data_format=None, rate=1, activation_fn=..., normalizer_fn=None, normalizer_params=None, weights_initializer=..., weights_regularizer=None, biases_initializer=..., biases_regularizer=None, reuse=None, variables_collections=None, outputs_collections=None, trainable=True, scope=None) -> _Tensor: ...
+def convolution3d_transpose(inputs, num_outputs, kernel_size, stride=1, padding='SAME', data_format='NDHWC', activation_fn=..., normalizer_fn=None, normalizer_params=None, weights_initializer=..., weights_regularizer=None, biases_initializer=..., biases_regularizer=None, reuse=None, variables_collections=None, outputs_collections=None, trainable=True, scope=None) -> _Tensor: ...
+def elu(inputs, num_outputs, *, activation_fn=..., normalizer_fn=None, normalizer_params=None, weights_initializer=..., weights_regularizer=None, biases_initializer=..., biases_regularizer=None, reuse=None, variables_collections=None, outputs_collections=None, trainable=True, scope=None) -> _Tensor: ...
+def global_variable(initial_value, validate_shape=True, name=None, use_resource=None) -> _Any: ...
+def legacy_linear(x, num_output_units, *, activation_fn=None, weight_init=..., bias_init=..., name=None, weight_collections=..., bias_collections=..., output_collections=..., trainable=True, weight_regularizer=None, bias_regularizer=None) -> _Tensor: ...
+def legacy_relu(x, num_output_units, *, activation_fn=..., weight_init=..., bias_init=..., name=None, weight_collections=..., bias_collections=..., output_collections=..., trainable=True, weight_regularizer=None, bias_regularizer=None) -> _Tensor: ...
+def linear(inputs, num_outputs, *, activation_fn=None, normalizer_fn=None, normalizer_params=None, weights_initializer=..., weights_regularizer=None, biases_initializer=..., biases_regularizer=None, reuse=None, variables_collections=None, outputs_collections=None, trainable=True, scope=None) -> _Tensor: ...
+def local_variable(initial_value, validate_shape=True, name=None, use_resource=None) -> _Any: ...
+def max_pool2d(inputs, kernel_size, stride=2, padding='VALID', data_format='NHWC', outputs_collections=None, scope=None) -> _Tensor: ...
+def max_pool3d(inputs, kernel_size, stride=2, padding='VALID', data_format='NDHWC', outputs_collections=None, scope=None) -> _Tensor: ...
+def relu(inputs, num_outputs, *, activation_fn=..., normalizer_fn=None, normalizer_params=None, weights_initializer=..., weights_regularizer=None, biases_initializer=..., biases_regularizer=None, reuse=None, variables_collections=None, outputs_collections=None, trainable=True, scope=None) -> _Tensor: ...
+def relu6(inputs, num_outputs, *, activation_fn=..., normalizer_fn=None, normalizer_params=None, weights_initializer=..., weights_regularizer=None, biases_initializer=..., biases_regularizer=None, reuse=None, variables_collections=None, outputs_collections=None, trainable=True, scope=None) -> _Tensor: ...
+def summarize_biases(name_filter=None, summarizer=...) -> _Any: ...
+def summarize_variables(name_filter=None, summarizer=...) -> _Any: ...
+def summarize_weights(name_filter=None, summarizer=...) -> _Any: ...

@@ -1,0 +1,6 @@
+# Written by scripts/write_stubs.py. Do not edit.
+from typing import Any as _Any
+from graphkit.v1.contrib.framework.argument_scopes import (arg_scope as arg_scope)
+__all__ = ['alexnet_v2', 'alexnet_v2_arg_scope', 'arg_scope']
+def alexnet_v2(inputs, num_classes=1000, is_training=True, dropout_keep_prob=0.5, spatial_squeeze=True, scope='alexnet_v2') -> _Any: ...
+def alexnet_v2_arg_scope(weight_decay=0.0005) -> _Any: ...

@@ -1,0 +1,6 @@
+# Written by scripts/write_stubs.py. Do not edit.
+from typing import Any as _Any
+from graphkit.v1.contrib.framework.argument_scopes import (arg_scope as arg_scope)
+__all__ = ['arg_scope', 'overfeat', 'overfeat_arg_scope']
+def overfeat(inputs, num_classes=1000, is_training=True, dropout_keep_prob=0.5, spatial_squeeze=True, scope='overfeat') -> _Any: ...
+def overfeat_arg_scope(weight_decay=0.0005) -> _Any: ...

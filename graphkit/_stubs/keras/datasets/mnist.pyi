@@ -1,0 +1,3 @@
+# Written by scripts/write_stubs.py. Do not edit.
+from graphkit.v1.keras.datasets import (load_mnist as load_data)
+__all__ = ['load_data']

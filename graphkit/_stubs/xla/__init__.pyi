@@ -1,0 +1,3 @@
+# Written by scripts/write_stubs.py. Do not edit.
+from . import (experimental as experimental)
+__all__ = ['experimental']
