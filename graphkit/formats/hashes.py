@@ -2,23 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-import farmhash
 import numpy as np
 
 _MASK = (1 << 64) - 1
 _MURMUR = 0xC6A4A7935BD1E995
 
 DEFAULT_KEY = 0xDECAFCAFFE
-
-fingerprint64 = farmhash.fingerprint64
-
-
-def _rotate(x: int, right: int) -> int:
-    x &= _MASK
-    return (x >> right | x << 64 - right) & _MASK
 
 
 def _mix(x: int) -> int:
@@ -39,7 +32,10 @@ def combined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def murmur64(data: bytes) -> int:
-    """MurmurHash64A, with the seed of `tf.string_to_hash_bucket`."""
+    """MurmurHash64A, with the seed of `tf.string_to_hash_bucket`.
+
+    The maintained Murmur packages give Python only MurmurHash3.
+    """
     state, whole = DEFAULT_KEY ^ len(data) * _MURMUR, len(data) // 8 * 8
     for (word,) in struct.iter_unpack("<Q", data[:whole]):
         state = (state ^ _mix(word * _MURMUR) * _MURMUR) * _MURMUR & _MASK
@@ -48,23 +44,8 @@ def murmur64(data: bytes) -> int:
     return _mix(_mix(state) * _MURMUR)
 
 
-def _sip_rounds(a: int, b: int, c: int, d: int, count: int) -> tuple[int, int, int, int]:
-    for _ in range(count):
-        a, c = (a + b) & _MASK, (c + d) & _MASK
-        b, d = _rotate(b, 51) ^ a, _rotate(d, 48) ^ c
-        a, c = (_rotate(a, 32) + d) & _MASK, (c + b) & _MASK
-        b, d = _rotate(b, 47) ^ c, _rotate(d, 43) ^ a
-        c = _rotate(c, 32)
-    return a, b, c, d
-
-
-def siphash(data: bytes, key: Sequence[int]) -> int:
+def sip_hasher(key: Sequence[int]) -> Callable[[bytes], int]:
     """SipHash-2-4 under a key of two 64-bit integers."""
-    start = struct.unpack(">4Q", b"somepseudorandomlygeneratedbytes")
-    a, b, c, d = (word ^ half & _MASK for word, half in zip(start, [*key, *key]))
-    message = data + bytes(7 - len(data) % 8) + bytes([len(data) & 0xFF])
-    for (word,) in struct.iter_unpack("<Q", message):
-        a, b, c, d = _sip_rounds(a, b, c, d ^ word, 2)
-        a ^= word
-    a, b, c, d = _sip_rounds(a, b, c ^ 0xFF, d, 4)
-    return a ^ b ^ c ^ d
+    import siphashc
+
+    return functools.partial(siphashc.siphash, struct.pack("<2Q", *(int(half) & _MASK for half in key)))

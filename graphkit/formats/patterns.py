@@ -1,118 +1,73 @@
-"""Regular expressions in RE2's syntax, which is TensorFlow's, run by Python's engine."""
+"""Regular expressions on bytes, run by RE2 as in TensorFlow."""
 
 from __future__ import annotations
 
 import functools
-import itertools
 import re
-import sys
-import unicodedata
-import warnings
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from graphkit.graph.errors import InvalidArgumentError, UnsupportedError
+from graphkit.graph.errors import InvalidArgumentError
 
-_POSIX = {
-    "alnum": "0-9A-Za-z",
-    "alpha": "A-Za-z",
-    "ascii": r"\x00-\x7f",
-    "blank": r"\t ",
-    "cntrl": r"\x00-\x1f\x7f",
-    "digit": "0-9",
-    "graph": "!-~",
-    "lower": "a-z",
-    "print": " -~",
-    "punct": r"!-/:-@\[-`{-~",
-    "space": r"\t-\r ",
-    "upper": "A-Z",
-    "word": "0-9A-Za-z_",
-    "xdigit": "0-9A-Fa-f",
-}
-_PERL = {"d": "0-9", "s": r"\t\n\f\r ", "w": _POSIX["word"]}
-_TOKEN = re.compile(r"\\Q.*?(?:\\E|\Z)|\\[pPx]\{[^}]*\}|\\[pP].|\\.|\[:\^?[a-z]+:\]|\[\^?\]?|.", re.DOTALL)
+if TYPE_CHECKING:
+    import re2
 
-
-@functools.cache
-def _members(name: str, negated: bool) -> str:
-    """The inside of a character set, for a Unicode category or for the inside of another set."""
-    is_category = re.fullmatch("[CLMNPSZ][a-z]?", name)
-    if not is_category and not negated:
-        return name
-    test = (
-        (lambda c: unicodedata.category(c).startswith(name)) if is_category else re.compile(f"[{name}]").match
-    )
-    ranges, start = [], 0
-    for inside, group in itertools.groupby(map(chr, range(sys.maxunicode + 1)), lambda c: bool(test(c))):
-        end = start + sum(1 for _ in group)
-        if inside != negated:
-            ranges.append(f"\\U{start:08x}-\\U{end - 1:08x}")
-        start = end
-    return "".join(ranges)
-
-
-def _class(token: str, in_set: bool) -> str | None:
-    """The characters that a token names, if it is a named class."""
-    if token[:2] in (r"\p", r"\P"):
-        name = token[2:].strip("{}")
-        if not re.fullmatch(r"\^?[CLMNPSZ][a-z]?", name):
-            raise UnsupportedError(f"Regular expressions know Unicode categories, but not the script {token}")
-        return _members(name.lstrip("^"), (token[1] == "P") != name.startswith("^"))
-    if in_set and token.strip("[:^]") in _POSIX:
-        return _members(_POSIX[token.strip("[:^]")], "^" in token)
-    if len(token) == 2 and token[0] == "\\" and token[1].lower() in _PERL:
-        return _members(_PERL[token[1].lower()], token[1].isupper()) if in_set or token[1].islower() else None
-    return None
-
-
-def _translated(pattern: str) -> str:
-    outside = {r"\z": r"\Z", r"\b": r"(?a:\b)", r"\B": r"(?a:\B)"}
-    outside |= {f"\\{letter.upper()}": f"[^{members}]" for letter, members in _PERL.items()}
-    if not re.search(r"\(\?[a-zA-Z]*m", pattern):
-        outside["$"] = r"\Z"
-    pieces, in_set = [], False
-    for token in _TOKEN.findall(pattern):
-        if (members := _class(token, in_set)) is not None:
-            token = members if in_set else f"[{members}]"
-        elif token.startswith(r"\Q"):
-            token = re.escape(token[2:].removesuffix(r"\E"))
-        elif token.startswith(r"\x{"):
-            token = re.escape(chr(int(token[3:-1], 16)))
-        elif in_set:
-            token, in_set = token.replace("[", r"\[") if token[0] == "[" else token, token[-1] != "]"
-            in_set = in_set or token[0] == "\\" and token == r"\]"
-        else:
-            token, in_set = outside.get(token, token), token[0] == "[" and not token.endswith(":]")
-        pieces.append(token)
-    return "".join(pieces)
+_VALID_REWRITE = re.compile(rb"(?:[^\\]|\\[0-9\\])*")
+_ESCAPE = re.compile(rb"\\([0-9\\])")
 
 
 @functools.lru_cache(256)
-def compiled(pattern: str) -> re.Pattern[str]:
+def compiled(pattern: bytes) -> re2._Regexp:
+    import re2
+
+    options = re2.Options()
+    options.log_errors = False
     try:
-        with warnings.catch_warnings(action="ignore", category=FutureWarning):
-            return re.compile(_translated(pattern))
-    except re.error as error:
-        raise InvalidArgumentError.of(f"Invalid pattern: {pattern}, error: {error.msg}") from None
+        return re2.compile(pattern, options)
+    except re2.error as error:
+        message = b"Invalid pattern: %s, error: %s" % (pattern, error.args[0])
+        raise InvalidArgumentError.of(message.decode(errors="backslashreplace")) from None
+
+
+def _character_width(text: bytes, position: int) -> int:
+    """The length of the UTF-8 sequence at a position, or 1 if none starts there."""
+    for width in range(1, 5):
+        try:
+            text[position : position + width].decode(errors="surrogatepass")
+        except UnicodeDecodeError:
+            continue
+        return width
+    return 1
 
 
 @functools.lru_cache(256)
-def replacer(pattern: str, rewrite: str, everywhere: bool) -> Callable[[str], str]:
-    """`rewrite` may name groups as \\0 to \\9. An empty match right after another match does not count."""
-    sub, pieces = compiled(pattern).sub, re.split(r"\\([0-9\\])", rewrite)
-    groups = [(i, int(piece)) for i, piece in enumerate(pieces) if i % 2 and piece != "\\"]
+def replacer(pattern: bytes, rewrite: bytes, everywhere: bool) -> Callable[[bytes], bytes]:
+    """`rewrite` may name groups as \\0 to \\9. One that the pattern lacks is empty.
 
-    def replace(text: str) -> str:
-        last_end, filled = -1, pieces.copy()
+    The binding's `sub` follows Python's rules, not those of RE2's own `GlobalReplace`: that skips an empty
+    match right after another match, and then moves on by a whole character.
+    """
+    regexp = compiled(pattern)
+    valid = _VALID_REWRITE.findall(rewrite)[0]
+    if valid != rewrite and not everywhere:
+        return lambda text: text  # At any other escape `Replace` gives up, and `GlobalReplace` cuts it short.
+    pieces = _ESCAPE.split(valid)
+    groups = [(i, int(piece)) for i, piece in enumerate(pieces) if i % 2 and piece != b"\\"]
 
-        def replacement(match: re.Match[str]) -> str:
-            nonlocal last_end
-            if match.end() == last_end:
-                return ""
-            last_end = match.end()
+    def replace(text: bytes) -> bytes:
+        parts, filled = [], pieces.copy()
+        position, last_end = 0, None
+        while position <= len(text) and (match := regexp.search(text, position)):
+            start, end = match.span()
+            if end == last_end:
+                position = end + _character_width(text, end)
+                continue
             for i, group in groups:
-                filled[i] = match[group] or ""
-            return "".join(filled)
-
-        return sub(replacement, text, 0 if everywhere else 1)
+                filled[i] = group <= regexp.groups and match[group] or b""
+            parts += [text[last_end or 0 : start], *filled]
+            position = last_end = end
+            if not everywhere:
+                break
+        return b"".join([*parts, text[last_end or 0 :]])
 
     return replace

@@ -1,4 +1,7 @@
-"""Base-128 integers, as TensorFlow's tables and string tensors hold them. Bad input raises ValueError."""
+"""Base-128 integers, as TensorFlow's tables and string tensors hold them. Bad input raises ValueError.
+
+Protobuf's own functions for them are private.
+"""
 
 from __future__ import annotations
 

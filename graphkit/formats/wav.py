@@ -1,4 +1,7 @@
-"""WAV files of 16-bit samples. It reads the files that TensorFlow reads, and refuses the others."""
+"""WAV files of 16-bit samples. It reads the files that TensorFlow reads, and refuses the others.
+
+The standard `wave` accepts other files than TensorFlow does, and reads a cut one without an error.
+"""
 
 from __future__ import annotations
 

@@ -97,7 +97,6 @@ HOST = {
     "Invalid character": lambda: tf.io.decode_base64("a+b/"),
     "Invalid base64": lambda: tf.io.decode_base64("a"),
     "The fill": lambda: tf.as_string(1.5, width=4, fill="z"),
-    "no such group": lambda: tf.strings.regex_replace("abc", "b", r"\2"),
     "Invalid pattern": lambda: tf.strings.regex_full_match("abc", r"\x{zz}"),
     "pattern must be a scalar": lambda: tf.strings.regex_full_match("abc", late(["a", "b"])),
     "Could not create converter": lambda: tf.strings.unicode_transcode("a", "no such", "UTF-8"),

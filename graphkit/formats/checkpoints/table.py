@@ -20,6 +20,7 @@ _MAGIC = struct.pack("<Q", 0xDB4775248B80FB57)
 _FOOTER_SIZE = 48
 _TRAILER = struct.Struct("<BI")  # After each block: its compression and its checksum.
 _PLAIN, _SNAPPY = 0, 1
+_MAX_SNAPPY_GROWTH = 22  # At best, three bytes stand for 64.
 _ENTRIES_PER_BLOCK = 128
 _MAX_KEY_GROWTH = 64  # Keys share prefixes, but writers spell one in 16 out in full.
 
@@ -32,30 +33,16 @@ def is_table(path: str) -> bool:
 
 
 def _unsnappy(data: bytes) -> bytes:
-    """Snappy decompression, which TensorFlow's early releases used. The output is at most 22 times larger."""
-    size, position = varint.read(data, 0)
-    out = bytearray()
-    while position < len(data):
-        kind, length = data[position] & 3, (data[position] >> 2) + 1
-        width = (max(length - 60, 0), 1, 2, 4)[kind]
-        number = int.from_bytes(data[position + 1 : position + 1 + width], "little")
-        position += 1 + width
-        if kind == 0:
-            length = number + 1 if width else length
-            out += data[position : position + length]
-            position += length
-            continue
-        if kind == 1:
-            high, low = divmod(length - 1, 8)
-            number, length = high << 8 | number, low + 4
-        if not 0 < number <= len(out):
-            raise ValueError("a compressed block points outside itself")
-        start = len(out) - number
-        pattern = out[start : start + length]
-        out += (pattern * (length // len(pattern) + 1))[:length]
-    if len(out) != size or position != len(data):
-        raise ValueError("a compressed block has the wrong size")
-    return bytes(out)
+    """Snappy decompression, which TensorFlow's early releases used."""
+    import cramjam
+
+    try:
+        # The library takes the memory that the block claims before it reads on.
+        if cramjam.snappy.decompress_raw_len(data) > _MAX_SNAPPY_GROWTH * len(data):
+            raise ValueError("a compressed block claims more bytes than it can hold")
+        return bytes(cramjam.snappy.decompress_raw(data))
+    except cramjam.DecompressionError as error:
+        raise ValueError(f"a compressed block is damaged ({error})") from None
 
 
 def _entries(block: bytes) -> Iterator[tuple[bytes, bytes]]:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.formats import csv, hashes, patterns
+from graphkit.formats import csv, fingerprints, hashes, patterns
 from graphkit.graph import dtypes, errors, shapes
 from graphkit.graph.backend import Backend
 from graphkit.graph.dtypes import DType
@@ -217,11 +217,7 @@ host_op("StringStrip", _TEXT, kinds="S", elementwise=True)(lambda xp, input: eac
 
 @host_op("StaticRegexReplace", _TEXT, kinds="S", elementwise=True, checks=True)
 def _replace(xp: Backend, input: Array, *, pattern: str, rewrite: str, replace_global: bool = True) -> Array:
-    with errors.as_invalid_argument(
-        f"Cannot replace {pattern!r} with {rewrite!r}", IndexError, OverflowError
-    ):
-        replace = patterns.replacer(pattern, rewrite, replace_global)
-        return each(lambda x: as_bytes(replace(as_text(x))), input)
+    return each(patterns.replacer(as_bytes(pattern), as_bytes(rewrite), replace_global), input)
 
 
 @host_op("RegexReplace", _TEXT, kinds="S")
@@ -237,9 +233,8 @@ def _replace_fed(
 
 @host_op("StaticRegexFullMatch", rules.giving(dtypes.bool), kinds="S", elementwise=True)
 def _full_match(xp: Backend, input: Array, *, pattern: str) -> Array:
-    with errors.as_invalid_argument(f"Invalid pattern: {pattern}", OverflowError):
-        compiled = patterns.compiled(pattern)
-    return each(lambda text: bool(compiled.fullmatch(as_text(text))), input, bool)
+    compiled = patterns.compiled(as_bytes(pattern))
+    return each(lambda text: compiled.fullmatch(text) is not None, input, bool)
 
 
 @host_op("RegexFullMatch", rules.giving(dtypes.bool), kinds="S")
@@ -295,7 +290,7 @@ def _buckets(function: Callable[[bytes], int], text: Array, count: int) -> Array
 
 @host_op("StringToHashBucketFast", _buckets_rule, kinds="S", elementwise=True)
 def _fast_buckets(xp: Backend, input: Array, *, num_buckets: int) -> Array:
-    return _buckets(hashes.fingerprint64, input, num_buckets)
+    return _buckets(fingerprints.hasher(), input, num_buckets)
 
 
 @host_op("StringToHashBucket", _buckets_rule, kinds="S", elementwise=True)
@@ -306,7 +301,7 @@ def _legacy_buckets(xp: Backend, string_tensor: Array, *, num_buckets: int) -> A
 @host_op("StringToHashBucketStrong", _buckets_rule, kinds="S", elementwise=True)
 def _strong_buckets(xp: Backend, input: Array, *, num_buckets: int, key: Sequence[int]) -> Array:
     xp.check(len(key) == 2, "Key must have 2 elements")
-    return _buckets(lambda text: hashes.siphash(text, key), input, num_buckets)
+    return _buckets(hashes.sip_hasher(key), input, num_buckets)
 
 
 def _fingerprint_rule(data: Spec, method: Spec) -> Spec:
@@ -319,10 +314,10 @@ def _fingerprint(xp: Backend, data: Array, method: Array) -> Array:
     name = single(method, "The method")
     xp.check(name == b"farmhash64", "Unsupported method: {}", name)
     if data.dtype == object:
-        data = each(hashes.fingerprint64, data, np.uint64)
+        data = each(fingerprints.hasher(), data, np.uint64)
         if data.size == len(data):
             return data.reshape(-1, 1).view(np.uint8)
-    return array_of((hashes.fingerprint64(row.tobytes()) for row in data), (-1, 1), np.uint64).view(np.uint8)
+    return array_of((fingerprints.hasher()(row.tobytes()) for row in data), (-1, 1), np.uint64).view(np.uint8)
 
 
 def _cross_rule(*inputs: Spec, N: int, hashed_output: bool) -> list[Spec]:
@@ -363,5 +358,5 @@ def _cross(xp: Backend, *inputs: Array, N: int, hashed_output: bool, num_buckets
 
 def _features(values: Array, hashed: bool) -> Array:
     if values.dtype == object:
-        return each(hashes.fingerprint64, values, np.uint64) if hashed else values
+        return each(fingerprints.hasher(), values, np.uint64) if hashed else values
     return values.astype(np.uint64) if hashed else each(b"%d".__mod__, values)
