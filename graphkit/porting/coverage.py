@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import dis
 import enum
+import inspect
+from collections import defaultdict
 from functools import cache
+from types import FunctionType
 from typing import NamedTuple
 
+from graphkit.graph.errors import UnsupportedError
 from graphkit.v1 import names, namespace
-
-_REFUSED = ("enable_v2_behavior", "train.Server")
-"""Names that graphkit may define, but only to refuse with advice."""
 
 
 class Status(enum.Enum):
@@ -25,10 +27,22 @@ class Verdict(NamedTuple):
     status: Status
 
 
+def _only_refuses(value: object) -> bool:
+    """Whether a function, or a class that is no base of others, is there only to raise with advice."""
+    if isinstance(value, type) and not type.__subclasses__(value):
+        value = inspect.getattr_static(value, "__init__")
+    if not isinstance(value, FunctionType):
+        return False
+    code = getattr(inspect.unwrap(value), "__code__", value.__code__)
+    return UnsupportedError.__name__ in code.co_names and not any(
+        instruction.opname.startswith("RETURN") for instruction in dis.get_instructions(code)
+    )
+
+
 def is_implemented(path: str) -> bool:
-    """Whether graphkit has the function, class or constant at a canonical path."""
-    refused = names.group(path) in map(names.group, _REFUSED)
-    return not refused and namespace.implementation(path) is not namespace.ABSENT
+    """Whether graphkit has a function, class or constant at a canonical path that can be used."""
+    value = namespace.implementation(path)
+    return value is not namespace.ABSENT and not _only_refuses(value)
 
 
 @cache
@@ -84,8 +98,62 @@ def _offers_anything(module: str, seen: set[str]) -> bool:
     return any(_offers_anything(path, seen) for path in sorted(inner) if names.is_module(path))
 
 
+def _section(path: str) -> str:
+    """The module directly under `tf` or `tf.contrib` that holds an object. The root's own is empty."""
+    modules = path.split(".")[:-1]
+    return ".".join(modules[: 2 if modules[:1] == ["contrib"] else 1])
+
+
+@cache
+def _aliases() -> dict[str, list[str]]:
+    found = defaultdict(list)
+    for path in names.objects(""):
+        found[names.group(path)].append(path)
+    return found
+
+
+@cache
+def _offered_modules(package: str) -> frozenset[str]:
+    """The inner modules that a package of contrib offers whole, as slim does `learning`."""
+    return frozenset(names.canonical(names.join(package, name)) for name in names.children(package))
+
+
+def _is_listed(path: str) -> bool:
+    module, _, name = path.rpartition(".")
+    if path.startswith("contrib.") and module in _offered_modules(_section(path)):
+        return not name.startswith("_")
+    return names.is_public(path) and not path.startswith("raw_ops.")
+
+
+@cache
+def _home(group: str) -> str | None:
+    """The one section in which an object counts. The others that have it only borrow it."""
+    paths = _aliases()[group]
+    # A package of contrib has what it defines in its inner modules too.
+    definers = {_section(path) for path in paths if path.startswith("contrib.") and not names.is_public(path)}
+
+    def rank(path: str) -> tuple[bool | str, ...]:
+        is_contrib = path.startswith("contrib.")
+        return (
+            is_contrib,
+            is_contrib and _section(path) not in definers,
+            not names.is_public(path),
+            not names.is_object(f"compat.v2.{path}"),  # TensorFlow 2 dropped the deprecated aliases.
+            not is_contrib and path.count(".") > 1,  # `dtypes.float32` before `lite.constants.FLOAT`,
+            "." not in path,  # and before `float32`.
+            path,
+        )
+
+    best = min(filter(_is_listed, paths), key=rank)
+    if not best.startswith("contrib."):
+        return _section(best)
+    # Star imports leak names that are not public where they come from, such as generated op functions.
+    from_core = _is_incidental(best) or any(path.startswith("python.ops.gen_") for path in paths)
+    return None if from_core or (definers and _section(best) not in definers) else _section(best)
+
+
 def distinct_names(prefix: str, deep: bool = True) -> list[str]:
-    """One name for each public object in the module `tf.<prefix>`, the shortest of its aliases there.
+    """One name for each public object of the module `tf.<prefix>` that it does not borrow: its shortest.
 
     Internal modules count only when `prefix` is one. `raw_ops` repeats the rest, and counts only by name.
     """
@@ -93,7 +161,10 @@ def distinct_names(prefix: str, deep: bool = True) -> list[str]:
     any_name = not names.is_public(f"{prefix}.name") or prefix == "raw_ops"
     chosen: dict[str, str] = {}
     for path in sorted(names.objects(prefix, deep), key=lambda path: (len(path), path)):
-        public = names.is_public(path) and not path.startswith("raw_ops.")
-        if (public or (any_name and "._" not in path)) and not _is_incidental(path):
+        if any_name:
+            counts = "._" not in path and not _is_incidental(path)
+        else:
+            counts = _is_listed(path) and _home(names.group(path)) == _section(path)
+        if counts:
             chosen.setdefault(names.group(path), path)
     return sorted(chosen.values())

@@ -241,10 +241,36 @@ def test_the_scripts_agree_with_check(tmp_path):
     listed = subprocess.check_output([sys.executable, SCRIPTS / "missing-names", "tf.contrib.bigtable"])
     assert CLIENT[3:] in listed.decode().split()
     subprocess.check_call([sys.executable, SCRIPTS / "coverage-table", tmp_path / "page.md"])
-    implemented, absent = (tmp_path / "page.md").read_text().split("## ")
+    implemented, absent, borrowing = (tmp_path / "page.md").read_text().split("## ")
     assert "| `tf.math` |" in implemented and "`tf.contrib.bigtable`" in absent
+    assert "`tf.lite`" in absent and "`tf.contrib.quantization`" in borrowing
+
+
+@pytest.mark.parametrize(
+    "own, borrowed",
+    [
+        ("dtypes.float32", "lite.constants.FLOAT"),
+        ("math.acos", "contrib.quantization.acos"),
+        ("math.acos", "acos"),
+        ("reshape", "manip.reshape"),
+        ("contrib.layers.conv2d", "contrib.slim.conv2d"),
+        ("contrib.framework.arg_scope", "contrib.slim.arg_scope"),
+    ],
+)
+def test_a_borrowed_name_is_not_counted_but_passes(check, own, borrowed):
+    assert own in coverage.distinct_names(own.rpartition(".")[0], deep=False)
+    assert borrowed not in coverage.distinct_names(borrowed.rpartition(".")[0], deep=False)
+    assert found(check({"a.py": f"import tensorflow as tf\ntf.{borrowed}"})) == []
+
+
+def test_a_missing_name_is_reported_where_it_is_borrowed(check):
+    assert "contrib.tpu.rewrite" not in coverage.distinct_names("contrib.tpu")
+    report = check({"a.py": "import tensorflow as tf\ntf.contrib.tpu.rewrite"})
+    assert found(report) == [("tf.contrib.tpu.rewrite", "a.py", 2)]
 
 
 def test_a_name_that_only_refuses_is_unsupported(check):
     report = check({"a.py": "import tensorflow as tf\ntf.train.Server(tf.train.ClusterSpec({}))"})
     assert found(report) == [("tf.train.Server", "a.py", 2)]
+    assert not coverage.is_implemented("contrib.predictor.from_contrib_estimator")
+    assert coverage.is_implemented("distribute.Strategy")  # It cannot be made, but is the base of others.
