@@ -63,9 +63,9 @@ def prepare(record):
     return session, fetches, dict(zip(inputs, record.inputs))
 
 
-def observe(record):
+def observe(record, graph=None):
     """A record's static shapes, values and gradients, encoded."""
-    with tf.Graph().as_default():
+    with (graph or tf.Graph()).as_default():
         session, fetches, feed = prepare(record)
         with session:
             values, slopes = session.run(fetches, feed)

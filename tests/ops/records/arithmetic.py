@@ -22,7 +22,7 @@ RECORDS = {
     "div_no_nan": Record("DivNoNan", tf.div_no_nan, X, np.float32([0, 2, -1])),
     "float_division": Record("RealDiv FloorDiv FloorMod", lambda x, y: [x / y, x // y, x % y], X * 5, Y),
     "integer_division": Record(
-        "Div Mod TruncateDiv TruncateMod",
+        "TruncateDiv TruncateMod",
         lambda a, b: [a / b, a // b, a % b, tf.div(a, b), tf.truncatediv(a, b), tf.truncatemod(a, b)],
         A,
         B,

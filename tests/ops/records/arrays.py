@@ -68,7 +68,7 @@ RECORDS = {
         "BroadcastArgs", tf.broadcast_dynamic_shape, np.int32([2, 1, 3]), np.int32([4, 1])
     ),
     "strings": Record(
-        "Pack Unpack ConcatV2 Tile Pad StridedSlice GatherV2 Select",
+        "Pack Unpack ConcatV2 Tile PadV2 StridedSlice GatherV2 Select",
         lambda s: [
             tf.stack([s[0, 1], s[1, 1]]),
             tf.unstack(s[0]),
@@ -171,7 +171,7 @@ RECORDS = {
         IMAGES[:1, :2],
     ),
     "image_patches": Record(
-        "ExtractImagePatches",
+        "ExtractImagePatches Vjp",
         lambda x: [
             tf.extract_image_patches(x, [1, 2, 3, 1], [1, 3, 2, 1], [1, 1, 1, 1], "SAME"),
             tf.extract_image_patches(x, [1, 2, 2, 1], [1, 1, 2, 1], [1, 2, 2, 1], "VALID"),

@@ -84,7 +84,10 @@ RECORDS = {
         X,
     ),
     "prevent_gradient": Record("PreventGradient", array_ops.prevent_gradient, X, grad=False),
-    "measures": Record("Shape Size Rank ZerosLike OnesLike", measures, X),
+    "measures": Record("Shape Size Rank", measures, X),
+    "filled_alike": Record(
+        "ZerosLike OnesLike", lambda x: [tf.raw_ops.ZerosLike(x=x), tf.raw_ops.OnesLike(x=x)], X, grad=False
+    ),
     "fill_and_broadcast": Record(
         "Fill BroadcastTo SumToShape AddN",
         lambda x, y: tf.add_n([tf.fill([2, 3], x), tf.broadcast_to(y, [2, 3])]),
@@ -112,6 +115,6 @@ RECORDS = {
         X,
     ),
     "generic_gradient": Record(
-        "Vjp", lambda x: tf.gradients(tf.nn.lrn(x, 1, 1.0, 0.5) ** 2, x), floats(1, 1, 2, 4), grad=False
+        "LRN", lambda x: tf.gradients(tf.nn.lrn(x, 1, 1.0, 0.5) ** 2, x), floats(1, 1, 2, 4), grad=False
     ),
 }

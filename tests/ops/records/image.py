@@ -32,6 +32,10 @@ def suppressed(boxes, scores):
     ]
 
 
+def suppressed_without_a_least_score(boxes, scores):
+    return tf.raw_ops.NonMaxSuppressionV2(boxes=boxes, scores=scores, max_output_size=9, iou_threshold=0.4)
+
+
 def combined(boxes, scores):
     by_class = tf.reshape(scores, [2, 3, 2])
     return [
@@ -85,11 +89,14 @@ RECORDS = {
         grad=False,
     ),
     "suppression": Record(
-        " ".join("NonMaxSuppression" + kind for kind in ("V2", "V3", "V4", "V5", "WithOverlaps")),
+        " ".join("NonMaxSuppression" + kind for kind in ("V3", "V4", "V5", "WithOverlaps")),
         suppressed,
         BOXES,
         SCORES,
         grad=False,
+    ),
+    "older_suppression": Record(
+        "NonMaxSuppressionV2", suppressed_without_a_least_score, BOXES, SCORES, grad=False
     ),
     "combined_suppression": Record("CombinedNonMaxSuppression", combined, BOXES, SCORES, grad=False),
     "bipartite_match": Record(

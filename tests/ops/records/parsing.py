@@ -65,6 +65,14 @@ def serialized_sparse(values):
     return [tf.deserialize_many_sparse(y, tf.int32) for y in (twice, tf.serialize_many_sparse(x))]
 
 
+def initialized_table(words):
+    table = tf.raw_ops.HashTableV2(key_dtype=tf.string, value_dtype=tf.int32, shared_name="initialized")
+    filled = tf.raw_ops.InitializeTableV2(table_handle=table, keys=["b", "a"], values=[4, 5])
+    with tf.control_dependencies([filled]):
+        found = tf.raw_ops.LookupTableFindV2(table_handle=table, keys=words, default_value=-1)
+    return tf.reshape(found, tf.shape(words))
+
+
 def static_tables(words):
     path = os.path.join(FOLDER.name, "vocabulary.txt")
     with open(path, "wb") as file:
@@ -174,11 +182,11 @@ RECORDS = {
     ),
     "files": Record("WriteFile MatchingFiles ReadFile", files, np.array(b"\0text", object)),
     "static_tables": Record(
-        "HashTableV2 LookupTableImportV2 InitializeTableV2 InitializeTableFromTextFileV2 LookupTableFindV2 "
-        "LookupTableSizeV2",
+        "HashTableV2 LookupTableImportV2 InitializeTableFromTextFileV2 LookupTableFindV2 LookupTableSizeV2",
         static_tables,
         WORDS,
     ),
+    "initialized_table": Record("InitializeTableV2", initialized_table, WORDS),
     "mutable_tables": Record(
         "MutableHashTableV2 MutableHashTableOfTensorsV2 LookupTableInsertV2 LookupTableRemoveV2 "
         "LookupTableExportV2",
