@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from graphkit.formats import protos
+from graphkit.formats.text import as_text
 from graphkit.graph import dtypes, errors
 from graphkit.graph.dtypes import DType
 from graphkit.graph.folding import constant_value
 from graphkit.graph.graph import Graph
-from graphkit.ops.data.common import as_text
 
 _LISTS = {dtypes.string: "bytes_list", dtypes.float32: "float_list", dtypes.int64: "int64_list"}
 

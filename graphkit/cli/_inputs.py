@@ -12,7 +12,7 @@ import numpy as np
 
 from graphkit.cli import _examples
 from graphkit.cli._arguments import npy_file
-from graphkit.formats import files, images, limits, tensor_proto, tfrecord
+from graphkit.formats import files, images, limits, tensor_proto, text, tfrecord
 from graphkit.graph import errors
 from graphkit.graph.dtypes import DType
 from graphkit.graph.graph import Graph
@@ -139,17 +139,18 @@ def _kind(path: str, head: bytes) -> str:
 def _lines(data: bytes) -> list[bytes]:
     """Blank lines count, but for those at the end."""
     try:
-        text = data.decode("utf-8-sig")
+        content = text.decode(data)
     except UnicodeDecodeError as error:
-        line = error.object[: error.start].count(b"\n") + 1
+        line = error.object[: error.start].decode(error.encoding).count("\n") + 1
         raise ValueError(
-            f"line {line} is not UTF-8 text. Save it as UTF-8, or name it .bin to give it whole"
+            f"line {line} is not {error.encoding.upper()} text. "
+            "Save it as UTF-8, or name it .bin to give it whole"
         ) from None
-    if "\0" in text:
+    if "\0" in content:
         raise ValueError(
             "it has NUL bytes, as UTF-16 does. Save it as UTF-8, or name it .bin to give it whole"
         )
-    lines = text.encode().splitlines()
+    lines = content.encode().splitlines()
     while lines and not lines[-1].strip():
         lines.pop()
     return lines

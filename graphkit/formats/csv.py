@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import functools
 import os
 import re
@@ -12,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from graphkit.formats import files, tfrecord
+from graphkit.formats.text import without_mark
 from graphkit.graph.errors import InvalidArgumentError
 
 _INTEGER = re.compile(rb"\s*(-?)0*(\d{1,19})\s*")
@@ -175,14 +175,12 @@ def read_rows(
     name = os.fsdecode(path)
     with tfrecord.open_stream(path, compression) as stream:
         for number, record in _records(stream, use_quotes):
-            if number == 1:
-                if record.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-                    raise InvalidArgumentError.of(f"{name}, line 1: the file is UTF-16; save it as UTF-8")
-                record = record.removeprefix(codecs.BOM_UTF8)
             try:
+                record = without_mark(record) if number == 1 else record
                 fields = split_fields(record.rstrip(b"\r\n"), delimiter, use_quotes)
-            except InvalidArgumentError as error:
-                raise InvalidArgumentError.of(f"{name}, line {number}: {error.message}") from None
+            except (InvalidArgumentError, ValueError) as error:
+                cause = getattr(error, "message", error)
+                raise InvalidArgumentError.of(f"{name}, line {number}: {cause}") from None
             yield number, fields or [b""]
 
 

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import os
+import re
 from typing import Any
 
-from graphkit.formats import files, limits, storage
+from graphkit.formats import files, limits, storage, text
 from graphkit.graph.errors import DataLossError
 
 _MOST_BYTES = 2048 * limits.MIB  # Protobuf's own limit.
 _MOST_TEXT_BYTES = 512 * limits.MIB
 _SNIFFED = 4096
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")
 
 
 def _is_text(data: bytes) -> bool:
     """Binary messages soon hold a control character, as a field's tag or length."""
-    return not any(byte < 9 or 13 < byte < 32 for byte in data[:_SNIFFED])
+    return not _CONTROL.search(text.decode(data[:_SNIFFED], errors="replace"))
 
 
 def parse(data: bytes, kind: Any, source: str) -> Any:
@@ -26,7 +28,7 @@ def parse(data: bytes, kind: Any, source: str) -> Any:
     if _is_text(data):
         try:
             limits.require_size(len(data), _MOST_TEXT_BYTES)
-            found = text_format.Merge(data.decode("utf-8-sig"), kind())
+            found = text_format.Merge(text.decode(data), kind())
             return kind.FromString(found.SerializeToString())  # Only the binary parser limits the depth.
         except (RecursionError, message.Error):
             problem = "it is nested more than 100 levels deep"

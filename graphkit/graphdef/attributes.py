@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from graphkit.formats import tensor_proto
+from graphkit.formats.text import as_bytes, as_text
 from graphkit.graph import shapes
 from graphkit.graph.dtypes import DType, as_dtype
 
@@ -26,7 +27,7 @@ _FIELDS = {
 def _to_bytes(value: Any) -> bytes:
     if not isinstance(value, (str, bytes)):
         raise TypeError(f"{value!r} is not text")
-    return value if isinstance(value, bytes) else value.encode(errors="surrogateescape")
+    return as_bytes(value)
 
 
 def _no_function(value: Any) -> Any:
@@ -44,7 +45,7 @@ _ENCODERS: dict[str, Callable[[Any], Any]] = {
     "func": _no_function,
 }
 _DECODERS: dict[str, Callable[[Any], Any]] = {
-    "s": lambda text: text.decode(errors="surrogateescape"),
+    "s": as_text,
     "type": lambda number: as_dtype(number).base_dtype if number else 0,
     "shape": tensor_proto.shape_from_proto,
     "tensor": tensor_proto.array_from_proto,

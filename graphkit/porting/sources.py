@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import ast
-import codecs
-import importlib.util
+import io
 import keyword
 import os
 import re
+import tokenize
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from graphkit.formats import limits, own_files
+from graphkit.formats import limits, own_files, text
 
 _CODE_BYTES, _NOTEBOOK_BYTES = 8 * limits.MIB, 128 * limits.MIB
 _NOT_THE_PROJECT = {".git", ".hg", ".ipynb_checkpoints", "__MACOSX", "node_modules", "site-packages"}
+_NOT_ASCII = bytes(range(128, 256))
 _ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 
 _STRING_OR_COMMENT = re.compile(
@@ -105,12 +106,12 @@ def read_bytes(file: str, given: Sequence[str], most: int = _CODE_BYTES) -> byte
 def read(file: str, given: Sequence[str]) -> ParsedFile:
     """Parses a file. Raises OSError or ValueError if it holds no code that can be read."""
     is_notebook = file.lower().endswith(".ipynb")
-    text = _decode(read_bytes(file, given, _NOTEBOOK_BYTES if is_notebook else _CODE_BYTES))
+    content = _decode(read_bytes(file, given, _NOTEBOOK_BYTES if is_notebook else _CODE_BYTES))
     source = ParsedFile(file)
     if not is_notebook:
-        _parse_into(source, None, text)
+        _parse_into(source, None, content)
         return source
-    cells = _code_cells(text)
+    cells = _code_cells(content)
     limits.require_size(sum(len(code) for _, code in cells), _CODE_BYTES, "its code")
     for number, code in cells:
         if not code.lstrip().startswith("%%") or code.lstrip().startswith(_CELLS_OF_PYTHON):
@@ -118,20 +119,27 @@ def read(file: str, given: Sequence[str]) -> ParsedFile:
     return source
 
 
+def _declared_encoding(data: bytes) -> str:
+    """What a script's coding line names, if that is an encoding of text. Python's default is UTF-8."""
+    try:
+        encoding, _ = tokenize.detect_encoding(io.BytesIO(data.translate(None, _NOT_ASCII)).readline)
+        b"#".decode(encoding)  # A codec such as zlib refuses.
+    except (SyntaxError, LookupError, UnicodeError):
+        return "utf-8"
+    return encoding
+
+
 def _decode(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        data = data.decode("utf-16").encode()
-    if b"\0" in data.rstrip(b"\0"):
+    # Python 2 let any byte stand in a comment, and DOS ended files with padding.
+    code = text.decode(data, _declared_encoding(data), text.LATIN_1).rstrip("\0\x1a")
+    if "\0" in code:
         raise ValueError("it is not a text file")
-    try:
-        return importlib.util.decode_source(data.rstrip(b"\0\x1a"))
-    except (SyntaxError, UnicodeError):  # Python 2 let any byte stand in a comment.
-        return re.sub(r"\r\n?", "\n", data.decode("latin-1"))
+    return re.sub(r"\r\n?", "\n", code)
 
 
-def _code_cells(text: str) -> list[tuple[int, str]]:
+def _code_cells(content: str) -> list[tuple[int, str]]:
     try:
-        notebook = limits.parse_json(text, _NOTEBOOK_BYTES)
+        notebook = limits.parse_json(content, _NOTEBOOK_BYTES)
         sheets = notebook["worksheets"] if "worksheets" in notebook else [notebook]  # Formats 3 and 4.
         cells = [cell for sheet in sheets for cell in sheet["cells"]]
         return [
@@ -185,9 +193,9 @@ def _outline(bare: str) -> ast.Module:
     statements: list[ast.stmt] = []
     line, offset = 1, 0
     # A form feed is a space that keeps the count of a continued line.
-    text = bare.replace("\\\n", "\f").replace("\N{NO-BREAK SPACE}", " ")
-    for match in _IMPORT_OR_NAME.finditer(text):
-        line += len(re.findall("[\n\f]", text[offset : match.start()]))
+    flat = bare.replace("\\\n", "\f").replace("\N{NO-BREAK SPACE}", " ")
+    for match in _IMPORT_OR_NAME.finditer(flat):
+        line += len(re.findall("[\n\f]", flat[offset : match.start()]))
         offset = match.start()
         code = match[0].strip().replace("\f", "\\\n") if match["statement"] else re.sub(r"\s", "", match[0])
         tree = None if keyword.iskeyword(code) else _parse(code)

@@ -9,7 +9,7 @@ from typing import Any
 
 from google.protobuf import text_format
 
-from graphkit.formats import limits
+from graphkit.formats import limits, text
 from graphkit.graph.errors import InvalidArgumentError, UnsupportedError
 from graphkit.server import protos
 from graphkit.server.options import METRICS_PATH, Options
@@ -20,8 +20,7 @@ _MOST_BYTES = 16 * limits.MIB
 def read(path: str, kind: Any) -> Any:
     """A message as text. With no path, it is empty."""
     try:
-        text = limits.read_bytes(path, _MOST_BYTES).decode("utf-8-sig") if path else ""
-        return text_format.Parse(text, kind())
+        return text_format.Parse(text.decode(limits.read_bytes(path, _MOST_BYTES)) if path else "", kind())
     except (text_format.ParseError, ValueError) as error:
         raise InvalidArgumentError.of(
             f"Cannot read {path} as a {kind.DESCRIPTOR.name} in UTF-8 text: {error!s:.300}"

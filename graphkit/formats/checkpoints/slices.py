@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from graphkit.formats.checkpoints.reader import VariableInfo
+from graphkit.formats.text import as_bytes
 
 
 def _extents(piece: Any) -> list[tuple[int, int]]:
@@ -26,7 +27,7 @@ def _ordered_signed(number: int) -> bytes:
 def key(name: str, piece: Any) -> bytes:
     """The key under which a table holds this piece of a variable."""
     escapes = {0: b"\x00\xff", 255: b"\xff\x00"}
-    escaped = b"".join(escapes.get(byte, bytes([byte])) for byte in name.encode(errors="surrogateescape"))
+    escaped = b"".join(escapes.get(byte, bytes([byte])) for byte in as_bytes(name))
     rank = bytes([1, len(piece.extent)]) if piece.extent else b"\0"
     numbers = b"".join(_ordered_signed(number) for extent in _extents(piece) for number in extent)
     return b"\0" + escaped + b"\0\1" + rank + numbers

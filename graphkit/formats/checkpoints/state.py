@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import contextlib
 import itertools
 import os
@@ -10,7 +9,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from graphkit.formats import files, protos, storage
+from graphkit.formats import files, protos, storage, text
 from graphkit.formats.checkpoints.layout import checkpoint_exists, prefixes_in
 from graphkit.graph.errors import DataLossError, OpError, UnsupportedError
 
@@ -61,9 +60,8 @@ def read_state(
             return None
         with storage.open(path) as file:
             data = file.read(_MAX_BYTES)
-    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
     try:
-        lines = re.split(r"\r\n?|\n", data.decode(encoding))
+        lines = re.split(r"\r\n?|\n", text.decode(data))
         state = text_format.MergeLines(lines, protos.CheckpointState())
     except (text_format.ParseError, ValueError) as error:
         raise DataLossError.of(f"{path} is not a list of checkpoints: {str(error)[:300]}") from None

@@ -14,6 +14,7 @@ from graphkit.formats import limits, protos, tensor_proto, varint
 from graphkit.formats.checkpoints import slices, table
 from graphkit.formats.checkpoints.disk import raw_bytes, read_file, read_range, write_durably
 from graphkit.formats.checkpoints.reader import CheckpointReader, Variable, VariableInfo
+from graphkit.formats.text import as_bytes, as_text
 from graphkit.formats.tfrecord import masked_crc
 from graphkit.graph import dtypes
 from graphkit.graph.errors import UnsupportedError
@@ -51,7 +52,7 @@ def _parse_index(path: str, contents: bytes) -> tuple[int, Mapping[bytes, Any], 
     entries = {key: protos.BundleEntryProto.FromString(value) for key, value in values.items()}
     # Keys that start with a zero are slices of other entries.
     keys = [key for key in entries if not key.startswith(b"\0") and key != METADATA_KEY.encode()]
-    variables = {key.decode(errors="surrogateescape"): _info(entries[key]) for key in keys}
+    variables = {as_text(key): _info(entries[key]) for key in keys}
     return header.num_shards, entries, variables
 
 
@@ -71,7 +72,7 @@ class BundleReader(CheckpointReader):
                 raise ValueError(f"its entry {METADATA_KEY} is malformed") from None
 
     def _read(self, name: str, info: VariableInfo) -> np.ndarray:
-        key = name.encode(errors="surrogateescape")
+        key = as_bytes(name)
         if pieces := self._entries[key].slices:
             return slices.assemble(info, pieces, self._read_entry, name)
         return self._read_entry(key, info)
@@ -121,7 +122,7 @@ def write_shard(path: str, variables: Mapping[str, Variable]) -> dict[bytes, byt
             if not name or name.startswith("\0"):
                 raise ValueError(f"A TensorFlow checkpoint cannot hold a variable named {name!r}.")
             data, crc = _encode(variable)
-            entries[name.encode(errors="surrogateescape")] = protos.BundleEntryProto(
+            entries[as_bytes(name)] = protos.BundleEntryProto(
                 dtype=variable.dtype.as_datatype_enum,
                 shape=tensor_proto.shape_to_proto(variable.array.shape),
                 offset=offset,

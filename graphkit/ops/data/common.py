@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from graphkit.formats.text import as_text as as_text
 from graphkit.graph import dtypes, errors
 from graphkit.graph.dtypes import DType
 from graphkit.graph.registry import Array, Runs, Spec, op
@@ -59,15 +60,6 @@ def scalar(dtype: DType) -> Callable[..., Spec]:
 def sparse_specs(dtype: DType, rank: int | None) -> list[Spec]:
     """The indices, values and dense shape of a sparse tensor."""
     return [Spec(dtypes.int64, (None, rank)), Spec(dtype, (None,)), Spec(dtypes.int64, (rank,))]
-
-
-def as_bytes(attribute: str | bytes) -> bytes:
-    return attribute if isinstance(attribute, bytes) else attribute.encode(errors="surrogateescape")
-
-
-def as_text(value: str | bytes) -> str:
-    """Bytes as text from which `as_bytes` gives them back, UTF-8 or not."""
-    return value if isinstance(value, str) else value.decode(errors="surrogateescape")
 
 
 def array_of(items: Iterable[Any], shape: Sequence[int] = (-1,), dtype: Any = object) -> Array:

@@ -11,13 +11,14 @@ import numpy as np
 
 from graphkit.formats import csv, files, protos, storage
 from graphkit.formats.tensor_proto import array_from_proto, array_to_proto
+from graphkit.formats.text import as_bytes
 from graphkit.graph import dtypes, errors
 from graphkit.graph.backend import Backend
 from graphkit.graph.dtypes import DType
 from graphkit.graph.reach import reads, writes
 from graphkit.graph.registry import Array, Spec
 from graphkit.ops import rules, sparse
-from graphkit.ops.data.common import array_of, as_bytes, each, host_op, scalar, sparse_specs, stateful_op
+from graphkit.ops.data.common import array_of, each, host_op, scalar, sparse_specs, stateful_op
 from graphkit.ops.values import file_name, single
 
 

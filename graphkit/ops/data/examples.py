@@ -12,12 +12,13 @@ from typing import Any
 
 import numpy as np
 
+from graphkit.formats.text import as_text
 from graphkit.graph import dtypes, errors
 from graphkit.graph.backend import Backend
 from graphkit.graph.dtypes import DType
 from graphkit.graph.registry import Array, Spec
 from graphkit.graph.shapes import Shape
-from graphkit.ops.data.common import array_of, as_text, host_op, padded, sparse_rows, sparse_specs, stacked
+from graphkit.ops.data.common import array_of, host_op, padded, sparse_rows, sparse_specs, stacked
 from graphkit.ops.data.decoding import parsed
 from graphkit.ops.values import single
 

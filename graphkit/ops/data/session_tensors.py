@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from graphkit.formats.text import as_text
 from graphkit.graph import dtypes, errors
 from graphkit.graph.backend import Backend
 from graphkit.graph.dtypes import DType
 from graphkit.graph.registry import Array, Spec
 from graphkit.ops import rules
-from graphkit.ops.data.common import as_text, scalar, stateful_op
+from graphkit.ops.data.common import scalar, stateful_op
 from graphkit.ops.values import single
 
 _numbers = itertools.count()

@@ -12,20 +12,13 @@ from typing import Any
 import numpy as np
 
 from graphkit.formats import csv, fingerprints, hashes, patterns
+from graphkit.formats.text import as_bytes, as_text
 from graphkit.graph import dtypes, errors, shapes
 from graphkit.graph.backend import Backend
 from graphkit.graph.dtypes import DType
 from graphkit.graph.registry import ALL, Array, Spec
 from graphkit.ops import callbacks, rules, sparse
-from graphkit.ops.data.common import (
-    array_of,
-    as_bytes,
-    as_text,
-    each,
-    host_op,
-    sparse_rows,
-    sparse_specs,
-)
+from graphkit.ops.data.common import array_of, each, host_op, sparse_rows, sparse_specs
 from graphkit.ops.values import single
 
 _CHARACTER = re.compile(rb".[\x80-\xbf]*", re.DOTALL)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import itertools
 import threading
 from collections.abc import Iterator
@@ -12,13 +11,14 @@ import numpy as np
 
 from graphkit.formats import csv
 from graphkit.formats.lines import read_lines
+from graphkit.formats.text import as_bytes, as_text, without_mark
 from graphkit.graph import dtypes, errors, shapes
 from graphkit.graph.backend import Backend
 from graphkit.graph.dtypes import DType
 from graphkit.graph.reach import reads
 from graphkit.graph.registry import Array, Spec
 from graphkit.ops import rules
-from graphkit.ops.data.common import array_of, as_bytes, as_text, scalar, stateful_op
+from graphkit.ops.data.common import array_of, scalar, stateful_op
 from graphkit.ops.values import file_name
 
 WHOLE_LINE, LINE_NUMBER = -2, -1
@@ -171,7 +171,7 @@ def _field(line: bytes, number: int, index: int, delimiter: bytes, dtype: DType)
     text = columns[max(index, 0)]
     if dtype.kind == "S":
         return text
-    if (found := csv.parse_number(text.removeprefix(codecs.BOM_UTF8), dtype.numpy)) is None:
+    if (found := csv.parse_number(without_mark(text), dtype.numpy)) is None:
         raise ValueError(f"{text!r} is not a valid {dtype.name}")
     return found
 

@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from graphkit.formats.text import as_bytes
 from graphkit.graph import dtypes
 from graphkit.graph.backend import Backend
 from graphkit.graph.errors import InvalidArgumentError
 from graphkit.graph.registry import Array, Spec
 from graphkit.ops import rules
-from graphkit.ops.data.common import array_of, as_bytes, each, host_op
+from graphkit.ops.data.common import array_of, each, host_op
 
 _REPLACEMENT = 0xFFFD
 _LONGS = Spec(dtypes.int64, (None,))

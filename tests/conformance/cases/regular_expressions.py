@@ -2,7 +2,8 @@
 
 import tensorflow as tf
 
-TEXTS = ["", "abcb\n", "aé中😀 ΩK", b"a\xffb", b"\xe4\xb8a", b"\xc3a\x80", b"\xed\xa0\x80", b"\xc0\x80", b"a\0b"]
+TEXTS = ["", "abcb\n", "aé中😀 ΩK", b"a\xffb", b"\xe4\xb8a", b"\xc3a\x80"]
+TEXTS += [b"\xed\xa0\x80", b"\xc0\x80", b"a\0b"]
 
 
 def run(fetches):
@@ -11,7 +12,7 @@ def run(fetches):
 
 
 def replaced(pairs):
-    return run([tf.regex_replace(TEXTS, *pair, replace_global=every) for pair in pairs for every in (True, False)])
+    return run([tf.regex_replace(TEXTS, *pair, every) for pair in pairs for every in (True, False)])
 
 
 def case_empty_matches():

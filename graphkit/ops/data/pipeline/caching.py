@@ -12,10 +12,10 @@ import numpy as np
 
 from graphkit.formats import files, storage, tfrecord
 from graphkit.formats.tensor_proto import array_from_proto, array_to_proto
+from graphkit.formats.text import as_text
 from graphkit.graph import errors
 from graphkit.graph.reach import writes
 from graphkit.graph.registry import Array
-from graphkit.ops.data.common import as_text
 from graphkit.ops.data.decoding import parsed
 from graphkit.ops.data.pipeline.sources import after
 from graphkit.ops.data.pipeline.stage import Failure, Place, Scope, Stage, Stream, remaining

@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 
 from graphkit.formats import tfrecord
+from graphkit.formats.text import as_bytes, as_text
 from graphkit.graph import dtypes, errors, shapes
 from graphkit.graph.backend import Backend
 from graphkit.graph.dtypes import DType
 from graphkit.graph.reach import writes
 from graphkit.graph.registry import Array, Spec
 from graphkit.ops import rules
-from graphkit.ops.data.common import array_of, as_bytes, as_text, host_op, kept, scalar, stateful_op
+from graphkit.ops.data.common import array_of, host_op, kept, scalar, stateful_op
 from graphkit.ops.data.pipeline import outlines, shares, snapshots
 from graphkit.ops.data.pipeline.ahead import Ahead
 from graphkit.ops.data.pipeline.ordering import Prefetch

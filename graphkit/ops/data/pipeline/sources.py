@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 
 from graphkit.formats import csv, files, lines, tfrecord
+from graphkit.formats.text import as_text
 from graphkit.graph import errors
 from graphkit.graph.dtypes import DType
 from graphkit.graph.reach import CALLS_PYTHON, reads, writes
 from graphkit.graph.registry import Array
 from graphkit.ops import callbacks, philox
-from graphkit.ops.data.common import as_text
 from graphkit.ops.data.pipeline.stage import (
     INFINITE,
     Failure,
