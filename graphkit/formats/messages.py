@@ -28,7 +28,7 @@ def parse(data: bytes, kind: Any, source: str) -> Any:
     if _is_text(data):
         try:
             limits.require_size(len(data), _MOST_TEXT_BYTES)
-            found = text_format.Merge(text.decode(data), kind())
+            found = text_format.MergeLines(text.lines(data), kind())
             return kind.FromString(found.SerializeToString())  # Only the binary parser limits the depth.
         except (RecursionError, message.Error):
             problem = "it is nested more than 100 levels deep"

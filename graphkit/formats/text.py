@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import re
 from typing import Any
 
 LATIN_1 = "graphkit.latin-1"
@@ -21,6 +22,11 @@ def decode(data: bytes, encoding: str = "utf-8", errors: str = "strict") -> str:
     import webencodings
 
     return webencodings.decode(data, webencodings.Encoding(encoding, codecs.lookup(encoding)), errors)[0]
+
+
+def lines(data: bytes) -> list[str]:
+    """A file's lines, which end in LF, CRLF or CR."""
+    return re.split(r"\r\n?|\n", decode(data))
 
 
 def without_mark(data: bytes) -> bytes:

@@ -20,7 +20,8 @@ _MOST_BYTES = 16 * limits.MIB
 def read(path: str, kind: Any) -> Any:
     """A message as text. With no path, it is empty."""
     try:
-        return text_format.Parse(text.decode(limits.read_bytes(path, _MOST_BYTES)) if path else "", kind())
+        data = limits.read_bytes(path, _MOST_BYTES) if path else b""
+        return text_format.ParseLines(text.lines(data), kind())
     except (text_format.ParseError, ValueError) as error:
         raise InvalidArgumentError.of(
             f"Cannot read {path} as a {kind.DESCRIPTOR.name} in UTF-8 text: {error!s:.300}"

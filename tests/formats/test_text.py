@@ -48,6 +48,12 @@ def test_a_message_as_text(tmp_path, reader, encoding):
 
 
 @pytest.mark.parametrize("reader", READERS)
+def test_a_comment_ends_at_a_carriage_return(tmp_path, reader):
+    (path := tmp_path / "checkpoint").write_bytes(STATE.replace("\n", "").encode())
+    assert READERS[reader](path).model_checkpoint_path == "/é/中"
+
+
+@pytest.mark.parametrize("reader", READERS)
 def test_a_message_in_no_known_encoding_is_refused(tmp_path, reader):
     (path := tmp_path / "checkpoint").write_bytes(b'model_checkpoint_path: "/caf\xe9"')
     with pytest.raises(OpError, match="checkpoint.*utf-8.*0xe9"):

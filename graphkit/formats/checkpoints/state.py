@@ -61,8 +61,7 @@ def read_state(
         with storage.open(path) as file:
             data = file.read(_MAX_BYTES)
     try:
-        lines = re.split(r"\r\n?|\n", text.decode(data))
-        state = text_format.MergeLines(lines, protos.CheckpointState())
+        state = text_format.MergeLines(text.lines(data), protos.CheckpointState())
     except (text_format.ParseError, ValueError) as error:
         raise DataLossError.of(f"{path} is not a list of checkpoints: {str(error)[:300]}") from None
     paths = [state.model_checkpoint_path, *state.all_model_checkpoint_paths]
