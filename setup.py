@@ -29,6 +29,11 @@ if platform.machine() == "x86_64":
     LEVELS["avx2"] = ["-mavx2", "-mfma"]
     LEVELS["avx512"] = [*LEVELS["avx2"], "-mavx512f", "-mavx512dq", "-mavx512vl", "-mavx512bw"]
     LEVELS["avx512"].append("-mprefer-vector-width=512")
+if wanted := os.environ.get("GRAPHKIT_KERNELS"):
+    # Building the one that will be loaded saves minutes. The portable one tells what the processor can run.
+    LEVELS = {
+        level: flags for level, flags in LEVELS.items() if wanted != "xla" and level in ("portable", wanted)
+    }
 
 
 def kernels(level):
@@ -56,7 +61,14 @@ class BuildLevels(build_ext):
         super().finalize_options()
         self.parallel = len(LEVELS)
 
+    def is_built_in_place(self, extension):
+        built = Path(self.get_ext_filename(extension.name))
+        sources = [__file__, *extension.sources, *extension.depends]
+        return built.exists() and built.stat().st_mtime > max(map(os.path.getmtime, sources))
+
     def build_extension(self, extension):
+        if self.editable_mode and extension.optional and self.is_built_in_place(extension):
+            return  # Each environment of a checkout loads the same files.
         own = copy.copy(self)
         own.build_temp = os.path.join(self.build_temp, extension.name)
         build_ext.build_extension(own, extension)

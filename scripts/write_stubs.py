@@ -1,9 +1,9 @@
-"""Writes graphkit/_stubs, from which editors and type checkers learn the names that graphkit makes at run time.
+"""Writes graphkit/_stubs, from which editors and type checkers learn the names that are made at run time.
 
     python scripts/write_stubs.py
 
-A name with a `def` or a `class` of its own is imported, so an editor shows that source. One that a factory made is
-spelt out from its signature and docstring. Names that graphkit lacks are left out, so that editors flag them.
+A name with a `def` or a `class` of its own is imported, so an editor shows that source. One that a
+factory made is spelt out from its signature and docstring. Names that graphkit lacks are left out.
 """
 
 import ast
@@ -28,8 +28,10 @@ PRIVATE_IMPORTS = {
     "_DType": "from graphkit.graph.dtypes import DType as _DType",
     "_Tensor": "from graphkit.graph.tensor import Tensor as _Tensor",
 }
-# TensorFlow's contrib modules also show whatever they import for themselves. These are meant for users.
-OFFERED_INTERNALS = ("contrib.", "python.platform.flags", "python.util.nest")
+ALSO_OFFERED = (  # Modules under another name, or deep in contrib, that users know.
+    *("compat.v1", "flags", "app.flags", "contrib.framework.nest"),
+    *("contrib.slim.losses", "contrib.slim.metrics", "contrib.slim.nets", "contrib.tensorboard.plugins"),
+)
 HIDDEN_PACKAGES = {"api", "ops", "python"}
 
 
@@ -54,9 +56,15 @@ def is_offered(path, target):
     """Whether the module at `path`, which is another name of `target` or the same, belongs in an editor."""
     if path.rpartition(".")[2] in HIDDEN_PACKAGES or namespace.is_own(path):
         return False
-    if path == target:
-        return names.is_public(f"{path}.name")
-    return names.is_public(path) and (target == "" or target.startswith(OFFERED_INTERNALS))
+    if not names.is_public(f"{path}.name" if path == target else path):
+        return False
+    package = ".".join(path.split(".")[:2]) + "."
+    if path.startswith("contrib.") and path.count(".") > 1:
+        # These packages also show whatever they import for themselves.
+        is_own = path.count(".") == 2 and target.startswith(package)
+        is_own = is_own and any(map(coverage.is_implemented, coverage.distinct_names(target)))
+        return is_own or path.startswith(ALSO_OFFERED)
+    return path == target or path.startswith(ALSO_OFFERED)
 
 
 @functools.cache
@@ -68,7 +76,7 @@ def definitions(module):
 def source_of(value):
     """The module and the name under which a reader of source finds an object, or None."""
     module, name = getattr(value, "__module__", None), getattr(value, "__qualname__", None)
-    if not (isinstance(module, str) and isinstance(name, str)):
+    if not (isinstance(module, str) and isinstance(name, str)) or hasattr(value, "DESCRIPTOR"):
         return None
     parts = module.split(".")
     homes = [module] if parts[0] == "graphkit" else [".".join(parts[: i + 1]) for i in range(len(parts))]
@@ -98,7 +106,7 @@ def docstring(value):
     """Only graphkit's own words are copied."""
     text = vars(value).get("__doc__") if isinstance(value, (type, functools.partial)) else value.__doc__
     made_by = getattr(value, "func", value).__module__
-    if not text or not made_by.startswith("graphkit"):
+    if not text or not (made_by.startswith("graphkit") or "__signature__" in getattr(value, "__dict__", ())):
         return ""
     text = inspect.cleandoc(text).replace("\\", "\\\\").replace('"', '\\"')
     return textwrap.indent(f'\n"""{text}"""', "    ")
@@ -108,6 +116,9 @@ def declaration(name, value):
     if isinstance(value, type):
         given = parameters(value)[0].replace("(", "(self, ", 1).replace(", )", ")")
         return f"class {name}(_Any):{docstring(value)}\n    def __init__{given} -> None: ..."
+    is_foreign = not getattr(value, "__module__", "graphkit").startswith("graphkit")
+    if inspect.isroutine(value) and is_foreign:  # Its signature changes with another package's release.
+        return f"def {name}(*args, **kwargs) -> _Any: ..."
     if inspect.isroutine(value) or isinstance(value, functools.partial):
         given, gives_tensor = parameters(value)
         return f"def {name}{given} -> {'_Tensor' if gives_tensor else '_Any'}:{docstring(value) or ' ...'}"

@@ -11,5 +11,6 @@ __all__ = ['TestCase', 'compute_gradient', 'compute_gradient_error', 'get_temp_d
     'is_built_with_cuda', 'is_built_with_gpu_support', 'is_built_with_rocm', 'is_gpu_available', 'main',
     'mock']
 class TestCase(_Any):
-    def __init__(self, *args, **kwargs) -> None: ...
+    """A `unittest` case with sessions, and assertions on arrays such as `assertAllClose`."""
+    def __init__(self, methodName='runTest') -> None: ...
 mock: _Any

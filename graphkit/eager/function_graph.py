@@ -12,6 +12,7 @@ import numpy as np
 from graphkit.eager.tensors import EagerTensor, Handle
 from graphkit.graph.errors import user_line
 from graphkit.graph.graph import Graph
+from graphkit.graph.per_graph import VARIABLES
 from graphkit.graph.registry import OpDef, Spec
 from graphkit.graph.tensor import Operation, Tensor
 
@@ -78,7 +79,7 @@ class FunctionGraph(Graph):
             if tensor not in self.captured:
                 inner = self.captured[tensor] = self.stand_in(tensor)
                 if isinstance(tensor, Handle) and (variable := tensor.owner()) is not None:
-                    self.extras.setdefault("variables", {})[inner] = variable
+                    VARIABLES.of(self)[inner] = variable
             return self.captured[tensor]
 
     def reach(self, tensor: Tensor) -> Tensor:

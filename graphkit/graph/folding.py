@@ -8,8 +8,11 @@ from typing import Any
 import numpy as np
 
 from graphkit.graph import dtypes, errors, evaluation, shapes
+from graphkit.graph.per_graph import PerGraph
 from graphkit.graph.registry import Runs, Spec, positions
 from graphkit.graph.tensor import Operation, Tensor
+
+FOLDED: PerGraph[dict[Tensor, Any]] = PerGraph(dict)
 
 _LARGEST = 4096
 
@@ -69,7 +72,7 @@ def _fold(target: Tensor) -> Any:
     """A tensor's value, an object array with None for unknown elements, or None."""
     if target.is_eager:
         return target.known()
-    known: dict[Tensor, Any] = target.graph.extras.setdefault("folded", {})
+    known = FOLDED.of(target.graph)
     pending = [target]
     while pending:
         op = pending[-1].op.built

@@ -15,6 +15,7 @@ from graphkit.graph import devices, folding, shapes, stacks
 from graphkit.graph.described import Described
 from graphkit.graph.dtypes import DType
 from graphkit.graph.errors import UnsupportedError, user_line
+from graphkit.graph.per_graph import PerGraph
 from graphkit.graph.registry import OPS, OpDef, Spec, Unfit, positions
 from graphkit.graph.tensor import Operand, Operation, Region, Tensor, Unit, variable_written
 
@@ -59,7 +60,7 @@ class Graph(Described):
         self._graph_key = f"grap-key-{id(self)}/"
         self._container = ""
         self.blocks = _Blocks()
-        self.extras: dict[str, Any] = {}  # What higher layers keep per graph, outside the collections.
+        self.per_graph: dict[PerGraph[Any], Any] = {}
         # Called with a session that is about to run the node for the first time, with some fetches.
         self.before_first_run: dict[Operation, Callable[[Any], None]] = {}
         self.edits = 0  # Counts changes to existing nodes, which outdate plans.
@@ -508,7 +509,7 @@ def reset_default_graph() -> None:
     stacks.graphs.stack.clear()
     _global_graph = Graph()
     if _outermost.is_eager:
-        _outermost.extras, _outermost._collections = {}, {}
+        _outermost.per_graph, _outermost._collections = {}, {}
     else:
         set_outermost(None)
 

@@ -5,6 +5,7 @@ Programs write straight into the tensor's `__dict__`, so it is noticed when the 
 
 from __future__ import annotations
 
+from graphkit.graph.folding import FOLDED
 from graphkit.graph.tensor import Tensor
 
 
@@ -30,5 +31,5 @@ def notice(tensor: Tensor) -> None:
             later = {*op.outputs, *(param for region in op.regions for param in region.params)} - seen
             seen |= later
             pending += later
-    graph.extras.pop("folded", None)
+    FOLDED.set(graph, {})
     graph.edits += 1

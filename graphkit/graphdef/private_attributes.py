@@ -21,7 +21,10 @@ from graphkit.formats import limits, protos, tensor_proto
 from graphkit.graph.dtypes import DType, as_dtype
 from graphkit.graph.errors import UnsupportedError
 from graphkit.graph.graph import Graph
+from graphkit.graph.per_graph import PerGraph
 from graphkit.graph.tensor import Region
+
+_EXPORTED: PerGraph[dict[int, _Held]] = PerGraph(dict)
 
 KEY = "_graphkit"
 STAND_IN = "PartitionedCall"
@@ -55,7 +58,7 @@ _held: weakref.WeakValueDictionary[str, _Held] = weakref.WeakValueDictionary()
 
 
 def _token(graph: Graph, value: Any) -> str:
-    held = graph.extras.setdefault("exported objects", {}).setdefault(id(value), _Held(value))
+    held = _EXPORTED.of(graph).setdefault(id(value), _Held(value))
     _held[held.token] = held
     return held.token
 
@@ -63,7 +66,7 @@ def _token(graph: Graph, value: Any) -> str:
 def keep_objects(graph: Graph, value: Any) -> None:
     """Let the tokens in encoded attributes stay valid for as long as a graph that imported them."""
     if isinstance(value, dict) and (held := _held.get(str(value.get("python")))) is not None:
-        graph.extras.setdefault("exported objects", {}).setdefault(id(held.value), held)
+        _EXPORTED.of(graph).setdefault(id(held.value), held)
     for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
         keep_objects(graph, item)
 

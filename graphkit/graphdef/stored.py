@@ -14,10 +14,13 @@ from graphkit.formats import protos
 from graphkit.graph import devices, dtypes
 from graphkit.graph.errors import UnsupportedError
 from graphkit.graph.graph import Graph
+from graphkit.graph.per_graph import PerGraph
 from graphkit.graph.registry import Spec
 from graphkit.graph.tensor import Built, Operation, Tensor
 from graphkit.graphdef import attributes, op_defs, translation
 from graphkit.graphdef.nodes import BOUND, Edge, Node
+
+_IMPORTS: PerGraph[list[Any]] = PerGraph(list)
 
 if TYPE_CHECKING:
     from graphkit.graphdef.assembly import Assembly
@@ -39,7 +42,7 @@ class Import:
 
 
 def imports(graph: Graph) -> list[Import]:
-    return graph.extras.get("imports", [])
+    return _IMPORTS.of(graph)
 
 
 class StoredOperation(Operation):
@@ -161,7 +164,7 @@ def show(assembly: Assembly, nodes: Sequence[Node], graph_def: Any, start: int, 
     for op in origin.nodes:
         graph._nodes[op.name] = graph._nodes.pop(op.name)  # In the file's order.
     graph._hidden += len(added) - len(shown)
-    graph.extras.setdefault("imports", []).append(origin)
+    _IMPORTS.of(graph).append(origin)
     _place(graph, shown, placers, assembly.library.keeps_devices)
 
 

@@ -18,10 +18,14 @@ from graphkit.graph.backend import Backend
 from graphkit.graph.convert import is_symbolic, string_array
 from graphkit.graph.dtypes import DType
 from graphkit.graph.graph import Graph
+from graphkit.graph.per_graph import PerGraph
 from graphkit.graph.reach import CALLS_PYTHON, Deed, Reach
 from graphkit.graph.registry import Array, Runs, Spec, op
 from graphkit.graph.tensor import Operation
 from graphkit.ops import rules
+
+PY_FUNCS: PerGraph[list[object]] = PerGraph(list)
+"""Keeps the functions of a graph alive for as long as the graph."""
 
 _functions: weakref.WeakValueDictionary[str, Callable[..., Any]] = weakref.WeakValueDictionary()
 _ERRORS: dict[Any, type[errors.OpError]] = {
@@ -36,7 +40,7 @@ _ERRORS: dict[Any, type[errors.OpError]] = {
 def register(function: Callable[..., Any], graph: Graph) -> str:
     """A token by which nodes, and copies of them in this process, find a function while the graph lives."""
     token, held = f"pyfunc_{uuid.uuid4().hex}", lambda *args: function(*args)
-    graph.extras.setdefault("py_funcs", []).append(held)
+    PY_FUNCS.of(graph).append(held)
     _functions[token] = held
     return token
 

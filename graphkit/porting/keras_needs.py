@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from graphkit.formats.text import decode
 from graphkit.porting.keras_releases import LAST, USUAL, Version, parsed, written
 from graphkit.porting.references import Import, Project, Scope
 from graphkit.porting.sources import ParsedFile, Place, read_bytes
@@ -124,7 +125,7 @@ def _pins(paths: Sequence[str]) -> Iterator[tuple[Place, Version]]:
     folders = dict.fromkeys(path if path.is_dir() else path.parent for path in map(Path, paths))
     for file in (file for folder in folders for pattern in _LISTS for file in sorted(folder.glob(pattern))):
         try:
-            lines = read_bytes(str(file), [str(file.parent)]).decode(errors="replace").splitlines()
+            lines = decode(read_bytes(str(file), [str(file.parent)]), errors="replace").splitlines()
         except (OSError, ValueError):
             continue
         for number, line in enumerate(lines, 1):

@@ -12,9 +12,10 @@ from graphkit.formats import own_files
 from graphkit.graph.backend import Backend
 from graphkit.graph.errors import PermissionDeniedError
 from graphkit.graph.graph import Graph
+from graphkit.graph.per_graph import PerGraph
 from graphkit.graph.reach import Deed, Reach
 
-_KEY = "confinement"
+_CONFINEMENT: PerGraph[Confinement | None] = PerGraph(lambda: None)
 
 
 @dataclass(frozen=True)
@@ -47,11 +48,11 @@ class Confinement:
 
 def confine(graph: Graph, confinement: Confinement) -> None:
     """For every session of the graph, in each step that has not run yet."""
-    graph.extras[_KEY] = confinement
+    _CONFINEMENT.set(graph, confinement)
 
 
 def confinement_of(graph: Graph) -> Confinement | None:
-    return graph.extras.get(_KEY)
+    return _CONFINEMENT.of(graph)
 
 
 class ConfinedKernel(HostKernel):

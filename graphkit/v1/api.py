@@ -1,7 +1,8 @@
 """Registers implementations under TensorFlow's names, written without the `tf.` prefix.
 
 One name is enough: `@export("math.add")` also gives `tf.add`, `tf.compat.v1.add` and every other name
-that is the same object in TensorFlow 1.15. A name that TensorFlow 1.15 lacks may be exported too.
+that is the same object in TensorFlow 1.15. A name that TensorFlow 1.15 lacks may be exported too,
+under one of `api_packages.EXTENDED`.
 """
 
 from __future__ import annotations

@@ -7,6 +7,8 @@ import importlib.util
 import pkgutil
 from collections.abc import Iterator
 
+from graphkit.v1 import names
+
 PACKAGES = (
     "tensors",
     "state",
@@ -42,6 +44,8 @@ _HOMES = {
     "audio": "data",
     "profiler": "tools",
 }
+EXTENDED = ("keras.", "contrib.", "python.", "__git_version__")
+"""Where a package that is not loaded yet may export a name that TensorFlow 1.15 lacks."""
 _loaded: set[str] = set()
 
 
@@ -66,6 +70,8 @@ def search(path: str) -> Iterator[None]:
         load(home)
     remaining = [package for package in PACKAGES if package not in _loaded]
     yield
+    if not (names.is_object(path) or names.is_module(path) or path.startswith(EXTENDED)):
+        return  # Or a probe such as `hasattr(tf, "nope")` would import the whole API.
     for package in remaining:
         load(package)
         yield

@@ -222,6 +222,23 @@ def test_old_code_is_rewritten_however_it_is_loaded(python, tmp_path, monkeypatc
     assert python(*RUN, "-m", "old")[:2] == (0, "6")
 
 
+def test_a_rewritten_lambda_layer_loads_without_the_alias(python, monkeypatch):
+    save = """
+        import tensorflow as tf
+
+        scale = tf.keras.layers.Lambda(lambda x: x * int(x.shape[1]), input_shape=[2])
+        tf.keras.Sequential([scale]).save("model.h5")
+    """
+    load = """
+        import graphkit, numpy
+
+        print(graphkit.keras.models.load_model("model.h5", safe_mode=False).predict(numpy.ones((1, 2))))
+    """
+    monkeypatch.delenv("GRAPHKIT_ALIAS")
+    assert python(*RUN, "save.py", files={"save.py": save, "load.py": load})[0] == 0
+    assert python("load.py")[:2] == (0, "[[2. 2.]]\n")
+
+
 def test_a_notebooks_cells_are_rewritten(python, tmp_path, monkeypatch):
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
     script = """

@@ -2,6 +2,7 @@
 
 import copy
 import importlib
+import inspect
 import pickle
 import pkgutil
 import shutil
@@ -80,13 +81,13 @@ def test_packages_and_lazy_values_load_only_when_needed(with_packages):
 
 
 def test_new_names_and_whole_modules_can_be_exported(with_packages):
-    files = {"platform/a.py": "import math; export_value('flags', math); export_value('nn.new.thing', 5)"}
+    files = {"platform/a.py": "import math; export_value('flags', math); export_value('keras.new.thing', 5)"}
     with_packages(
         files,
         """
-        from graphkit.nn.new import thing
+        from graphkit.keras.new import thing
         from graphkit.app.flags import sqrt
-        assert thing == 5 and sqrt(4) == 2 and 'new' in dir(tf.nn)
+        assert thing == 5 and sqrt(4) == 2 and 'new' in dir(tf.keras)
         """,
     )
 
@@ -224,3 +225,42 @@ def test_every_file_of_the_real_package_has_a_module(reference_python):
         """,
         " ".join(modules),
     )
+
+
+def test_a_name_that_tensorflow_lacks_loads_no_more_of_the_api():
+    code = "import graphkit, sys; print(hasattr(graphkit, 'nope'), 'graphkit.v1.keras' in sys.modules)"
+    root = Path(tf.__file__).parents[1]
+    assert subprocess.check_output([sys.executable, "-E", "-c", code], cwd=root) == b"False False\n"
+
+
+def test_names_that_tensorflow_lacks_are_exported_only_where_they_are_looked_for():
+    namespace.load_all()
+    paths = map(names.canonical, api.exports)
+    added = [path for path in paths if not (names.is_object(path) or names.is_module(path))]
+    # The package with the dtypes is always loaded.
+    assert added and not [p for p in added if not (p.startswith(api_packages.EXTENDED) or p.endswith("_ref"))]
+
+
+def test_no_layer_puts_methods_on_the_classes_of_another():
+    """The import contracts cannot see that, and the lower layer would come to depend on it."""
+
+    def layer(thing):
+        parts = (getattr(thing, "__module__", None) or "").split(".")
+        is_own = parts[0] == "graphkit" and len(parts) > 1 and namespace.is_own(parts[1])
+        return is_own and tuple(parts[: 3 if parts[1] == "v1" else 2])
+
+    def is_above(upper, lower):
+        order = [("graphkit", "v1", package) for package in api_packages.PACKAGES]
+        return upper in order and (lower not in order or order.index(upper) > order.index(lower))
+
+    namespace.load_all()
+    modules = [module for name, module in sys.modules.items() if name.startswith("graphkit.")]
+    classes = {x for module in modules for x in vars(module).values() if type(x) is type and layer(x)}
+    patched = [
+        f"{cls.__name__}.{name}"
+        for cls in classes
+        for name, member in vars(cls).items()
+        if inspect.isfunction(function := member.fget if isinstance(member, property) else member)
+        and is_above(layer(function), layer(cls))
+    ]
+    assert tf.Tensor in classes and not patched

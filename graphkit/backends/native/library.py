@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib
+import importlib.util
 import math
 import os
 import sys
@@ -70,9 +71,10 @@ def _build(level: str) -> Module:
 
 
 def levels() -> list[str]:
-    """Those that this processor can run, best first. Raises ImportError if the kernels were not built."""
+    """The builds that this processor can run, best first. Raises ImportError if there is none."""
     features = _build("portable").features()
-    return [level for level in LEVELS if features.get(level, level == "portable")]
+    usable = [level for level in LEVELS if features.get(level, level == "portable")]
+    return [level for level in usable if importlib.util.find_spec(f"{__package__}._{level}")]
 
 
 def warn_of_absence(reason: str) -> None:

@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.formats.text import as_text as as_text
 from graphkit.graph import dtypes, errors
 from graphkit.graph.dtypes import DType
 from graphkit.graph.registry import Array, Runs, Spec, op

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from graphkit.formats.text import as_bytes
+
 _GO_BETWEENS = ("h5py", "collections")  # `attrs.get` is a method of `collections.abc.Mapping`.
 
 
@@ -26,7 +28,7 @@ def _keras_asks() -> bool:
 
 def _as_bytes(value: Any) -> Any:
     if isinstance(value, str):
-        return value.encode("utf-8", "surrogateescape")
+        return as_bytes(value)
     # An empty list of names counts too: Keras asks for its truth, which NumPy no longer gives of an array.
     if isinstance(value, np.ndarray) and all(isinstance(text, str) for text in value.flat):
         return np.array([_as_bytes(text) for text in value.flat], "S").reshape(value.shape)

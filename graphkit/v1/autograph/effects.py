@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from graphkit.graph.build import raw
+from graphkit.graph.per_graph import PerGraph
 from graphkit.graph.tensor import Operation, Tensor
+
+_STATEMENTS: PerGraph[dict[Operation, Operation]] = PerGraph(dict)
 
 
 def note(result: Tensor) -> None:
     """Marks the `Cond` or `While` behind a result as a converted statement."""
-    result.graph.extras.setdefault("converted_statements", {})[result.op.inputs[0].op] = result.op
+    _STATEMENTS.of(result.graph)[result.op.inputs[0].op] = result.op
 
 
 def among(ops: Iterable[Operation]) -> list[Operation]:
@@ -19,7 +22,7 @@ def among(ops: Iterable[Operation]) -> list[Operation]:
     for op in list(ops):
         if op.op_def.stateful and op.op_def.state is None:
             found.append(op)
-        if (last := op.graph.extras.get("converted_statements", {}).get(op)) is None:
+        if (last := _STATEMENTS.of(op.graph).get(op)) is None:
             continue
         if op.type == "Cond":
             found += [inner for branch in op.regions for inner in among(branch.ops)]

@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
+from graphkit.formats.text import as_text
 from graphkit.graph import dtypes
 from graphkit.graph.build import node, raw
 from graphkit.graph.composite import SparseTensor
@@ -14,7 +15,6 @@ from graphkit.graph.dtypes import as_dtype
 from graphkit.graph.graph import name_scope
 from graphkit.graph.keys import GraphKeys
 from graphkit.graph.tensor import Operation, Tensor
-from graphkit.ops.data.common import as_text
 from graphkit.v1.api import export
 from graphkit.v1.state.variables import Variable
 from graphkit.v1.tensors import arrays

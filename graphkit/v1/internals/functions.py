@@ -19,6 +19,7 @@ from graphkit.graph import nest
 from graphkit.graph.build import raw
 from graphkit.graph.convert import constant, convert_to_tensor
 from graphkit.graph.graph import get_default_graph, graph_of, name_scope
+from graphkit.graph.per_graph import PerGraph
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.autograph.conversion import converted
@@ -26,16 +27,12 @@ from graphkit.v1.autograph.status import do_not_convert
 from graphkit.v1.internals.concrete import ConcreteFunction
 from graphkit.v1.internals.eager_functions import Options, Traces, fitted
 from graphkit.v1.state import scopes
+from graphkit.v1.tensors import modes
 from graphkit.v1.tensors.arrays import zeros_like
 from graphkit.v1.tensors.gradients import custom_gradient
 from graphkit.v1.tensors.program_order import in_program_order
 
-_settings = {"runs_eagerly": False}
-
-
-@export("config.experimental_run_functions_eagerly")
-def run_functions_eagerly(run_eagerly: bool) -> None:
-    _settings["runs_eagerly"] = bool(run_eagerly)
+_FIRST_CALLS: PerGraph[dict[Any, Any]] = PerGraph(dict)
 
 
 def _count_positional(func: Any) -> int:
@@ -91,7 +88,7 @@ class Function:
         if not graph.is_eager:
             with graph.as_default():
                 return self._build(*args, **kwargs)
-        if _settings["runs_eagerly"]:
+        if modes.functions_run_eagerly:
             return self.python_function(*args, **kwargs)
         concrete, tensors = self._traces.find(self._body, *self._positional(args, kwargs))
         return concrete.run(tensors)
@@ -165,7 +162,7 @@ def _decorated(func: Any, options: Options, autograph: bool, features: Any) -> A
 @contextlib.contextmanager
 def _as_at_first_call(func: Any) -> Iterator[None]:
     """TensorFlow builds a Defun once per graph, so later calls get the variables that the first one made."""
-    firsts, store = get_default_graph().extras.setdefault("defuns", {}), scopes.get_variable_scope_store()
+    firsts, store = _FIRST_CALLS.of(get_default_graph()), scopes.get_variable_scope_store()
     if func not in firsts:
         first = store.current_scope, dict(store.variable_scopes_count)
         yield

@@ -14,8 +14,9 @@ from graphkit.graph.build import raw
 from graphkit.graph.composite import Composite
 from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.errors import UnsupportedError
-from graphkit.graph.graph import Graph, name_scope
-from graphkit.graph.tensor import Tensor
+from graphkit.graph.graph import name_scope
+from graphkit.graph.per_graph import PerGraph
+from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.api import export
 from graphkit.v1.tensors import arrays
 from graphkit.v1.tensors.arrays import identity, to_int32
@@ -23,12 +24,11 @@ from graphkit.v1.tensors.control_flow import Assert, switch_case, with_dependenc
 from graphkit.v1.tensors.program_order import has_effects
 from graphkit.v1.tensors.reductions import argmax, reduce_all, reduce_any
 
+_CONDITIONS: PerGraph[dict[Tensor, Tensor]] = PerGraph(dict)
+"""For each output of a `switch`, whether it is live."""
+_MERGES: PerGraph[dict[Operation, None]] = PerGraph(dict)
+
 _MODULE = "python.ops.control_flow_ops"
-
-
-def _conditions(graph: Graph) -> dict[Tensor, Tensor]:
-    """For each output of a `switch`, whether it is live."""
-    return graph.extras.setdefault("switches", {})
 
 
 def _gradient_if_live(live: Tensor, op: Any, gradient: Any) -> Tensor:
@@ -47,7 +47,7 @@ def switch(data: Any, pred: Any, dtype: Any = None, name: str | None = None) -> 
         for live in (~pred, pred):
             outputs.append(raw.Identity(data))
             outputs[-1].op.gradient = partial(_gradient_if_live, live)
-            _conditions(data.graph)[outputs[-1]] = live
+            _CONDITIONS.of(data.graph)[outputs[-1]] = live
         return outputs[0], outputs[1]
 
 
@@ -55,7 +55,7 @@ def _liveness(tensor: Tensor) -> Tensor:
     """Whether all the switches that a tensor comes from lead to it."""
     graph = tensor.graph
     needed: dict[Tensor | None, None] = {}
-    conditions, merges = _conditions(graph), graph.extras.setdefault("merges", {})
+    conditions, merges = _CONDITIONS.of(graph), _MERGES.of(graph)
     downstream = set(conditions)
     for op in graph.get_operations():
         if op not in merges and not downstream.isdisjoint(op.inputs):
@@ -86,5 +86,5 @@ def merge(inputs: Sequence[Any], name: str | None = None) -> tuple[Any, Tensor]:
         index = argmax(to_int32(live), output_type=dtypes.int32)
         chosen = switch_case(index, [partial(identity, tensor) for tensor in tensors])
         result = with_dependencies([Assert(reduce_any(live), ["No input of merge is live"])], chosen, scope)
-        result.graph.extras["merges"][result.op] = None
+        _MERGES.of(result.graph)[result.op] = None
         return result, index

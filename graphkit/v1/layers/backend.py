@@ -23,6 +23,7 @@ from graphkit.graph.composite import Composite
 from graphkit.graph.convert import convert_to_tensor, is_symbolic
 from graphkit.graph.folding import constant_value
 from graphkit.graph.graph import Graph, get_default_graph, graph_of, init_scope, reset_default_graph
+from graphkit.graph.per_graph import PerGraph
 from graphkit.graph.tensor import Tensor
 from graphkit.runtime.session import Session
 from graphkit.v1.api import export
@@ -65,13 +66,11 @@ class _Thread(threading.local):
 
 _manual_initialization = False
 _thread = _Thread()
+_STATE = PerGraph(GraphState)
 
 
 def state(graph: Graph | None = None) -> GraphState:
-    extras = (graph or get_default_graph()).extras
-    if "keras" not in extras:
-        extras["keras"] = GraphState()
-    return extras["keras"]
+    return _STATE.of(graph or get_default_graph())
 
 
 _SYMBOLIC, _SCRATCH = "keras_graph", "build_graph"

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from graphkit.graph import dtypes
-from graphkit.v1 import namespace
 from graphkit.v1.api import export
 from graphkit.v1.tensors import arrays
 
@@ -37,10 +36,11 @@ class Policy:
         self.should_cast_variables = self.variable_dtype != self.compute_dtype
         if loss_scale == "USE_DEFAULT":
             loss_scale = "dynamic" if name == "mixed_float16" else None
-        # Loss scales belong to a package above this one.
-        self.loss_scale = loss_scale and namespace.resolve("python.training.experimental.loss_scale.get")(
-            loss_scale
-        )
+        if loss_scale:
+            from graphkit.v1.train import loss_scales  # Upward: a policy only holds it for the optimizer.
+
+            loss_scale = loss_scales.get(loss_scale)
+        self.loss_scale = loss_scale
 
     def __repr__(self) -> str:
         return f'<Policy "{self.name}", loss_scale={self.loss_scale}>'

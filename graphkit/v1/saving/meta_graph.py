@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from graphkit.formats import files, messages, protos
+from graphkit.formats.text import as_text
 from graphkit.graph import errors
 from graphkit.graph.graph import Graph, get_default_graph
 from graphkit.graph.keys import GraphKeys
@@ -349,9 +350,7 @@ def _items(key: str, collection: Any, scope: str, made: dict[bytes, Any]) -> lis
                     made[value] = _codecs[key].from_proto(message, import_scope=scope or None)
                 value = made[value]
             elif kind == "bytes_list" and scope:
-                value = inside(
-                    scope, value.decode(errors="surrogateescape")
-                )  # TensorFlow takes it for a name.
+                value = inside(scope, as_text(value))  # TensorFlow takes it for a name.
         except (KeyError, DecodeError) as error:
             raise ValueError(f"Cannot restore the collection {key!r} of the meta graph: {error}") from None
         items.append(value)

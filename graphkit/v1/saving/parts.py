@@ -11,11 +11,14 @@ from graphkit.formats.checkpoints import CheckpointReader
 from graphkit.graph.build import raw
 from graphkit.graph.convert import constant
 from graphkit.graph.graph import Graph, control_dependencies, name_scope
+from graphkit.graph.per_graph import PerGraph
 from graphkit.graph.registry import Spec
 from graphkit.graph.tensor import Tensor
 from graphkit.ops.saving import Slot, require_match
 from graphkit.runtime.session import Session
 from graphkit.v1.saving.transfer import read_tensors
+
+_PARTS: PerGraph[dict[Any, Any]] = PerGraph(dict)
 
 
 class Part(NamedTuple):
@@ -46,7 +49,7 @@ def _built(part: Part, key: str) -> _Nodes:
 
 def _nodes(graph: Graph, part: Part, key: str) -> _Nodes:
     """Built once. A finalized graph takes them too, as it does not keep variables from being saved."""
-    known, was_finalized = graph.extras.setdefault("checkpoint parts", {}), graph.finalized
+    known, was_finalized = _PARTS.of(graph), graph.finalized
     if (entry := (id(part.owner), part.name, key)) not in known:
         graph._unsafe_unfinalize()
         try:

@@ -9,9 +9,12 @@ from graphkit.graph.build import raw
 from graphkit.graph.dtypes import as_dtype
 from graphkit.graph.errors import user_line
 from graphkit.graph.graph import beside, get_default_graph, name_scope
+from graphkit.graph.per_graph import PerGraph
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.state.assignments import assign, target
+
+_SHARED: PerGraph[dict[Any, Any]] = PerGraph(dict)
 
 
 @export("raw_ops.VariableV2", "python.ops.gen_state_ops.variable_v2")
@@ -20,7 +23,7 @@ def variable_v2(
 ) -> Tensor:
     """Nodes with one container and one shared name are one variable."""
     dtype, shape = as_dtype(dtype).base_dtype, shapes.plain(shape)
-    shared = get_default_graph().extras.setdefault("shared_variables", {})
+    shared = _SHARED.of(get_default_graph())
     if (found := shared.get((container, shared_name))) is None:
         found = raw.VariableV2(dtype=dtype, shape=shape, name=name)
         shared[container, shared_name or found.op.name] = found

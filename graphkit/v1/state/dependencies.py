@@ -6,20 +6,22 @@ from typing import Any
 
 from graphkit.eager.tensors import Handle
 from graphkit.graph.build import raw
+from graphkit.graph.per_graph import VARIABLES
 from graphkit.graph.tensor import Operation, Region, Tensor, variable_behind
 from graphkit.v1.tensors.control_flow import cond
 
 
 def register(tensor: Tensor, variable: Any) -> None:
     """Note the Variable that owns a VariableV2 tensor."""
-    tensor.graph.extras.setdefault("variables", {}).setdefault(tensor, variable)
+    VARIABLES.of(tensor.graph).setdefault(tensor, variable)
 
 
 def owner(tensor: Tensor) -> Any:
     """The Variable that a tensor stands for, or None."""
     if tensor.is_eager:
         return tensor.owner() if isinstance(tensor, Handle) else None
-    return tensor.graph.extras.get("variables", {}).get(variable_behind(tensor))
+    behind = variable_behind(tensor)
+    return None if behind is None else VARIABLES.of(tensor.graph).get(behind)
 
 
 def initialized_value(variable: Any) -> Tensor:

@@ -18,6 +18,7 @@ from graphkit.graph.dtypes import DType
 from graphkit.graph.errors import user_line
 from graphkit.graph.graph import Graph, beside, get_default_graph, graph_of
 from graphkit.graph.keys import GraphKeys
+from graphkit.graph.per_graph import PerGraph
 from graphkit.graph.shapes import TensorShape
 from graphkit.graph.tensor import Operand, Operation, Tensor
 from graphkit.v1.api import export, export_value
@@ -82,8 +83,10 @@ class Creation(threading.local):
     @staticmethod
     def current() -> Creation:
         graph = get_default_graph()
-        extras = (graph.eager or graph).extras
-        return extras.get("creation") or extras.setdefault("creation", Creation())
+        return _CREATION.of(graph.eager or graph)
+
+
+_CREATION = PerGraph(Creation)
 
 
 @export("variable_creator_scope", "compat.v2.variable_creator_scope")

@@ -18,6 +18,7 @@ from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.errors import user_line
 from graphkit.graph.graph import get_default_graph, graph_of
 from graphkit.graph.keys import GraphKeys
+from graphkit.graph.per_graph import VARIABLES
 from graphkit.graph.registry import OPS
 from graphkit.graph.tensor import Operation, Tensor, variable_behind
 from graphkit.v1.api import export, export_value
@@ -110,9 +111,7 @@ def _trainable_among(tensors: Iterable[Tensor], args: list[Any]) -> list[Any]:
     graph = get_default_graph()
     trainable = graph.get_collection(GraphKeys.TRAINABLE_VARIABLES)
     if graph.eager is not None:
-        trainable = [
-            variable for variable in graph.extras.get("variables", {}).values() if variable.trainable
-        ]
+        trainable = [variable for variable in VARIABLES.of(graph).values() if variable.trainable]
     return [variable for variable in trainable if variable._as_graph_element() in read]
 
 

@@ -16,6 +16,14 @@ export_value("executing_eagerly", graph.executing_eagerly)
 
 DEVICE_POLICIES = ("EXPLICIT", "WARN", "SILENT", "SILENT_FOR_INT32")
 EXECUTION_MODES = ("SYNC", "ASYNC")
+functions_run_eagerly = False
+
+
+@export("config.experimental_run_functions_eagerly")
+def run_functions_eagerly(run_eagerly: bool) -> None:
+    """Has `tf.function` call the Python function itself, for debugging."""
+    global functions_run_eagerly
+    functions_run_eagerly = bool(run_eagerly)
 
 
 def require_graph(what: str, instead: str, error: type[Exception] = RuntimeError) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from graphkit.formats.hashes import DEFAULT_KEY
+from graphkit.formats.text import as_text
 from graphkit.graph import dtypes, nest
 from graphkit.graph.build import raw
 from graphkit.graph.composite import SparseTensor, convert_to_tensor_or_composite
@@ -14,7 +15,6 @@ from graphkit.graph.dtypes import as_dtype
 from graphkit.graph.errors import user_line
 from graphkit.graph.graph import name_scope
 from graphkit.graph.tensor import Tensor
-from graphkit.ops.data.common import as_text
 from graphkit.v1.api import export
 from graphkit.v1.tensors import arrays
 from graphkit.v1.tensors.ragged.arithmetic import fully_ragged, map_flat_values

@@ -14,10 +14,14 @@ from graphkit.graph.build import raw
 from graphkit.graph.convert import constant, convert_to_tensor, is_symbolic
 from graphkit.graph.errors import UnsupportedError, user_line
 from graphkit.graph.graph import graph_of, name_scope
+from graphkit.graph.per_graph import PerGraph
 from graphkit.graph.tensor import Tensor
 from graphkit.ops.lists import UNKNOWN
 from graphkit.v1.api import export
 from graphkit.v1.tensors.eager_arrays import ListOfTensors
+
+_GROWING: PerGraph[set[Tensor]] = PerGraph(set)
+"""The handles of the arrays whose size is dynamic."""
 
 
 @dataclass
@@ -62,7 +66,7 @@ class TensorArray:
                     f"With a handle, give a flow, and none of the settings that the first TensorArray made "
                     f"(at {user_line()})"
                 )
-            dynamic_size = handle in handle.graph.extras.get("growing_arrays", ())
+            dynamic_size = handle in _GROWING.of(handle.graph)
         if flow is not None and flow.dtype is not dtypes.variant:
             raise UnsupportedError("The flow of a TensorArray must come from another TensorArray")
         self.dtype = dtypes.as_dtype(dtype).base_dtype
@@ -79,7 +83,7 @@ class TensorArray:
         self.flow: Tensor = flow
         self.handle: Tensor = flow if handle is None else handle
         if dynamic_size:
-            flow.graph.extras.setdefault("growing_arrays", set()).add(self.handle)
+            _GROWING.of(flow.graph).add(self.handle)
 
     @property
     def element_shape(self) -> shapes.TensorShape:

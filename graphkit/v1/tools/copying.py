@@ -10,6 +10,7 @@ from graphkit.graph.errors import UnsupportedError
 from graphkit.graph.graph import Graph
 from graphkit.graph.registry import OPS
 from graphkit.graph.tensor import Operation, Region, Tensor
+from graphkit.ops.callbacks import PY_FUNCS
 
 
 def inner_ops(op: Operation) -> Iterator[Operation]:
@@ -89,7 +90,7 @@ class Copier:
             twin = graph.add(definition, inputs[: op.arity], attrs, self._unique(op.name) + "/")
         twin.source = op.source
         if op.graph is not graph and "token" in attrs:  # A Python function lives as long as its graph.
-            graph.extras.setdefault("py_funcs", []).append(op.graph.extras.get("py_funcs"))
+            PY_FUNCS.of(graph).append(PY_FUNCS.of(op.graph))
         twin.gradient = _refuse_gradient if callable(op.gradient) else op.gradient
         exposed = [
             (x.value_index, region, inner) for region in op.regions for inner, x in region.exposed.items()

@@ -18,12 +18,16 @@ from graphkit.graph.build import raw
 from graphkit.graph.convert import constant, convert_to_tensor
 from graphkit.graph.errors import UnsupportedError, user_line
 from graphkit.graph.graph import get_default_graph, name_scope
+from graphkit.graph.per_graph import PerGraph
 from graphkit.graph.registry import Runs
 from graphkit.graph.tensor import Operation, Tensor, variable_behind
 from graphkit.v1.api import export
 from graphkit.v1.state.variables import Variable
 from graphkit.v1.tensors.control_flow import cond, group
 from graphkit.v1.tensors.tensor_array import TensorArray
+
+_CLAIMS: PerGraph[list[Any]] = PerGraph(list)
+_HELD: PerGraph[set[Any]] = PerGraph(set)
 
 _locks: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
 _held = stacks.DefaultStack()
@@ -63,7 +67,7 @@ class CriticalSection:
             if waits and op.type not in ("Assert", "IsVariableInitialized"):
                 raise UnsupportedError(f"Other threads run during {op.describe()}, even in a CriticalSection")
         used = {variable_behind(tensor) for op in built for tensor in op.inputs} - {None}
-        claims = get_default_graph().extras.setdefault("critical_sections", [])
+        claims = _CLAIMS.of(get_default_graph())
         for key, variables, was_exclusive in claims:
             if key != self._key and (is_exclusive or was_exclusive) and (both := used & variables):
                 raise ValueError(
@@ -84,7 +88,7 @@ class CriticalSection:
         graph, results = get_default_graph(), []
         if graph.is_eager:
             return self._execute_now(fn)
-        held = graph.extras.setdefault("held_sections", set())
+        held = _HELD.of(graph)
         if self._key in held:
             raise ValueError(f"The function enters its own CriticalSection, a deadlock (at {user_line()})")
 

@@ -8,11 +8,14 @@ from graphkit.graph import dtypes
 from graphkit.graph.errors import user_line
 from graphkit.graph.graph import Graph, executing_eagerly, get_default_graph
 from graphkit.graph.keys import GraphKeys
+from graphkit.graph.per_graph import PerGraph
 from graphkit.graph.tensor import Tensor
 from graphkit.v1.api import export
 from graphkit.v1.state import assignments, initializers, scopes
 from graphkit.v1.state.collections import collecting_graph
 from graphkit.v1.state.variables import Variable
+
+_READ: PerGraph[Tensor | None] = PerGraph(lambda: None)
 
 
 @export("train.global_step")
@@ -70,10 +73,10 @@ def get_or_create_global_step(graph: Graph | None = None) -> Any:
 def read_before_step(graph: Graph | None = None) -> Tensor | None:
     """The global step as it was when a run began. The variable itself, fetched, gives it at the end."""
     graph = graph or get_default_graph()
-    if "global_step_read" not in graph.extras and (step := get_global_step(graph)) is not None:
+    if _READ.of(graph) is None and (step := get_global_step(graph)) is not None:
         with graph.as_default(), graph.control_dependencies(None), graph.name_scope(f"{step.op.name}/"):
-            graph.extras["global_step_read"] = step + 0
-    return graph.extras.get("global_step_read")
+            _READ.set(graph, step + 0)
+    return _READ.of(graph)
 
 
 @export("python.training.training_util._increment_global_step")

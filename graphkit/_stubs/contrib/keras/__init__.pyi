@@ -1,7 +1,3 @@
 # Written by scripts/write_stubs.py. Do not edit.
-from . import (activations as activations, applications as applications, backend as backend,
-    callbacks as callbacks, constraints as constraints, initializers as initializers, layers as layers,
-    losses as losses, metrics as metrics, models as models, optimizers as optimizers,
-    regularizers as regularizers, utils as utils)
-__all__ = ['activations', 'applications', 'backend', 'callbacks', 'constraints', 'initializers', 'layers',
-    'losses', 'metrics', 'models', 'optimizers', 'regularizers', 'utils']
+from . import (backend as backend, callbacks as callbacks, optimizers as optimizers)
+__all__ = ['backend', 'callbacks', 'optimizers']

@@ -1,6 +1,5 @@
 # Written by scripts/write_stubs.py. Do not edit.
-from . import (datasets as datasets, graph_actions as graph_actions, head as head, models as models,
-    monitors as monitors, preprocessing as preprocessing)
+from . import (datasets as datasets, graph_actions as graph_actions, monitors as monitors,
+    preprocessing as preprocessing)
 from graphkit.v1.contrib.learn.settings import (ModeKeys as ModeKeys, RunConfig as RunConfig)
-__all__ = ['ModeKeys', 'RunConfig', 'datasets', 'graph_actions', 'head', 'models', 'monitors',
-    'preprocessing']
+__all__ = ['ModeKeys', 'RunConfig', 'datasets', 'graph_actions', 'monitors', 'preprocessing']

@@ -2,19 +2,11 @@
 from typing import Any as _Any
 import builtins as _builtins
 from graphkit.graph.tensor import Tensor as _Tensor
-from . import (bucketization_op as bucketization_op, checkpoint_utils as checkpoint_utils,
-    contrib_framework as contrib_framework, contrib_sparse_ops as contrib_sparse_ops,
-    contrib_variables as contrib_variables, data_decoder as data_decoder, data_provider as data_provider,
-    dataset as dataset, dataset_data_provider as dataset_data_provider, embedding_ops as embedding_ops,
-    encoders as encoders, evaluation as evaluation, fc as fc, feature_column as feature_column,
-    feature_column_ops as feature_column_ops, gen_sparse_feature_cross_op as gen_sparse_feature_cross_op,
-    initializers as initializers, layers as layers, learning as learning, lookup as lookup,
-    loss_ops as loss_ops, losses as losses, metric_ops as metric_ops, metrics as metrics,
-    model_analyzer as model_analyzer, nest as nest, nets as nets, normalization as normalization,
-    optimizers as optimizers, parallel_reader as parallel_reader, prefetch_queue as prefetch_queue,
-    queues as queues, regularizers as regularizers, rev_block_lib as rev_block_lib,
-    sparse_feature_cross_op as sparse_feature_cross_op, summaries as summaries,
-    target_column as target_column, tfexample_decoder as tfexample_decoder, utils as utils)
+from . import (data_decoder as data_decoder, data_provider as data_provider, dataset as dataset,
+    dataset_data_provider as dataset_data_provider, evaluation as evaluation, learning as learning,
+    losses as losses, metrics as metrics, model_analyzer as model_analyzer, nets as nets,
+    parallel_reader as parallel_reader, prefetch_queue as prefetch_queue, queues as queues,
+    summaries as summaries, tfexample_decoder as tfexample_decoder)
 from graphkit.v1.contrib.framework.argument_scopes import (add_arg_scope as add_arg_scope,
     arg_scope as arg_scope, arg_scope_func_key as arg_scope_func_key,
     arg_scoped_arguments as arg_scoped_arguments, current_arg_scope as current_arg_scope,
@@ -95,53 +87,57 @@ __all__ = ['GDN', 'InputLayer', 'OPTIMIZER_CLS_NAMES', 'OPTIMIZER_SUMMARIES', 'R
     'add_model_variable', 'apply_regularization', 'arg_scope', 'arg_scope_func_key', 'arg_scoped_arguments',
     'assert_global_step', 'assert_or_get_global_step', 'assign_from_checkpoint', 'assign_from_checkpoint_fn',
     'assign_from_values', 'assign_from_values_fn', 'avg_pool2d', 'avg_pool3d', 'batch_norm', 'bias_add',
-    'bow_encoder', 'bucketization_op', 'bucketize', 'bucketized_column', 'check_feature_columns',
-    'checkpoint_utils', 'contrib_framework', 'contrib_sparse_ops', 'contrib_variables', 'conv1d', 'conv2d',
+    'bow_encoder', 'bucketize', 'bucketized_column', 'check_feature_columns', 'conv1d', 'conv2d',
     'conv2d_in_plane', 'conv2d_transpose', 'conv3d', 'conv3d_transpose', 'convolution', 'convolution1d',
     'convolution2d', 'convolution2d_in_plane', 'convolution2d_transpose', 'convolution3d',
     'convolution3d_transpose', 'create_feature_spec_for_parsing', 'create_global_step', 'crossed_column',
     'current_arg_scope', 'data_decoder', 'data_provider', 'dataset', 'dataset_data_provider',
     'dense_to_sparse', 'deprecated', 'deprecated_arg_values', 'dropout', 'elu', 'embed_sequence',
     'embedding_column', 'embedding_lookup_sparse_with_distributed_aggregation', 'embedding_lookup_unique',
-    'embedding_ops', 'encoders', 'evaluation', 'fc', 'feature_column', 'feature_column_ops',
-    'filter_variables', 'flatten', 'fully_connected', 'gdn', 'gen_sparse_feature_cross_op', 'get_global_step',
+    'evaluation', 'filter_variables', 'flatten', 'fully_connected', 'gdn', 'get_global_step',
     'get_local_variables', 'get_model_variables', 'get_or_create_global_step', 'get_trainable_variables',
     'get_unique_variable', 'get_variable_full_name', 'get_variables', 'get_variables_by_name',
     'get_variables_by_suffix', 'get_variables_to_restore', 'global_variable', 'group_norm', 'has_arg_scope',
-    'images_to_sequence', 'infer_real_valued_columns', 'initializers', 'input_from_feature_columns',
-    'instance_norm', 'joint_weighted_sum_from_feature_columns', 'l1_l2_regularizer', 'l1_regularizer',
-    'l2_regularizer', 'layer_norm', 'layers', 'learning', 'legacy_fully_connected', 'legacy_linear',
-    'legacy_relu', 'linear', 'local_variable', 'lookup', 'loss_ops', 'losses', 'make_all',
-    'make_place_holder_tensors_for_base_features', 'max_pool2d', 'max_pool3d', 'maxout', 'metric_ops',
-    'metrics', 'model_analyzer', 'model_variable', 'nest', 'nets', 'normalization', 'one_hot_column',
-    'one_hot_encoding', 'optimize_loss', 'optimizers', 'parallel_reader',
-    'parse_feature_columns_from_examples', 'parse_feature_columns_from_sequence_examples', 'pool',
-    'prefetch_queue', 'queues', 'real_valued_column', 'recompute_grad', 'regularizers', 'relu', 'relu6',
-    'repeat', 'rev_block', 'rev_block_lib', 'safe_embedding_lookup_sparse', 'scale_gradient',
-    'scattered_embedding_column', 'scattered_embedding_lookup', 'scattered_embedding_lookup_sparse',
-    'separable_conv2d', 'separable_convolution2d', 'sequence_input_from_feature_columns',
-    'sequence_to_images', 'shared_embedding_columns', 'softmax', 'sparse_column_with_hash_bucket',
-    'sparse_column_with_integerized_feature', 'sparse_column_with_keys', 'sparse_column_with_vocabulary_file',
-    'sparse_feature_cross', 'sparse_feature_cross_op', 'spatial_softmax', 'stack', 'sum_regularizer',
-    'summaries', 'summarize_activation', 'summarize_activations', 'summarize_biases', 'summarize_collection',
-    'summarize_tensor', 'summarize_tensors', 'summarize_variables', 'summarize_weights', 'target_column',
-    'tfexample_decoder', 'transform_features', 'unit_norm', 'utils', 'variable',
+    'images_to_sequence', 'infer_real_valued_columns', 'input_from_feature_columns', 'instance_norm',
+    'joint_weighted_sum_from_feature_columns', 'l1_l2_regularizer', 'l1_regularizer', 'l2_regularizer',
+    'layer_norm', 'learning', 'legacy_fully_connected', 'legacy_linear', 'legacy_relu', 'linear',
+    'local_variable', 'losses', 'make_all', 'make_place_holder_tensors_for_base_features', 'max_pool2d',
+    'max_pool3d', 'maxout', 'metrics', 'model_analyzer', 'model_variable', 'nets', 'one_hot_column',
+    'one_hot_encoding', 'optimize_loss', 'parallel_reader', 'parse_feature_columns_from_examples',
+    'parse_feature_columns_from_sequence_examples', 'pool', 'prefetch_queue', 'queues', 'real_valued_column',
+    'recompute_grad', 'relu', 'relu6', 'repeat', 'rev_block', 'safe_embedding_lookup_sparse',
+    'scale_gradient', 'scattered_embedding_column', 'scattered_embedding_lookup',
+    'scattered_embedding_lookup_sparse', 'separable_conv2d', 'separable_convolution2d',
+    'sequence_input_from_feature_columns', 'sequence_to_images', 'shared_embedding_columns', 'softmax',
+    'sparse_column_with_hash_bucket', 'sparse_column_with_integerized_feature', 'sparse_column_with_keys',
+    'sparse_column_with_vocabulary_file', 'sparse_feature_cross', 'spatial_softmax', 'stack',
+    'sum_regularizer', 'summaries', 'summarize_activation', 'summarize_activations', 'summarize_biases',
+    'summarize_collection', 'summarize_tensor', 'summarize_tensors', 'summarize_variables',
+    'summarize_weights', 'tfexample_decoder', 'transform_features', 'unit_norm', 'variable',
     'variance_scaling_initializer', 'weighted_sparse_column', 'weighted_sum_from_feature_columns',
     'xavier_initializer', 'xavier_initializer_conv2d']
 OPTIMIZER_CLS_NAMES: _Any
 OPTIMIZER_SUMMARIES: _Any
 SPARSE_FEATURE_CROSS_DEFAULT_HASH_KEY: _builtins.int
-def avg_pool2d(inputs, kernel_size, stride=2, padding='VALID', data_format='NHWC', outputs_collections=None, scope=None) -> _Tensor: ...
-def avg_pool3d(inputs, kernel_size, stride=2, padding='VALID', data_format='NDHWC', outputs_collections=None, scope=None) -> _Tensor: ...
-def conv1d(inputs, num_outputs, kernel_size, stride=1, padding='SAME', data_format=None, rate=1, activation_fn=..., normalizer_fn=None, normalizer_params=None, weights_initializer=..., weights_regularizer=None, biases_initializer=..., biases_regularizer=None, reuse=None, variables_collections=None, outputs_collections=None, trainable=True, scope=None) -> _Tensor: ...
-def conv2d(inputs, num_outputs, kernel_size, stride=1, padding='SAME', data_format=None, rate=1, activation_fn=..., normalizer_fn=None, normalizer_params=None, weights_initializer=..., weights_regularizer=None, biases_initializer=..., biases_regularizer=None, reuse=None, variables_collections=None, outputs_collections=None, trainable=True, scope=None) -> _Tensor: ...
+def avg_pool2d(inputs, kernel_size, stride=2, padding='VALID', data_format='NHWC', outputs_collections=None, scope=None) -> _Tensor:
+    """The mean of each window of a batch of images. The defaults are a stride of 2 and VALID padding."""
+def avg_pool3d(inputs, kernel_size, stride=2, padding='VALID', data_format='NDHWC', outputs_collections=None, scope=None) -> _Tensor:
+    """The mean of each window of a batch of volumes, at a stride of 2 by default."""
+def conv1d(inputs, num_outputs, kernel_size, stride=1, padding='SAME', data_format=None, rate=1, activation_fn=..., normalizer_fn=None, normalizer_params=None, weights_initializer=..., weights_regularizer=None, biases_initializer=..., biases_regularizer=None, reuse=None, variables_collections=None, outputs_collections=None, trainable=True, scope=None) -> _Tensor:
+    """A 1-D convolution with new variables, a bias or `normalizer_fn`, and an activation. The defaults are SAME padding and ReLU: pass `activation_fn=None` for logits."""
+def conv2d(inputs, num_outputs, kernel_size, stride=1, padding='SAME', data_format=None, rate=1, activation_fn=..., normalizer_fn=None, normalizer_params=None, weights_initializer=..., weights_regularizer=None, biases_initializer=..., biases_regularizer=None, reuse=None, variables_collections=None, outputs_collections=None, trainable=True, scope=None) -> _Tensor:
+    """A 2-D convolution with new variables, a bias or `normalizer_fn`, and an activation. The defaults are SAME padding and ReLU: pass `activation_fn=None` for logits."""
 def conv2d_transpose(inputs, num_outputs, kernel_size, stride=1, padding='SAME', data_format='NHWC', activation_fn=..., normalizer_fn=None, normalizer_params=None, weights_initializer=..., weights_regularizer=None, biases_initializer=..., biases_regularizer=None, reuse=None, variables_collections=None, outputs_collections=None, trainable=True, scope=None) -> _Tensor: ...
-def conv3d(inputs, num_outputs, kernel_size, stride=1, padding='SAME', data_format=None, rate=1, activation_fn=..., normalizer_fn=None, normalizer_params=None, weights_initializer=..., weights_regularizer=None, biases_initializer=..., biases_regularizer=None, reuse=None, variables_collections=None, outputs_collections=None, trainable=True, scope=None) -> _Tensor: ...
+def conv3d(inputs, num_outputs, kernel_size, stride=1, padding='SAME', data_format=None, rate=1, activation_fn=..., normalizer_fn=None, normalizer_params=None, weights_initializer=..., weights_regularizer=None, biases_initializer=..., biases_regularizer=None, reuse=None, variables_collections=None, outputs_collections=None, trainable=True, scope=None) -> _Tensor:
+    """A 3-D convolution with new variables, a bias or `normalizer_fn`, and an activation. The defaults are SAME padding and ReLU: pass `activation_fn=None` for logits."""
 def conv3d_transpose(inputs, num_outputs, kernel_size, stride=1, padding='SAME', data_format='NDHWC', activation_fn=..., normalizer_fn=None, normalizer_params=None, weights_initializer=..., weights_regularizer=None, biases_initializer=..., biases_regularizer=None, reuse=None, variables_collections=None, outputs_collections=None, trainable=True, scope=None) -> _Tensor: ...
-def convolution1d(inputs, num_outputs, kernel_size, stride=1, padding='SAME', data_format=None, rate=1, activation_fn=..., normalizer_fn=None, normalizer_params=None, weights_initializer=..., weights_regularizer=None, biases_initializer=..., biases_regularizer=None, reuse=None, variables_collections=None, outputs_collections=None, trainable=True, scope=None) -> _Tensor: ...
-def convolution2d(inputs, num_outputs, kernel_size, stride=1, padding='SAME', data_format=None, rate=1, activation_fn=..., normalizer_fn=None, normalizer_params=None, weights_initializer=..., weights_regularizer=None, biases_initializer=..., biases_regularizer=None, reuse=None, variables_collections=None, outputs_collections=None, trainable=True, scope=None) -> _Tensor: ...
+def convolution1d(inputs, num_outputs, kernel_size, stride=1, padding='SAME', data_format=None, rate=1, activation_fn=..., normalizer_fn=None, normalizer_params=None, weights_initializer=..., weights_regularizer=None, biases_initializer=..., biases_regularizer=None, reuse=None, variables_collections=None, outputs_collections=None, trainable=True, scope=None) -> _Tensor:
+    """A 1-D convolution with new variables, a bias or `normalizer_fn`, and an activation. The defaults are SAME padding and ReLU: pass `activation_fn=None` for logits."""
+def convolution2d(inputs, num_outputs, kernel_size, stride=1, padding='SAME', data_format=None, rate=1, activation_fn=..., normalizer_fn=None, normalizer_params=None, weights_initializer=..., weights_regularizer=None, biases_initializer=..., biases_regularizer=None, reuse=None, variables_collections=None, outputs_collections=None, trainable=True, scope=None) -> _Tensor:
+    """A 2-D convolution with new variables, a bias or `normalizer_fn`, and an activation. The defaults are SAME padding and ReLU: pass `activation_fn=None` for logits."""
 def convolution2d_transpose(inputs, num_outputs, kernel_size, stride=1, padding='SAME', data_format='NHWC', activation_fn=..., normalizer_fn=None, normalizer_params=None, weights_initializer=..., weights_regularizer=None, biases_initializer=..., biases_regularizer=None, reuse=None, variables_collections=None, outputs_collections=None, trainable=True, scope=None) -> _Tensor: ...
-def convolution3d(inputs, num_outputs, kernel_size, stride=1, padding='SAME', data_format=None, rate=1, activation_fn=..., normalizer_fn=None, normalizer_params=None, weights_initializer=..., weights_regularizer=None, biases_initializer=..., biases_regularizer=None, reuse=None, variables_collections=None, outputs_collections=None, trainable=True, scope=None) -> _Tensor: ...
+def convolution3d(inputs, num_outputs, kernel_size, stride=1, padding='SAME', data_format=None, rate=1, activation_fn=..., normalizer_fn=None, normalizer_params=None, weights_initializer=..., weights_regularizer=None, biases_initializer=..., biases_regularizer=None, reuse=None, variables_collections=None, outputs_collections=None, trainable=True, scope=None) -> _Tensor:
+    """A 3-D convolution with new variables, a bias or `normalizer_fn`, and an activation. The defaults are SAME padding and ReLU: pass `activation_fn=None` for logits."""
 def convolution3d_transpose(inputs, num_outputs, kernel_size, stride=1, padding='SAME', data_format='NDHWC', activation_fn=..., normalizer_fn=None, normalizer_params=None, weights_initializer=..., weights_regularizer=None, biases_initializer=..., biases_regularizer=None, reuse=None, variables_collections=None, outputs_collections=None, trainable=True, scope=None) -> _Tensor: ...
 def elu(inputs, num_outputs, *, activation_fn=..., normalizer_fn=None, normalizer_params=None, weights_initializer=..., weights_regularizer=None, biases_initializer=..., biases_regularizer=None, reuse=None, variables_collections=None, outputs_collections=None, trainable=True, scope=None) -> _Tensor: ...
 def global_variable(initial_value, validate_shape=True, name=None, use_resource=None) -> _Any: ...
@@ -149,8 +145,10 @@ def legacy_linear(x, num_output_units, *, activation_fn=None, weight_init=..., b
 def legacy_relu(x, num_output_units, *, activation_fn=..., weight_init=..., bias_init=..., name=None, weight_collections=..., bias_collections=..., output_collections=..., trainable=True, weight_regularizer=None, bias_regularizer=None) -> _Tensor: ...
 def linear(inputs, num_outputs, *, activation_fn=None, normalizer_fn=None, normalizer_params=None, weights_initializer=..., weights_regularizer=None, biases_initializer=..., biases_regularizer=None, reuse=None, variables_collections=None, outputs_collections=None, trainable=True, scope=None) -> _Tensor: ...
 def local_variable(initial_value, validate_shape=True, name=None, use_resource=None) -> _Any: ...
-def max_pool2d(inputs, kernel_size, stride=2, padding='VALID', data_format='NHWC', outputs_collections=None, scope=None) -> _Tensor: ...
-def max_pool3d(inputs, kernel_size, stride=2, padding='VALID', data_format='NDHWC', outputs_collections=None, scope=None) -> _Tensor: ...
+def max_pool2d(inputs, kernel_size, stride=2, padding='VALID', data_format='NHWC', outputs_collections=None, scope=None) -> _Tensor:
+    """The maximum of each window of a batch of images. The defaults are a stride of 2 and VALID padding."""
+def max_pool3d(inputs, kernel_size, stride=2, padding='VALID', data_format='NDHWC', outputs_collections=None, scope=None) -> _Tensor:
+    """The maximum of each window of a batch of volumes, at a stride of 2 by default."""
 def relu(inputs, num_outputs, *, activation_fn=..., normalizer_fn=None, normalizer_params=None, weights_initializer=..., weights_regularizer=None, biases_initializer=..., biases_regularizer=None, reuse=None, variables_collections=None, outputs_collections=None, trainable=True, scope=None) -> _Tensor: ...
 def relu6(inputs, num_outputs, *, activation_fn=..., normalizer_fn=None, normalizer_params=None, weights_initializer=..., weights_regularizer=None, biases_initializer=..., biases_regularizer=None, reuse=None, variables_collections=None, outputs_collections=None, trainable=True, scope=None) -> _Tensor: ...
 def summarize_biases(name_filter=None, summarizer=...) -> _Any: ...

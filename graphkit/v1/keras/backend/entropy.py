@@ -6,12 +6,15 @@ from typing import Any
 
 from graphkit.graph import dtypes, errors
 from graphkit.graph.convert import convert_to_tensor
+from graphkit.graph.per_graph import PerGraph
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.v1.keras.backend.values import public
 from graphkit.v1.layers.config import epsilon
 from graphkit.v1.nn import cross_entropy as nn
 from graphkit.v1.tensors import arrays, math, reductions
 from graphkit.v1.tensors.clip import clip_by_value
+
+_WARNED: PerGraph[set[Any]] = PerGraph(set)
 
 
 def _is_spelled_out_softmax(op: Operation) -> bool:
@@ -24,7 +27,7 @@ def _warn_if_squashed(output: Tensor, squash: str) -> None:
     while op.type in ("Identity", "Reshape", "Squeeze"):
         op = op.inputs[0].op
     squashed = op.type == squash or (squash == "Softmax" and _is_spelled_out_softmax(op))
-    warned = op.graph.extras.setdefault("keras_squashed_logits", set())
+    warned = _WARNED.of(op.graph)
     if squashed and op not in warned:
         warned.add(op)
         name = squash.lower()

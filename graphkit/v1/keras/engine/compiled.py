@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -19,6 +18,7 @@ from graphkit.v1.keras.optimizers.base import Optimizer
 from graphkit.v1.keras.optimizers.loss_scaling import LossScaleOptimizer
 from graphkit.v1.layers import backend, config, nodes
 from graphkit.v1.monitoring import strategies
+from graphkit.v1.tensors import modes
 from graphkit.v1.tensors.graphs import is_tensor
 
 
@@ -29,12 +29,6 @@ def _placeholder_for(name: str, sample: Any) -> Any:
     dtype = dtypes.string if array.dtype.kind in "OSU" else dtypes.as_dtype(array.dtype)
     shape = (None, *(array.shape[1:] or [1]))
     return placeholder(shape, dtype=config.floatx() if dtype.is_floating else dtype, name=name)
-
-
-def functions_run_eagerly() -> bool:
-    """The switch belongs to a package above this one, which a program that has used it has loaded."""
-    module = sys.modules.get("graphkit.v1.internals.functions")
-    return module is not None and module._settings["runs_eagerly"]
 
 
 def _join_strategy(strategy: strategies.Strategy) -> None:
@@ -203,7 +197,7 @@ class Compiled(Network):
     def run_eagerly(self) -> bool:
         if self._run_eagerly is not None:
             return self._run_eagerly
-        return self._home_graph().eager is not None and (functions_run_eagerly() or self.dynamic)
+        return self._home_graph().eager is not None and (modes.functions_run_eagerly or self.dynamic)
 
     @run_eagerly.setter
     def run_eagerly(self, value: Any) -> None:

@@ -13,6 +13,7 @@ from graphkit.graph import dtypes
 from graphkit.graph.convert import constant
 from graphkit.graph.errors import user_line
 from graphkit.graph.graph import get_default_graph
+from graphkit.graph.per_graph import PerGraph
 from graphkit.graph.reach import reads
 from graphkit.graph.shapes import TensorShape
 from graphkit.graph.tensor import Tensor
@@ -26,6 +27,8 @@ from graphkit.v1.layers.feature_columns.protocols import NEW, OLD
 from graphkit.v1.nn.embedding import safe_embedding_lookup_sparse
 from graphkit.v1.state.initializers import TruncatedNormal
 from graphkit.v1.state.scopes import get_variable
+
+_SHARED_TABLES: PerGraph[weakref.WeakKeyDictionary[Any, Any]] = PerGraph(weakref.WeakKeyDictionary)
 
 _TABLE = "embedding_weights"
 
@@ -144,7 +147,7 @@ class SharedEmbeddingColumnCreator:
 
     @property
     def embedding_weights(self) -> Any:
-        tables = get_default_graph().extras.setdefault("shared_embeddings", weakref.WeakKeyDictionary())
+        tables = _SHARED_TABLES.of(get_default_graph())
         if self not in tables:
             initializer = _first_rows(self._shape, *self._source)
             tables[self] = get_variable(

@@ -14,6 +14,7 @@ from graphkit.graph import errors
 from graphkit.graph.build import raw
 from graphkit.graph.convert import constant
 from graphkit.graph.graph import get_default_graph
+from graphkit.graph.per_graph import PerGraph
 from graphkit.graph.tensor import Operation, Tensor
 from graphkit.graphdef.import_rules.basic import require_red
 from graphkit.graphdef.import_rules.older import known
@@ -21,9 +22,11 @@ from graphkit.graphdef.translation import import_rule
 from graphkit.v1.summary.writer import FileWriter
 from graphkit.v1.tensors.host import py_func
 
+_WRITERS: PerGraph[dict[bytes, FileWriter]] = PerGraph(dict)
+
 
 def _files() -> dict[bytes, FileWriter]:
-    return get_default_graph().extras.setdefault("summary writers", {})
+    return _WRITERS.of(get_default_graph())
 
 
 def _with_file(action: Callable[..., Any], handle: Tensor, *inputs: Tensor) -> Operation:

@@ -1,4 +1,9 @@
 # Written by scripts/write_stubs.py. Do not edit.
-from tensorboard.plugins.projector import (EmbeddingInfo as EmbeddingInfo, ProjectorConfig as ProjectorConfig,
-    SpriteMetadata as SpriteMetadata)
+from typing import Any as _Any
 __all__ = ['EmbeddingInfo', 'ProjectorConfig', 'SpriteMetadata']
+class EmbeddingInfo(_Any):
+    def __init__(self, *args, **kwargs) -> None: ...
+class ProjectorConfig(_Any):
+    def __init__(self, *args, **kwargs) -> None: ...
+class SpriteMetadata(_Any):
+    def __init__(self, *args, **kwargs) -> None: ...

@@ -1,5 +1,4 @@
 # Written by scripts/write_stubs.py. Do not edit.
-from . import (select as select, util as util)
 from graphkit.v1.tools.graph_editor.views import (SubGraphView as SubGraphView, make_view as make_view,
     make_view_from_scope as make_view_from_scope)
-__all__ = ['SubGraphView', 'make_view', 'make_view_from_scope', 'select', 'util']
+__all__ = ['SubGraphView', 'make_view', 'make_view_from_scope']

@@ -1,5 +1,4 @@
 # Written by scripts/write_stubs.py. Do not edit.
-from . import (select as select, subgraph as subgraph, util as util)
 from graphkit.v1.tools.graph_editor.copies import (Transformer as Transformer,
     TransformerInfo as TransformerInfo,
     assign_renamed_collections_handler as assign_renamed_collections_handler, copy as copy,
@@ -9,4 +8,4 @@ from graphkit.v1.tools.graph_editor.copies import (Transformer as Transformer,
     transform_op_if_inside_handler as transform_op_if_inside_handler)
 __all__ = ['Transformer', 'TransformerInfo', 'assign_renamed_collections_handler', 'copy', 'copy_op_handler',
     'copy_with_input_replacements', 'graph_replace', 'keep_t_if_possible_handler',
-    'replace_t_with_placeholder_handler', 'select', 'subgraph', 'transform_op_if_inside_handler', 'util']
+    'replace_t_with_placeholder_handler', 'transform_op_if_inside_handler']

@@ -1,3 +1,0 @@
-# Written by scripts/write_stubs.py. Do not edit.
-from . import (ffmpeg_ops as ffmpeg_ops)
-__all__ = ['ffmpeg_ops']

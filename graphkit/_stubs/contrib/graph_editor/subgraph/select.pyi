@@ -1,2 +1,0 @@
-# Written by scripts/write_stubs.py. Do not edit.
-from ....contrib.graph_editor.select import *

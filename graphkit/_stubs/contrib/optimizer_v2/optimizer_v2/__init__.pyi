@@ -1,3 +1,0 @@
-# Written by scripts/write_stubs.py. Do not edit.
-from . import (nest as nest)
-__all__ = ['nest']

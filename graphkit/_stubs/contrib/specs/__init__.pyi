@@ -1,3 +1,0 @@
-# Written by scripts/write_stubs.py. Do not edit.
-from . import (layers as layers)
-__all__ = ['layers']
