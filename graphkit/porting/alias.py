@@ -10,9 +10,9 @@ import sys
 from types import ModuleType
 
 from graphkit.formats import checkpoint_format as formats
-from graphkit.graph import old_numpy
 from graphkit.porting import generated_protos, keras_releases, legacy
 from graphkit.v1 import namespace
+from graphkit.v1.platform.old_numpy import helpers as old_numpy
 
 _STARTUP = os.path.join(os.path.dirname(os.path.abspath(__file__)), "startup")
 _finder = namespace.Finder("tensorflow")

@@ -9,7 +9,9 @@ import textwrap
 import numpy as np
 import pytest
 
-from graphkit.porting.legacy import loading, old_code, rewriting
+import graphkit as tf
+from graphkit.porting.legacy import loading, old_code
+from graphkit.v1.platform.old_numpy import rewriting
 
 
 def run(source, **names):
@@ -86,6 +88,25 @@ def test_operands_are_evaluated_once_and_in_order():
         note(8, "%f") % note(9, one)
     """
     assert run(source) == list(range(10))
+
+
+def test_autograph_converts_rewritten_code_which_stays_tolerant(tmp_path):
+    source = """
+        import tensorflow as tf
+
+        def f(x):
+            a, state = np.zeros(1), {"rows": [tf.constant(0.0)]}
+            a[0] = one
+            if x > float(one):
+                state["rows"][0] = x + len(a.tostring()) + int(one) + math.floor(one)
+            return state["rows"][0] + a[0], "%d" % one
+    """
+    path, names = tmp_path / "old.py", {"np": np, "math": math, "one": np.array([1.5])}
+    path.write_text(textwrap.dedent(source))
+    exec(loading.compile_source(path.read_text(), str(path)), names)
+    x = tf.placeholder(tf.float32, [])
+    y, text = tf.autograph.to_graph(names["f"])(x)
+    assert [tf.Session().run(y, {x: value}) for value in (1, 2)] == [1.5, 13.5] and text == "1"
 
 
 def test_a_log_message_takes_an_array_of_one_element():

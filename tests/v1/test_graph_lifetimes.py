@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import graphkit as tf
+from graphkit.v1.layers import backend as layers_backend
 
 keras = tf.keras
 X, Y = np.ones((4, 3), np.float32), np.ones((4, 1), np.float32)
@@ -152,7 +153,7 @@ def test_a_dropped_graph_is_freed(program, clear, tmp_path, monkeypatch):
     tf.reset_default_graph()
     kept = program(str(tmp_path))
     # Closing releases what the runtime holds for a session, which leaves the API's own references.
-    if (state := tf.get_default_graph().extras.get("keras")) and state.session:
+    if (state := layers_backend.state()).session:
         state.session.close()
     del state
     clear()

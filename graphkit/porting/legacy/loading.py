@@ -17,8 +17,9 @@ from pathlib import Path
 from types import CodeType, SimpleNamespace
 from typing import Any
 
-from graphkit.porting.legacy import cloudpickle, old_code, rewriting
+from graphkit.porting.legacy import cloudpickle, old_code
 from graphkit.runtime import disk_cache
+from graphkit.v1.platform.old_numpy import rewriting
 
 _LEAST_CACHED = 4096  # Bytes. A shorter source is compiled in about the time that its entry is found in.
 _plain_code = SourceFileLoader.get_code

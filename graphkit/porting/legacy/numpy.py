@@ -1,4 +1,4 @@
-"""The names and the tolerance that NumPy had in TensorFlow 1's day. Those of arrays are in `rewriting`."""
+"""The names and the tolerance that NumPy had in TensorFlow 1's day."""
 
 from __future__ import annotations
 

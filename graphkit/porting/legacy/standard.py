@@ -8,8 +8,8 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from graphkit.graph import old_numpy
 from graphkit.porting.legacy.attributes import add, rename
+from graphkit.v1.platform.old_numpy import helpers as old_numpy
 
 _UNITTEST_RENAMED = {
     "assert_": "assertTrue",

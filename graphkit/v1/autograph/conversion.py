@@ -19,6 +19,7 @@ from graphkit.graph.graph import name_scope
 from graphkit.v1.autograph import branches, loops, overloads, rewriting, sources, staging, status
 from graphkit.v1.autograph.needs import Needs
 from graphkit.v1.autograph.options import Feature, Features, Options
+from graphkit.v1.platform.old_numpy.helpers import converter, is_converter
 
 Function = Callable[..., Any]
 _UNASKED = Options(is_requested=False)
@@ -175,7 +176,7 @@ def _callee(options: Options, func: Any) -> Any:
     if type(func) in (type, BuiltinFunctionType):
         if func is print and Feature.BUILTIN_FUNCTIONS in options.features:
             return overloads.print_
-        return overloads.BUILTINS.get(func, func)
+        return overloads.BUILTINS.get(func) or (converter(func) if is_converter(func) else func)
     if not options.recursive or (function := unbound(func)[0]) is None or _is_library(function):
         return func
     return functools.partial(_if_building, func, options)

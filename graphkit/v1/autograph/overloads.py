@@ -12,6 +12,7 @@ from graphkit.graph import dtypes
 from graphkit.graph.convert import convert_to_tensor
 from graphkit.graph.errors import user_line
 from graphkit.v1.autograph.staging import is_dataset, is_iterator, is_staged
+from graphkit.v1.platform.old_numpy.helpers import converter
 from graphkit.v1.tensors import arithmetic, arrays, host, strings
 from graphkit.v1.tensors.tensor_array import TensorArray
 
@@ -44,14 +45,14 @@ def _number(x: Any, dtype: dtypes.DType) -> Any:
 
 def _int(*args: Any, **kwargs: Any) -> Any:
     if not args or not is_staged(args[0]):
-        return int(*args, **kwargs)
+        return converter(int)(*args, **kwargs)
     if [*args[1:], *kwargs.values()] not in ([], [10]):
         raise NotImplementedError(f"int() of a tensor takes no other base than 10 (at {user_line()})")
     return _number(args[0], dtypes.int32)
 
 
 def _float(x: Any = 0.0) -> Any:
-    return _number(x, dtypes.float32) if is_staged(x) else float(x)
+    return _number(x, dtypes.float32) if is_staged(x) else converter(float)(x)
 
 
 def _range(*bounds: Any) -> Any:

@@ -4,6 +4,7 @@ from __future__ import annotations
 import __future__
 
 import ast
+import copy
 import dis
 import inspect
 import linecache
@@ -12,6 +13,8 @@ import tokenize
 import warnings
 from collections.abc import Iterator
 from types import CellType, CodeType, FunctionType
+
+from graphkit.v1.platform.old_numpy import helpers, rewriting
 
 Definition = ast.FunctionDef | ast.Lambda
 OPERATORS = "ag__"
@@ -122,8 +125,15 @@ def _inner(code: CodeType) -> CodeType:
     return [item for item in code.co_consts if isinstance(item, CodeType)][-1]
 
 
+def _is_rewritten(code: CodeType) -> bool:
+    inner = [item for item in code.co_consts if isinstance(item, CodeType)]
+    return helpers.NAME in code.co_names or any(map(_is_rewritten, inner))
+
+
 def compiled(node: Definition, original: CodeType) -> CodeType:
-    """Code that has the original's free variables, and `OPERATORS`."""
+    """Code that has the original's free variables, and `OPERATORS`. It is rewritten if the original was."""
+    if _is_rewritten(original):
+        rewriting.rewrite(node := copy.deepcopy(node))
     path = original.co_qualname.split(".")
     classes = [a for a, b in zip(path, path[1:]) if b != "<locals>" and not a.startswith("<")]
     # Inside a class of the same name, private names are mangled as they were. None of this is ever run.

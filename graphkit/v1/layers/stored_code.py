@@ -14,10 +14,10 @@ from typing import Any
 
 import numpy as np
 
-from graphkit.graph import old_numpy
 from graphkit.v1 import api
 from graphkit.v1.api import export
 from graphkit.v1.layers import serialization
+from graphkit.v1.platform.old_numpy import helpers as old_numpy
 
 _MARK = b"\0graphkit\0"
 """Follows the marshalled code, before this Python's bytecode version and the function's name."""

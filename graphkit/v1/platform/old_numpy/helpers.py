@@ -1,6 +1,6 @@
 """What rewritten old code calls, to have `array.tostring()` and to use an array of one element as a number.
 
-`porting/legacy/rewriting.py` says where. Keras's files store the bytecode of Lambda layers, so `NAME` and the
+`rewriting` says where it is called. Keras's files store the bytecode of Lambda layers, so `NAME` and the
 functions here are part of that format: add to them, and change none.
 """
 
@@ -20,7 +20,7 @@ NAME = "__old_numpy__"
 
 _OF_SEQUENCES = ("dist", "fsum", "prod", "sumprod")
 MATH = [x for name, x in vars(math).items() if callable(x) and name[0] != "_" and name not in _OF_SEQUENCES]
-_CONVERTERS = [float, int, complex, np.arange, time.sleep, *MATH]
+_CONVERTERS = {id(function): function for function in (float, int, complex, np.arange, time.sleep, *MATH)}
 
 
 def _as_scalar(array: ndarray) -> ndarray:
@@ -35,15 +35,25 @@ def with_tostring(value: Any) -> Any:
     return value
 
 
+def is_converter(function: Any) -> bool:
+    return id(function) in _CONVERTERS
+
+
 def number(function: Any, value: Any) -> Any:
     """An argument for `function`, which may be the user's own under the name of a built-in one."""
-    if isinstance(value, ndarray) and any(function is known for known in _CONVERTERS):
+    if isinstance(value, ndarray) and is_converter(function):
         return _as_scalar(value)
     return value
 
 
-def converter(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    return lambda value: function(number(function, value) if isinstance(value, ndarray) else value)
+def numbers(function: Any, values: Any) -> Any:
+    """The second argument of `map`."""
+    return (number(function, x) if isinstance(x, ndarray) else x for x in values)
+
+
+def converter(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The function, with `number` for each of its arguments."""
+    return lambda *args, **kwargs: function(*[number(function, x) for x in args], **kwargs)
 
 
 def item(container: Any, value: Any) -> Any:

@@ -6,7 +6,7 @@
     rows[i] = a               rows[i] = item(rows, a)
     self.rows[i] = a          items(self.rows)[i] = a
 
-Each rule wraps one operand in a function of `graph/old_numpy.py`, which passes on all but arrays as they are.
+Each rule wraps one operand in a function of `helpers`, which passes on all but arrays as they are.
 So the order of evaluation, the errors and the line numbers stay those of the source.
 """
 
@@ -15,10 +15,11 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from graphkit.graph import old_numpy
+from graphkit.v1.platform.old_numpy import helpers
 
 _CONVERTERS = {"float", "int", "complex", "arange", "sleep"}
-_MATH = {function.__name__ for function in old_numpy.MATH}
+_MATH = {function.__name__ for function in helpers.MATH}
+_OF_ARRAYS = {"np", "numpy", "tf", "K"}  # The usual names of modules whose `exp` is not that of `math`.
 _NEVER_ARRAYS = (
     *(ast.Constant, ast.JoinedStr, ast.Lambda, ast.Starred),
     *(ast.List, ast.Tuple, ast.Set, ast.Dict, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp),
@@ -31,14 +32,13 @@ def rewrite(tree: ast.AST) -> ast.AST:
     imports = [node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
     if any(module.partition(".")[0] == "numba" for node in imports for module in _modules(node)):
         return tree
-    maths = {name.asname or "math" for node in imports for name in node.names if name.name == "math"}
     for node in nodes:
         match node:
             case ast.Attribute(attr="tostring", ctx=ast.Load()):
                 node.value = _call("with_tostring", node.value)
-            case ast.Call(ast.Name("map"), [function, _]) if _converts(function, maths):
-                node.args[0] = _call("converter", function)
-            case ast.Call(function, args) if _converts(function, maths):
+            case ast.Call(ast.Name("map"), [function, values]) if _converts(function):
+                node.args[1] = _call("numbers", function, values)
+            case ast.Call(function, args) if _converts(function):
                 node.args = [_call("number", function, x) if _may_be_array(x) else x for x in args]
             case ast.BinOp(op=ast.Mod()) if not isinstance(node.right, ast.Constant):
                 node.left = _call("template", node.left)
@@ -63,18 +63,18 @@ def _modules(node: ast.Import | ast.ImportFrom) -> Iterator[str]:
 
 def _call(helper: str, *args: ast.expr) -> ast.expr:
     """A call that has the place of its last argument."""
-    owner = ast.copy_location(ast.Name(old_numpy.NAME, ast.Load()), args[-1])
+    owner = ast.copy_location(ast.Name(helpers.NAME, ast.Load()), args[-1])
     function = ast.copy_location(ast.Attribute(owner, helper, ast.Load()), args[-1])
     return ast.copy_location(ast.Call(function, list(args), []), args[-1])
 
 
-def _converts(function: ast.expr, maths: set[str]) -> bool:
+def _converts(function: ast.expr) -> bool:
     """Whether a name may be that of a function of numbers. It is looked up twice, so it must be plain."""
     match function:
         case ast.Name(name):
             return name in _CONVERTERS or name in _MATH
         case ast.Attribute(ast.Name(module), name):
-            return name in (_MATH if module in maths else _CONVERTERS)
+            return name in _CONVERTERS or (name in _MATH and module not in _OF_ARRAYS)
     return False
 
 
