@@ -226,6 +226,12 @@ class Session:
         finally:
             self.release()
 
+    @staticmethod
+    def reset(target: str, containers: Any = None, config: Any = None) -> None:
+        raise UnsupportedError(
+            "Session.reset clears resource containers, which graphkit lacks; close the session"
+        )
+
     def release(self) -> None:
         """Give up the variables and end the threads, and leave the stacks of defaults alone."""
         self._closed = True

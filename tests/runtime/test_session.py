@@ -237,3 +237,8 @@ def test_rows_of_any_dtype_are_updated_on_the_host(dtype):
     session.run(tf.scatter_update(table, [1], values[:1]))
     found, expected = session.run([table, values[::-1]])
     assert found.dtype == expected.dtype and found.tolist() == expected.tolist()
+
+
+def test_reset_is_refused():
+    with pytest.raises(tf.UnsupportedError, match="close the session"):
+        tf.Session.reset("")

@@ -323,7 +323,7 @@ class MovingAverageOptimizer(OptimizerWrapper):
         chosen = global_variables() if var_list is None else var_list
         named = {
             key: list(item) if isinstance(item, PartitionedVariable) else item
-            for key, item in (chosen if isinstance(chosen, dict) else op_list_to_dict(chosen)).items()
+            for key, item in (chosen if isinstance(chosen, dict) else op_list_to_dict(chosen, False)).items()
         }
         swapped = nest.map_structure(lambda variable: self._partners.get(variable, variable), named)
         if missing := sorted(v.op.name for v in set(nest.flatten(swapped)) - set(nest.flatten(named))):

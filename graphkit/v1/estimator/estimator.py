@@ -395,6 +395,19 @@ class Estimator:
             raise UnsupportedError(
                 f"An Estimator is exported for prediction, not in the mode '{experimental_mode}'"
             )
+        return self._export(
+            export_dir_base, serving_input_receiver_fn, assets_extra, as_text, checkpoint_path, True
+        )
+
+    def _export(
+        self,
+        base: Any,
+        serving_input_receiver_fn: Callable[[], Any],
+        extras: Mapping[str, str] | None,
+        as_text: bool,
+        checkpoint_path: str | None,
+        strip_default_attrs: bool,
+    ) -> bytes:
         if not callable(serving_input_receiver_fn):
             raise ValueError(f"serving_input_receiver_fn must be a function (at {user_line()})")
         settings = self._warm_start_settings
@@ -404,7 +417,7 @@ class Estimator:
         with self._new_graph():
             receiver = serving_input_receiver_fn()
             spec = self._call_model_fn(receiver.features, None, ModeKeys.PREDICT, self.config)
-            return exporting.write(export_dir_base, receiver, spec, path, assets_extra or {}, as_text)
+            return exporting.write(base, receiver, spec, path, extras or {}, as_text, strip_default_attrs)
 
     def export_savedmodel(
         self,
@@ -415,8 +428,13 @@ class Estimator:
         checkpoint_path: str | None = None,
         strip_default_attrs: bool = False,
     ) -> bytes:
-        return self.export_saved_model(
-            export_dir_base, serving_input_receiver_fn, assets_extra, as_text, checkpoint_path
+        return self._export(
+            export_dir_base,
+            serving_input_receiver_fn,
+            assets_extra,
+            as_text,
+            checkpoint_path,
+            strip_default_attrs,
         )
 
 

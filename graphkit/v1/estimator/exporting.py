@@ -46,7 +46,13 @@ def _prune(base: str, keep: int) -> None:
 
 
 def write(
-    base: Any, receiver: Any, spec: EstimatorSpec, checkpoint: str, extras: Mapping[str, str], as_text: bool
+    base: Any,
+    receiver: Any,
+    spec: EstimatorSpec,
+    checkpoint: str,
+    extras: Mapping[str, str],
+    as_text: bool,
+    strip_default_attrs: bool,
 ) -> bytes:
     """Save the default graph as the newest version under `base`. It is a SavedModel only once it is whole."""
     base, saver = os.fsdecode(base), spec.scaffold.saver or Saver(sharded=True)
@@ -62,7 +68,7 @@ def write(
             signatures.signature_defs(receiver, spec.export_outputs),
             get_default_graph().get_collection(GraphKeys.ASSET_FILEPATHS),
             main_op=spec.scaffold.local_init_op or Scaffold.default_local_init_op(),
-            strip_default_attrs=True,
+            strip_default_attrs=strip_default_attrs,
             saver=saver,
         )
         builder.save(as_text)

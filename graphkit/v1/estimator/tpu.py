@@ -133,6 +133,12 @@ class TPUEstimator(Estimator):
         super().__init__(model_fn, model_dir, config, params, warm_start_from)
         sizes = (train_batch_size, eval_batch_size, predict_batch_size)
         self._batch_sizes = dict(zip((ModeKeys.TRAIN, ModeKeys.EVAL, ModeKeys.PREDICT), sizes))
+        self._export_to_cpu = export_to_cpu
+
+    def _export(self, *arguments: Any) -> bytes:
+        if not self._export_to_cpu:
+            raise UnsupportedError("graphkit writes no graph for TPUs, so an export needs export_to_cpu=True")
+        return super()._export(*arguments)
 
     def _params_for(self, mode: str) -> Any:
         params, size = self.params, self._batch_sizes[mode]

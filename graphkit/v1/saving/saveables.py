@@ -10,7 +10,7 @@ from graphkit.graph import dtypes, nest, shapes
 from graphkit.graph.build import node, raw
 from graphkit.graph.convert import constant
 from graphkit.graph.errors import user_line
-from graphkit.graph.graph import control_dependencies, name_scope
+from graphkit.graph.graph import control_dependencies, executing_eagerly, name_scope
 from graphkit.graph.tensor import Tensor, variable_written
 from graphkit.v1.api import export
 from graphkit.v1.state import dependencies
@@ -61,7 +61,8 @@ def op_list_to_dict(op_list: Any, convert_variable_to_tensor: bool = True) -> di
         if isinstance(item, (SaveableObject, PartitionedVariable)):
             name = item.name
         elif (parts := _own_parts(item)) is not None:
-            named |= op_list_to_dict([make() if callable(make) else make for make in parts.values()])
+            made = [make() if callable(make) else make for make in parts.values()]
+            named |= op_list_to_dict(made, False)
             continue
         elif (info := slice_info(item)) is not None:
             if not isinstance(named.setdefault(info.full_name, []), list):
@@ -72,6 +73,8 @@ def op_list_to_dict(op_list: Any, convert_variable_to_tensor: bool = True) -> di
             name = variable_tensor(item).op.name
         if named.setdefault(name, item) is not item:
             raise ValueError(f"At least two variables have the same name: {name}")
+    if convert_variable_to_tensor and not executing_eagerly():
+        return {name: item._ref() if isinstance(item, Variable) else item for name, item in named.items()}
     return named
 
 
@@ -97,7 +100,7 @@ def _saveables_of(name: str, item: Any) -> Iterator[SaveableObject]:
 
 
 def saveables_of(var_list: Any) -> list[SaveableObject]:
-    named = var_list if isinstance(var_list, dict) else op_list_to_dict(var_list)
+    named = var_list if isinstance(var_list, dict) else op_list_to_dict(var_list, False)
     found: dict[int, SaveableObject] = {}
     for name in sorted(named):
         for saveable in _saveables_of(name, named[name]):

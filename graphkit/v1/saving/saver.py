@@ -81,7 +81,7 @@ class Saver:
                 f"Under eager execution a Saver needs a list or a dict of variables (at {errors.user_line()})"
             )
         if not isinstance(self._var_list, dict):
-            self._var_list = op_list_to_dict(self._var_list)
+            self._var_list = op_list_to_dict(self._var_list, False)
         self._session = Session(graph=FunctionGraph(EAGER, "saver"))
         with self._session.graph.as_default():
             self.build()

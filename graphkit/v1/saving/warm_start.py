@@ -63,7 +63,7 @@ def _initialize(target: Any, reader: checkpoints.CheckpointReader, name: str) ->
 def _variables_by_name() -> dict[str, Any]:
     graph = get_default_graph()
     keys = GraphKeys.GLOBAL_VARIABLES, GraphKeys.LOCAL_VARIABLES
-    return op_list_to_dict([item for key in keys for item in graph.get_collection(key)])
+    return op_list_to_dict([item for key in keys for item in graph.get_collection(key)], False)
 
 
 @export("train.init_from_checkpoint")
@@ -155,7 +155,7 @@ def warm_start(
     var_name_to_prev_var_name: Mapping[str, str] | None = None,
 ) -> None:
     vocabularies, renames = var_name_to_vocab_info or {}, var_name_to_prev_var_name or {}
-    chosen = op_list_to_dict(_chosen(vars_to_warm_start))
+    chosen = op_list_to_dict(_chosen(vars_to_warm_start), False)
     if unused := sorted({*vocabularies, *renames} - set(chosen)):
         raise ValueError(f"These names are not among the variables to warm-start: {unused}")
     reader = checkpoints.open_checkpoint(prefix_of(ckpt_to_initialize_from))

@@ -3,6 +3,7 @@ import os
 import numpy as np
 import pytest
 import tensorflow as tf
+from tensorflow.core.protobuf import saved_model_pb2
 
 
 @pytest.fixture(autouse=True)
@@ -68,3 +69,27 @@ def test_best_exporter_remembers_the_best_of_an_earlier_run(tmp_path):
         return len(os.listdir(tmp_path / "export" / "best_exporter"))
 
     assert [exports_after(2), exports_after(3)] == [2, 2]
+
+
+@pytest.mark.parametrize(
+    ("strip", "attributes"), [(False, {"T", "transpose_a", "transpose_b"}), (True, {"T"})]
+)
+def test_default_attributes_are_stripped_only_on_request(tmp_path, strip, attributes):
+    def squaring(features, mode):
+        return model_fn({"x": tf.matmul([features["x"]], tf.ones([2, 2]))}, mode)
+
+    estimator = tf.estimator.Estimator(squaring, tmp_path).train(endless, steps=1)
+    receiver = tf.estimator.export.build_raw_serving_input_receiver_fn(endless())
+    folder = estimator.export_savedmodel(tmp_path / "export", receiver, strip_default_attrs=strip)
+    with open(os.path.join(folder, b"saved_model.pb"), "rb") as file:
+        (stored,) = saved_model_pb2.SavedModel.FromString(file.read()).meta_graphs
+    (product,) = (node for node in stored.graph_def.node if node.op == "MatMul")
+    assert set(product.attr) - {"_output_shapes"} == attributes
+
+
+def test_an_export_for_tpus_alone_is_refused(tmp_path):
+    config = tf.estimator.tpu.RunConfig(model_dir=tmp_path)
+    estimator = tf.estimator.tpu.TPUEstimator(model_fn, config=config, use_tpu=False, export_to_cpu=False)
+    receiver = tf.estimator.export.build_raw_serving_input_receiver_fn(endless())
+    with pytest.raises(tf.UnsupportedError, match="export_to_cpu"):
+        estimator.export_saved_model(tmp_path / "export", receiver)

@@ -123,3 +123,12 @@ def test_a_ragged_tensor_is_found_from_its_tensor_info():
     info = tf.saved_model.build_tensor_info(tf.ragged.constant([[[1], []], [[2, 3]]]))
     with tf.Session() as sess:
         assert sess.run(tf.saved_model.get_tensor_from_tensor_info(info)).to_list() == [[[1], []], [[2, 3]]]
+
+
+@pytest.mark.parametrize("use_resource", [False, True])
+def test_variables_are_listed_as_tensors_unless_asked_otherwise(sess, tmp_path, use_resource):
+    listed = tf.python.training.saving.saveable_object_util.op_list_to_dict
+    v = tf.Variable(3.0, name="v", use_resource=use_resource)
+    assert listed([v], convert_variable_to_tensor=False)["v"] is v
+    assert isinstance(listed([v])["v"], tf.Tensor)
+    assert tf.train.load_variable(saved(sess, tmp_path / "model", var_list=listed([v])), "v") == 3
