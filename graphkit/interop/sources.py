@@ -10,6 +10,7 @@ from typing import Any
 
 from graphkit.compiler.prune import Live
 from graphkit.formats import checkpoints, exports, files, keras_hdf5, messages, protos
+from graphkit.formats.checkpoints import table
 from graphkit.graph import errors
 from graphkit.graph.graph import Graph
 from graphkit.graph.tensor import Tensor
@@ -127,7 +128,8 @@ def _other(path: str, session: Session, custom_objects: Mapping[str, Any] | None
     confine(session.graph, Confinement(path))
     if _is_keras(prefix):
         return _keras(prefix, session, custom_objects)
-    if checkpoints.checkpoint_exists(prefix) and not prefix.endswith((".pb", ".pbtxt")):
+    # `checkpoint_exists` takes any single file for a V1 checkpoint, if a damaged one.
+    if table.is_table(prefix) if files.isfile(prefix) else checkpoints.checkpoint_exists(prefix):
         raise errors.NotFoundError.of(f"{prefix} holds variables but no graph: {prefix}.meta is missing.")
     if not files.isfile(path):
         raise errors.NotFoundError.of(

@@ -75,6 +75,17 @@ def pictures():
 # Sources
 
 
+def test_a_lone_file_is_a_checkpoint_only_if_it_holds_one(predicted, refusal):
+    source, *words = *echo(tf.int32, [1]), *given(write("x.json", "[7]"))
+    for name in ("frozen", "frozen.graphdef"):
+        assert predicted(write(name, Path(source).read_bytes()), *words) == {"y": [7]}
+    for name in ("model.onnx", "model.tflite"):
+        assert f"does not read {name}" in refusal("predict", write(name, b"\x08\x08"), *words)
+    checkpoints = Path(__file__).parents[1] / "formats/checkpoints/written_by_tf"
+    for name in ("v1", "v2"):
+        assert "holds variables but no graph" in refusal("predict", str(checkpoints / name), *words)
+
+
 def test_each_kind_of_source(predicted, refusal):
     x, scale = tf.placeholder(tf.float32, [None, 2], "x"), tf.placeholder(tf.float32, [], "scale")
     y = tf.multiply(x * tf.Variable([1.0, 10.0]), scale, "y")
