@@ -1,6 +1,7 @@
 """`import tensorflow` gives graphkit in every test, and each test starts with an empty default graph."""
 
 import errno
+import gc
 import http.server
 import os
 import signal
@@ -22,6 +23,13 @@ graphkit.install()
 pipeline.verifies = True
 # A shell starts background jobs with Ctrl-C ignored, and several tests send it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    """Full collections, which walk over every test and module, would take a tenth of a suite's time."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(*gc.get_threshold()[:2], 300)
 
 
 @pytest.fixture(autouse=True)
