@@ -106,7 +106,9 @@ def docstring(value):
     """Only graphkit's own words are copied."""
     text = vars(value).get("__doc__") if isinstance(value, (type, functools.partial)) else value.__doc__
     made_by = getattr(value, "func", value).__module__
-    if not text or not (made_by.startswith("graphkit") or "__signature__" in getattr(value, "__dict__", ())):
+    if not text or text.startswith(f"{getattr(value, '__name__', '')}("):  # A dataclass has made one up.
+        return ""
+    if not (made_by.startswith("graphkit") or "__signature__" in getattr(value, "__dict__", ())):
         return ""
     text = inspect.cleandoc(text).replace("\\", "\\\\").replace('"', '\\"')
     return textwrap.indent(f'\n"""{text}"""', "    ")

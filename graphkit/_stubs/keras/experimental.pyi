@@ -10,14 +10,10 @@ __all__ = ['CosineDecay', 'CosineDecayRestarts', 'LinearCosineDecay', 'LinearMod
     'PeepholeLSTMCell', 'SequenceFeatures', 'WideDeepModel', 'export_saved_model', 'load_from_saved_model',
     'terminate_keras_multiprocessing_pools']
 class CosineDecay(_Any):
-    """CosineDecay(initial_learning_rate: Any, decay_steps: Any, alpha: Any = 0.0, name: Any = None)"""
     def __init__(self, initial_learning_rate, decay_steps, alpha=0.0, name=None) -> None: ...
 class CosineDecayRestarts(_Any):
-    """CosineDecayRestarts(initial_learning_rate: Any, first_decay_steps: Any, t_mul: Any = 2.0, m_mul: Any = 1.0, alpha: Any = 0.0, name: Any = None)"""
     def __init__(self, initial_learning_rate, first_decay_steps, t_mul=2.0, m_mul=1.0, alpha=0.0, name=None) -> None: ...
 class LinearCosineDecay(_Any):
-    """LinearCosineDecay(initial_learning_rate: Any, decay_steps: Any, num_periods: Any = 0.5, alpha: Any = 0.0, beta: Any = 0.001, name: Any = None)"""
     def __init__(self, initial_learning_rate, decay_steps, num_periods=0.5, alpha=0.0, beta=0.001, name=None) -> None: ...
 class NoisyLinearCosineDecay(_Any):
-    """NoisyLinearCosineDecay(initial_learning_rate: Any, decay_steps: Any, initial_variance: Any = 1.0, variance_decay: Any = 0.55, num_periods: Any = 0.5, alpha: Any = 0.0, beta: Any = 0.001, name: Any = None)"""
     def __init__(self, initial_learning_rate, decay_steps, initial_variance=1.0, variance_decay=0.55, num_periods=0.5, alpha=0.0, beta=0.001, name=None) -> None: ...

@@ -39,8 +39,8 @@ def compile_source(source: str | bytes, path: str, mode: str = "exec") -> CodeTy
 
 def _get_code(loader: SourceFileLoader, name: str | None) -> CodeType | None:
     path, name = str(loader.path), name or loader.name
-    # A subclass may compile in a way of its own.
-    if type(loader) is SourceFileLoader and not old_code.is_graphkits_or_pythons(path):
+    compiles_plainly = type(loader).source_to_code is SourceFileLoader.source_to_code  # A subclass may not.
+    if compiles_plainly and not old_code.is_graphkits_or_pythons(path):
         source = loader.get_data(path)
         if edited := cloudpickle.edited(name, source):
             return compile_source(edited, path)
