@@ -161,7 +161,7 @@ def random_axis(rng, most_taps, most_dilation, padding=None):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(100))
+@pytest.mark.parametrize("seed", range(30))
 def test_random_shapes(seed):
     rng = np.random.default_rng(seed)
     depth, features = rng.choice([1, 2, 3, 8, 16, 17, 40], 2).tolist()

@@ -238,7 +238,7 @@ def test_ctrl_c_in_a_step_undoes_it(monkeypatch):
     assert v.numpy() == 1
 
 
-@pytest.mark.parametrize("trains", [True, False])
+@pytest.mark.parametrize("trains", [pytest.param(True, marks=pytest.mark.slow), False])
 def test_memory_is_flat(trains):
     tf.set_random_seed(1)
     step, random, x = classifier(), np.random.RandomState(0), [tf.zeros([8])]

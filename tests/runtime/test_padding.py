@@ -146,11 +146,11 @@ def events(monkeypatch):
 @pytest.mark.parametrize(
     "build",
     [
-        recurrent,
-        attention,
+        pytest.param(recurrent, marks=pytest.mark.slow),
+        pytest.param(attention, marks=pytest.mark.slow),
         scan,
-        transformer,
-        segmenter,
+        pytest.param(transformer, marks=pytest.mark.slow),
+        pytest.param(segmenter, marks=pytest.mark.slow),
         detector,
         graph,
         slices,

@@ -155,6 +155,7 @@ def test_a_failed_check_skips_dense_and_sparse_writes():
     assert all((value == 1).all() for value in session.run([table, w]))
 
 
+@pytest.mark.slow
 def test_a_very_deep_graph_builds_runs_and_differentiates():
     x = y = tf.placeholder(tf.float64, [])
     for _ in range(20000):

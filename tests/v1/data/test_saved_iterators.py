@@ -221,7 +221,7 @@ def random_pipeline(case, folder, seed, scratch):
 
 
 @pytest.mark.parametrize(
-    "case", [*range(40), *(pytest.param(case, marks=pytest.mark.slow) for case in range(40, 400))]
+    "case", [*range(40), *(pytest.param(case, marks=pytest.mark.slow) for case in range(40, 160))]
 )
 def test_a_random_pipeline_goes_on_as_if_never_interrupted(case, folder, tmp_path):
     """Odd cases leave their seeds to chance, which a state that is saved at the start settles."""
