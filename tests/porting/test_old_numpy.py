@@ -30,6 +30,7 @@ def run(source, **names):
         ("result = [float(one), int(one), complex(one), np.float(one)]", [1.5, 1, 1.5, 1.5]),
         ("result = float(np.matrix(3)) + float(one * 2 + 1)", 7.0),
         ("result = list(map(float, [one, '2']))", [1.5, 2.0]),
+        ("result = list(map(pow, *[[2, 3], [2, 2]]))", [4, 9]),
         ("import math as m; result = m.pow(one, one * 0 + 2)", 2.25),
         ("from math import *; result = [floor(one), fsum(one[0]), isnan(one)]", [1, 1.5, False]),
         ("result = np.arange(one).tolist()", [0.0, 1.0]),

@@ -37,7 +37,8 @@ def rewrite(tree: ast.AST) -> ast.AST:
             case ast.Attribute(attr="tostring", ctx=ast.Load()):
                 node.value = _call("with_tostring", node.value)
             case ast.Call(ast.Name("map"), [function, values]) if _converts(function):
-                node.args[1] = _call("numbers", function, values)
+                if not isinstance(values, ast.Starred):
+                    node.args[1] = _call("numbers", function, values)
             case ast.Call(function, args) if _converts(function):
                 node.args = [_call("number", function, x) if _may_be_array(x) else x for x in args]
             case ast.BinOp(op=ast.Mod()) if not isinstance(node.right, ast.Constant):
