@@ -18,7 +18,7 @@ packages = {"keras_preprocessing"}
 """The installed packages that are known to be old so far."""
 
 _IMPORTS_TENSORFLOW = re.compile(rb"\n(?:import|from) tensorflow\b")
-_NOT_USERS = tuple(os.path.dirname(module.__file__ or "") + os.sep for module in (graphkit, os))
+_GRAPHKITS, _PYTHONS = (os.path.dirname(module.__file__ or "") + os.sep for module in (graphkit, os))
 
 
 def _is_installed(path: str) -> bool:
@@ -27,7 +27,7 @@ def _is_installed(path: str) -> bool:
 
 def is_graphkits_or_pythons(path: str) -> bool:
     """Packages may be installed inside the standard library's folder."""
-    return path.startswith(_NOT_USERS[0]) or (path.startswith(_NOT_USERS[1]) and not _is_installed(path))
+    return path.startswith(_GRAPHKITS) or (path.startswith(_PYTHONS) and not _is_installed(path))
 
 
 def is_old_module(name: str, path: str, source: bytes) -> bool:
